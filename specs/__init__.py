@@ -1,0 +1,1 @@
+"""The example specs and their data. Installed as `netspec.examples`."""
