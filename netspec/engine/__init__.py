@@ -1,0 +1,1 @@
+"""A `Plan`, weights and arrays in; values, gradients and steps out."""

@@ -1,0 +1,93 @@
+"""Hand a frame to compiled code as one pointer.
+
+numba would unpack every array of a frame on each call, count references to it and copy it between
+functions, which costs more than a whole row of a small network. A packed frame is a run of 8-byte words
+(integers, floats and addresses) that compiled code reads by field name.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core.imputils import lower_getattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, models, register_model, unbox
+
+from netspec.engine import frames
+from netspec.engine.compiled.lanes import Lanes, LanesArray
+
+
+class Frame(types.Type):
+    def __init__(self, title: str, fields: tuple[tuple[str, Any], ...]) -> None:
+        self.fields = dict(fields)
+        super().__init__(f"{title}({', '.join(str(kind) for _, kind in fields)})")
+
+
+class Packed:
+    """Keeps the frame's arrays alive for as long as their addresses are in use."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+        self.parts = [Packed(part) if isinstance(part, tuple) else part for part in frame]
+        self.words = np.array([_word(part) for part in self.parts], np.int64)
+        self.address = self.words.ctypes.data
+        self._numba_type_ = _frame_type(type(frame), tuple(_shape(part) for part in self.parts))
+
+
+def _word(part: Any) -> int:
+    if isinstance(part, np.ndarray):
+        return int(part.ctypes.data)
+    if isinstance(part, Packed):
+        return part.address
+    return int(np.float64(part).view(np.int64)) if isinstance(part, float) else int(part)
+
+
+def _shape(part: Any) -> Any:
+    """As much of a field as can decide its type."""
+    if isinstance(part, np.ndarray):
+        return part.dtype, part.shape[-1] if part.ndim == 2 and part.shape[-1] <= 256 else 0
+    if isinstance(part, Packed):
+        return part._numba_type_
+    return types.float64 if isinstance(part, float) else types.int64
+
+
+@cache
+def _frame_type(frame: Any, shapes: tuple[Any, ...]) -> Frame:
+    def kind(annotation: Any, shape: Any) -> Any:
+        if not isinstance(shape, tuple):
+            return shape
+        element = from_dtype(shape[0])
+        return LanesArray(Lanes(element, shape[1])) if annotation is frames.Lanes else types.CPointer(element)
+
+    fields = zip(frame.__annotations__.items(), shapes, strict=True)
+    return Frame(frame.__name__, tuple((name, kind(note, shape)) for (name, note), shape in fields))
+
+
+register_model(Frame)(models.OpaqueModel)
+
+
+@unbox(Frame)
+def _unbox(kind: Frame, packed: Any, context: Any) -> Any:
+    address = context.pyapi.object_getattr_string(packed, "address")
+    pointer = context.pyapi.long_as_voidptr(address)
+    context.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Frame
+
+    def generic_resolve(self, kind: Frame, name: str) -> Any:
+        return kind.fields.get(name)
+
+
+@lower_getattr_generic(Frame)
+def _read_field(context: Any, builder: Any, kind: Frame, frame: Any, name: str) -> Any:
+    at = builder.gep(frame, [ir.IntType(64)(8 * list(kind.fields).index(name))])
+    value = builder.load(builder.bitcast(at, context.get_value_type(kind.fields[name]).as_pointer()))
+    # A frame never changes, which lets LLVM keep its fields in registers across stores.
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value

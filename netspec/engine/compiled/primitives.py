@@ -1,0 +1,102 @@
+"""The compiled forms of `engine.primitives`."""
+
+from typing import Any
+
+from netspec.engine import primitives as plain
+from netspec.engine.compiled.lanes import define_reduction, lanes_at, scalars, width_of
+from netspec.engine.compiled.vectors import Vectors
+
+
+def dot(a: Any, b: Any) -> Any:
+    return plain.across(a * b)
+
+
+define_reduction(dot, Vectors.dot, arity=2)
+define_reduction(plain.across, lambda vectors, x: vectors.reduce(x, vectors.add))
+define_reduction(plain.total, lambda vectors, x: vectors.reduce(x, vectors.add))
+define_reduction(plain.largest, lambda vectors, x: vectors.reduce(x, vectors.maximum))
+
+
+def each(first: Any, last: Any) -> Any:
+    return range(first, last)
+
+
+def add_to(array: Any, at: Any, amount: Any) -> None:
+    array[at] += amount
+
+
+def copy_to(target: Any, at: Any, source: Any, count: Any) -> None:
+    for i in range(count):
+        target[at + i] = source[i]
+
+
+def load(data: Any, tile: Any, outputs: Any, start: Any, stop: Any) -> Any:
+    """Spare lanes repeat the last row at no cost, so that they stay as finite as the real ones."""
+    width, count = width_of(tile.y), stop - start
+    if count == width and data.row_stride == 1 and not data.ordered:
+        for column in range(data.columns):
+            tile.loaded[column] = lanes_at(data.table, column * data.column_stride + start, tile.y)[0]
+        return tile
+    cells, costs = scalars(tile.loaded), scalars(tile.cost)
+    for lane in range(width):
+        at = start + min(lane, count - 1)
+        row = (data.order[at] if data.ordered else at) * data.row_stride
+        for column in range(data.columns):
+            cells[column * width + lane] = data.table[row + column * data.column_stride]
+    for lane in range(count, width):
+        for k in range(outputs):
+            costs[k * width + lane] = 0
+    return tile
+
+
+def store(taps: Any, tile: Any, start: Any, stop: Any) -> None:
+    width, cells = width_of(tile.y), scalars(tile.y)
+    for k in range(taps.size):
+        if stop - start == width:
+            lanes_at(taps.out, k * taps.stride + start, tile.y)[0] = tile.y[taps.node[k]]
+        else:
+            for lane in range(stop - start):
+                taps.out[k * taps.stride + start + lane] = cells[taps.node[k] * width + lane]
+
+
+def weighted_sum(net: Any, block: Any, w: Any, tile: Any) -> None:
+    y, z = tile.y, tile.z
+    for n in range(net.first[block], net.first[block + 1]):
+        z[n] = w.bias[n]
+        total = z[n]
+        for e in range(net.start[n], net.start[n + 1]):
+            total += w.edge[e] * y[net.source[e]]
+        z[n] = total
+
+
+def gather_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
+    """Going by source keeps its value and its slope in registers: one load for each edge, and no store."""
+    y, d = tile.y, tile.d
+    for n in range(net.first[block], net.first[block + 1]):
+        value = y[n]
+        if block == 0 and not net.to_inputs:
+            for k in range(net.out_start[n], net.out_start[n + 1]):
+                g.edge[net.out_edge[k]] += dot(value, d[net.out_target[k]])
+            continue
+        total = d[n]
+        for k in range(net.out_start[n], net.out_start[n + 1]):
+            e, slope = net.out_edge[k], d[net.out_target[k]]
+            total += w.edge[e] * slope
+            g.edge[e] += dot(value, slope)
+        d[n] = total
+
+
+def scatter_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
+    pass
+
+
+FORMS = {
+    plain.each: each,
+    plain.add_to: add_to,
+    plain.copy_to: copy_to,
+    plain.load: load,
+    plain.store: store,
+    plain.weighted_sum: weighted_sum,
+    plain.gather_slopes: gather_slopes,
+    plain.scatter_slopes: scatter_slopes,
+}

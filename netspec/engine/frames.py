@@ -1,0 +1,187 @@
+"""The bundles of arrays that the sweep works on.
+
+Both engines read the same frames. A `Lanes` field is a 2-D array that is only ever indexed by its first
+axis: numpy sees a row of it, and compiled code sees one vector register's worth (or a few).
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from netspec.graph.plan import Floats, Ints, Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.ops.losses import LOSSES
+
+Lanes = Annotated[NDArray[Any], "lanes"]
+
+SPARSE, DENSE, FOLD = range(3)
+CACHE_LINE = 64
+
+
+def aligned(rows: int, width: int, dtype: DTypeLike) -> Floats:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = rows * width * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    skip = -raw.ctypes.data % CACHE_LINE
+    return raw[skip : skip + size].view(dtype).reshape(rows, width)
+
+
+class Scored(NamedTuple):
+    """The nodes that have targets, in rising order, and the name of each one's loss."""
+
+    nodes: tuple[int, ...] = ()
+    losses: tuple[str, ...] = ()
+
+
+class Wiring(NamedTuple):
+    """A `Plan` as flat arrays. Block 0 is the inputs."""
+
+    blocks: int
+    nodes: int
+    outputs: int
+    to_inputs: int  # whether slopes are also wanted for the inputs' values
+    first: Ints  # [blocks + 1]
+    form: Ints  # [blocks]: SPARSE, DENSE or FOLD
+    combiner: Ints  # [blocks]
+    activation: Ints  # [blocks]
+    softmax: Ints  # [blocks]
+    mask: Ints  # [nodes]
+    start: Ints  # [nodes + 1], into `source`
+    source: Ints  # [edges]
+    out_start: Ints  # [nodes + 1], into the next two: the edges of SPARSE blocks, by source
+    out_edge: Ints
+    out_target: Ints
+    output_start: Ints  # [blocks + 1], into the next two
+    output_node: Ints
+    output_loss: Ints
+
+
+def wire(plan: Plan, scored: Scored, dense_from: int, *, to_inputs: bool = False) -> Wiring:
+    """`dense_from` is the number of edges from which a fully connected block is worth a matrix product."""
+    combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
+    form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
+    form[(form == SPARSE) & is_dense(plan) & (np.diff(plan.start[plan.bounds]) >= dense_from)] = DENSE
+    sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
+    by_source = sparse[np.argsort(plan.source[sparse], kind="stable")]
+    arrays = {
+        "first": plan.bounds,
+        "form": form,
+        "combiner": combiner,
+        "activation": [0, *(ACTIVATIONS.codes[block.activation] for block in plan.blocks)],
+        "softmax": [False, *(block.activation == "softmax" for block in plan.blocks)],
+        "mask": plan.mask,
+        "start": plan.start,
+        "source": plan.source,
+        "out_start": plan.source[by_source].searchsorted(np.arange(plan.nodes + 1)),
+        "out_edge": by_source,
+        "out_target": plan.target[by_source],
+        "output_start": np.searchsorted(scored.nodes, plan.bounds),
+        "output_node": scored.nodes,
+        "output_loss": [LOSSES.codes[name] for name in scored.losses],
+    }
+    compact = {name: np.array(array, np.int32) for name, array in arrays.items()}
+    return Wiring(len(form), plan.nodes, len(scored.nodes), int(to_inputs), **compact)
+
+
+def is_dense(plan: Plan) -> NDArray[np.bool_]:
+    """[blocks + 1]: whether every node of the block reads the same unbroken run of sources."""
+    fan = np.diff(plan.start)
+    if not plan.edges:
+        return np.zeros(len(plan.blocks) + 1, bool)
+    low = plan.source[np.minimum(plan.start[:-1], plan.edges - 1)]
+    high = plan.source[plan.start[1:] - 1]
+    head = np.repeat(plan.bounds[:-1], np.diff(plan.bounds))
+    odd = (fan == 0) | (high - low + 1 != fan) | (low != low[head]) | (fan != fan[head])
+    dense: NDArray[np.bool_] = np.diff(np.concatenate([[0], np.cumsum(odd)])[plan.bounds]) == 0
+    dense[0] = False
+    return dense
+
+
+class Numbers(NamedTuple):
+    """Views of one vector of weights, or of gradients. The first four are columns, [n, 1]."""
+
+    slots: Floats
+    edge: Floats
+    bias: Floats
+    width: Floats
+    lanes: Lanes  # the whole vector, padded with zeros
+    vectors: int
+
+
+def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
+    width = CACHE_LINE // np.dtype(dtype).itemsize
+    lanes = aligned(-(-plan.size // width), width, dtype)
+    slots = lanes.reshape(-1, 1)[: plan.size]
+    bias = slots[plan.bias_at : plan.width_at]
+    # Where no combiner has a width, none reads it and its slope is zero, so any array serves.
+    widths = slots[plan.width_at :] if plan.size > plan.width_at else bias
+    return Numbers(slots, slots[: plan.edges], bias, widths, lanes, len(lanes))
+
+
+class Tile(NamedTuple):
+    """Working space for `rows` rows at a time. Arrays are [node or output, row]."""
+
+    rows: int
+    loaded: Lanes  # `target`, `cost` and the inputs' part of `y`, which lie end to end
+    target: Lanes
+    cost: Lanes  # what each row's loss counts for; 0 where there is no label
+    y: Lanes  # values
+    z: Lanes  # sums
+    d: Lanes  # slopes of the loss: by y until a node's turn in the backward sweep, by z after it
+    direct: Lanes  # slopes that enter at an output's z
+    running: Lanes  # the totals along one node's fold
+
+
+def tile(net: Wiring, rows: int, dtype: DTypeLike, *, backward: bool) -> Tile:
+    inputs, outputs = int(net.first[1]), net.outputs
+    folded = np.repeat(net.form == FOLD, np.diff(net.first))
+    values = aligned(2 * outputs + net.nodes, rows, dtype)
+    return Tile(
+        rows,
+        loaded=values[: 2 * outputs + inputs],
+        target=values[:outputs],
+        cost=values[outputs : 2 * outputs],
+        y=values[2 * outputs :],
+        z=aligned(net.nodes, rows, dtype),
+        d=aligned(net.nodes if backward else 0, rows, dtype),
+        direct=aligned(outputs, rows, dtype),
+        running=aligned(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows, dtype),
+    )
+
+
+class Rows(NamedTuple):
+    """Data as [column, row]: each output's targets, each output's costs, then the inputs."""
+
+    table: Floats
+    columns: int
+    column_stride: int
+    row_stride: int
+    order: Ints  # the rows to visit; used only if `ordered`
+    ordered: int
+
+
+def rows_of(table: Floats, order: Ints | None = None) -> Rows:
+    column_stride, row_stride = (stride // table.itemsize for stride in table.strides)
+    visit = np.zeros(0, np.int64) if order is None else order
+    return Rows(table, len(table), column_stride, row_stride, visit, int(order is not None))
+
+
+class Pass(NamedTuple):
+    """Everything that one thread needs to sweep over rows."""
+
+    net: Wiring
+    w: Numbers
+    g: Numbers
+    tile: Tile
+    data: Rows
+
+
+class Taps(NamedTuple):
+    """Where to put the values of chosen nodes: `out` is [size, stride]."""
+
+    size: int
+    node: Ints
+    out: Floats
+    stride: int

@@ -1,0 +1,167 @@
+"""Run the sweep: choose an engine, cut the rows into tiles and shards, and share them among threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from netspec.engine import frames, steps, sweep
+from netspec.engine.frames import Numbers, Pass, Rows, Scored, Taps
+from netspec.graph.plan import Floats, Ints, Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.losses import LOSSES
+
+EngineName = Literal["numpy", "compiled"]
+
+_TILE_BYTES = 256  # of one node's values: eight AVX2 registers
+_FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
+_NUMPY_CELLS = 1 << 20  # in the largest temporary of a numpy tile
+_SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread has woken
+_MOST_SHARDS = 8
+_LOAD_SECONDS = 0.7  # to import numba and read its cache
+
+
+def is_compilable(plan: Plan, scored: Scored) -> bool:
+    """Whether every op is built in."""
+    activations = {block.activation for block in plan.blocks}
+    return not (
+        activations & {op.name for op in ACTIVATIONS.added()}
+        or set(scored.losses) & {op.name for op in LOSSES.added()}
+    )
+
+
+def choose_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> EngineName:
+    """The quicker engine for `sweeps` forward and backward passes over `rows` rows, from sizes alone."""
+    edges = np.diff(plan.start[plan.bounds])
+    folded = int(edges[1:] @ [block.combiner != "sum" for block in plan.blocks])
+    dense = int(edges @ frames.is_dense(plan))
+    calls = 3 * len(plan.blocks) + len(scored.nodes) + 2 * folded + 4
+    cells = 0.05 * dense + 4 * (plan.edges - dense) + 12 * (plan.nodes - plan.inputs)
+    plain = sweeps * (1e-5 * calls + 1e-9 * rows * cells)
+    compiled = _LOAD_SECONDS + sweeps * 1e-9 * rows * (0.15 * plan.edges + 2 * (plan.nodes - plan.inputs))
+    return "compiled" if 1.5 * compiled < plain and is_compilable(plan, scored) else "numpy"
+
+
+def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Overflow and NaN show in the results, where the caller can name their cause."""
+    quiet: Callable[..., Any] = np.errstate(all="ignore")(function)
+    return quiet
+
+
+_PLAIN = SimpleNamespace(
+    Packed=lambda frame: frame,
+    score_rows=_quietly(sweep.score_rows),
+    run_rows=_quietly(sweep.run_rows),
+    add_penalty=_quietly(steps.add_penalty),
+    record=_quietly(steps.record),
+    move=_quietly(steps.move),
+)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_MOST_SHARDS, "netspec")
+
+
+class Machine:
+    """A plan on one engine, with room for its weights `w` and their gradient `g`. For one caller at a time."""
+
+    def __init__(
+        self, plan: Plan, scored: Scored, engine: EngineName, dtype: DTypeLike, threads: int | None = None
+    ) -> None:
+        self.plan, self.engine, self.dtype = plan, engine, np.dtype(dtype)
+        self.threads = threads or cores()
+        self.kernels: Any = _PLAIN
+        if engine == "compiled":
+            from netspec.engine import compiled
+
+            self.kernels = compiled
+        self.net = frames.wire(plan, scored, dense_from=1 if engine == "numpy" else plan.edges + 1)
+        self.w, self.g = frames.numbers(plan, dtype), frames.numbers(plan, dtype)
+        self.weights, self.gradient = self.w.slots[:, 0], self.g.slots[:, 0]
+
+    def tile_rows(self, rows: int) -> int:
+        if self.engine == "compiled":
+            return 1 if rows <= _FEW_ROWS else _TILE_BYTES // self.dtype.itemsize
+        sparse = np.diff(self.net.start[self.net.first])[self.net.form != frames.DENSE]
+        tallest = max(self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max())
+        most = min(max(_NUMPY_CELLS // int(tallest), 16), 8192)
+        return -(-rows // -(-rows // most))
+
+    def run(self, inputs: Floats, nodes: Ints) -> Floats:
+        """The values of `nodes` as [node, row], from the values of the inputs as [input, row]."""
+        count = inputs.shape[1]
+        out = np.empty((len(nodes), count), self.dtype)
+        if count:
+            taps = self.kernels.Packed(Taps(len(nodes), np.asarray(nodes, np.int32), out, count))
+            shards = Shards(self, frames.rows_of(np.asarray(inputs, self.dtype)), count, backward=False)
+            shards.share(lambda job, start, stop: self.kernels.run_rows(job, taps, start, stop), 0, count)
+        return out
+
+
+class Shards:
+    """Passes over `rows` rows at a time. How rows are split depends on sizes alone, never on the threads."""
+
+    def __init__(self, machine: Machine, data: Rows, rows: int, *, backward: bool) -> None:
+        self.machine = machine
+        self.tile_rows = machine.tile_rows(rows)
+        plan = machine.plan
+        work = rows * (plan.edges + 8 * plan.nodes) * machine.dtype.itemsize // 8
+        # Two shards pay soonest; more pay only on machines that have the cores, so they must cost little.
+        worth = max(min(work // _SHARD_WORK, 2), work // (16 * _SHARD_WORK), 1)
+        count = min(worth, -(-rows // self.tile_rows), _MOST_SHARDS) if machine.engine == "compiled" else 1
+        gradients: list[Numbers] = [
+            frames.numbers(plan, machine.dtype) if shard and backward else machine.g
+            for shard in range(1 << (count.bit_length() - 1))
+        ]
+        self.threads = min(machine.threads, len(gradients))
+        tiles = [
+            frames.tile(machine.net, self.tile_rows, machine.dtype, backward=backward)
+            for _ in range(self.threads)
+        ]
+        self.passes = [
+            Pass(machine.net, machine.w, g, tiles[shard % self.threads], data)
+            for shard, g in enumerate(gradients)
+        ]
+        self.packed = [machine.kernels.Packed(job) for job in self.passes]
+
+    def share(self, work: Callable[[Any, int, int], Any], start: int, stop: int) -> Sequence[Any]:
+        """The result of `work(job, start, stop)` for each shard."""
+        count, threads = len(self.packed), self.threads
+        if count == 1:
+            return [work(self.packed[0], start, stop)]
+        tiles = -(-(stop - start) // self.tile_rows)
+        cuts = [min(start + tiles * shard // count * self.tile_rows, stop) for shard in range(count + 1)]
+        results = [None] * count
+
+        def run(thread: int) -> None:
+            for shard in range(thread, count, threads):
+                results[shard] = work(self.packed[shard], cuts[shard], cuts[shard + 1])
+
+        others = [_pool(os.getpid()).submit(partial(run, thread)) for thread in range(1, threads)]
+        try:
+            run(0)
+        finally:
+            for other in others:
+                other.result()
+        return results
+
+    def score(self, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
+        """As `sweep.score_rows`; the gradient ends up in the machine's `g`."""
+        score_rows = self.machine.kernels.score_rows
+        losses = self.share(lambda job, a, b: score_rows(job, a, b, want_loss, want_gradient), start, stop)
+        if want_gradient:
+            for job in self.passes[1:]:
+                with np.errstate(all="ignore"):
+                    np.add(self.machine.g.lanes, job.g.lanes, out=self.machine.g.lanes)
+        return float(sum(losses))

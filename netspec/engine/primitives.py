@@ -1,0 +1,112 @@
+"""The few operations that exist in two forms. These are numpy's; `compiled.primitives` has the others."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from netspec.engine.frames import DENSE, Numbers, Rows, Taps, Tile, Wiring
+from netspec.ops.catalogue import Catalogue, Real
+
+
+def each(first: int, last: int) -> Any:
+    """Visit first..last-1 where order does not matter: numpy takes them all at once."""
+    return (slice(first, last),)
+
+
+def across(x: Real) -> Real:
+    """Sum over the rows of a tile."""
+    return np.add.reduce(x, axis=-1, keepdims=True)
+
+
+def total(x: Real) -> float:
+    return float(np.add.reduce(x, axis=None))
+
+
+def largest(x: Real) -> float:
+    return float(np.maximum.reduce(x, axis=None))
+
+
+def add_to(array: Real, at: Real, amount: Real) -> None:
+    """`array[at] += amount`, where `at` may repeat."""
+    np.add.at(array, at, amount)
+
+
+def copy_to(target: Real, at: int, source: Real, count: int) -> None:
+    target[at : at + count] = source
+
+
+class Choice:
+    """One method of a catalogue's ops, called with an op's code first. It gives `results` numbers."""
+
+    def __init__(self, catalogue: Catalogue[Any], method: str, results: int = 1) -> None:
+        self.catalogue, self.method, self.results = catalogue, method, results
+
+    def __call__(self, code: int, *arguments: Real) -> Real:
+        function: Callable[..., Real] = getattr(self.catalogue.ops[code], self.method)
+        return function(*arguments)
+
+
+def load(data: Rows, tile: Tile, outputs: int, start: int, stop: int) -> Tile:
+    """The tile, filled with rows start..stop-1."""
+    if stop - start < tile.rows:
+        tile = Tile(stop - start, *(array[:, : stop - start] for array in tile[1:]))
+    tile.loaded[:] = data.table[:, data.order[start:stop] if data.ordered else slice(start, stop)]
+    return tile
+
+
+def store(taps: Taps, tile: Tile, start: int, stop: int) -> None:
+    taps.out[:, start:stop] = tile.y[taps.node]
+
+
+def weighted_sum(net: Wiring, block: int, w: Numbers, tile: Tile) -> None:
+    """z = bias + Σ weight · source, for the nodes of a block."""
+    first, last = net.first[block : block + 2].tolist()
+    starts = net.start[first : last + 1]
+    edges, z = slice(starts[0], starts[-1]), tile.z[first:last]
+    if net.form[block] == DENSE:
+        matrix, sources = _matrix(net, first, last, w)
+        np.matmul(matrix, tile.y[sources], out=z)
+        z += w.bias[first:last]
+    else:
+        z[:] = w.bias[first:last]
+        _add_runs(z, w.edge[edges] * tile.y[net.source[edges]], starts)
+
+
+def gather_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+    """The transpose of `weighted_sum`, over the sparse edges that leave a block."""
+    first, last = net.first[block : block + 2].tolist()
+    starts = net.out_start[first : last + 1]
+    if starts[0] < starts[-1]:
+        edges = net.out_edge[starts[0] : starts[-1]]
+        slopes = tile.d[net.out_target[starts[0] : starts[-1]]]
+        g.edge[edges, 0] += np.vecdot(slopes, tile.y[net.source[edges]])
+        if block or net.to_inputs:
+            _add_runs(tile.d[first:last], w.edge[edges] * slopes, starts)
+
+
+def scatter_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+    """The transpose of `weighted_sum`, over the edges that enter a dense block."""
+    first, last = net.first[block : block + 2].tolist()
+    matrix, sources = _matrix(net, first, last, w)
+    gradient, _ = _matrix(net, first, last, g)
+    gradient += tile.d[first:last] @ tile.y[sources].T
+    if sources.stop > net.first[1] or net.to_inputs:
+        tile.d[sources] += matrix.T @ tile.d[first:last]
+
+
+def _matrix(net: Wiring, first: int, last: int, w: Numbers) -> tuple[Real, slice]:
+    matrix = w.edge[net.start[first] : net.start[last]].reshape(last - first, -1)
+    source = net.source[net.start[first]]
+    return matrix, slice(source, source + matrix.shape[1])
+
+
+def _add_runs(out: Real, terms: Real, starts: Real) -> None:
+    """Add to each row of `out` its run of `terms`."""
+    if len(out) * 16 < terms.shape[1]:  # `reduceat` is slow along a first axis, so wide runs go one by one
+        at = (starts - starts[0]).tolist()
+        for row, begin, end in zip(out, at, at[1:], strict=False):
+            row += np.add.reduce(terms[begin:end])
+    elif len(terms):
+        filled = starts[:-1] < starts[1:]
+        out[filled] += np.add.reduceat(terms, starts[:-1][filled] - starts[0])

@@ -1,0 +1,129 @@
+"""The objective and the only step loop. Like the sweep, they run plain or compiled.
+
+They work on the whole vector of slots. A slot that must not move has both bounds at its value; a tied
+slot follows its leader.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from netspec.engine.frames import Lanes, Numbers, Pass
+from netspec.engine.primitives import Choice, add_to, copy_to, each, largest, total
+from netspec.graph.plan import Floats, Ints
+from netspec.ops.catalogue import Real
+from netspec.ops.updates import UPDATES
+
+update = Choice(UPDATES, "move", results=3)
+
+
+class Goal(NamedTuple):
+    """J = (Σ row losses + ½ Σ strength · (w - toward)²) / weight, within bounds."""
+
+    w: Numbers
+    g: Numbers
+    rows: int
+    weight: float
+    strength: Lanes
+    toward: Lanes
+    lower: Lanes
+    upper: Lanes
+    ties: int
+    follower: Ints
+    leader: Ints
+    sign: Floats
+
+
+class Trail(NamedTuple):
+    """The state at the start of each epoch of a chunk, for the stop rules to read."""
+
+    objective: Floats  # [epochs]
+    steepest: Floats  # [epochs]: the largest entry of the projected weight · ∇J
+    weights: Lanes  # [epochs · vectors]
+
+
+class Descent(NamedTuple):
+    goal: Goal
+    trail: Trail
+    whole: Pass  # all rows
+    part: Pass  # minibatches, which visit `part.data.order`: one run of all the rows for each epoch
+    batch: int
+    watch_gradient: int  # whether minibatch training also takes the full gradient at each epoch
+    rule: int
+    momentum: float
+    rates: Floats  # for each update of a call
+    memory: Lanes
+    more_memory: Lanes
+
+
+def add_penalty(goal: Goal, loss: float, rows: int) -> float:
+    """Turn the summed loss of `rows` rows into (an estimate of) J, and its gradient into ∇J."""
+    w, g = goal.w, goal.g
+    for k in each(0, goal.ties):
+        add_to(g.slots, goal.leader[k], goal.sign[k] * g.slots[goal.follower[k]])
+    share, scale, penalty = goal.rows / rows, 1 / goal.weight, 0.0
+    for i in each(0, w.vectors):
+        away = w.lanes[i] - goal.toward[i]
+        penalty += total(goal.strength[i] * away * away)
+        g.lanes[i] = (g.lanes[i] * share + goal.strength[i] * away) * scale
+    return (loss * share + 0.5 * penalty) * scale
+
+
+def projected(w: Real, g: Real, lower: Real, upper: Real) -> Real:
+    """The size of a gradient, or 0 where it only pushes against a bound."""
+    return np.where(((w <= lower) & (g > 0)) | ((w >= upper) & (g < 0)), 0.0, abs(g))
+
+
+def clipped(w: Real, lower: Real, upper: Real) -> Real:
+    return np.minimum(np.maximum(w, lower), upper)
+
+
+def steepest(goal: Goal) -> float:
+    most = 0.0
+    for i in each(0, goal.w.vectors):
+        most = max(most, largest(projected(goal.w.lanes[i], goal.g.lanes[i], goal.lower[i], goal.upper[i])))
+    return most * goal.weight
+
+
+def record(goal: Goal, trail: Trail, epoch: int, objective: float) -> None:
+    trail.objective[epoch] = objective
+    trail.steepest[epoch] = steepest(goal)
+    copy_to(trail.weights, epoch * goal.w.vectors, goal.w.lanes, goal.w.vectors)
+
+
+def move(job: Descent, rate: float) -> None:
+    goal, w = job.goal, job.goal.w
+    for i in each(0, w.vectors):
+        moved, job.memory[i], job.more_memory[i] = update(
+            job.rule, w.lanes[i], goal.g.lanes[i], job.memory[i], job.more_memory[i], rate, job.momentum
+        )
+        w.lanes[i] = clipped(moved, goal.lower[i], goal.upper[i])
+    for k in each(0, goal.ties):
+        w.slots[goal.follower[k]] = goal.sign[k] * w.slots[goal.leader[k]]
+
+
+def run_steps(
+    job: Descent,
+    first: int,
+    last: int,
+    score_rows: Callable[[Pass, int, int, bool, bool], float],
+    add_penalty: Callable[[Goal, float, int], float],
+    record: Callable[[Goal, Trail, int, float], None],
+    move: Callable[[Descent, float], None],
+) -> None:
+    """Make updates first..last-1 of a chunk. The parts are passed in so that threads can share the rows."""
+    goal, rows = job.goal, job.goal.rows
+    full = job.batch >= rows
+    epoch, batch = divmod(first, -(-rows // job.batch))
+    at = batch * job.batch
+    for step in range(last - first):
+        if at == 0:
+            loss = score_rows(job.whole, 0, rows, True, full or job.watch_gradient != 0)
+            record(goal, job.trail, epoch, add_penalty(goal, loss, rows))
+        end = min(at + job.batch, rows)
+        if not full:
+            score_rows(job.part, epoch * rows + at, epoch * rows + end, False, True)
+            add_penalty(goal, 0.0, end - at)
+        move(job, job.rates[step])
+        epoch, at = (epoch + 1, 0) if end == rows else (epoch, end)

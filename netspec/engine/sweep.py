@@ -1,0 +1,145 @@
+"""The only forward and backward loops. They run as they stand under numpy, and numba compiles them too.
+
+An expression such as `y[n]` is a node's values over a tile of rows.
+"""
+
+import numpy as np
+
+from netspec.engine.frames import DENSE, FOLD, Numbers, Pass, Taps, Tile, Wiring
+from netspec.engine.primitives import (
+    Choice,
+    across,
+    each,
+    gather_slopes,
+    load,
+    scatter_slopes,
+    store,
+    total,
+    weighted_sum,
+)
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.catalogue import Real
+from netspec.ops.combiners import COMBINERS
+from netspec.ops.losses import LOSSES
+from netspec.ops.softmax import masked, normalise, normalise_back
+
+activate = Choice(ACTIVATIONS, "value")
+activation_slope = Choice(ACTIVATIONS, "slope")
+begin = Choice(COMBINERS, "begin")
+join = Choice(COMBINERS, "join")
+join_slopes = Choice(COMBINERS, "join_slopes", results=3)
+finish = Choice(COMBINERS, "finish")
+finish_slopes = Choice(COMBINERS, "finish_slopes", results=2)
+loss_value = Choice(LOSSES, "value")
+loss_slopes = Choice(LOSSES, "slopes", results=2)
+
+
+def forward(net: Wiring, w: Numbers, tile: Tile, first_block: int, last_block: int) -> None:
+    y, z = tile.y, tile.z
+    for block in range(first_block, last_block):
+        first, last = net.first[block], net.first[block + 1]
+        if net.form[block] == FOLD:
+            combiner = net.combiner[block]
+            for n in range(first, last):
+                z[n] = w.bias[n] + finish(combiner, fold(net, combiner, n, w, tile), w.width[n])
+        else:
+            weighted_sum(net, block, w, tile)
+        if net.softmax[block]:
+            for n in range(first, last):
+                if net.mask[n] >= 0:
+                    z[n] = masked(z[n], y[net.mask[n]])
+            normalise(z, first, last)
+        activation = net.activation[block]
+        for n in each(first, last):
+            y[n] = activate(activation, z[n])
+
+
+def backward(net: Wiring, w: Numbers, g: Numbers, tile: Tile) -> None:
+    """Carry the slopes seeded in `tile.d` and `tile.direct` back to every weight, adding to `g`."""
+    y, z, d = tile.y, tile.z, tile.d
+    for block in range(net.blocks - 1, -1, -1):
+        gather_slopes(net, block, w, g, tile)
+        if block == 0:
+            break
+        first, last = net.first[block], net.first[block + 1]
+        activation = net.activation[block]
+        for n in each(first, last):
+            d[n] = d[n] * activation_slope(activation, z[n], y[n])
+        for k in range(net.output_start[block], net.output_start[block + 1]):
+            d[net.output_node[k]] += tile.direct[k]
+        if net.softmax[block]:
+            normalise_back(d, y, first, last)
+        for n in each(first, last):
+            g.bias[n] += across(d[n])
+        if net.form[block] == DENSE:
+            scatter_slopes(net, block, w, g, tile)
+        elif net.form[block] == FOLD:
+            for n in range(first, last):
+                unfold(net, net.combiner[block], n, w, g, tile)
+
+
+def fold(net: Wiring, combiner: int, n: int, w: Numbers, tile: Tile) -> Real:
+    """Join a node's edges one by one, keeping the total before each."""
+    running, start = tile.running, net.start[n]
+    edges = net.start[n + 1] - start
+    running[0] = begin(combiner, running[0])
+    for k in range(edges):
+        running[k + 1] = join(combiner, running[k], w.edge[start + k], tile.y[net.source[start + k]])
+    return running[edges]
+
+
+def unfold(net: Wiring, combiner: int, n: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+    by_total, by_width = finish_slopes(combiner, fold(net, combiner, n, w, tile), w.width[n])
+    g.width[n] += across(tile.d[n] * by_width)
+    slope, start = tile.d[n] * by_total, net.start[n]
+    for e in range(net.start[n + 1] - 1, start - 1, -1):
+        source = net.source[e]
+        by_total, by_w, by_x = join_slopes(combiner, tile.running[e - start], w.edge[e], tile.y[source])
+        g.edge[e] += across(slope * by_w)
+        tile.d[source] += slope * by_x
+        slope = slope * by_total
+
+
+def counted(cost: Real, amount: Real) -> Real:
+    """A row without a label counts for nothing, even where its loss is not a number."""
+    return np.where(cost > 0, cost * amount, 0.0)
+
+
+def seed(net: Wiring, tile: Tile) -> None:
+    """Start the backward sweep from the slopes of the losses."""
+    for n in each(0 if net.to_inputs else net.first[1], net.nodes):
+        tile.d[n] = 0.0
+    for k in range(net.outputs):
+        n = net.output_node[k]
+        by_z, by_y = loss_slopes(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k])
+        tile.direct[k] = counted(tile.cost[k], by_z)
+        tile.d[n] = counted(tile.cost[k], by_y)
+
+
+def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
+    """The summed loss of rows start..stop-1. Its gradient goes to `job.g`."""
+    net, loss = job.net, 0.0
+    if want_gradient:
+        for i in each(0, job.g.vectors):
+            job.g.lanes[i] = 0.0
+    for at in range(start, stop, job.tile.rows):
+        tile = load(job.data, job.tile, net.outputs, at, min(at + job.tile.rows, stop))
+        forward(net, job.w, tile, 1, net.blocks)
+        if want_loss:
+            for k in range(net.outputs):
+                n = net.output_node[k]
+                losses = loss_value(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k])
+                loss += total(counted(tile.cost[k], losses))
+        if want_gradient:
+            seed(net, tile)
+            backward(net, job.w, job.g, tile)
+    return loss
+
+
+def run_rows(job: Pass, taps: Taps, start: int, stop: int) -> None:
+    """Put the values that `taps` asks for, on rows start..stop-1, in `taps.out`."""
+    for at in range(start, stop, job.tile.rows):
+        end = min(at + job.tile.rows, stop)
+        tile = load(job.data, job.tile, 0, at, end)
+        forward(job.net, job.w, tile, 1, job.net.blocks)
+        store(taps, tile, at, end)

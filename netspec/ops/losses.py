@@ -1,0 +1,95 @@
+"""Losses of one output on one row, from the node's sum z, its value y and the target t.
+
+`slopes` gives a pair: the slope that enters at z, and the slope that enters at y. Cross-entropy after a
+sigmoid or softmax enters at z, where it neither overflows nor vanishes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from netspec.ops.activations import softplus
+from netspec.ops.catalogue import Catalogue, Real
+
+_EDGE = 1e-7  # how near 0 or 1 a plain probability may come; 1 - _EDGE is below 1 in float32 too
+
+
+@dataclass(frozen=True)
+class Loss:
+    name: str
+    value: Callable[[Real, Real, Real], Real]
+    slopes: Callable[[Real, Real, Real], tuple[Real, Real]]
+
+
+def squared(z: Real, y: Real, t: Real) -> Real:
+    return 0.5 * np.square(y - t)
+
+
+def squared_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    return 0.0, y - t
+
+
+def absolute(z: Real, y: Real, t: Real) -> Real:
+    return abs(y - t)
+
+
+def absolute_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    return 0.0, np.sign(y - t)
+
+
+def _inside(y: Real) -> Real:
+    return np.minimum(np.maximum(y, _EDGE), 1 - _EDGE)
+
+
+def cross_entropy(z: Real, y: Real, t: Real) -> Real:
+    p = _inside(y)
+    return -t * np.log(p) - (1 - t) * np.log(1 - p)
+
+
+def cross_entropy_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    p = _inside(y)
+    return 0.0, np.where(p == y, (p - t) / (p * (1 - p)), 0.0)
+
+
+def sigmoid_cross_entropy(z: Real, y: Real, t: Real) -> Real:
+    return softplus(z) - t * z
+
+
+def sigmoid_cross_entropy_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    return y - t, 0.0
+
+
+def softmax_cross_entropy(z: Real, y: Real, t: Real) -> Real:
+    return np.where(t > 0, -t * z, 0.0)  # z is the log-probability, and -inf where masked
+
+
+def softmax_cross_entropy_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    return -t, 0.0
+
+
+LOSSES = Catalogue(
+    Loss("squared", squared, squared_slopes),
+    Loss("absolute", absolute, absolute_slopes),
+    Loss("cross_entropy", cross_entropy, cross_entropy_slopes),
+    Loss("cross_entropy after sigmoid", sigmoid_cross_entropy, sigmoid_cross_entropy_slopes),
+    Loss("cross_entropy after softmax", softmax_cross_entropy, softmax_cross_entropy_slopes),
+)
+
+
+def loss_names() -> list[str]:
+    """The names that a spec may use."""
+    return [name for name in LOSSES if " after " not in name]
+
+
+def loss_after(activation: str, loss: str) -> str:
+    """The form of a loss that suits the output's activation."""
+    fused = f"{loss} after {activation}"
+    return fused if fused in LOSSES else loss
+
+
+def register_loss(
+    name: str, value: Callable[[Real, Real], Real], slope: Callable[[Real, Real], Real]
+) -> None:
+    """Let specs say `loss = name`. `value(y, t)` and its `slope(y, t)` by y work elementwise on arrays."""
+    LOSSES.add(Loss(name, lambda z, y, t: value(y, t), lambda z, y, t: (0.0, slope(y, t))))
