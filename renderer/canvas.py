@@ -1,0 +1,159 @@
+"""Writing placed shapes as DOT."""
+
+import html
+from collections.abc import Iterable
+
+import graphviz
+import numpy as np
+
+from renderer.cards import HEAT_MARGIN, Card
+from renderer.heatmap import HeatMap
+from renderer.layout import FRAME_PAD, Rect
+from renderer.routing import Curve
+from renderer.strokes import Stroke
+from renderer.text import FONT, Line
+from renderer.themes import Theme
+
+MARGIN = 14
+_STYLES = {"unset": "dashed", "mask": "dotted"}
+_MARKS = {"bounded": "odot", "tied": "diamond"}
+
+
+class Canvas:
+    """A DOT graph in which every position is pinned. Names are generated, so users' text is only ever text."""
+
+    def __init__(self, theme: Theme) -> None:
+        self.theme = theme
+        self.covered: list[Rect] = []
+        self._dot = graphviz.Digraph(
+            "network",
+            graph_attr={
+                "layout": "nop2",
+                "outputorder": "edgesfirst",
+                "bgcolor": theme.paper,
+                "fontname": FONT,
+                "pad": f"{MARGIN / 72:.3f}",
+            },
+            node_attr={"shape": "box", "fixedsize": "shape", "margin": "0", "fontname": FONT, "label": ""},
+        )
+
+    @property
+    def source(self) -> str:
+        return str(self._dot.source)
+
+    def card(self, name: str, card: Card, rect: Rect, classes: str, folded: bool = False) -> None:
+        rows = [_row(line) for line in card.lines]
+        if card.heat:
+            rows.insert(-1, _heat_row(card.heat, self.theme))
+        self._node(
+            name,
+            rect,
+            classes,
+            label=_table(rows) if rows else "",
+            shape="box3d" if folded else "box",
+            style="filled" if folded else "filled,rounded",
+            fillcolor=card.fill,
+            color=card.border,
+            penwidth=f"{card.pen:g}",
+        )
+
+    def label(self, name: str, line: Line, rect: Rect) -> None:
+        look = {"style": "filled,rounded", "fillcolor": self.theme.paper + "f0", "penwidth": "0"}
+        self._node(name, rect, "label", label=_table([_row(line)]), **look)
+
+    def text(self, line: Line, left: float, top: float, classes: str) -> Rect:
+        rect = Rect(left, top, left + round(line.width) + 8, top + line.height)
+        row = _row(line, f' align="left" width="{rect.size[0]:.0f}"')
+        self._node(f"t{len(self.covered)}", rect, classes, label=_table([row]), shape="none")
+        return rect
+
+    def frame(self, name: str, title: Line, rect: Rect) -> None:
+        with self._dot.subgraph(name=f"cluster_{name}") as cluster:
+            cluster.attr(
+                id=name,
+                bb=f"{_point(rect.left, rect.bottom)},{_point(rect.right, rect.top)}",
+                label=_table([_row(title)]),
+                lp=_point(rect.centre[0], rect.top + FRAME_PAD + 4),
+                style="filled,rounded",
+                fillcolor=self.theme.tint(self.theme.line, 0.07),
+                color=self.theme.tint(self.theme.line, 0.4),
+                penwidth="0.7",
+            )
+        self.covered.append(rect)
+
+    def edge(self, name: str, ends: tuple[str, str], stroke: Stroke, curve: Curve, arrow: bool) -> None:
+        fixed = "fixed" in stroke.traits
+        pen = stroke.pen + 1.6 * fixed
+        marks = "".join(mark for trait, mark in _MARKS.items() if trait in stroke.traits)
+        arrow = arrow and "bundle" not in stroke.traits
+        size = 0.45 + 0.05 * pen
+        curve, tips = curve.copy(), []
+        # Graphviz draws a marker from the end of the curve to a tip that is given apart.
+        if marks:
+            tips.append(f"s,{_point(*curve[0])}")
+            curve[:2, 0] += sum(9 for trait in _MARKS if trait in stroke.traits) * size + pen / 2
+        if arrow:
+            tips.append(f"e,{_point(*curve[-1])}")
+            curve[-2:, 0] -= 10 * size + pen
+        path = " ".join(_point(*point) for point in curve)
+        self._dot.edge(
+            *ends,
+            id=name,
+            pos=" ".join([*tips, path]),
+            color=f"{stroke.colour}{round(255 * stroke.opacity):02x}",
+            penwidth=f"{pen:.2f}",
+            style=next((style for trait, style in _STYLES.items() if trait in stroke.traits), None),
+            dir="both",
+            arrowhead="normal" if arrow else "none",
+            arrowtail=marks or "none",
+            arrowsize=f"{size:.2f}",
+            **{"class": " ".join(stroke.traits) or None},
+        )
+        if fixed:
+            # A line of paper down the middle makes a double line of any thickness.
+            core = {"color": self.theme.paper, "penwidth": f"{max(0.9, pen / 3):.2f}", "class": "core"}
+            self._dot.edge(*ends, id=f"{name}_core", pos=path, dir="none", **core)
+        self.covered.append(Rect(*np.min(curve, axis=0), *np.max(curve, axis=0) + pen))
+
+    def anchor(self, x: float, y: float) -> str:
+        """An unseen node, for a line that joins no others."""
+        name = f"a{len(self.covered)}"
+        self._node(name, Rect.at(x, y, 1, 1), "anchor", style="invis")
+        return name
+
+    def close(self) -> Rect:
+        whole = Rect.around(self.covered)
+        self._dot.graph_attr["bb"] = f"{_point(whole.left, whole.bottom)},{_point(whole.right, whole.top)}"
+        return whole
+
+    def _node(self, name: str, rect: Rect, classes: str, **look: str) -> None:
+        width, height = (f"{side / 72:.3f}" for side in rect.size)
+        self._dot.node(
+            name, id=name, pos=_point(*rect.centre), width=width, height=height, **look, **{"class": classes}
+        )
+        self.covered.append(rect)
+
+
+def _point(x: float, y: float) -> str:
+    return f"{x:.1f},{-y:.1f}"
+
+
+def _table(rows: Iterable[str]) -> str:
+    return f'<<table border="0" cellspacing="0" cellpadding="0">{"".join(rows)}</table>>'
+
+
+def _row(line: Line, placing: str = "") -> str:
+    # Graphviz expands \N and its like even in HTML labels, and rejects an empty font element.
+    text = html.escape(line.text or " ").replace("\\", "\\\\").replace("]", "&#93;")
+    text = f"<b>{text}</b>" if line.bold else text
+    font = f'<font point-size="{line.size:g}" color="{line.colour}">{text}</font>'
+    return f'<tr><td height="{line.height}"{placing}>{font}</td></tr>'
+
+
+def _heat_row(heat: HeatMap, theme: Theme) -> str:
+    cell = '<td width="{}" height="{}" fixedsize="true" bgcolor="{}"></td>'
+    rows = "".join(f"<tr>{''.join(cell.format(*heat.cell, c) for c in row)}</tr>" for row in heat.colours)
+    width, height = heat.size
+    frame = f'border="1" color="{theme.tint(theme.line, 0.5)}" width="{width + 2}" height="{height + 2}"'
+    table = f'<table {frame} fixedsize="true" cellborder="0" cellspacing="0" cellpadding="0">{rows}</table>'
+    return f'<tr><td height="{height + 2 * HEAT_MARGIN}">{table}</td></tr>'

@@ -1,0 +1,150 @@
+"""What each node, or folded box of nodes, says and looks like."""
+
+import heapq
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import networkx as nx
+
+from renderer.folding import Fold
+from renderer.heatmap import HeatMap, heat_map
+from renderer.text import Line, count, listing, number, wrap
+from renderer.themes import Theme
+from renderer.views import Attributes, View, finite, largest
+
+TITLE, DETAIL = 11, 8.5
+LETTERS = 48
+HEAT_MARGIN = 4
+
+
+@dataclass(frozen=True)
+class Card:
+    lines: list[Line]
+    fill: str
+    border: str
+    pen: float
+    tooltip: str
+    heat: HeatMap | None = None
+
+    @property
+    def size(self) -> tuple[float, float]:
+        width, height = self.heat.size if self.heat else (0, -2 * HEAT_MARGIN)
+        return (
+            max(24, width, *(line.width for line in self.lines)) + 20,
+            height + 2 * HEAT_MARGIN + sum(line.height for line in self.lines) + 12,
+        )
+
+
+def cards(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dict[Hashable, Card]:
+    order = {node: index for index, node in enumerate(graph)}
+    shades = _shades(graph, [unit for unit in units if not isinstance(unit, Fold)], view, theme)
+    made = {}
+    for unit, about in units.nodes(data=True):
+        kind, members, heat = about["kind"], about["members"], None
+        if isinstance(unit, Fold):
+            heat = heat_map(graph, members, order, view, theme)
+            title, lines = unit.title, _box_lines(graph, unit, members, view, theme)
+            if heat:
+                scale = f"{view.meaning} {heat.scale}" if heat.scale else "wiring"
+                lines.append(Line(scale, DETAIL, theme.muted))
+            tooltip = f"{title}\n{count(len(members), 'node')}: {listing([str(m) for m in members], 12)}"
+        else:
+            node = graph.nodes[unit]
+            title, lines = node.get("label") or unit, list(_node_lines(node, view, theme, unit in shades))
+            tooltip = _tooltip(unit, node)
+        made[unit] = Card(
+            [*(Line(text, TITLE, theme.ink, kind != "input") for text in wrap(title, LETTERS)), *lines],
+            fill=shades.get(unit, theme.tint(theme.line, 0.14 if kind == "input" else 0)),
+            border={"input": theme.line, "hidden": theme.muted, "output": theme.ink}[kind],
+            pen={"input": 0.6, "hidden": 0.9, "output": 1.9}[kind],
+            tooltip=tooltip,
+            heat=heat,
+        )
+    return made
+
+
+def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> dict[str, str]:
+    """Fills for the nodes that have the view's number."""
+    if view.shade is None:
+        return {}
+    amounts = {n: found for n in names if (found := finite(graph.nodes[n].get(view.shade))) is not None}
+    if not view.signed:
+        peak = largest(amounts.values())
+        return {name: theme.tint(theme.accent, 0.45 * amount / peak) for name, amount in amounts.items()}
+    # Values come in unrelated units, so each is shaded by itself, and is fully on at 1.
+    return {
+        name: theme.tint(theme.signed(amount), 0.3 * min(1, abs(amount)))
+        for name, amount in amounts.items()
+        if graph.nodes[name]["kind"] != "input"
+    }
+
+
+def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Iterator[Line]:
+    colour = theme.ink if shaded else theme.muted
+    facts = _function(node)
+    if view.name not in ("structure", "importance"):
+        facts += _parameters(node, compare=view.name == "change")
+    if (words := node.get("levels")) and view.shade is None:
+        listed = ", ".join(map(str, words))
+        facts.append(listed if len(listed) <= 26 else f"{words[0]} … {words[-1]}")
+    joined = " · ".join(facts)
+    for fact in facts if len(joined) > 28 else filter(None, [joined]):
+        yield Line(wrap(fact, LETTERS, 1)[0], DETAIL, colour)
+    if view.shade and node.get(view.shade) is not None:
+        shown = node.get("shown") if view.name == "case" else None
+        text = number(node[view.shade]) if shown is None else shown
+        yield Line(wrap(text, LETTERS, 1)[0], TITLE, theme.ink, bold=True)
+    if view.name == "case" and (part := node.get("contribution")) is not None:
+        colour = theme.signed(part) if part and not shaded else colour
+        yield Line(f"contributes {number(part, 2, signed=True)}", DETAIL, colour)
+
+
+def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, theme: Theme) -> list[Line]:
+    nodes = [graph.nodes[member] for member in members]
+    functions = {tuple(_function(node)) for node in nodes}
+    facts = [" · ".join([count(len(members), "node"), *(functions.pop() if len(functions) == 1 else ())])]
+    amounts = {
+        member: amount
+        for member, node in zip(members, nodes, strict=True)
+        if view.shade and (amount := finite(node.get(view.shade))) is not None
+    }
+    if amounts:
+        facts.append(f"{view.shade} {number(min(amounts.values()), 2)} to {number(max(amounts.values()), 2)}")
+    lines = [Line(fact, DETAIL, theme.muted) for fact in facts]
+    if amounts or box.run is not None:
+        # Names give the reader somewhere to look next.
+        ranks = amounts or dict(graph.degree(members))
+        for member in heapq.nlargest(3, ranks, key=lambda member: abs(ranks[member])):
+            name = wrap(graph.nodes[member].get("label") or member, LETTERS // 2, 1)[0]
+            lines.append(
+                Line(f"{name}: {number(amounts[member], 2)}" if amounts else name, DETAIL, theme.ink)
+            )
+    return lines
+
+
+def _function(node: Attributes) -> list[str]:
+    combine, activation = node.get("combine", "sum"), node.get("activation")
+    if combine == "sum":
+        return [activation] if activation else []
+    return [combine if activation in (None, "linear") else f"{activation} of {combine}"]
+
+
+def _parameters(node: Attributes, compare: bool, digits: int = 3) -> list[str]:
+    facts = []
+    for key in ("threshold", "bias", "width"):
+        value, hand = node.get(key), node.get(f"hand_{key}")
+        if value is not None:
+            before = f"{number(hand, digits)} → " if compare and hand not in (None, value) else ""
+            facts.append(f"{key} {before}{number(value, digits)}")
+    return facts
+
+
+def _tooltip(name: str, node: Attributes) -> str:
+    facts = [name, node.get("label"), node.get("note"), node["kind"], *_function(node)]
+    facts += _parameters(node, compare=True, digits=6)
+    if words := node.get("levels"):
+        facts.append(f"levels {', '.join(map(str, words))}")
+    facts.append(node.get("shown"))
+    keys = ("value", "signal", "contribution", "importance")
+    facts += [f"{key} {number(node[key], 6)}" for key in keys if node.get(key) is not None]
+    return "\n".join(str(fact) for fact in facts if fact is not None)

@@ -1,0 +1,143 @@
+"""From a graph to a diagram: select, fold, style, place, paint."""
+
+import hashlib
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+
+import networkx as nx
+
+from renderer import engine, labels, margins, svg
+from renderer.canvas import MARGIN, Canvas
+from renderer.cards import Card, cards
+from renderer.errors import RenderError, require_choice
+from renderer.folding import Fold, fold
+from renderer.layout import lay_out
+from renderer.levels import levels
+from renderer.options import Options
+from renderer.routing import route
+from renderer.selection import select
+from renderer.strokes import strokes
+from renderer.text import Line, wrap
+from renderer.themes import THEMES
+from renderer.views import Pair, choose_view
+
+FORMATS = ("svg", "png", "pdf", "dot")
+PNG_DPI, PNG_SIDE, PNG_PIXELS = 192, 30_000, 40e6
+# Arrowheads merge into a blot when more edges than this end at one node.
+MOST_ARROWS = 6
+Meaning = str | Pair | list[str]
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """A finished diagram.
+
+    dot: DOT text with every position pinned, which any Graphviz draws as it is.
+    notes: sentences that say what was folded or left out.
+    ids: SVG element id to a node's name, an edge's (source, target) tuple, or the list of names in a box.
+        An id depends only on the names, so it survives edits to the rest of the graph.
+    size: width and height in points.
+    """
+
+    dot: str = field(repr=False)
+    notes: tuple[str, ...]
+    ids: Mapping[str, Meaning] = field(repr=False)
+    tooltips: Mapping[str, str] = field(repr=False)
+    size: tuple[float, float]
+
+    def render(self, format: str = "svg") -> bytes:
+        require_choice("diagram format", format, FORMATS)
+        if format == "dot":
+            return self.dot.encode()
+        if format == "png":
+            scale = min(PNG_SIDE / max(self.size), math.sqrt(PNG_PIXELS / math.prod(self.size)))
+            return engine.paint(self.dot, format, min(PNG_DPI, 72 * scale))
+        picture = engine.paint(self.dot, format)
+        return svg.finish(picture, self.tooltips) if format == "svg" else picture
+
+    def _repr_svg_(self) -> str:
+        return self.render("svg").decode()
+
+
+def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa: B008 (it is frozen)
+    """Draw a network from left to right. The graph is not changed.
+
+    Graph attributes: `name`, `caption`.
+    Node attributes: `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`,
+        `group`, `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`,
+        `levels`, `importance`, and for one case `value`, `shown`, `signal` and `contribution`.
+    Edge attributes, all optional: `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance`, `role`.
+    """
+    _check(graph)
+    view, theme = choose_view(graph, options.view), THEMES[options.theme]
+    graph, notes = select(graph, options, view)
+    units, folded = fold(graph, options)
+    level = levels(units)
+    faces, all_lines = cards(graph, units, view, theme), strokes(graph, units, view, theme)
+    lines = labels.ration(all_lines, level)
+    titles = {
+        name: Line(wrap(name, 48, 1)[0], 9.5, theme.muted, bold=True)
+        for _, name in units.nodes(data="cluster")
+        if name is not None
+    }
+    sizes = {unit: card.size for unit, card in faces.items()}
+    for unit, name in units.nodes(data="cluster"):
+        if name is not None:
+            sizes[unit] = max(sizes[unit][0], titles[name].width), sizes[unit][1]
+    layout = lay_out(units, level, sizes, lines)
+    curves = route(lines, layout)
+    spots = labels.place(lines, curves, layout)
+    notes += folded + _box_notes(faces, view.shade)
+    if len(spots) < (wanted := sum(stroke.label is not None for stroke in all_lines.values())):
+        notes.append(f"{len(spots):,} of {wanted:,} edges are labelled; the SVG's tooltips give the rest.")
+
+    canvas = Canvas(theme)
+    ids: dict[str, Meaning] = {}
+    tooltips = {}
+    for name, rect in layout.frames.items():
+        canvas.frame(_id("c", name), titles[name], rect)
+    for unit, about in units.nodes(data=True):
+        name, box = _id("n", unit), isinstance(unit, Fold)
+        canvas.card(name, faces[unit], layout.boxes[unit], about["kind"] + " folded" * box, box)
+        ids[name], tooltips[name] = about["members"] if box else unit, faces[unit].tooltip
+    arrows = max(degree for _, degree in units.in_degree) <= MOST_ARROWS
+    for link, stroke in lines.items():
+        name, pairs = _id("e", link), units.edges[link]["pairs"]
+        canvas.edge(name, (_id("n", link[0]), _id("n", link[1])), stroke, curves[link], arrows)
+        parts = [name, f"{name}_core"] if "fixed" in stroke.traits else [name]
+        if stroke.label and link in spots:
+            parts.append(f"{name}_label")
+            canvas.label(parts[-1], stroke.label, spots[link])
+        tooltips |= dict.fromkeys(parts, stroke.tooltip)
+        ids |= dict.fromkeys(parts, pairs[0]) if len(pairs) == 1 else {}
+
+    body = canvas.close()
+    margins.add_heading(canvas, body, graph.graph.get("name"), graph.graph.get("caption"))
+    if options.legend:
+        margins.add_legend(canvas, body, view, lines.values())
+    margins.add_notes(canvas, body, notes)
+    width, height = canvas.close().size
+    return Diagram(canvas.source, tuple(notes), ids, tooltips, (width + 2 * MARGIN, height + 2 * MARGIN))
+
+
+def _check(graph: nx.DiGraph) -> None:
+    if not graph:
+        raise RenderError("the graph has no nodes to draw; add one")
+    for name, kind in graph.nodes(data="kind"):
+        if kind not in ("input", "hidden", "output"):
+            raise RenderError(f'node "{name}" has kind {kind!r}; set it to "input", "hidden" or "output"')
+
+
+def _id(prefix: str, thing: object) -> str:
+    return prefix + hashlib.blake2b(ascii(thing).encode(), digest_size=6).hexdigest()
+
+
+def _box_notes(faces: Mapping[Hashable, Card], shade: str | None) -> list[str]:
+    notes = []
+    if maps := [card.heat for card in faces.values() if card.heat]:
+        pooled = "; in large ones a cell averages a block" if any(heat.pooled for heat in maps) else ""
+        notes.append(f"Heat maps show incoming edges, a row per node and a column per source{pooled}.")
+    if shade is None and any(isinstance(unit, Fold) and unit.run is not None for unit in faces):
+        notes.append("Each box names its most connected nodes.")
+    return notes

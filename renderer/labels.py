@@ -1,0 +1,63 @@
+"""Which edges get a label, and where it sits so that it touches no other."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from renderer.layout import MOST_ARRANGED, Layout, Rect
+from renderer.routing import Curve, sample
+from renderer.strokes import Link, Stroke
+
+# Up to ALL_LABELLED edges that leave one column are all labelled; of more, only the FEW strongest.
+ALL_LABELLED, FEW = 24, 10
+STEPS = 48
+END_ROOM = 10
+
+
+def ration(strokes: Mapping[Link, Stroke], level: Mapping[Hashable, int]) -> dict[Link, Stroke]:
+    """The strokes, weakest first as given, without the labels that would be lost in a crowd."""
+    leaving = defaultdict(list)
+    for link, stroke in strokes.items():
+        if stroke.label and len(strokes) <= MOST_ARRANGED:
+            leaving[level[link[0]]].append(link)
+    kept = {
+        link for links in leaving.values() for link in (links[-FEW:] if len(links) > ALL_LABELLED else links)
+    }
+    return {link: stroke if link in kept else replace(stroke, label=None) for link, stroke in strokes.items()}
+
+
+def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: Layout) -> dict[Link, Rect]:
+    """Strongest first, each label takes the free spot on its edge that fewest other edges pass through."""
+    labels = {link: stroke.label for link, stroke in reversed(list(strokes.items())) if stroke.label}
+    if not labels:
+        return {}
+    paths = {link: sample(curve, STEPS) for link, curve in curves.items()}
+    # Curves run from left to right, so each is a function of x that can be read at any label's position.
+    taken = [Rect(b.left - END_ROOM, b.top, b.right + END_ROOM, b.bottom) for b in layout.boxes.values()]
+    taken += [frame._replace(bottom=frame.top + 20) for frame in layout.frames.values()]
+    placed = {}
+    for link, label in labels.items():
+        width, height = label.width + 4, label.height + 1
+        x, y = paths[link].T
+        left, top, right, bottom = np.array(taken).T[:, :, None]
+        clear = (
+            (x + width / 2 + 2 < left)
+            | (x - width / 2 - 2 > right)
+            | (y + height / 2 + 1 < top)
+            | (y - height / 2 - 1 > bottom)
+        ).all(axis=0)
+        if not clear.any():
+            continue
+        cost = np.abs(np.linspace(-0.5, 0.5, len(x)))
+        for other, path in paths.items():
+            if other != link and path[0, 0] < x[-1] and path[-1, 0] > x[0]:
+                ends = np.interp([x - width / 2, x + width / 2], path[:, 0], path[:, 1])
+                distance = np.maximum(ends.min(axis=0) - y, y - ends.max(axis=0)) - height / 2
+                beside = (x + width / 2 > path[0, 0]) & (x - width / 2 < path[-1, 0])
+                cost += beside * np.clip(1 - distance / 4, 0, 1) * strokes[other].opacity
+        best = int(np.where(clear, cost, np.inf).argmin())
+        placed[link] = Rect.at(x[best], y[best], width, height)
+        taken.append(placed[link])
+    return placed

@@ -1,0 +1,204 @@
+"""Where everything goes, in points, with y growing downwards.
+
+Graphviz's own layered layout ignores the declared order, bends edges round their labels and takes minutes
+on large graphs. So positions are worked out here, and Graphviz is given them pinned.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import accumulate
+from statistics import fmean
+from typing import NamedTuple
+
+import networkx as nx
+
+from renderer.ordering import declared_heights, lane_heights, untangle
+from renderer.strokes import Link, Stroke
+
+# Beyond this many edges no arrangement is readable, so none is searched for.
+MOST_ARRANGED = 800
+ROUNDS = 40
+FRAME_PAD, FRAME_TITLE = 9, 16
+
+
+class Rect(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def at(cls, x: float, y: float, width: float, height: float) -> "Rect":
+        return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+    @classmethod
+    def around(cls, rects: Iterable["Rect"]) -> "Rect":
+        lefts, tops, rights, bottoms = zip(*rects, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.right - self.left, self.bottom - self.top
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`lanes` holds the level stretch of each edge that skips columns, and `frames` the clusters."""
+
+    boxes: dict[Hashable, Rect]
+    lanes: dict[Link, Rect]
+    frames: dict[str, Rect]
+
+
+@dataclass(eq=False)
+class _Item:
+    """A node, a lane, or a cluster's top or bottom: something that takes height in a range of columns."""
+
+    columns: range
+    room: float
+    rank: float
+    cluster: str | None
+    ends: list["_Item"] = field(default_factory=list)
+    yields: bool = True
+    y: float = 0
+    above: list["_Item"] = field(default_factory=list)
+    below: list["_Item"] = field(default_factory=list)
+
+
+def lay_out(
+    units: nx.DiGraph,
+    level: Mapping[Hashable, int],
+    sizes: Mapping[Hashable, tuple[float, float]],
+    strokes: Mapping[Link, Stroke],
+) -> Layout:
+    columns: list[list[Hashable]] = [[] for _ in range(max(level.values()) + 1)]
+    for unit in units:
+        columns[level[unit]].append(unit)
+    arranged = len(strokes) <= MOST_ARRANGED
+    height = untangle(units, columns, level) if arranged else declared_heights(columns)
+    cluster = dict(units.nodes(data="cluster"))
+
+    nodes: dict[Hashable, _Item] = {}
+    tallest = max(sum(sizes[unit][1] + 12 for unit in column) for column in columns)
+    for at, column in enumerate(columns):
+        # Short columns spread out, which opens the angles between their edges.
+        spare = (0.8 * tallest - sum(sizes[unit][1] for unit in column)) / max(len(column), 1)
+        gap = 22 if len(column) == 1 else min(max(spare, 12 if len(column) > 8 else 22), 56)
+        for unit in column:
+            nodes[unit] = _Item(
+                range(at, at + 1), sizes[unit][1] + gap, height[unit], cluster[unit], yields=False
+            )
+    lanes = {}
+    for (source, target), rank in (lane_heights(units, level, height) if arranged else {}).items():
+        stroke = strokes[source, target]
+        lanes[source, target] = _Item(
+            range(level[source] + 1, level[target]),
+            max(stroke.pen + 5, 15 if stroke.label else 0),
+            rank,
+            cluster[source] if cluster[source] == cluster[target] else None,
+            [nodes[source], nodes[target]],
+        )
+    for unit, item in nodes.items():
+        others = list(nx.all_neighbors(units, unit))
+        near = [other for other in others if abs(level[other] - level[unit]) == 1]
+        item.ends = [nodes[other] for other in near or others]
+    _settle(_stack([*nodes.values(), *lanes.values()]), ROUNDS if arranged else 1)
+
+    widths = [max((sizes[unit][0] for unit in column), default=0) for column in columns]
+    gaps = _gaps(level, strokes, nodes, len(columns))
+    lefts = [0, *accumulate(width + gap for width, gap in zip(widths, gaps, strict=True))]
+
+    def place(item: _Item, height: float) -> Rect:
+        first, last = item.columns[0], item.columns[-1]
+        return Rect(lefts[first], item.y - height / 2, lefts[last] + widths[last], item.y + height / 2)
+
+    boxes = {unit: place(item, sizes[unit][1]) for unit, item in nodes.items()}
+    tracks = {link: place(item, item.room) for link, item in lanes.items()}
+    framed = defaultdict(list)
+    for item, rect in zip(
+        [*nodes.values(), *lanes.values()], [*boxes.values(), *tracks.values()], strict=True
+    ):
+        if item.cluster is not None:
+            framed[item.cluster].append(rect)
+    return Layout(boxes, tracks, {name: _frame(Rect.around(rects)) for name, rects in framed.items()})
+
+
+def _frame(inner: Rect) -> Rect:
+    left, top, right, bottom = inner
+    return Rect(left - FRAME_PAD, top - FRAME_PAD - FRAME_TITLE, right + FRAME_PAD, bottom + FRAME_PAD)
+
+
+def _stack(items: list[_Item]) -> list[_Item]:
+    """All items from top to bottom, each cluster together between two lids, linked to their neighbours."""
+    clusters = defaultdict(list)
+    for item in items:
+        if item.cluster is not None:
+            clusters[item.cluster].append(item)
+    middle = {}
+    for name, members in clusters.items():
+        middle[name] = fmean(member.rank for member in members if not member.yields)
+        span = range(min(m.columns.start for m in members), max(m.columns.stop for m in members))
+        items.append(_Item(span, FRAME_PAD + FRAME_TITLE, -math.inf, name, members))
+        items.append(_Item(span, FRAME_PAD, math.inf, name, members))
+    items.sort(
+        key=lambda i: (i.rank, "", 0) if i.cluster is None else (middle[i.cluster], f" {i.cluster}", i.rank)
+    )
+    lowest: dict[int, _Item] = {}
+    for item in items:
+        item.above = list(dict.fromkeys(lowest[at] for at in item.columns if at in lowest))
+        for other in item.above:
+            other.below.append(item)
+        lowest |= dict.fromkeys(item.columns, item)
+    return items
+
+
+def _settle(stack: list[_Item], rounds: int) -> None:
+    """Draw each item towards what it is joined to, while keeping the order and the room of all."""
+
+    def floor(item: _Item, y: Mapping[_Item, float]) -> float:
+        return max((y[other] + (other.room + item.room) / 2 for other in item.above), default=-math.inf)
+
+    def ceiling(item: _Item, y: Mapping[_Item, float]) -> float:
+        return min((y[other] - (other.room + item.room) / 2 for other in item.below), default=math.inf)
+
+    y = dict.fromkeys(stack, 0.0)
+    for turn in range(rounds):
+        wish = {item: (y[item] + fmean([y[end] for end in item.ends] or [y[item]])) / 2 for item in stack}
+        for item in stack if turn else ():
+            if item.yields:
+                wish[item] = min(max(wish[item], floor(item, y)), ceiling(item, y))
+        # Pushing down and pushing up each remove all overlaps, and so does their mean, which favours neither.
+        down, up = dict(wish), dict(wish)
+        for item in stack:
+            down[item] = max(down[item], floor(item, down))
+        for item in reversed(stack):
+            up[item] = min(up[item], ceiling(item, up))
+        y = {item: (down[item] + up[item]) / 2 for item in stack}
+    for item in stack:
+        item.y = y[item]
+
+
+def _gaps(
+    level: Mapping[Hashable, int],
+    strokes: Mapping[Link, Stroke],
+    nodes: Mapping[Hashable, _Item],
+    columns: int,
+) -> list[float]:
+    """The width after each column: enough for its labels, and for its edges not to be steep."""
+    labels: list[list[float]] = [[] for _ in range(columns)]
+    climbs = [0.0] * columns
+    for (source, target), stroke in strokes.items():
+        for at in {level[source], level[target] - 1}:
+            climbs[at] = max(climbs[at], abs(nodes[source].y - nodes[target].y))
+        if stroke.label:
+            labels[level[source]].append(stroke.label.width)
+    return [
+        max(52 + max(widths, default=0) + 0.22 * sum(widths), 40 + min(0.55 * climb, 500))
+        for widths, climb in zip(labels, climbs, strict=True)
+    ]

@@ -1,0 +1,36 @@
+"""What to draw, and how."""
+
+from dataclasses import dataclass
+
+from renderer.errors import RenderError, require_choice
+from renderer.themes import THEMES
+from renderer.views import VIEWS
+
+
+@dataclass(frozen=True)
+class Options:
+    """The choices behind one diagram.
+
+    view: "structure", "weights", "case", "change" or "importance". "auto" is "case" if nodes have values,
+        "weights" if any weight is set, and otherwise "structure".
+    theme: "light" or "dark".
+    around, depth: draw only what lies within `depth` edges upstream or downstream of this node or group.
+    top: draw only this many edges, the strongest by the view's measure.
+    fold: True folds every group into a box, False folds nothing, None folds what would be illegible.
+    """
+
+    view: str = "auto"
+    theme: str = "light"
+    legend: bool = True
+    around: str | None = None
+    depth: int = 1
+    top: int | None = None
+    fold: bool | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("view", self.view, ["auto", *VIEWS])
+        require_choice("theme", self.theme, THEMES)
+        if self.depth < 0:
+            raise RenderError(f"depth counts edges, so it must be 0 or more, not {self.depth}")
+        if self.top is not None and self.top < 1:
+            raise RenderError(f"top counts the edges to keep, so it must be 1 or more, not {self.top}")

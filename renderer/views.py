@@ -1,0 +1,80 @@
+"""The views: which number each one reads from an edge and from a node."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+
+from renderer.errors import RenderError
+
+Attributes = Mapping[str, Any]
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class View:
+    """`measure` takes the attributes of an edge, its source and its target. `shade` names a node's number."""
+
+    name: str
+    meaning: str
+    measure: Callable[[Attributes, Attributes, Attributes], float | None]
+    shade: str | None = None
+    signed: bool = True
+
+    def amount(self, graph: nx.DiGraph, pair: Pair) -> float | None:
+        """The edge's number in this view, if it has a finite one."""
+        source, target = pair
+        return finite(self.measure(graph.adj[source][target], graph.nodes[source], graph.nodes[target]))
+
+
+def finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def largest(amounts: Iterable[float | None]) -> float:
+    """The size against which to scale these amounts; never 0."""
+    return max((abs(amount) for amount in amounts if amount is not None), default=0.0) or 1.0
+
+
+def _flow(edge: Attributes, source: Attributes, target: Attributes) -> float | None:
+    weight, signal = edge.get("weight"), source.get("signal", source.get("value"))
+    if weight is None or signal is None:
+        return None
+    return float(signal - weight if target.get("combine") == "distance" else signal * weight)
+
+
+def _change(edge: Attributes, *_: Attributes) -> float | None:
+    weight, hand = edge.get("weight"), edge.get("hand")
+    return None if weight is None or hand is None else float(weight - hand)
+
+
+VIEWS = {
+    view.name: view
+    for view in (
+        View("structure", "connection", lambda *_: None),
+        View("weights", "weight", lambda edge, *_: edge.get("weight")),
+        View("case", "weight × value", _flow, shade="value"),
+        View("change", "change", _change),
+        View("importance", "importance", lambda edge, *_: edge.get("importance"), "importance", signed=False),
+    )
+}
+_NEEDS = {
+    "case": (["value"], "a value for each input; give a case"),
+    "change": (["hand", "hand_bias", "hand_threshold"], "hand weights to compare with; draw the weights"),
+    "importance": (["importance"], "importances; compute them from data, or draw the weights"),
+}
+
+
+def choose_view(graph: nx.DiGraph, name: str) -> View:
+    def has(key: str) -> bool:
+        return any(value is not None for _, value in graph.nodes(data=key)) or any(
+            value is not None for *_, value in graph.edges(data=key)
+        )
+
+    if name == "auto":
+        name = "case" if has("value") else "weights" if has("weight") else "structure"
+    elif name in _NEEDS and not any(map(has, _NEEDS[name][0])):
+        raise RenderError(f"the {name} view needs {_NEEDS[name][1]}")
+    return VIEWS[name]
