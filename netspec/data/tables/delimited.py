@@ -1,0 +1,224 @@
+"""Text files: CSV, TSV and columns lined up with spaces.
+
+The csv module says what a file means. A large block that is plainly regular goes to polars, which is much
+quicker but promises nothing for the irregular ones.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import BinaryIO, TextIO
+
+import chardet
+import numpy as np
+
+from netspec.data.tables.cells import Indices, packed
+from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
+from netspec.data.tables.notation import readings
+from netspec.data.tables.source import Piece, Request
+from netspec.errors import DataError
+
+BLOCK = 1 << 22
+"""Characters read at a time."""
+BULK = 1 << 19
+"""The size of a block that repays importing polars."""
+LONGEST_LINE = 1 << 26
+
+_ALIGNED = " "
+_LONE = "\x1f"  # the separator of a file with one column: a character that text does not hold
+_SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _LONE)  # the less likely inside a cell, the earlier
+_HEAD = 1 << 18
+_QUOTE, _NEWLINE = b'"\n'
+
+
+def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
+    try:
+        with io.TextIOWrapper(file, _encoding(file, request)) as text:
+            separator, layout, line = _survey(text, request)
+            text.seek(0)
+            for _ in range(line - 1):
+                text.readline()
+            while True:
+                block = _block(text, request)
+                piece, line = _piece(block, text, line, separator, layout, request)
+                yield replace(piece, semicolons=separator == ";")
+                if len(block) < BLOCK:
+                    return
+    except UnicodeError as error:
+        raise request.refusal("is damaged, or mixes text encodings", "save it again as UTF-8") from error
+
+
+def _encoding(file: BinaryIO, request: Request) -> str:
+    # Plain ASCII tells nothing, so the sample is the first stretch that holds anything else.
+    sample = first = file.read(_HEAD)
+    while sample and sample.isascii():
+        sample = file.read(_HEAD)
+    file.seek(0)
+    found = chardet.detect(
+        sample or first, max_bytes=_HEAD, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    if found["encoding"] is None:
+        raise request.refusal(
+            "is not a table", "give CSV, TSV, xlsx, xls, ods or Parquet; unpack it if it is packed"
+        )
+    return found["encoding"]
+
+
+def _survey(text: TextIO, request: Request) -> tuple[str, Layout, int]:
+    """The separator, the layout, and the line on which the data start."""
+    head: list[str] = []
+    size = 0
+    while len(head) < (HEAD_ROWS if size < _HEAD else 8) and (line := _line(text, request)):
+        head.append(line)
+        size += len(line)
+    declared = re.fullmatch(r'"?sep=([^"])"?[,;\t]*\s*', head[0], re.IGNORECASE) if head else None
+    skipped = 1 if declared else 0
+    trials = []
+    for separator in [declared[1]] if declared else _SEPARATORS:
+        if separator == _LONE or declared or any(separator in line for line in head):
+            rows = list(_rows(head[skipped:], 1 + skipped, separator, request, strict=False))
+            if not all(is_blank(row.cells) for row in rows):
+                trials.append((separator, find_layout(rows, request), rows))
+    if not trials:
+        raise request.refusal("is empty", "a table needs a header and rows")
+    separator, layout, rows = max(trials, key=lambda trial: _merit(request, *trial))
+    layout.check_nothing_is_lost(rows, request)
+    return separator, layout, rows[layout.first].line if layout.first < len(rows) else len(head) + 1
+
+
+def _merit(request: Request, separator: str, layout: Layout, rows: list[Row]) -> tuple[float, ...]:
+    """How well a separator explains the first rows. The names that the spec expects weigh most."""
+    if separator == _LONE:
+        asked_for = bool(layout.matches) or len(request.columns or ()) == 1
+        return asked_for, layout.matches, not asked_for, np.inf
+    body = [row for row in rows[layout.first :] if not is_blank(row.cells)]
+    misfits = sum(not layout.fits(row.cells) for row in body)
+    # Splitting a lone column at its spaces or decimal commas makes its header look like a title.
+    doubtful = (
+        layout.above and not layout.matches and (separator == _ALIGNED or any(map(readings, layout.names)))
+    )
+    table = max(layout.counts) > 1 and not doubtful
+    if not (table and 2 * misfits <= len(body)):
+        widest = max(len(row.cells) for row in rows)
+        return (
+            False,
+            layout.matches * table,
+            table and separator != _ALIGNED,
+            np.inf if table and widest > 1 else 0,
+        )
+    return True, layout.matches, 1 + (separator != _ALIGNED), -misfits - len(layout.above)
+
+
+def _line(text: TextIO, request: Request) -> str:
+    line = text.readline(LONGEST_LINE)
+    if len(line) == LONGEST_LINE:
+        raise request.refusal(f"has a line of over {LONGEST_LINE:,} characters", "is it a table?")
+    return line
+
+
+def _block(text: TextIO, request: Request) -> str:
+    """Whole lines. Only the last block of a file can end in a blank one."""
+    lines = [text.read(BLOCK), _line(text, request)]
+    while lines[-1].isspace():
+        lines.append(_line(text, request))
+    return "".join(lines)
+
+
+def _piece(
+    block: str, rest: TextIO, line: int, separator: str, layout: Layout, request: Request
+) -> tuple[Piece, int]:
+    """The rows that start in `block`, and the number of the line after them."""
+    end = block.find("\n", len(block.rstrip()))
+    block = block[: end + 1] if end >= 0 else block + "\n"
+    if block.isspace():
+        return layout.piece([], request), line
+    bulk = len(block) >= BULK
+    if bulk and (piece := _regular_piece(block.encode(), line, separator, layout)) is not None:
+        return piece, line + len(piece.lines)
+    after = line + block.count("\n")
+
+    def lines() -> Iterator[str]:
+        """The block, and as much more as a quoted cell at its end needs."""
+        nonlocal after
+        yield from io.StringIO(block)
+        while more := _line(rest, request):
+            after += 1
+            yield more
+
+    piece = layout.piece(_rows(lines(), line, separator, request, before=after), request)
+    return replace(piece, columns=[packed(list(cells)) for cells in piece.columns]) if bulk else piece, after
+
+
+def _rows(
+    lines: Iterable[str],
+    first: int,
+    separator: str,
+    request: Request,
+    before: float = np.inf,
+    strict: bool = True,
+) -> Iterator[Row]:
+    """The rows that start on lines `first` up to `before`."""
+    latest = ""
+
+    def fed() -> Iterator[str]:
+        nonlocal latest
+        for latest in lines:
+            yield latest.replace("\t", " ").strip() + "\n" if separator == _ALIGNED else latest
+
+    reader = csv.reader(fed(), delimiter=separator, skipinitialspace=True, strict=strict)
+    line = first
+    try:
+        for cells in reader:
+            yield Row(line, cells, latest.startswith('"'))
+            line = first + reader.line_num
+            if line >= before:
+                return
+    except csv.Error as error:
+        if strict:
+            raise _bad_quote(error, line, request) from error
+
+
+def _bad_quote(error: csv.Error, line: int, request: Request) -> DataError:
+    if "limit" in str(error):
+        message = f"a quote is never closed, or a cell has over {csv.field_size_limit():,} characters"
+    else:
+        message = "a cell starts with a quote but does not end with one"
+    return request.refusal(message, 'close the quote, and write a quote inside a quoted cell twice: ""', line)
+
+
+def _regular_piece(block: bytes, line: int, separator: str, layout: Layout) -> Piece | None:
+    """The block by polars, if it has one well-formed row on each line and none of them is blank."""
+    import polars as pl
+
+    count = len(layout.names)
+    if separator == _ALIGNED or not separator.isascii() or not _is_regular(block, ord(separator), count):
+        return None
+    schema = {str(field): pl.String for field in range(count)}
+    frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+    columns = frame.get_columns()
+    blank = np.arange(frame.height)
+    for cells in columns:
+        blank = blank[~cells[blank].str.contains(r"[!-~]").fill_null(False).to_numpy()]
+        if not blank.size:
+            break
+    else:
+        return None
+    named = layout.named
+    lines: Indices = np.arange(line, line + frame.height)
+    return Piece([layout.names[at] for at in named], [columns[at] for at in named], lines, in_file=True)
+
+
+def _is_regular(block: bytes, separator: int, count: int) -> bool:
+    """Whether every line has `count` fields, and every quote is where RFC 4180 puts it."""
+    data = np.frombuffer(block, np.uint8)
+    newlines = data == _NEWLINE
+    ends = np.flatnonzero(newlines | (data == separator))
+    if b'"' in block:
+        quotes = np.flatnonzero(data == _QUOTE)
+        beside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])  # index -1 is a newline
+        if len(quotes) % 2 or not np.isin(beside, [separator, _NEWLINE, _QUOTE]).all():
+            return False
+        ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
+    return bool(len(ends) == count * np.count_nonzero(newlines) and newlines[ends[count - 1 :: count]].all())

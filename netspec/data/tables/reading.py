@@ -1,0 +1,125 @@
+"""From any source to tables, through the reader that its first bytes call for."""
+
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import numpy as np
+
+from netspec.data.tables.cells import joined
+from netspec.data.tables.frames import read_memory, read_parquet
+from netspec.data.tables.notation import Notation
+from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.table import Table
+from netspec.errors import suggest
+
+LARGEST_FILE = 16 << 30
+LARGEST_WORKBOOK = 2 << 30
+"""In bytes, once unpacked. A workbook cannot be read in pieces."""
+
+_ZIP, _OLE, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+
+
+def read_table(
+    source: object,
+    *,
+    expect: Sequence[str] = (),
+    columns: Sequence[str] | None = None,
+    header: bool = True,
+    sheet: str | int | None = None,
+    missing: Sequence[str] = (),
+    origin: str | None = None,
+) -> Table:
+    """Read a path, a DataFrame, a dict of columns, a list of rows or a 2-D array.
+
+    `expect` holds names that the header may have; they find the header row, the separator and the sheet.
+    `columns` names the columns of a source with no header; with `header=False` alone they are "1", "2", ...
+    `sheet` is a name, or a number from 1. `missing` adds words for an empty cell. `origin` names the source
+    in messages.
+    """
+    if isinstance(source, Table):
+        return source
+    request = Request(origin or _origin(source), expect, columns or None, header, sheet, missing)
+    whole, *rest = pieces = list(_pieces(source, request))
+    notation = Notation(whole.columns, whole.semicolons)
+    if rest:
+        cells = [joined(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
+        whole = replace(whole, columns=cells, lines=np.concatenate([piece.lines for piece in pieces]))
+    return Table(whole, request, notation)
+
+
+def read_chunks(
+    source: object,
+    *,
+    expect: Sequence[str] = (),
+    columns: Sequence[str] | None = None,
+    header: bool = True,
+    sheet: str | int | None = None,
+    missing: Sequence[str] = (),
+    origin: str | None = None,
+) -> Iterator[Table]:
+    """The rows of `read_table` as one table or more. Text and Parquet files are read in bounded memory."""
+    if isinstance(source, Table):
+        yield source
+        return
+    request = Request(origin or _origin(source), expect, columns or None, header, sheet, missing)
+    notation = None
+    for piece in _pieces(source, request):
+        if notation is None or len(piece.lines):
+            notation = notation or Notation(piece.columns, piece.semicolons)
+            yield Table(piece, request, notation)
+
+
+def _origin(source: object) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else "rows"
+
+
+def _pieces(source: object, request: Request) -> Iterator[Piece]:
+    if not isinstance(source, str | os.PathLike):
+        yield read_memory(source, request)
+        return
+    path = Path(source)
+    try:
+        with ExitStack() as stack:
+            file: BinaryIO = stack.enter_context(path.open("rb"))
+            if not file.seekable():  # a pipe, whose start could not be read twice
+                pipe, file = file, cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile()))
+                while file.tell() <= LARGEST_FILE and (data := pipe.read(1 << 20)):
+                    file.write(data)
+            yield from _file_pieces(file, request)
+    except FileNotFoundError as error:
+        hint = suggest(path.name, sorted(other.name for other in path.parent.glob("*")))
+        hint = hint if hint.endswith("?") else f"looked for {path.absolute()}"
+        raise request.refusal("there is no such file", hint) from error
+    except (OSError, zipfile.BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged or cut short"
+        raise request.refusal(f"cannot be read: {cause}") from error
+
+
+def _file_pieces(file: BinaryIO, request: Request) -> Iterator[Piece]:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    magic = file.read(4)
+    if magic == _ZIP:
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    file.seek(0)
+    limit = LARGEST_WORKBOOK if magic in (_ZIP, _OLE) else LARGEST_FILE
+    if size > limit:
+        message = f"holds {size / 2**30:,.1f} GiB, and the limit is {limit >> 30} GiB"
+        raise request.refusal(message, "split it into several files")
+    if magic in (_ZIP, _OLE):
+        from netspec.data.tables.workbook import read_workbook
+
+        yield read_workbook(file, request)
+    elif magic == _PARQUET:
+        yield from read_parquet(file, request)
+    else:
+        from netspec.data.tables.delimited import read_text
+
+        yield from read_text(file, request)

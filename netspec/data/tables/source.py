@@ -1,0 +1,34 @@
+"""What a reader is asked for, and what it hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from netspec.data.tables.cells import Cells, Indices
+from netspec.errors import DataError, Place, Problem
+
+
+class Request(NamedTuple):
+    """The keywords of `read_table`."""
+
+    origin: str
+    expect: Sequence[str]
+    columns: Sequence[str] | None
+    header: bool
+    sheet: str | int | None
+    missing: Sequence[str]
+
+    def refusal(self, message: str, hint: str = "", line: int | None = None) -> DataError:
+        return DataError(Problem(message, hint, place=Place(self.origin, line)))
+
+
+@dataclass
+class Piece:
+    """Some rows of a source. `lines` are lines of a text or rows of a sheet if `in_file`, else a count."""
+
+    names: Sequence[str]
+    columns: Sequence[Cells]
+    lines: Indices
+    in_file: bool = False
+    sheet: str | None = None
+    semicolons: bool = False

@@ -1,0 +1,243 @@
+"""Named columns that know where each row came from, read as numbers or as words."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import isfinite, nan
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netspec.data.tables.cells import Floats, Indices, distinct, picked, plain_numbers
+from netspec.data.tables.notation import Notation, readings
+from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
+from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
+
+EMPTY = -1
+"""The code of an empty cell."""
+
+_PER_COLUMN = 3
+_MOST_PROBLEMS = 60
+_EXACT_INTEGERS = 2**53
+_Value = TypeVar("_Value", int, float)
+
+
+class _BadCell(Exception):
+    """What is wrong with a cell, and the fix."""
+
+
+class Table:
+    """Rows from `read_table`. Every method that takes a column's name resolves it through `find`."""
+
+    def __init__(self, piece: Piece, request: Request, notation: Notation) -> None:
+        self.names = tuple(piece.names)
+        self.origin = request.origin
+        self._piece = piece
+        self._request = request
+        self._notation = notation
+        self._exact = {name: column for column, name in enumerate(self.names)}
+        self._missing = {fold(word) for word in request.missing}
+        self._missing_numbers = [n for word in request.missing if (n := readings(word).get(".")) is not None]
+
+    def __len__(self) -> int:
+        return len(self._piece.lines)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.origin}: {len(self):,} rows of {listed(self.names)}>"
+
+    def find(self, name: str) -> str | None:
+        """The header that is `name`, or else the one that is `name` but for case, spaces and Unicode form."""
+        if name in self._exact and len(self._exact) == len(self.names):
+            return name
+        alike = [self.names[column] for column in self._folded.get(fold(name), ())]
+        # With inputs "x" and "X", a lone column "x" must not stand for both.
+        matches = [header for header in alike if header == name] or [
+            header for header in alike if header not in self._expected
+        ]
+        if len(matches) > 1:
+            message = f"{len(matches)} columns could be {quoted(name)}: {listed(matches)}"
+            raise self._request.refusal(message, "rename or delete all but one")
+        return matches[0] if matches else None
+
+    def require(self, names: Sequence[str]) -> None:
+        """Raise one error that lists every absent column."""
+        absent = [name for name in dict.fromkeys(names) if self.find(name) is None]
+        if not absent:
+            return
+        taken = {self.find(name) for name in names}
+        spare = [header for header in self.names if header not in taken]
+        near = [(name, suggest(name, spare)) for name in absent[:8]]
+        hints = [f"for {quoted(name)}, {hint}" for name, hint in near if hint.endswith("?")]
+        if not hints:
+            hints = [
+                f"the columns are {listed(self.names, most=16)}" if self.names else "there are no columns"
+            ]
+        if self._piece.in_file and not any(taken) and any(map(readings, self.names)):
+            hints = ["the first row looks like data: add a header row, or name the columns with `columns`"]
+        subject = "there is no column" if len(absent) == 1 else f"{len(absent):,} columns are absent:"
+        raise self._request.refusal(f"{subject} {listed(absent, most=50)}", " ".join(hints))
+
+    def numbers(self, names: Sequence[str]) -> Floats:
+        """The columns as [len(names), rows], with NaN for an empty cell."""
+        columns = self._columns(names)
+        values = np.empty((len(columns), len(self)))
+        for at, column in enumerate(columns):
+            values[at] = plain_numbers(self._piece.columns[column], self._notation.mark(column))
+        plain = np.isfinite(values)
+        if not plain.all():
+            problems: list[Problem] = []
+            for at in np.flatnonzero(~plain.all(axis=1)).tolist():
+                rows = np.flatnonzero(~plain[at])
+                values[at, rows] = self._read(columns[at], self._number, nan, problems, rows)
+                if len(problems) > _MOST_PROBLEMS:
+                    break
+            if problems:
+                raise DataError(*problems)
+        if self._missing_numbers:
+            values[np.isin(values, self._missing_numbers)] = nan
+        return values
+
+    def codes(self, name: str, known: Sequence[str]) -> Indices:
+        """Each cell's position in `known`, with -1 for an empty cell."""
+        exact = {word: code for code, word in enumerate(known)}
+        folded: dict[str, list[int]] = {}
+        numbered: dict[float | None, list[int]] = {}
+
+        def code(cell: Any, column: int) -> int:
+            text = spelled(cell)
+            if text in exact:
+                return exact[text]
+            if not folded:
+                folded.update(by_fold(known))
+                for word, position in exact.items():
+                    numbered.setdefault(readings(word).get("."), []).append(position)
+            numbers = self._candidates(cell, column)
+            matches = folded.get(fold(text), [])
+            if not matches and len(numbers) == 1 and abs(numbers[0]) < _EXACT_INTEGERS:
+                matches = numbered.get(numbers[0], [])
+            if len(matches) == 1:
+                return matches[0]
+            if matches:
+                raise _BadCell(f"could be any of {listed([known[at] for at in matches])}", "spell it exactly")
+            if self._is_empty(text):
+                return EMPTY
+            raise _BadCell("is not one of the words in the spec", suggest(text, known))
+
+        problems: list[Problem] = []
+        codes = self._read(self._columns([name])[0], code, EMPTY, problems)
+        if problems:
+            raise DataError(*problems)
+        return codes.astype(np.intp, copy=False)
+
+    def words(self, name: str, *, markers: bool = True) -> tuple[Indices, list[str]]:
+        """A code for each row (-1 if empty), and the different trimmed texts in order of first appearance.
+
+        With `markers=False`, words such as NA are texts like any other.
+        """
+        seen: dict[str, int] = {}
+
+        def code(cell: Any, column: int) -> int:
+            text = spelled(cell)
+            return (
+                EMPTY if not text or (markers and self._is_empty(text)) else seen.setdefault(text, len(seen))
+            )
+
+        return self._read(self._columns([name])[0], code, EMPTY, []).astype(np.intp, copy=False), list(seen)
+
+    def take(self, rows: ArrayLike) -> "Table":
+        """The rows at these indices, or under this mask, still with their own line numbers."""
+        wanted = np.asarray(rows)
+        indices = np.arange(len(self))[wanted if wanted.size else slice(0)]
+        columns = [picked(cells, indices) for cells in self._piece.columns]
+        piece = replace(self._piece, columns=columns, lines=self._piece.lines[indices])
+        return Table(piece, self._request, self._notation)
+
+    def problem(self, row: int, name: str | None, message: str, hint: str = "") -> Problem:
+        """A problem placed at the line of the file, or the row of the sheet, that `row` came from."""
+        piece = self._piece
+        line = int(piece.lines[row])
+        where = [
+            f"sheet {quoted(piece.sheet)}" if piece.sheet else "",
+            "" if piece.in_file else f"row {line}",
+            "" if name is None else f"column {quoted(self.find(name) or name)}",
+        ]
+        message = ": ".join(filter(None, [", ".join(filter(None, where)), message]))
+        return Problem(message, hint, place=Place(self.origin, line if piece.in_file else None))
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        return by_fold(self.names)
+
+    @cached_property
+    def _expected(self) -> set[str]:
+        return set(self._request.expect)
+
+    def _columns(self, names: Sequence[str]) -> list[int]:
+        headers = [self.find(name) for name in names]
+        if None in headers:
+            self.require(names)
+        return [self._exact[header] for header in headers if header is not None]
+
+    def _is_empty(self, text: str) -> bool:
+        if not text or text in MARKERS:
+            return True
+        return bool(self._missing) and (
+            fold(text) in self._missing or readings(text).get(".") in self._missing_numbers
+        )
+
+    def _candidates(self, cell: Any, column: int) -> list[float]:
+        text = spelled(cell)
+        if isinstance(cell, str):
+            return self._notation.candidates(text, column)
+        return list(readings(text).values())[:1]
+
+    def _number(self, cell: Any, column: int) -> float:
+        text = spelled(cell)
+        if self._is_empty(text):
+            return nan
+        numbers = self._candidates(cell, column)
+        if len(numbers) > 1:
+            small, large = map(spelled, sorted(numbers, key=abs))
+            raise _BadCell(
+                f"could be {small} or {large}, and the other numbers do not settle which",
+                f"write it as {large}, or with one more decimal: {text}0",
+            )
+        if numbers and isfinite(numbers[0]):
+            return numbers[0]
+        if numbers or fold(text).lstrip("+-") in ("inf", "infinity", "∞"):
+            raise _BadCell("is not a finite number", "correct it, or leave the cell empty")
+        if any(character.isdigit() for character in text):
+            raise _BadCell(
+                "is not a number", "write the number alone, with no unit, sign of currency or remark"
+            )
+        raise _BadCell(
+            "is not a number", "correct it; if it stands for an empty cell, add it to `missing` in [data]"
+        )
+
+    def _read(
+        self,
+        column: int,
+        meaning: Callable[[Any, int], _Value],
+        blank: _Value,
+        problems: list[Problem],
+        rows: Indices | None = None,
+    ) -> np.ndarray[Any, Any]:
+        """The `meaning` of a column's cells, asked once for each different cell. Bad ones join `problems`."""
+        cells = self._piece.columns[column]
+        codes, different = distinct(cells if rows is None else picked(cells, rows))
+        values = [blank] * len(different)
+        room = _PER_COLUMN
+        for code, cell in enumerate(different):
+            try:
+                values[code] = meaning(cell, column)
+            except _BadCell as bad:
+                cause, hint = bad.args
+                holders = np.flatnonzero(codes == code) if rows is None else rows[codes == code]
+                again = f" (here and in {len(holders) - 1:,} more rows)" if len(holders) > 1 else ""
+                message = f"{quoted(spelled(cell)[:80])} {cause}{again}"
+                problems.append(self.problem(holders[0], self.names[column], message, hint))
+                if not (room := room - 1):
+                    break
+        return np.array(values)[codes]
