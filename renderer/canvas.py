@@ -9,18 +9,18 @@ import numpy as np
 from renderer.cards import HEAT_MARGIN, Card
 from renderer.heatmap import HeatMap
 from renderer.layout import FRAME_PAD, Rect
-from renderer.routing import Curve
+from renderer.routing import Curve, sample
 from renderer.strokes import Stroke
 from renderer.text import FONT, Line
 from renderer.themes import Theme
 
 MARGIN = 14
 _STYLES = {"unset": "dashed", "mask": "dotted"}
-_MARKS = {"bounded": "odot", "tied": "diamond"}
+_MARKS = {"bounded": ("circle", 5), "tied": ("diamond", 6.5)}
 
 
 class Canvas:
-    """A DOT graph in which every position is pinned. Names are generated, so users' text is only ever text."""
+    """A DOT graph in which every position is pinned. Names are generated, so users' text stays text."""
 
     def __init__(self, theme: Theme) -> None:
         self.theme = theme
@@ -41,24 +41,25 @@ class Canvas:
     def source(self) -> str:
         return str(self._dot.source)
 
-    def card(self, name: str, card: Card, rect: Rect, classes: str, folded: bool = False) -> None:
+    def card(self, name: str, card: Card, rect: Rect, kind: str) -> None:
         rows = [_row(line) for line in card.lines]
         if card.heat:
             rows.insert(-1, _heat_row(card.heat, self.theme))
         self._node(
             name,
             rect,
-            classes,
+            f"{kind} folded" if card.folded else kind,
             label=_table(rows) if rows else "",
-            shape="box3d" if folded else "box",
-            style="filled" if folded else "filled,rounded",
+            shape="box3d" if card.folded else "box",
+            style="filled" if card.folded else "filled,rounded",
             fillcolor=card.fill,
             color=card.border,
             penwidth=f"{card.pen:g}",
         )
 
     def label(self, name: str, line: Line, rect: Rect) -> None:
-        look = {"style": "filled,rounded", "fillcolor": self.theme.paper + "f0", "penwidth": "0"}
+        look = {"style": "filled,rounded", "fillcolor": self.theme.paper, "penwidth": "0.6"}
+        look["color"] = self.theme.tint(line.colour, 0.55)
         self._node(name, rect, "label", label=_table([_row(line)]), **look)
 
     def text(self, line: Line, left: float, top: float, classes: str) -> Rect:
@@ -73,7 +74,7 @@ class Canvas:
                 id=name,
                 bb=f"{_point(rect.left, rect.bottom)},{_point(rect.right, rect.top)}",
                 label=_table([_row(title)]),
-                lp=_point(rect.centre[0], rect.top + FRAME_PAD + 4),
+                lp=_point(rect.left + FRAME_PAD + title.width / 2, rect.top + FRAME_PAD + 4),
                 style="filled,rounded",
                 fillcolor=self.theme.tint(self.theme.line, 0.07),
                 color=self.theme.tint(self.theme.line, 0.4),
@@ -81,39 +82,43 @@ class Canvas:
             )
         self.covered.append(rect)
 
-    def edge(self, name: str, ends: tuple[str, str], stroke: Stroke, curve: Curve, arrow: bool) -> None:
-        fixed = "fixed" in stroke.traits
+    def edge(self, name: str, ends: tuple[str, str], stroke: Stroke, curve: Curve, arrow: bool) -> list[str]:
+        """Draw the line and its marks, and return the ids of them all."""
+        parts, fixed = [name], "fixed" in stroke.traits
         pen = stroke.pen + 1.6 * fixed
-        marks = "".join(mark for trait, mark in _MARKS.items() if trait in stroke.traits)
-        arrow = arrow and "bundle" not in stroke.traits
-        size = 0.45 + 0.05 * pen
-        curve, tips = curve.copy(), []
-        # Graphviz draws a marker from the end of the curve to a tip that is given apart.
-        if marks:
-            tips.append(f"s,{_point(*curve[0])}")
-            curve[:2, 0] += sum(9 for trait in _MARKS if trait in stroke.traits) * size + pen / 2
-        if arrow:
-            tips.append(f"e,{_point(*curve[-1])}")
+        size, tip, curve = 0.45 + 0.05 * pen, "", curve.copy()
+        if arrow and "bundle" not in stroke.traits:
+            # Graphviz draws the head from the end of the curve to a tip that is given apart.
+            tip = f"e,{_point(*curve[-1])} "
             curve[-2:, 0] -= 10 * size + pen
         path = " ".join(_point(*point) for point in curve)
         self._dot.edge(
             *ends,
             id=name,
-            pos=" ".join([*tips, path]),
+            pos=tip + path,
             color=f"{stroke.colour}{round(255 * stroke.opacity):02x}",
             penwidth=f"{pen:.2f}",
             style=next((style for trait, style in _STYLES.items() if trait in stroke.traits), None),
-            dir="both",
-            arrowhead="normal" if arrow else "none",
-            arrowtail=marks or "none",
+            dir="forward" if tip else "none",
             arrowsize=f"{size:.2f}",
             **{"class": " ".join(stroke.traits) or None},
         )
         if fixed:
             # A line of paper down the middle makes a double line of any thickness.
+            parts.append(f"{name}_core")
             core = {"color": self.theme.paper, "penwidth": f"{max(0.9, pen / 3):.2f}", "class": "core"}
-            self._dot.edge(*ends, id=f"{name}_core", pos=path, dir="none", **core)
+            self._dot.edge(*ends, id=parts[-1], pos=path, dir="none", **core)
+        for place, trait in enumerate(trait for trait in _MARKS if trait in stroke.traits):
+            parts.append(f"{name}_{trait}")
+            (shape, side), (xs, ys) = _MARKS[trait], sample(curve, 24).T
+            x = curve[0, 0] + 7 + 9 * place
+            fill = self.theme.paper if trait == "bounded" else stroke.colour
+            rect = Rect.at(x, float(np.interp(x, xs, ys)), side + pen / 2, side + pen / 2)
+            self._node(
+                parts[-1], rect, "mark", shape=shape, style="filled", fillcolor=fill, color=stroke.colour
+            )
         self.covered.append(Rect(*np.min(curve, axis=0), *np.max(curve, axis=0) + pen))
+        return parts
 
     def anchor(self, x: float, y: float) -> str:
         """An unseen node, for a line that joins no others."""

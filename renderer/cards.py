@@ -1,37 +1,41 @@
 """What each node, or folded box of nodes, says and looks like."""
 
 import heapq
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 
 import networkx as nx
 
 from renderer.folding import Fold
 from renderer.heatmap import HeatMap, heat_map
-from renderer.text import Line, count, listing, number, wrap
+from renderer.text import Line, brief, count, listing, number, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, View, finite, largest
 
-TITLE, DETAIL = 11, 8.5
+TITLE, DETAIL = 11, 9
 LETTERS = 48
 HEAT_MARGIN = 4
 
 
 @dataclass(frozen=True)
 class Card:
+    """`traits` name the colours on it that the legend must explain."""
+
     lines: list[Line]
     fill: str
     border: str
     pen: float
     tooltip: str
     heat: HeatMap | None = None
+    folded: bool = False
+    traits: tuple[str, ...] = ()
 
     @property
     def size(self) -> tuple[float, float]:
         width, height = self.heat.size if self.heat else (0, -2 * HEAT_MARGIN)
         return (
-            max(24, width, *(line.width for line in self.lines)) + 20,
-            height + 2 * HEAT_MARGIN + sum(line.height for line in self.lines) + 12,
+            max(24, width, *(line.width for line in self.lines)) + (24 if self.folded else 16),
+            height + 2 * HEAT_MARGIN + sum(line.height for line in self.lines) + (20 if self.folded else 10),
         )
 
 
@@ -40,25 +44,36 @@ def cards(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dic
     shades = _shades(graph, [unit for unit in units if not isinstance(unit, Fold)], view, theme)
     made = {}
     for unit, about in units.nodes(data=True):
-        kind, members, heat = about["kind"], about["members"], None
+        kind, members = about["kind"], about["members"]
         if isinstance(unit, Fold):
-            heat = heat_map(graph, members, order, view, theme)
             title, lines = unit.title, _box_lines(graph, unit, members, view, theme)
-            if heat:
-                scale = f"{view.meaning} {heat.scale}" if heat.scale else "wiring"
-                lines.append(Line(scale, DETAIL, theme.muted))
             tooltip = f"{title}\n{count(len(members), 'node')}: {listing([str(m) for m in members], 12)}"
         else:
             node = graph.nodes[unit]
             title, lines = node.get("label") or unit, list(_node_lines(node, view, theme, unit in shades))
             tooltip = _tooltip(unit, node)
+        # A bundle hides its weights, so whatever it feeds shows them.
+        bundled = any(len(edge["pairs"]) > 1 for edge in units.pred[unit].values())
+        heat = heat_map(graph, members, order, view, theme) if bundled or isinstance(unit, Fold) else None
+        if heat:
+            lines.append(
+                Line(f"{view.meaning} {heat.scale}" if heat.scale else "wiring", DETAIL, theme.muted)
+            )
         made[unit] = Card(
-            [*(Line(text, TITLE, theme.ink, kind != "input") for text in wrap(title, LETTERS)), *lines],
+            [
+                *(
+                    Line(text, TITLE, theme.ink, kind != "input" or view.shade is not None)
+                    for text in wrap(title, LETTERS)
+                ),
+                *lines,
+            ],
             fill=shades.get(unit, theme.tint(theme.line, 0.14 if kind == "input" else 0)),
             border={"input": theme.line, "hidden": theme.muted, "output": theme.ink}[kind],
             pen={"input": 0.6, "hidden": 0.9, "output": 1.9}[kind],
             tooltip=tooltip,
             heat=heat,
+            folded=isinstance(unit, Fold),
+            traits=(*(heat.signs if heat else ()), *([view.shade] if view.shade and unit in shades else ())),
         )
     return made
 
@@ -80,6 +95,10 @@ def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> di
 
 
 def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Iterator[Line]:
+    if view.shade and node.get(view.shade) is not None:
+        shown = node.get("shown") if view.name == "case" else None
+        text = number(node[view.shade]) if shown is None else shown
+        yield Line(wrap(text, LETTERS, 1)[0], TITLE + 1, theme.ink)
     colour = theme.ink if shaded else theme.muted
     facts = _function(node)
     if view.name not in ("structure", "importance"):
@@ -90,12 +109,8 @@ def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Ite
     joined = " · ".join(facts)
     for fact in facts if len(joined) > 28 else filter(None, [joined]):
         yield Line(wrap(fact, LETTERS, 1)[0], DETAIL, colour)
-    if view.shade and node.get(view.shade) is not None:
-        shown = node.get("shown") if view.name == "case" else None
-        text = number(node[view.shade]) if shown is None else shown
-        yield Line(wrap(text, LETTERS, 1)[0], TITLE, theme.ink, bold=True)
     if view.name == "case" and (part := node.get("contribution")) is not None:
-        colour = theme.signed(part) if part and not shaded else colour
+        colour = theme.signed(part) if part else colour
         yield Line(f"contributes {number(part, 2, signed=True)}", DETAIL, colour)
 
 
@@ -129,19 +144,19 @@ def _function(node: Attributes) -> list[str]:
     return [combine if activation in (None, "linear") else f"{activation} of {combine}"]
 
 
-def _parameters(node: Attributes, compare: bool, digits: int = 3) -> list[str]:
+def _parameters(node: Attributes, compare: bool, write: Callable[[float], str] = brief) -> list[str]:
     facts = []
     for key in ("threshold", "bias", "width"):
         value, hand = node.get(key), node.get(f"hand_{key}")
         if value is not None:
-            before = f"{number(hand, digits)} → " if compare and hand not in (None, value) else ""
-            facts.append(f"{key} {before}{number(value, digits)}")
+            before = f"{write(hand)} → " if compare and hand not in (None, value) else ""
+            facts.append(f"{key} {before}{write(value)}")
     return facts
 
 
 def _tooltip(name: str, node: Attributes) -> str:
     facts = [name, node.get("label"), node.get("note"), node["kind"], *_function(node)]
-    facts += _parameters(node, compare=True, digits=6)
+    facts += _parameters(node, compare=True, write=lambda value: number(value, 6))
     if words := node.get("levels"):
         facts.append(f"levels {', '.join(map(str, words))}")
     facts.append(node.get("shown"))

@@ -72,12 +72,12 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     _check(graph)
     view, theme = choose_view(graph, options.view), THEMES[options.theme]
     graph, notes = select(graph, options, view)
-    units, folded = fold(graph, options)
+    units, folded = fold(graph, options, view)
     level = levels(units)
     faces, all_lines = cards(graph, units, view, theme), strokes(graph, units, view, theme)
     lines = labels.ration(all_lines, level)
     titles = {
-        name: Line(wrap(name, 48, 1)[0], 9.5, theme.muted, bold=True)
+        name: Line(wrap(name, 48, 1)[0], 10, theme.muted, bold=True)
         for _, name in units.nodes(data="cluster")
         if name is not None
     }
@@ -98,14 +98,13 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     for name, rect in layout.frames.items():
         canvas.frame(_id("c", name), titles[name], rect)
     for unit, about in units.nodes(data=True):
-        name, box = _id("n", unit), isinstance(unit, Fold)
-        canvas.card(name, faces[unit], layout.boxes[unit], about["kind"] + " folded" * box, box)
-        ids[name], tooltips[name] = about["members"] if box else unit, faces[unit].tooltip
+        name, card = _id("n", unit), faces[unit]
+        canvas.card(name, card, layout.boxes[unit], about["kind"])
+        ids[name], tooltips[name] = about["members"] if card.folded else unit, card.tooltip
     arrows = max(degree for _, degree in units.in_degree) <= MOST_ARROWS
     for link, stroke in lines.items():
         name, pairs = _id("e", link), units.edges[link]["pairs"]
-        canvas.edge(name, (_id("n", link[0]), _id("n", link[1])), stroke, curves[link], arrows)
-        parts = [name, f"{name}_core"] if "fixed" in stroke.traits else [name]
+        parts = canvas.edge(name, (_id("n", link[0]), _id("n", link[1])), stroke, curves[link], arrows)
         if stroke.label and link in spots:
             parts.append(f"{name}_label")
             canvas.label(parts[-1], stroke.label, spots[link])
@@ -115,7 +114,8 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     body = canvas.close()
     margins.add_heading(canvas, body, graph.graph.get("name"), graph.graph.get("caption"))
     if options.legend:
-        margins.add_legend(canvas, body, view, lines.values())
+        traits = {trait for stroke in lines.values() for trait in stroke.traits}
+        margins.add_legend(canvas, body, view, traits.union(*(card.traits for card in faces.values())))
     margins.add_notes(canvas, body, notes)
     width, height = canvas.close().size
     return Diagram(canvas.source, tuple(notes), ids, tooltips, (width + 2 * MARGIN, height + 2 * MARGIN))

@@ -21,6 +21,7 @@ sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="nop2"))
 """
 _FONTS = """<fontconfig>
 <include ignore_missing="yes">{system}</include><dir>{ours}</dir><cachedir prefix="xdg">fontconfig</cachedir>
+<match target="font"><edit name="hinting"><bool>false</bool></edit></match>
 </fontconfig>"""
 _LIBRARIES = (
     "on Debian or Ubuntu run: apt-get install libglib2.0-0 libx11-6 libxext6 libxrender1 libexpat1; "
@@ -36,7 +37,8 @@ def paint(dot: str, format: str, dpi: float = 72) -> bytes:
         if done.returncode == 0 and done.stdout:
             return done.stdout
     with tempfile.TemporaryDirectory() as folder:
-        # Adding matplotlib's fonts to the system's lets a machine with none draw text.
+        # Adding matplotlib's fonts to the system's lets a machine with none draw text. Hinting is off
+        # because it spaces the letters for a coarse screen, whatever the resolution.
         fonts = Path(folder, "fonts.conf")
         system = os.environ.get("FONTCONFIG_FILE", "/etc/fonts/fonts.conf")
         fonts.write_text(_FONTS.format(system=escape(system), ours=escape(str(font_folder()))), "utf-8")

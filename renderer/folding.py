@@ -10,8 +10,9 @@ import networkx as nx
 from renderer.levels import levels
 from renderer.options import Options
 from renderer.text import count, listing
+from renderer.views import View
 
-LARGEST_GROUP = 24
+LARGE_GROUP, MIDDLING_GROUP = 24, 8
 MOST_ROWS, MOST_COLUMNS, MOST_NODES, MOST_EDGES = 40, 14, 120, 320
 # In an overview the middle levels are merged into a few runs, and a level keeps only so many rows.
 MIDDLE_RUNS = 3
@@ -27,7 +28,7 @@ class Fold:
     run: range | None = None
 
 
-def fold(graph: nx.DiGraph, options: Options) -> tuple[nx.DiGraph, list[str]]:
+def fold(graph: nx.DiGraph, options: Options, view: View) -> tuple[nx.DiGraph, list[str]]:
     """The graph to draw, and sentences on what was folded.
 
     Its nodes are names or `Fold`s, and list their `members`; its edges list the `pairs` they stand for.
@@ -38,10 +39,15 @@ def fold(graph: nx.DiGraph, options: Options) -> tuple[nx.DiGraph, list[str]]:
     loose = [node for node in graph if node != options.around]
     groups = {node: Fold(group) for node in loose if (group := graph.nodes[node].get("group")) is not None}
     sizes = Counter(groups.values())
-    # Whoever asks for the strongest edges wants to see their ends.
-    first = 1 if options.fold else len(graph) if options.top else LARGEST_GROUP
+    limits = [LARGE_GROUP, MIDDLING_GROUP, 1]
+    if options.fold:
+        limits = [1]
+    elif options.top:  # Whoever asks for the strongest edges wants to see their ends.
+        limits.insert(0, len(graph))
+    elif view.shade is None and max(sizes.values(), default=0) > LARGE_GROUP:
+        limits.pop(0)  # Beside a large box, a heat map says more than many nodes with a bundle each.
     tried = None
-    for limit in (first, min(first, LARGEST_GROUP // 3), 1):
+    for limit in limits:
         folds = {node: box for node, box in groups.items() if sizes[box] > limit}
         if folds == tried:
             continue
@@ -52,7 +58,7 @@ def fold(graph: nx.DiGraph, options: Options) -> tuple[nx.DiGraph, list[str]]:
     folds = _by_level(graph, level, options.around)
     note = (
         f"An overview of {count(len(graph), 'node')} and {count(graph.number_of_edges(), 'edge')}: "
-        f"{len(folds):,} nodes are folded by level. Use around or top to see single nodes and edges."
+        f"{len(folds):,} nodes are folded by level. Use around or top for detail."
     )
     return _merge(graph, folds), [note] if folds else []
 
@@ -65,7 +71,7 @@ def _legible(graph: nx.DiGraph) -> bool:
 
 
 def _by_level(graph: nx.DiGraph, level: Mapping[Hashable, int], centre: str | None) -> dict[str, Fold]:
-    runs = _runs(max(level.values()), level[centre] if centre in level else 0)
+    runs = _runs(max(level.values()), level.get(centre, 0))
     run_of = {at: run for run in runs for at in run}
     shelves: dict[tuple[range, str], list[str]] = defaultdict(list)
     for node, kind in graph.nodes(data="kind"):
@@ -73,7 +79,7 @@ def _by_level(graph: nx.DiGraph, level: Mapping[Hashable, int], centre: str | No
         if node != centre:
             # A run of several levels is one box, since two boxes on it could feed each other.
             shelves[run, kind if len(run) == 1 else "hidden"].append(node)
-    folds = {}
+    folds: dict[str, Fold] = {}
     for (run, kind), members in shelves.items():
         rows = OVERVIEW_ROWS[kind] if len(run) == 1 else 0
         if len(members) > rows:
@@ -103,12 +109,9 @@ def _merge(graph: nx.DiGraph, folds: Mapping[str, Fold]) -> nx.DiGraph:
         pairs[folds.get(source, source), folds.get(target, target)].append((source, target))
     merged = nx.DiGraph()
     for unit, names in members.items():
-        kinds, clusters = ({graph.nodes[name].get(key) for name in names} for key in ("kind", "cluster"))
-        merged.add_node(
-            unit,
-            members=names,
-            kind=kinds.pop() if len(kinds) == 1 else "hidden",
-            cluster=clusters.pop() if len(clusters) == 1 else None,
-        )
+        merged.add_node(unit, members=names)
+        for key, mixed in (("kind", "hidden"), ("cluster", None), ("group", None)):
+            values = {graph.nodes[name].get(key) for name in names}
+            merged.nodes[unit][key] = values.pop() if len(values) == 1 else mixed
     merged.add_edges_from((*ends, {"pairs": found}) for ends, found in pairs.items() if ends[0] != ends[1])
     return merged

@@ -19,6 +19,7 @@ class HeatMap:
     colours: list[list[str]]
     scale: str
     pooled: bool
+    signs: tuple[str, ...]
 
     @property
     def cell(self) -> tuple[int, int]:
@@ -58,4 +59,5 @@ def heat_map(
         return None
     colours = [theme.tint(hue, abs(share)) for hue, share in zip(hues, shares, strict=True)]
     grid = [colours[start : start + width] for start in range(0, len(colours), width)]
-    return HeatMap(grid, scale, pooled=(height, width) != (len(members), len(sources)))
+    signs = tuple(sign for sign in ("positive", "negative") if getattr(theme, sign) in hues)
+    return HeatMap(grid, scale, (height, width) != (len(members), len(sources)), signs)

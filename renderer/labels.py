@@ -6,26 +6,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from renderer.layout import MOST_ARRANGED, Layout, Rect
+from renderer.layout import FRAME_TITLE, MOST_ARRANGED, Layout, Rect
 from renderer.routing import Curve, sample
 from renderer.strokes import Link, Stroke
 
-# Up to ALL_LABELLED edges that leave one column are all labelled; of more, only the FEW strongest.
-ALL_LABELLED, FEW = 24, 10
+# Up to CROWD edges that leave one column are all labelled; of more, only the FEW strongest.
+CROWD, FEW = 24, 10
 STEPS = 48
-END_ROOM = 10
+# Labels keep this far from nodes, clear of arrowheads and marks.
+END_ROOM = 14
 
 
 def ration(strokes: Mapping[Link, Stroke], level: Mapping[Hashable, int]) -> dict[Link, Stroke]:
-    """The strokes, weakest first as given, without the labels that would be lost in a crowd."""
+    """Thin out the crowds, given strokes weakest first: weak edges fade there, and lose their labels."""
     leaving = defaultdict(list)
-    for link, stroke in strokes.items():
-        if stroke.label and len(strokes) <= MOST_ARRANGED:
-            leaving[level[link[0]]].append(link)
-    kept = {
-        link for links in leaving.values() for link in (links[-FEW:] if len(links) > ALL_LABELLED else links)
-    }
-    return {link: stroke if link in kept else replace(stroke, label=None) for link, stroke in strokes.items()}
+    for link in strokes:
+        leaving[level[link[0]]].append(link)
+    rationed = dict(strokes)
+    huge = len(strokes) > MOST_ARRANGED
+    for links in leaving.values():
+        if huge or len(links) > CROWD:
+            kept = [] if huge else [link for link in links if strokes[link].label][-FEW:]
+            even = not strokes[links[-1]].strength
+            for link in links:
+                stroke = strokes[link]
+                fade = 1 if link in kept else 0.6 if even else 0.25 + 0.6 * stroke.strength
+                label = stroke.label if link in kept else None
+                rationed[link] = replace(stroke, label=label, opacity=min(fade, stroke.opacity))
+    return rationed
 
 
 def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: Layout) -> dict[Link, Rect]:
@@ -34,12 +42,11 @@ def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: 
     if not labels:
         return {}
     paths = {link: sample(curve, STEPS) for link, curve in curves.items()}
-    # Curves run from left to right, so each is a function of x that can be read at any label's position.
     taken = [Rect(b.left - END_ROOM, b.top, b.right + END_ROOM, b.bottom) for b in layout.boxes.values()]
-    taken += [frame._replace(bottom=frame.top + 20) for frame in layout.frames.values()]
+    taken += [frame._replace(bottom=frame.top + FRAME_TITLE) for frame in layout.frames.values()]
     placed = {}
     for link, label in labels.items():
-        width, height = label.width + 4, label.height + 1
+        width, height = label.width + 6, label.height + 1
         x, y = paths[link].T
         left, top, right, bottom = np.array(taken).T[:, :, None]
         clear = (
@@ -51,6 +58,7 @@ def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: 
         if not clear.any():
             continue
         cost = np.abs(np.linspace(-0.5, 0.5, len(x)))
+        # Curves run from left to right, so each is a function of x that can be read at any label's position.
         for other, path in paths.items():
             if other != link and path[0, 0] < x[-1] and path[-1, 0] > x[0]:
                 ends = np.interp([x - width / 2, x + width / 2], path[:, 0], path[:, 1])

@@ -5,7 +5,7 @@ on large graphs. So positions are worked out here, and Graphviz is given them pi
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -20,6 +20,7 @@ from renderer.strokes import Link, Stroke
 # Beyond this many edges no arrangement is readable, so none is searched for.
 MOST_ARRANGED = 800
 ROUNDS = 40
+GROUP_GAP = 10
 FRAME_PAD, FRAME_TITLE = 9, 16
 
 
@@ -58,7 +59,10 @@ class Layout:
 
 @dataclass(eq=False)
 class _Item:
-    """A node, a lane, or a cluster's top or bottom: something that takes height in a range of columns."""
+    """Something that takes `room` in a range of columns, and is drawn towards its `ends`.
+
+    It is a node, or else it `yields` to nodes: a lane, or the lid at a cluster's top or bottom.
+    """
 
     columns: range
     room: float
@@ -66,9 +70,16 @@ class _Item:
     cluster: str | None
     ends: list["_Item"] = field(default_factory=list)
     yields: bool = True
+    group: str | None = None
     y: float = 0
     above: list["_Item"] = field(default_factory=list)
     below: list["_Item"] = field(default_factory=list)
+
+    def apart(self, other: "_Item") -> float:
+        """The least distance between the two centres."""
+        return (self.room + other.room) / 2 + GROUP_GAP * (
+            self.group != other.group and not self.yields and not other.yields
+        )
 
 
 def lay_out(
@@ -85,14 +96,22 @@ def lay_out(
     cluster = dict(units.nodes(data="cluster"))
 
     nodes: dict[Hashable, _Item] = {}
-    tallest = max(sum(sizes[unit][1] + 12 for unit in column) for column in columns)
+    labelled = Counter(level[target] for (_, target), stroke in strokes.items() if stroke.label)
+    tallest = max(sum(sizes[unit][1] + 14 for unit in column) for column in columns)
     for at, column in enumerate(columns):
         # Short columns spread out, which opens the angles between their edges.
         spare = (0.8 * tallest - sum(sizes[unit][1] for unit in column)) / max(len(column), 1)
-        gap = 22 if len(column) == 1 else min(max(spare, 12 if len(column) > 8 else 22), 56)
+        gap = 22 if len(column) == 1 else min(max(spare, 6 if len(column) > 8 else 16), 56)
+        if len(column) <= 8:  # Labels need a wider fan to sit in.
+            gap = max(gap, min(2 * labelled[at], 40))
         for unit in column:
             nodes[unit] = _Item(
-                range(at, at + 1), sizes[unit][1] + gap, height[unit], cluster[unit], yields=False
+                range(at, at + 1),
+                sizes[unit][1] + gap,
+                height[unit],
+                cluster[unit],
+                yields=False,
+                group=units.nodes[unit]["group"],
             )
     lanes = {}
     for (source, target), rank in (lane_heights(units, level, height) if arranged else {}).items():
@@ -162,14 +181,19 @@ def _settle(stack: list[_Item], rounds: int) -> None:
     """Draw each item towards what it is joined to, while keeping the order and the room of all."""
 
     def floor(item: _Item, y: Mapping[_Item, float]) -> float:
-        return max((y[other] + (other.room + item.room) / 2 for other in item.above), default=-math.inf)
+        return max((y[other] + item.apart(other) for other in item.above), default=-math.inf)
 
     def ceiling(item: _Item, y: Mapping[_Item, float]) -> float:
-        return min((y[other] - (other.room + item.room) / 2 for other in item.below), default=math.inf)
+        return min((y[other] - item.apart(other) for other in item.below), default=math.inf)
 
     y = dict.fromkeys(stack, 0.0)
+    first = [item for item in stack if not item.yields and item.columns.start == 0]
+    rigid = all(item.cluster is None for item in stack)
     for turn in range(rounds):
         wish = {item: (y[item] + fmean([y[end] for end in item.ends] or [y[item]])) / 2 for item in stack}
+        if rigid:  # Unless clusters part them, the inputs move as one, and so stay evenly spaced.
+            shift = fmean(wish[item] - y[item] for item in first)
+            wish |= {item: y[item] + shift for item in first}
         for item in stack if turn else ():
             if item.yields:
                 wish[item] = min(max(wish[item], floor(item, y)), ceiling(item, y))
@@ -196,9 +220,9 @@ def _gaps(
     for (source, target), stroke in strokes.items():
         for at in {level[source], level[target] - 1}:
             climbs[at] = max(climbs[at], abs(nodes[source].y - nodes[target].y))
-        if stroke.label:
+        if stroke.label and level[target] == level[source] + 1:  # A long edge has room on its lane.
             labels[level[source]].append(stroke.label.width)
     return [
-        max(52 + max(widths, default=0) + 0.22 * sum(widths), 40 + min(0.55 * climb, 500))
+        max(52 + max(widths, default=16) + 0.3 * sum(widths), 40 + min(0.55 * climb, 500))
         for widths, climb in zip(labels, climbs, strict=True)
     ]

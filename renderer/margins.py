@@ -1,6 +1,6 @@
 """What stands round the network: its title above, and the legend and notes below."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from renderer.canvas import Canvas
 from renderer.layout import Rect
@@ -11,7 +11,7 @@ from renderer.themes import Theme
 from renderer.views import View
 
 NARROWEST = 340
-SMALL = 8.5
+SMALL = 9
 SAMPLE = 24
 
 
@@ -23,9 +23,8 @@ def add_heading(canvas: Canvas, body: Rect, name: str | None, caption: str | Non
         top = canvas.text(line, body.left, top, "heading").bottom
 
 
-def add_legend(canvas: Canvas, body: Rect, view: View, strokes: Iterable[Stroke]) -> None:
-    """An entry for each kind of line that occurs, in rows as wide as the picture."""
-    present = {trait for stroke in strokes for trait in stroke.traits}
+def add_legend(canvas: Canvas, body: Rect, view: View, present: Collection[str]) -> None:
+    """An entry for each trait that is present, in rows as wide as the picture."""
     x, y = body.left, body.bottom + 20
     for trait, (words, colour, pen) in _entries(view, canvas.theme).items():
         if trait not in present:
@@ -56,12 +55,14 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
     return {
         "positive": ("weight rose" if change else f"positive {view.meaning}", theme.positive, 2.4),
         "negative": ("weight fell" if change else f"negative {view.meaning}", theme.negative, 2.4),
-        "important": ("thicker is more important", theme.accent, 2.4),
+        "important": ("thicker: edge more important", theme.accent, 2.4),
+        "value": ("deeper fill: node more active", theme.tint(theme.positive, 0.3), 9),
+        "importance": ("deeper fill: node more important", theme.tint(theme.accent, 0.45), 9),
         "learned": ("no hand weight", theme.line, 1),
         "unset": ("not set", theme.line, 1),
         "fixed": ("fixed", theme.line, 1.4),
         "bounded": ("bounded", theme.line, 1),
         "tied": ("tied", theme.line, 1),
         "mask": ("mask", theme.line, 1),
-        "bundle": ("many edges, and their number", theme.line, 6),
+        "bundle": ("bundle of edges", theme.line, 6),
     }

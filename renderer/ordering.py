@@ -25,7 +25,7 @@ def untangle(units: nx.DiGraph, columns: list[list[Hashable]], level: Mapping[Ha
         for _ in range(SWEEPS):
             for sweep, side in ((movable, units.pred), (movable[::-1], units.succ)):
                 for column in sweep:
-                    pull = {u: fmean([height[other] for other in side[u]] or [height[u]]) for u in column}
+                    pull = {u: (fmean(height[v] for v in side[u] or [u]), height[u]) for u in column}
                     height |= declared_heights([sorted(column, key=pull.__getitem__)])
         tries.append(height)
     tangles = [_crossings(units, level, height) for height in tries]

@@ -13,7 +13,7 @@ from renderer.strokes import Link
 # The control points of joined cubic Bézier curves, shape (3n + 1, 2).
 Curve = NDArray[np.float64]
 BEND = 0.36
-PORT_PITCH = 9
+PORT_PITCH = 12
 
 
 def route(links: Iterable[Link], layout: Layout) -> dict[Link, Curve]:
@@ -27,7 +27,7 @@ def route(links: Iterable[Link], layout: Layout) -> dict[Link, Curve]:
     ports = {}
     for (unit, end), fan in fans.items():
         box = boxes[unit]
-        pitch = min(PORT_PITCH + box.size[1] / 20, (box.size[1] - 8) / len(fan))
+        pitch = min(PORT_PITCH, (box.size[1] - 8) / len(fan))
         heading = {link: lanes.get(link, boxes[link[1 - end]]).centre[1] for link in fan}
         for row, link in enumerate(sorted(fan, key=heading.__getitem__)):
             ports[link, end] = (

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from renderer.text import Line, count, number, wrap
+from renderer.text import Line, brief, count, number, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, Pair, View, largest
 
 Link = tuple[Hashable, Hashable]
-LABEL = 8.5
-CROWD = 40
+LABEL = 9
+# Lines get thinner as more than this many share the picture.
+ROOMY = 12
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,20 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
     """Weakest first, so that the strong edges are painted on top."""
     pairs = {(source, target): found for source, target, found in units.edges(data="pairs")}
     amounts = {link: view.amount(graph, found[0]) for link, found in pairs.items() if len(found) == 1}
-    peak, widest = largest(amounts.values()), largest(map(len, pairs.values()))
+    peak, widest = (
+        largest(view.amount(graph, pair) for pair in graph.edges),
+        largest(map(len, pairs.values())),
+    )
     made = {}
     for link, found in pairs.items():
         if link in amounts:
             stroke = _single(graph.edges[found[0]], found[0], amounts[link], peak, view, theme)
-            if len(amounts) > CROWD:
-                # In a crowd, weak edges fade so that the strong ones can be followed.
-                fade = 0.6 if amounts[link] is None else 0.25 + 0.7 * stroke.strength
-                stroke = replace(stroke, pen=0.75 * stroke.pen, opacity=fade)
+            stroke = replace(stroke, pen=stroke.pen * min(1, max(0.72, (ROOMY / len(amounts)) ** 0.3)))
         else:
             share = math.sqrt(len(found) / widest)
-            label = Line(f"{len(found):,}", LABEL, theme.muted)
-            tooltip = f"{count(len(found), 'edge')}, such as {found[0][0]} → {found[0][1]}"
-            pen = 1 + share * min(11, math.sqrt(widest))
+            label = Line(count(len(found), "edge"), LABEL, theme.muted)
+            tooltip = f"{label.text}, such as {found[0][0]} → {found[0][1]}"
+            pen = 1 + share * min(8, math.sqrt(widest))
             stroke = Stroke(theme.line, pen, ("bundle",), 0.45, share, label, tooltip)
         made[link] = stroke
     return dict(sorted(made.items(), key=lambda entry: ("bundle" not in entry[1].traits, entry[1].strength)))
@@ -92,9 +93,9 @@ def _reading(edge: Attributes, amount: float | None, view: View) -> str:
     """The number on an edge."""
     weight = edge.get("weight")
     if view.name in ("weights", "change") and weight is not None:
-        before = f"{number(edge['hand'])} → " if view.name == "change" and amount else ""
-        return before + number(weight, 3 if abs(weight) >= 1 else 2)
-    return "" if amount is None else number(amount, 3 if abs(amount) >= 1 else 2)
+        before = f"{brief(edge['hand'])} → " if view.name == "change" and amount else ""
+        return before + brief(weight)
+    return "" if amount is None else brief(amount)
 
 
 def _bounds(edge: Attributes) -> str:
@@ -103,5 +104,5 @@ def _bounds(edge: Attributes) -> str:
         for key in ("min", "max")
     )
     if low is not None and high is not None:
-        return f"{number(low)} to {number(high)}"
-    return f"≥ {number(low)}" if low is not None else f"≤ {number(high)}" if high is not None else ""
+        return f"{brief(low)} to {brief(high)}"
+    return f"≥ {brief(low)}" if low is not None else f"≤ {brief(high)}" if high is not None else ""

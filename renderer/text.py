@@ -80,6 +80,11 @@ def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
 
 
+def brief(value: float) -> str:
+    """A number for a crowded place. One short enough to have been typed keeps all its digits."""
+    return number(value, 4 if float(f"{value:.4g}") == value else 3 if abs(value) >= 1 else 2)
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 

@@ -1,0 +1,108 @@
+"""Plots of how well predictions fit."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from renderer import marks
+from renderer.errors import RenderError, require_some
+from renderer.figures import Floats, Plot, extent, floats, legend, new_plot, paired, words
+
+Sets = Mapping[str, tuple[ArrayLike, ArrayLike]]
+
+
+def predicted_against_actual(sets: Sets, *, name: str = "", title: str = "", theme: str = "light") -> Plot:
+    """`sets` maps a label, such as "test", to (actual, predicted). `name` is the quantity predicted."""
+    require_some("sets of predictions", sets)
+    pairs = {label: paired(f'set "{label}"', *pair) for label, pair in sets.items()}
+    low, high = extent(*(values for pair in pairs.values() for values in pair))
+    limits = low - (high - low) / 25, high + (high - low) / 25
+    with new_plot(theme, title, (4.6, 4.9)) as plot:
+        axes = plot.figure.add_subplot(xlim=limits, ylim=limits, aspect="equal")
+        axes.set(xlabel=words(f"actual {name}".strip()), ylabel=words(f"predicted {name}".strip()))
+        axes.plot(limits, limits, color=plot.theme.muted, linewidth=0.9, linestyle="--")
+        entries = [
+            (marks.points(axes, *pair, marks.look(plot.theme, index)["color"]), label)
+            for index, (label, pair) in enumerate(pairs.items())
+        ]
+        legend(plot, [entry for entry in entries if entry[1]])
+    return plot
+
+
+def residuals(
+    x: ArrayLike,
+    errors: ArrayLike,
+    *,
+    band: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    band_label: str = "",
+    xlabel: str = "",
+    ylabel: str = "residual",
+    title: str = "",
+    theme: str = "light",
+) -> Plot:
+    """Residuals against an input, with their histogram beside them. `band` is (x, low, high), to shade."""
+    x, errors = paired("residuals", x, errors)
+    with new_plot(theme, title, (6.6, 3.8)) as plot:
+        axes, side = plot.figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
+        axes.set(xlabel=words(xlabel), ylabel=words(ylabel))
+        if band is not None:
+            along, low = paired("the band", band[0], band[1])
+            high, order = floats("the band", band[2], len(along)), np.argsort(along)
+            shaded = marks.band(axes, along[order], low[order], high[order], plot.theme.negative)
+            legend(plot, [(shaded, band_label)] if band_label else [])
+        marks.points(axes, x, errors, plot.theme.positive)
+        known = errors[~np.isnan(errors)]
+        counts, edges = np.histogram(known, int(np.clip(np.sqrt(len(known)), 5, 50)), extent(known))
+        side.stairs(counts, edges, orientation="horizontal", fill=True, color=plot.theme.positive, alpha=0.6)
+        side.set(xlabel="rows")
+        side.locator_params("x", nbins=2, integer=True)
+        side.tick_params("y", length=0)
+        for panel in (axes, side):
+            panel.axhline(0, color=plot.theme.muted, linewidth=0.9)
+    return plot
+
+
+def confusion(counts: ArrayLike, classes: Sequence[str], *, title: str = "", theme: str = "light") -> Plot:
+    """`counts[actual, predicted]`. Cells are shaded by their share of the row, so that rare classes show."""
+    require_some("classes", classes)
+    table = floats("the confusion matrix", counts, len(classes), len(classes))
+    totals = table.sum(axis=1, keepdims=True)
+    shares = table / np.where(totals > 0, totals, 1)
+
+    def write(row: int, column: int) -> str:
+        amount = f"{table[row, column]:,.1f}".removesuffix(".0")
+        return f"{amount}\n{shares[row, column]:.0%}" if table[row, column] and len(classes) <= 8 else amount
+
+    side = min(2.6 + 0.4 * len(classes), 8) + 0.06 * max(len(words(name)) for name in classes)
+    with new_plot(theme, title, (side + 0.9, side)) as plot:
+        axes = plot.figure.add_subplot(xlabel="predicted", ylabel="actual")
+        image = marks.table(axes, 100 * shares, (classes, classes), write, plot.theme, (0, 100))
+        plot.figure.colorbar(image, label="% of the actual class", aspect=28).ax.spines[:].set_visible(False)
+    return plot
+
+
+def roc(sets: Sets, *, title: str = "", theme: str = "light") -> Plot:
+    """`sets` maps a label to (truth as 0 or 1, score). The legend gives the area under each curve."""
+    require_some("sets of scores", sets)
+    with new_plot(theme, title, (4.6, 4.9)) as plot:
+        axes = plot.figure.add_subplot(xlabel="false positive rate", ylabel="true positive rate", aspect=1)
+        axes.plot([0, 1], [0, 1], color=plot.theme.muted, linewidth=0.9, linestyle="--")
+        axes.margins(0.02)
+        entries = []
+        for index, (label, pair) in enumerate(sets.items()):
+            false, true = _rates(label, *paired(f'set "{label}"', *pair))
+            curve = marks.line(axes, false, true, **marks.look(plot.theme, index))
+            entries.append((curve, f"{label} (AUC {np.trapezoid(true, false):.3f})".strip()))
+        legend(plot, entries)
+    return plot
+
+
+def _rates(label: str, truth: Floats, score: Floats) -> tuple[Floats, Floats]:
+    """False and true positive rates as the cutoff falls. Equal scores pass it together."""
+    known = ~np.isnan(truth + score)
+    if not np.array_equal(np.unique(truth[known]), [0, 1]):
+        raise RenderError(f'set "{label}" has no ROC curve: give rows of both classes, marked 0 and 1')
+    _, step = np.unique(-score[known], return_inverse=True)
+    false, true = (np.r_[0, np.bincount(step, truth[known] == side).cumsum()] for side in (0, 1))
+    return false / false[-1], true / true[-1]

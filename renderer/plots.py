@@ -1,0 +1,23 @@
+"""Plots from plain arrays. Each function gives a `Plot`; NaN and infinite values are left as gaps."""
+
+from renderer.charts import Series, bars, learning_curves, xy
+from renderer.figures import Plot
+from renderer.fits import confusion, predicted_against_actual, residuals, roc
+from renderer.responses import response_curves, response_maps
+from renderer.sweeps import score_grid, scores
+
+__all__ = [
+    "Plot",
+    "Series",
+    "bars",
+    "confusion",
+    "learning_curves",
+    "predicted_against_actual",
+    "residuals",
+    "response_curves",
+    "response_maps",
+    "roc",
+    "score_grid",
+    "scores",
+    "xy",
+]
