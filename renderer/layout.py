@@ -103,7 +103,7 @@ def lay_out(
         spare = (0.8 * tallest - sum(sizes[unit][1] for unit in column)) / max(len(column), 1)
         gap = 22 if len(column) == 1 else min(max(spare, 6 if len(column) > 8 else 16), 56)
         if len(column) <= 8:  # Labels need a wider fan to sit in.
-            gap = max(gap, min(2 * labelled[at], 40))
+            gap = max(gap, min(2 * max(labelled[at], labelled[at + 1]), 40))
         for unit in column:
             nodes[unit] = _Item(
                 range(at, at + 1),
@@ -204,6 +204,10 @@ def _settle(stack: list[_Item], rounds: int) -> None:
         for item in reversed(stack):
             up[item] = min(up[item], ceiling(item, up))
         y = {item: (down[item] + up[item]) / 2 for item in stack}
+    # The pushes leave slack, which lanes and lids now take up without moving any node.
+    for item in [*stack, *reversed(stack)] * 2:
+        if item.yields:
+            y[item] = min(max(fmean(y[end] for end in item.ends), floor(item, y)), ceiling(item, y))
     for item in stack:
         item.y = y[item]
 
