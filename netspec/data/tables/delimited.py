@@ -30,6 +30,8 @@ _ALIGNED = " "
 _LONE = "\x1f"  # the separator of a file with one column: a character that text does not hold
 _SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _LONE)  # the less likely inside a cell, the earlier
 _HEAD = 1 << 18
+# One code page only: a table has too few words to tell cp1252's "año" from cp1250's "ańo".
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _QUOTE, _NEWLINE = b'"\n'
 
 
@@ -55,10 +57,9 @@ def _encoding(file: BinaryIO, request: Request) -> str:
     sample = first = file.read(_HEAD)
     while sample and sample.isascii():
         sample = file.read(_HEAD)
+    sample = sample + file.read(4) if sample else first  # a character may straddle the end
     file.seek(0)
-    found = chardet.detect(
-        sample or first, max_bytes=_HEAD, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
-    )
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise request.refusal(
             "is not a table", "give CSV, TSV, xlsx, xls, ods or Parquet; unpack it if it is packed"
@@ -88,27 +89,24 @@ def _survey(text: TextIO, request: Request) -> tuple[str, Layout, int]:
     return separator, layout, rows[layout.first].line if layout.first < len(rows) else len(head) + 1
 
 
-def _merit(request: Request, separator: str, layout: Layout, rows: list[Row]) -> tuple[float, ...]:
-    """How well a separator explains the first rows. The names that the spec expects weigh most."""
-    if separator == _LONE:
-        asked_for = bool(layout.matches) or len(request.columns or ()) == 1
-        return asked_for, layout.matches, not asked_for, np.inf
+def _merit(request: Request, separator: str, layout: Layout, rows: list[Row]) -> tuple[int, ...]:
+    """Ranks a separator by whether most rows fit, then the expected names found, its kind, and the faults."""
+    if separator == _LONE and (layout.matches or len(request.columns or ()) == 1):
+        return True, layout.matches, 0
+    if separator == _LONE and not request.columns:
+        return False, 0, 1
+    # Splitting a lone column at its spaces or decimal commas makes its header look like a title.
+    is_split = separator == _ALIGNED or any(map(readings, layout.names))
+    if max(layout.counts) == 1 or (is_split and layout.above and not layout.matches):
+        return False, -1
     body = [row for row in rows[layout.first :] if not is_blank(row.cells)]
     misfits = sum(not layout.fits(row.cells) for row in body)
-    # Splitting a lone column at its spaces or decimal commas makes its header look like a title.
-    doubtful = (
-        layout.above and not layout.matches and (separator == _ALIGNED or any(map(readings, layout.names)))
-    )
-    table = max(layout.counts) > 1 and not doubtful
-    if not (table and 2 * misfits <= len(body)):
-        widest = max(len(row.cells) for row in rows)
-        return (
-            False,
-            layout.matches * table,
-            table and separator != _ALIGNED,
-            np.inf if table and widest > 1 else 0,
-        )
-    return True, layout.matches, 1 + (separator != _ALIGNED), -misfits - len(layout.above)
+    if 2 * misfits <= len(body):
+        return True, layout.matches, 1 if separator == _ALIGNED else 2, -misfits - len(layout.above)
+    # The file will be refused, and what is left to choose is the most telling message.
+    if request.columns:
+        return False, layout.matches, -abs(len(body[-1].cells) - len(request.columns))
+    return False, layout.matches, 0 if separator == _ALIGNED else 2
 
 
 def _line(text: TextIO, request: Request) -> str:
@@ -184,8 +182,10 @@ def _bad_quote(error: csv.Error, line: int, request: Request) -> DataError:
     if "limit" in str(error):
         message = f"a quote is never closed, or a cell has over {csv.field_size_limit():,} characters"
     else:
-        message = "a cell starts with a quote but does not end with one"
-    return request.refusal(message, 'close the quote, and write a quote inside a quoted cell twice: ""', line)
+        message = "a quote is never closed, or something other than a separator follows the closing one"
+    return request.refusal(
+        message, 'quote the whole cell, and write a quote inside a quoted cell twice: ""', line
+    )
 
 
 def _regular_piece(block: bytes, line: int, separator: str, layout: Layout) -> Piece | None:
@@ -196,7 +196,9 @@ def _regular_piece(block: bytes, line: int, separator: str, layout: Layout) -> P
     if separator == _ALIGNED or not separator.isascii() or not _is_regular(block, ord(separator), count):
         return None
     schema = {str(field): pl.String for field in range(count)}
-    frame = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+    # polars looks for a byte-order mark or compression at the very start, so no real cell goes there.
+    header = separator.join(schema).encode() + b"\n"
+    frame = pl.read_csv(header + block, separator=separator, schema=schema)
     columns = frame.get_columns()
     blank = np.arange(frame.height)
     for cells in columns:

@@ -112,6 +112,6 @@ def read_parquet(file: BinaryIO, request: Request) -> Iterator[Piece]:
             piece = read_memory(scan.slice(start, step), request)
             piece.lines += start
             yield piece
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise request.refusal(f"cannot be read as Parquet: {cause}", "export or copy it again") from error

@@ -127,21 +127,22 @@ def _header(rows: Sequence[Row], filled: list[int], expect: Sequence[str]) -> in
             break
     if most[0]:
         return best
-    return next(
-        at
-        for at in filled
-        if _extent(rows[at].cells) >= width or 2 * sum(map(bool, _folded(rows[at]))) > width
-    )
+
+    def is_title(at: int) -> bool:
+        is_narrow = 2 * sum(map(bool, _folded(rows[at]))) <= width
+        return _extent(rows[at].cells) < width and (is_narrow or at + 1 not in filled)
+
+    return next(at for at in filled if not is_title(at))
 
 
 def _under(header: int, rows: Sequence[Row], expect: Sequence[str]) -> Layout:
     names = [spelled(cell) for cell in rows[header].cells]
     body = [row for row in rows[header + 1 :] if not is_blank(row.cells)]
     usual = _commonest(len(row.cells) for row in body) if body else len(names)
+    if names[0] == "#" and usual == len(names) - 1 and names[-1]:  # numpy.savetxt makes its header a comment
+        del names[0]
     counts = {len(names)}
-    if usual > len(names) and all(
-        is_blank(row.cells[len(names) :]) for row in body if len(row.cells) == usual
-    ):
+    if usual > len(names) and 2 * sum(is_blank(row.cells[len(names) :]) for row in body) > len(body):
         counts.add(usual)
     elif usual == len(names) + 1 and _has_row_names(body, len(names)):
         names, counts = ["", *names], {usual}

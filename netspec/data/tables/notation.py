@@ -10,13 +10,14 @@ from netspec.data.tables.spelling import fold
 EVIDENCE_ROWS = 10_000
 
 _CONSTANTS = {"true": 1.0, "false": 0.0}
+_GROUPS = {".": ",", ",": "."}  # the mark between thousands that goes with each decimal mark
 _FORMS = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}([{group} '’])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?|[{mark}]\d+)"
         r"(?:e[+-]?\d+)?",
         re.ASCII,
     )
-    for mark, group in (".,", ",.")
+    for mark, group in _GROUPS.items()
 }
 
 
@@ -75,5 +76,7 @@ def _marks(texts: list[str]) -> str:
     if 2 * sum(bool(readings(text)) for text in texts[:20]) < sum(len(text) > 3 for text in texts[:20]):
         return ""
     return "".join(
-        mark for mark in _FORMS if any(mark in text and list(readings(text)) == [mark] for text in texts)
+        mark
+        for mark, group in _GROUPS.items()
+        if any((mark in text or text.count(group) > 1) and list(readings(text)) == [mark] for text in texts)
     )

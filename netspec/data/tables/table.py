@@ -69,7 +69,11 @@ class Table:
         taken = {self.find(name) for name in names}
         spare = [header for header in self.names if header not in taken]
         near = [(name, suggest(name, spare)) for name in absent[:8]]
-        hints = [f"for {quoted(name)}, {hint}" for name, hint in near if hint.endswith("?")]
+        hints = [
+            f"for {quoted(name)}, {hint}" if len(absent) > 1 else hint
+            for name, hint in near
+            if hint.endswith("?")
+        ]
         if not hints:
             hints = [
                 f"the columns are {listed(self.names, most=16)}" if self.names else "there are no columns"
@@ -210,7 +214,7 @@ class Table:
             raise _BadCell("is not a finite number", "correct it, or leave the cell empty")
         if any(character.isdigit() for character in text):
             raise _BadCell(
-                "is not a number", "write the number alone, with no unit, sign of currency or remark"
+                "is not a number", "write a plain number such as -12.5, with no unit, brackets or remark"
             )
         raise _BadCell(
             "is not a number", "correct it; if it stands for an empty cell, add it to `missing` in [data]"

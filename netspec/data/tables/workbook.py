@@ -25,7 +25,7 @@ def read_workbook(file: BinaryIO, request: Request) -> Piece:
                 if layout.matches >= len(request.expect):
                     break
     except CalamineError as error:
-        hint = "save it again, with no password, as xlsx or CSV; unpack it if it is an archive"
+        hint = "save just the table as xlsx or CSV, with no password; unpack the file if it is an archive"
         raise request.refusal(f"cannot be read as a workbook: {error}", hint) from error
     if best is None:
         subject = "every sheet" if request.sheet is None else f"sheet {quoted(request.sheet)}"
