@@ -1,0 +1,42 @@
+"""Write a network as a text file; check it, draw it, train it and explain it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from netspec.errors import DataError, NetspecError, Problem, SpecError
+from netspec.version import __version__
+
+if TYPE_CHECKING:
+    from netspec.fit import Fit as Fit
+    from netspec.loading import from_dict as from_dict
+    from netspec.loading import load as load
+    from netspec.loading import loads as loads
+    from netspec.network import Network as Network
+    from netspec.ops.activations import register_activation as register_activation
+    from netspec.ops.losses import register_loss as register_loss
+    from netspec.spec.schema import json_schema as json_schema
+
+# Imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "Fit": "fit",
+    "Network": "network",
+    "from_dict": "loading",
+    "json_schema": "spec.schema",
+    "load": "loading",
+    "loads": "loading",
+    "register_activation": "ops.activations",
+    "register_loss": "ops.losses",
+}
+
+__all__ = ["DataError", "NetspecError", "Problem", "SpecError", "__version__"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'netspec' has no attribute {name!r}")
+    return getattr(import_module(f"netspec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

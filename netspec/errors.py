@@ -85,7 +85,7 @@ class DataError(NetspecError):
 
 def quoted(text: object) -> str:
     """A user's text in quotes, with control characters made visible."""
-    return json.dumps(str(text), ensure_ascii=False)
+    return json.dumps(str(text), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def listed(names: Sequence[object], most: int = 8) -> str:

@@ -1,6 +1,5 @@
 """A first spec for a table: one that trains as it is, and says what was guessed."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tomlkit
+import tomlrt
 
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.kinds import Kind, blank_words, is_named_as_identifier, kind_of
 from netspec.data.tables.notation import readings
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
+from netspec.spec.names import dotted
+from netspec.spec.source import relative
 
 MOST_CATEGORIES = 60
 MOST_CLASSES = 1000
@@ -49,7 +50,12 @@ def starter_spec(
     names = _node_names([target, *inputs])
     size, train = _settings(len(table), sum(_width(kind) for kind in inputs.values()), goal)
     node, output, meaning = _output(goal)
-    source = {"file": _relative(data, folder), "sheet": sheet, "columns": columns, "missing": blanks}
+    source = {
+        "file": relative(data.parent.resolve() / data.name, folder.resolve()),
+        "sheet": sheet,
+        "columns": columns,
+        "missing": blanks,
+    }
 
     def bound(column: str, keys: dict[str, Any]) -> str:
         return _line(names[column], keys if names[column] == column else {"column": column, **keys})
@@ -71,7 +77,7 @@ def starter_spec(
         *(_line(*entry) for entry in {"from": ["inputs"], "size": size, "activation": "tanh"}.items()),
         "",
         _comment(meaning),
-        f"[nodes.{tomlkit.key(names[target]).as_string()}]",
+        f"[{dotted(('nodes', names[target]))}]",
         *(_line(*entry) for entry in {"from": [_HIDDEN], **node}.items()),
         "",
         "[outputs]",
@@ -202,19 +208,10 @@ def _cells(count: int) -> str:
     return f"{count:,} empty cell{'s' * (count != 1)}"
 
 
-def _relative(data: Path, folder: Path) -> str:
-    try:
-        return Path(os.path.relpath(data.parent.resolve() / data.name, folder.resolve())).as_posix()
-    except ValueError:  # another drive, on Windows
-        return data.resolve().as_posix()
-
-
 def _line(key: str, value: Any) -> str:
-    if isinstance(value, dict):
-        text = f"{{ {', '.join(_line(*entry) for entry in value.items())} }}" if value else "{}"
-    else:
-        text = tomlkit.item(value).as_string()
-    return f"{tomlkit.key(key).as_string()} = {text}"
+    document = tomlrt.loads("")
+    document[key] = value
+    return tomlrt.dumps(document).rstrip("\n")
 
 
 def _comment(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Questions about a network: lints, checks, explanations and experiments."""

@@ -1,0 +1,1 @@
+"""Files to columns, columns to numbers, and rows to sides."""

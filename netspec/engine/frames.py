@@ -9,7 +9,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from netspec.graph.plan import Floats, Ints, Plan
+from netspec.arrays import Floats, Ints
+from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.losses import LOSSES

@@ -10,9 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
+from netspec.arrays import Floats, Ints
 from netspec.engine import frames, steps, sweep
 from netspec.engine.frames import Numbers, Pass, Rows, Scored, Taps
-from netspec.graph.plan import Floats, Ints, Plan
+from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.losses import LOSSES
 
@@ -94,7 +95,9 @@ class Machine:
         if self.engine == "compiled":
             return 1 if rows <= _FEW_ROWS else _TILE_BYTES // self.dtype.itemsize
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != frames.DENSE]
-        tallest = max(self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max())
+        tallest = max(
+            self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max()
+        )
         most = min(max(_NUMPY_CELLS // int(tallest), 16), 8192)
         return -(-rows // -(-rows // most))
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netspec.arrays import Floats, Ints
 from netspec.engine.frames import Lanes, Numbers, Pass
 from netspec.engine.primitives import Choice, add_to, copy_to, each, largest, total
-from netspec.graph.plan import Floats, Ints
 from netspec.ops.catalogue import Real
 from netspec.ops.updates import UPDATES
 

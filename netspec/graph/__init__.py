@@ -1,0 +1,1 @@
+"""A spec's groups expanded and its wiring sorted: the `Graph`, its `Plan` and its `Parameters`."""

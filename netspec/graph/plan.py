@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from netspec.arrays import Ints
 from netspec.ops.combiners import COMBINERS
-
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.signedinteger[Any]]
-Bools = NDArray[np.bool_]
 
 
 class Block(NamedTuple):

@@ -1,0 +1,1 @@
+"""TOML text to validated models and back, with overlays and located errors."""

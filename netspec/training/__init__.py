@@ -1,0 +1,1 @@
+"""The objective, the optimisers, stop rules, restarts, metrics and diagnosis."""

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from netspec.arrays import Floats, Ints
+
 if TYPE_CHECKING:
     import polars as pl
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
 Cells: TypeAlias = "NDArray[Any] | list[Any] | pl.Series"
 
 
@@ -47,7 +47,7 @@ def _plain_number(cell: Any, mark: str | None) -> float:
         return nan
 
 
-def distinct(cells: Cells) -> tuple[Indices, list[Any]]:
+def distinct(cells: Cells) -> tuple[Ints, list[Any]]:
     """The different cells in order of first appearance, and which of them each row holds."""
     if isinstance(cells, np.ndarray):
         values, first, codes = np.unique(cells, return_index=True, return_inverse=True)
@@ -66,7 +66,7 @@ def distinct(cells: Cells) -> tuple[Indices, list[Any]]:
     return cells.cast(pl.Enum(texts)).to_physical().to_numpy().astype(np.intp), texts.to_list()
 
 
-def picked(cells: Cells, rows: Indices) -> Cells:
+def picked(cells: Cells, rows: Ints) -> Cells:
     return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells[rows]
 
 

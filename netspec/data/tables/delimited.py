@@ -14,7 +14,8 @@ from typing import BinaryIO, TextIO
 import chardet
 import numpy as np
 
-from netspec.data.tables.cells import Indices, packed
+from netspec.arrays import Ints
+from netspec.data.tables.cells import packed
 from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
 from netspec.data.tables.notation import readings
 from netspec.data.tables.source import Piece, Request
@@ -208,7 +209,7 @@ def _regular_piece(block: bytes, line: int, separator: str, layout: Layout) -> P
     else:
         return None
     named = layout.named
-    lines: Indices = np.arange(line, line + frame.height)
+    lines: Ints = np.arange(line, line + frame.height)
     return Piece([layout.names[at] for at in named], [columns[at] for at in named], lines, in_file=True)
 
 

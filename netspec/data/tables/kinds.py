@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from netspec.data.tables.cells import Floats
+from netspec.arrays import Floats
 from netspec.data.tables.notation import readings
 from netspec.data.tables.spelling import by_fold, fold
 from netspec.data.tables.table import EMPTY, Table

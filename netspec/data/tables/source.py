@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from netspec.data.tables.cells import Cells, Indices
+from netspec.arrays import Ints
+from netspec.data.tables.cells import Cells
 from netspec.errors import DataError, Place, Problem
 
 
@@ -28,7 +29,7 @@ class Piece:
 
     names: Sequence[str]
     columns: Sequence[Cells]
-    lines: Indices
+    lines: Ints
     in_file: bool = False
     sheet: str | None = None
     semicolons: bool = False

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netspec.data.tables.cells import Floats, Indices, distinct, picked, plain_numbers
+from netspec.arrays import Floats, Ints
+from netspec.data.tables.cells import distinct, picked, plain_numbers
 from netspec.data.tables.notation import Notation, readings
 from netspec.data.tables.source import Piece, Request
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
@@ -103,7 +104,7 @@ class Table:
             values[np.isin(values, self._missing_numbers)] = nan
         return values
 
-    def codes(self, name: str, known: Sequence[str]) -> Indices:
+    def codes(self, name: str, known: Sequence[str]) -> Ints:
         """Each cell's position in `known`, with -1 for an empty cell."""
         exact = {word: code for code, word in enumerate(known)}
         folded: dict[str, list[int]] = {}
@@ -135,7 +136,7 @@ class Table:
             raise DataError(*problems)
         return codes.astype(np.intp, copy=False)
 
-    def words(self, name: str, *, markers: bool = True) -> tuple[Indices, list[str]]:
+    def words(self, name: str, *, markers: bool = True) -> tuple[Ints, list[str]]:
         """A code for each row (-1 if empty), and the different trimmed texts in order of first appearance.
 
         With `markers=False`, words such as NA are texts like any other.
@@ -226,7 +227,7 @@ class Table:
         meaning: Callable[[Any, int], _Value],
         blank: _Value,
         problems: list[Problem],
-        rows: Indices | None = None,
+        rows: Ints | None = None,
     ) -> np.ndarray[Any, Any]:
         """The `meaning` of a column's cells, asked once for each different cell. Bad ones join `problems`."""
         cells = self._piece.columns[column]

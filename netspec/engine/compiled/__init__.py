@@ -29,6 +29,7 @@ def _inline(function: Callable[..., Any], form: Callable[..., Any]) -> None:
     overload(function, jit_options=options, strict=False)(lambda *arguments: form)
 
 
+_function: Any
 for _function, _form in FORMS.items():
     _inline(_function, _form)
 for _function in (

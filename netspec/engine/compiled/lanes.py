@@ -60,7 +60,9 @@ def _lanes_among(arguments: Any) -> Lanes | None:
     return next((argument for argument in arguments if isinstance(argument, Lanes)), None)
 
 
-def _as_vectors(context: Any, builder: Any, lanes: Lanes, kinds: Any, values: Any) -> tuple[Vectors, list[Value]]:
+def _as_vectors(
+    context: Any, builder: Any, lanes: Lanes, kinds: Any, values: Any
+) -> tuple[Vectors, list[Value]]:
     """Scalars take the precision of the lanes, as Python's do in numpy, and fill them."""
     vectors = Vectors(builder, context.get_value_type(lanes))
     return vectors, [

@@ -33,7 +33,7 @@ class Packed:
         self.parts = [Packed(part) if isinstance(part, tuple) else part for part in frame]
         self.words = np.array([_word(part) for part in self.parts], np.int64)
         self.address = self.words.ctypes.data
-        self._numba_type_ = _frame_type(type(frame), tuple(_shape(part) for part in self.parts))
+        self._numba_type_ = _frame_type(frame.__class__, tuple(_shape(part) for part in self.parts))
 
 
 def _word(part: Any) -> int:

@@ -90,7 +90,7 @@ def scatter_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
     pass
 
 
-FORMS = {
+FORMS: dict[Any, Any] = {
     plain.each: each,
     plain.add_to: add_to,
     plain.copy_to: copy_to,

@@ -68,7 +68,9 @@ class Vectors:
     def spread(self, scalar: Value) -> Value:
         index = ir.IntType(32)
         one = self.builder.insert_element(ir.Constant(self.vector, ir.Undefined), scalar, index(0))
-        return self.builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(index, self.vector.count), None))
+        return self.builder.shuffle_vector(
+            one, one, ir.Constant(ir.VectorType(index, self.vector.count), None)
+        )
 
     def call(self, name: str, *values: Value) -> Value:
         full = f"llvm.{name}.v{self.vector.count}f{self.format.bits}"
@@ -171,7 +173,9 @@ class Vectors:
         planted = builder.or_(
             builder.lshr(bits, self.integer(form.fraction)), builder.bitcast(constant(big), self.whole)
         )
-        zero_at = builder.select(tiny, constant(big + form.offset + form.fraction), constant(big + form.offset))
+        zero_at = builder.select(
+            tiny, constant(big + form.offset + form.fraction), constant(big + form.offset)
+        )
         k = self.subtract(builder.bitcast(planted, self.vector), zero_at)
         s = builder.fdiv(self.subtract(m, constant(1)), self.add(m, constant(1)))
         series = self._polynomial(self.multiply(s, s), [2 / (2 * n + 1) for n in range(form.log_terms)])

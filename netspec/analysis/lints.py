@@ -1,0 +1,124 @@
+"""Things that a valid spec may say, but that its author seldom means."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from netspec.analysis import domain
+from netspec.arrays import Bools, Floats
+from netspec.engine.frames import Scored
+from netspec.engine.machine import Machine
+from netspec.errors import Key, Problem, listed, quoted
+from netspec.model import Model
+from netspec.ops.activations import ACTIVATIONS
+
+_MOST_SEPARATE = 10
+_CELLS = 1 << 21  # node and edge values computed for the saturation lint
+_SATURATED_SHARE = 0.99
+
+
+def _warning(kind: str, message: str, hint: str, key: Key) -> Problem:
+    return Problem(message, hint, key, severity="warning", kind=kind)
+
+
+def lint_wiring(model: Model) -> list[Problem]:
+    """The lints that need no data."""
+    if not model.encoding.scored:
+        return model.source.locate_all(
+            [_warning("no outputs", "there are no outputs", 'add outputs = ["y"]', ())]
+        )
+    return model.source.locate_all([*_reversed_file(model), *_loose_ends(model)])
+
+
+def lint(model: Model, inputs: Floats | None = None) -> list[Problem]:
+    """All lints. `inputs` are the training rows, if there are any."""
+    return [*lint_wiring(model), *model.source.locate_all(list(_saturation(model, inputs)))]
+
+
+def _named(model: Model, chosen: Bools) -> dict[str, Key]:
+    """The chosen nodes in declared order, with a whole group under its own name."""
+    graph, found = model.graph, dict[str, Key]()
+    for entry in graph.roster.entries if chosen.any() else ():
+        nodes = graph.nodes(entry.name)
+        names = (
+            [entry.name]
+            if len(nodes) and chosen[nodes].all()
+            else [graph.names[n] for n in nodes[chosen[nodes]]]
+        )
+        found |= dict.fromkeys(names, graph.key(int(nodes[0]))) if names else {}
+    return found
+
+
+def _each(model: Model, chosen: Bools, kind: str, one: str, many: str, hint: str) -> Iterator[Problem]:
+    named = _named(model, chosen)
+    if len(named) > _MOST_SEPARATE:
+        yield _warning(
+            kind, f"{len(named):,} {many}: {listed(list(named))}", hint, next(iter(named.values()))
+        )
+    else:
+        yield from (_warning(kind, one.format(quoted(name)), hint, key) for name, key in named.items())
+
+
+def _loose_ends(model: Model) -> Iterator[Problem]:
+    plan, stages = model.graph.plan, model.spec.train.stages
+    also = [node for stage in stages for name in stage.outputs or () for node in model.graph.nodes(name)]
+    loose, is_input = (
+        ~model.graph.upstream([*model.encoding.scored, *also]),
+        np.arange(plan.nodes) < plan.inputs,
+    )
+    # Leaving one category out is how a reference level is written.
+    for field in model.encoding.fields:
+        if field.words and not loose[list(field.features)].all():
+            loose[list(field.features)] = False
+    hint = "connect it towards an output, or remove it"
+    yield from _each(
+        model, loose & is_input, "unused input", "input {} is not used", "inputs are not used", hint
+    )
+    yield from _each(
+        model, loose & ~is_input, "dead end", "node {} reaches no output", "nodes reach no output", hint
+    )
+
+
+def _reversed_file(model: Model) -> Iterator[Problem]:
+    """Signal gathers from many sources into few outputs; an ontology is often listed parent first."""
+    edges = model.edge_list
+    if edges is not None:
+        starts = len(np.setdiff1d(edges.source, edges.target))
+        ends = {edges.names[at] for at in np.setdiff1d(edges.target, edges.source).tolist()}
+        unused = ends.difference(
+            model.spec.outputs, *(node.sources for node in model.spec.nodes.values() if node)
+        )
+        if len(unused) > starts and 2 * len(unused) > len(ends):
+            message = (
+                f"the edge file looks reversed: {starts:,} names lead to {len(unused):,} that feed nothing"
+            )
+            yield _warning("reversed", message, "swap source and target in [edges]", ("edges",))
+
+
+def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
+    graph, plan = model.graph, model.graph.plan
+    by_hand = np.zeros(plan.nodes, bool)
+    by_hand[plan.owner[~np.isnan(graph.slots.hand)]] = True
+    if model.spec.trained or not by_hand.any():
+        return
+    count = min(max(_CELLS // (plan.nodes + plan.edges), 32), 1000)
+    if inputs is None or not inputs.shape[1]:
+        inputs = domain.sample(model, *domain.ranges(model), count, np.random.default_rng(0))
+        encoding = model.encoding
+    else:
+        inputs, encoding = inputs[:, :: -(-inputs.shape[1] // count)], model.fitted_encoding
+    # What is unset or has no range is NaN, and so is everything after it.
+    machine = Machine(plan, Scored(), "numpy", float)
+    machine.weights[:] = model.values
+    values = machine.run(encoding.inputs.apply(inputs), np.arange(plan.nodes))
+    stuck = np.zeros(plan.nodes, bool)
+    for block in plan.blocks:
+        op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
+        if op.flat_beyond < np.inf:
+            below, above = sorted(op.value(np.array([-op.flat_beyond, op.flat_beyond])))
+            ends = [values[nodes] < below, *([values[nodes] > above] if op.increasing else [])]
+            stuck[nodes] = np.mean(ends, axis=2).max(axis=0) >= _SATURATED_SHARE
+    stuck &= by_hand & (np.diff(plan.start) > 0)
+    one = "the hand numbers saturate node {}: it hardly changes over its inputs' range"
+    hint = "hand numbers refer to raw values; use smaller weights, move the threshold, or give the inputs a scale"
+    yield from _each(model, stuck, "saturated", one, "nodes are saturated by their hand numbers", hint)

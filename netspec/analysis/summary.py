@@ -1,0 +1,70 @@
+"""What `netspec check` finds out without training: sizes, scales, rows and problems."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from netspec import bind, rows
+from netspec.analysis.lints import lint
+from netspec.data.encoding import Encoding
+from netspec.errors import Problem
+from netspec.model import Model
+
+
+@dataclass(frozen=True)
+class Summary:
+    nodes: int
+    edges: int
+    parameters: int
+    """The numbers that training is free to change; a tie is one."""
+    unset: int
+    depth: int
+    scales: dict[str, str]
+    """For each input and output: "none", "standard", "minmax", or "set" where the spec gives numbers."""
+    rows: dict[str, int]
+    """On each side, and dropped; empty without data."""
+    problems: list[Problem]
+
+    def as_json(self) -> dict[str, Any]:
+        return {**vars(self), "problems": [problem.as_json() for problem in self.problems]}
+
+
+def summarise(model: Model) -> Summary:
+    """Reads the spec's data, if it names any, and raises what training would raise for it."""
+    graph, encoding, data = model.graph, model.encoding, model.spec.data
+    counts: dict[str, int] = {}
+    problems, inputs = [], None
+    if data.file and model.spec.trained and not model.source.path(data.file).exists():
+        message = "the data file is not here, so it was not checked"
+        problem = Problem(
+            message, "a trained spec predicts without it", ("data", "file"), None, "warning", "no data"
+        )
+        problems.append(model.source.located(problem))
+    elif rows.has_data(model.source):
+        sides = rows.split(model.source, encoding)
+        kept = {side: rows.usable(encoding, part) for side, part in sides._asdict().items()}
+        counts = {side: len(part) for side, part in kept.items()}
+        counts["dropped"] = sum(map(len, sides)) - sum(counts.values())
+        train = kept["train"]
+        with model.source.locating():
+            fitted = encoding.fitted(train.inputs, train.targets, train.weight)
+            bind.examples(graph, fitted, train)
+        model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
+    plan, unset = graph.plan, int(np.isnan(model.values).sum())
+    problems += lint(model, inputs)
+    return Summary(
+        plan.nodes,
+        plan.edges,
+        len(graph.parameters.free),
+        unset,
+        plan.depth,
+        _scales(encoding),
+        counts,
+        problems,
+    )
+
+
+def _scales(encoding: Encoding) -> dict[str, str]:
+    inputs = {field.name: encoding.inputs.method[field.features[0]] for field in encoding.fields}
+    return inputs | {target.name: encoding.outputs.method[target.rows[0]] for target in encoding.targets}

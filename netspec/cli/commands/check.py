@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from netspec.cli import text
+from netspec.cli.app import Call, DataPath, Result, SpecPath, command
+from netspec.errors import listed
+
+if TYPE_CHECKING:
+    from netspec.analysis.summary import Summary
+
+
+@command("check")
+def check(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
+    """Validate a spec and its data, and look for likely mistakes."""
+    from netspec.analysis.summary import summarise
+
+    summary = summarise(call.load(spec, data))
+    return Result(summary.as_json(), [f"{spec} is valid.", *_lines(summary)], summary.problems)
+
+
+def _lines(summary: "Summary") -> Iterator[str]:
+    unset = f", {summary.unset:,} weights left to training" if summary.unset else ""
+    sizes = [text.count(summary.nodes, "node"), text.count(summary.edges, "edge"), f"depth {summary.depth:,}"]
+    yield f"{', '.join(sizes)}; {text.count(summary.parameters, 'free parameter')}{unset}."
+    for method in dict.fromkeys(summary.scales.values()):
+        names = [name for name, its in summary.scales.items() if its == method]
+        yield f"Scale {'as given' if method == 'set' else method}: {listed(names, 16)}."
+    if summary.rows:
+        yield f"Rows: {', '.join(f'{n:,} {side}' for side, n in summary.rows.items() if n or side == 'train')}."

@@ -1,0 +1,66 @@
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from netspec.cli import text
+from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.errors import NetspecError, Problem
+
+if TYPE_CHECKING:
+    from netspec.network import Columns, Network
+
+
+@command("run")
+def run(
+    call: Call,
+    spec: SpecPath,
+    case: CaseValues = None,
+    data: DataPath = None,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="FILE", help="csv, tsv or parquet.")
+    ] = None,
+    sample: Annotated[bool, typer.Option("--sample", help="Draw a softmax's class at random.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="For --sample.")] = 0,
+) -> Result:
+    """Run one case, showing every node; or predict every row of a table."""
+    net, draws = call.load(spec), seed if sample else None
+    if data is None and out is None:
+        return _one_case(net, parse_case(case, net), draws)
+    if case or data is None:
+        raise NetspecError(Problem("give either one case, or --data FILE with an optional -o", ""))
+    if out is None and call.as_json:
+        return Result({"predictions": net.predict(data, sample=draws)})
+
+    from netspec.data.tables import write_table
+    from netspec.saving import refuse_input
+
+    rows = 0
+
+    def counted() -> Iterator["Columns"]:
+        nonlocal rows
+        for chunk in net.predict_chunks(data, sample=draws):
+            rows += len(next(iter(chunk.values())))
+            yield chunk
+
+    if out is not None:
+        refuse_input(out, [data, *net.source.named_files()])
+    write_table(counted(), out or sys.stdout.buffer)
+    return Result({"file": out, "rows": rows}, [f"Wrote {text.count(rows, 'row')} to {out}."] if out else [])
+
+
+def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Result:
+    answer = net.answer(case, sample=sample)
+    one_hot = {
+        net.graph.names[f]
+        for field in net.encoding.fields
+        if field.words and not field.numbers
+        for f in field.features
+    }
+    rows = [
+        [name, answer.words.get(name, ""), v] for name, v in answer.values.items() if v or name not in one_hot
+    ]
+    classes = [[name, value, ""] for name, value in answer.outputs.items() if isinstance(value, str)]
+    return Result(answer._asdict(), text.table([*rows, *classes], left=2))

@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from netspec.cli import text
+from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
+from netspec.cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from netspec.training.stages import Progress
+
+_STOPS = {
+    "converged": "Converged after {}",
+    "diverged": "Diverged after {}",
+    "epochs": "Stopped at the limit of {}",
+    "interrupted": "Interrupted after {}; the same command goes on from there",
+    "nothing to train": "Nothing is free to train",
+    "patience": "Stopped improving, and ended after {}",
+    "seconds": "Ran out of time after {}",
+    "solved": "Solved in closed form",
+    "target_rmse": "Reached the target RMSE after {}",
+}
+
+
+@command("train")
+def train(
+    call: Call,
+    spec: SpecPath,
+    data: DataPath = None,
+    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The trained spec.")] = None,
+    start_from: Annotated[
+        Path | None, typer.Option(metavar="SPEC", help="Begin with this spec's numbers.")
+    ] = None,
+    force: Force = False,
+) -> Result:
+    """Train the network, and write it with its numbers filled in as STEM.trained.toml."""
+    from netspec.analysis.lints import lint_wiring
+    from netspec.loading import load
+    from netspec.saving import refuse_input, refuse_overwrite
+
+    net, out = call.load(spec, data), out or call.result_path(spec, ".trained.toml")
+    start = load(start_from) if start_from else None
+    if not force:
+        refuse_input(out, start.source.named_files() if start else [])
+        refuse_overwrite(net, out)
+    with progress_bar("Training") as show:
+
+        def progress(at: "Progress") -> None:
+            stage = f"stage {at.stage + 1}/{at.stages}, " if at.stages > 1 else ""
+            remark = f"{stage}start {at.start + 1}/{at.starts}, epoch {at.epoch:,}, J = {at.objective:.4g}"
+            show(at.stage + (at.start + at.epoch / max(at.epochs, 1)) / at.starts, at.stages, remark)
+
+        fit = net.train(
+            start_from=start, progress=progress, checkpoint=out.with_name(f"{out.name}.checkpoint")
+        )
+    saved = force or fit.stop != "diverged"
+    if saved:
+        fit.network.save(out, force=force)
+
+    starts = f"; best of {len(fit.starts):,} starts" if len(fit.starts) > 1 else ""
+    if fit.settings.get("keep", 1) > 1:
+        starts = f"; mean of the {fit.settings['keep']:,} best of {len(fit.starts):,} starts"
+    how = f"{fit.settings['optimizer']}{starts}; {fit.seconds:.2f} s, {fit.memory / 1e6:.1f} MB of arrays"
+    lines = [
+        *(["Went on from a checkpoint."] if fit.resumed else []),
+        f"{_STOPS[fit.stop].format(text.count(fit.epochs, 'epoch'))} ({how}).",
+        *([f"Left out {text.count(fit.dropped, 'row')} with an empty input."] if fit.dropped else []),
+        *text.metrics(fit.metrics),
+        "",
+        f"Wrote {out}." if saved else "Nothing was saved.",
+    ]
+    facts = {key: getattr(fit, key) for key in ("stop", "epochs", "settings", "seconds", "memory", "dropped")}
+    document = {"file": out if saved else None, **facts, "train": {}, "test": {}, **fit.metrics}
+    return Result(
+        document, lines, [*lint_wiring(net), *fit.problems], FAILED if fit.stop == "diverged" else DONE
+    )

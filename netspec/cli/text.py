@@ -1,0 +1,59 @@
+"""Numbers, tables and metrics as plain text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+_MOST_CLASSES = 12
+
+
+def number(value: Any) -> str:
+    if value is None or value != value:
+        return "-"
+    return (
+        f"{value:,}"
+        if isinstance(value, int)
+        else f"{value:,.0f}"
+        if 1e4 <= abs(value) < 1e12
+        else f"{value:.4g}"
+    )
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def table(rows: Sequence[Sequence[Any]], left: int = 1) -> Iterator[str]:
+    """The first `left` columns are aligned left, the others right."""
+    cells = [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            c.ljust(w) if at < left else c.rjust(w) for at, (c, w) in enumerate(zip(row, widths, strict=True))
+        )
+        yield "  ".join(padded).rstrip()
+
+
+def metrics(sides: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[str]:
+    """A table for each output, and the confusion of its last side."""
+    for name in next(iter(sides.values()), ()):
+        scored = {side: scores[name] for side, scores in sides.items() if scores[name]["rows"]}
+        if not scored:
+            yield from ("", f"{name}: no row has a label")
+            continue
+        if all("accuracy" in scores for scores in scored.values()):
+            head = ["accuracy", "(majority)", "AUC", "RMSE"]
+            body = [
+                [f"{s['accuracy']:.1%}", f"{s['baseline']['accuracy']:.1%}", s["auc"], s["rmse"]]
+                for s in scored.values()
+            ]
+        else:
+            head = ["RMSE", "(mean)", "MSE", "R²"]
+            body = [[s["rmse"], s["baseline"]["rmse"], s["mse"], s["r2"]] for s in scored.values()]
+        rows = [[side, s["rows"], *cells] for (side, s), cells in zip(scored.items(), body, strict=True)]
+        yield from ("", *table([[name, "rows", *head], *rows]))
+        side, last = list(scored.items())[-1]
+        if head[0] == "accuracy" and len(labels := last["confusion"]["labels"]) <= _MOST_CLASSES:
+            rows = [
+                [f"is {label}", *row] for label, row in zip(labels, last["confusion"]["counts"], strict=True)
+            ]
+            yield from ("", *table([[f"{side} rows", *(f"called {label}" for label in labels)], *rows]))

@@ -1,0 +1,138 @@
+"""How columns become the numbers that a network sees: levels, fills and scales. Arrays are [feature, row]."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats
+from netspec.data.scaling import Scaling, weighted_mean
+from netspec.data.tables import Table, fold
+from netspec.data.targets import Target
+from netspec.errors import DataError, Problem, quoted
+
+_MOST_REPORTED = 20
+
+
+class Field(NamedTuple):
+    """One input of the spec."""
+
+    name: str
+    columns: tuple[str, ...]
+    features: tuple[int, ...]
+    words: tuple[str, ...]
+    """Its levels or categories, if any."""
+    numbers: tuple[float, ...]
+    """What each level is read as. Categories have none: each has a feature of its own."""
+    missing: Literal["error", "drop", "mean", "value"]
+
+    def encode(self) -> Floats:
+        """[feature, word]: what each word is read as."""
+        return np.array([self.numbers], float) if self.numbers else np.eye(len(self.words))
+
+    def word(self, values: Floats) -> str:
+        """The word that is read as these values of the features."""
+        return self.words[int(np.argmin(np.abs(self.encode() - values[:, None]).sum(axis=0)))]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    fields: tuple[Field, ...]
+    targets: tuple[Target, ...]
+    scored: tuple[int, ...]
+    """The node for each row of targets, in rising order."""
+    inputs: Scaling
+    outputs: Scaling
+    fill: Floats
+    """What stands in for an empty cell, unscaled; NaN where there is nothing, or nothing yet."""
+
+    @cached_property
+    def input_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for field in self.fields for column in field.columns))
+
+    @cached_property
+    def _numbers(self) -> tuple[list[str], list[int]]:
+        fields = [field for field in self.fields if not field.words]
+        return [c for field in fields for c in field.columns], [f for field in fields for f in field.features]
+
+    @cached_property
+    def unfitted_fills(self) -> list[Field]:
+        return [f for f in self.fields if f.missing == "mean" and np.isnan(self.fill[list(f.features)]).any()]
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.inputs.is_fitted and self.outputs.is_fitted and not self.unfitted_fills
+
+    def read(self, table: Table) -> Floats:
+        """The inputs as the user sees them: unscaled, and NaN where a cell is empty and may be."""
+        table.require(self.input_columns)
+        raw = np.empty((len(self.fill), len(table)))
+        problems: list[Problem] = []
+        columns, features = self._numbers
+        try:
+            raw[features] = table.numbers(columns)
+        except DataError as error:
+            problems += error.problems
+        for field in self.fields:
+            if field.words:
+                try:
+                    codes = table.codes(field.columns[0], field.words)
+                except DataError as error:
+                    problems += error.problems
+                    continue
+                if field.numbers:
+                    raw[field.features[0]] = np.array([*field.numbers, np.nan])[codes]
+                else:
+                    hot = codes == np.arange(len(field.words))[:, None]
+                    raw[list(field.features)] = np.where(codes < 0, np.nan, hot)
+        if not problems and np.isnan(raw).any():
+            problems = self._empty_cells(table, np.isnan(raw))
+        if problems:
+            raise DataError(*problems)
+        return raw
+
+    def _empty_cells(self, table: Table, empty: Bools) -> list[Problem]:
+        problems = []
+        for field in self.fields:
+            for column, feature in zip(field.columns, field.features, strict=False):
+                if field.missing == "error" and (count := int(empty[feature].sum())):
+                    more = f" (here and in {count - 1:,} more rows)" if count > 1 else ""
+                    hint = (
+                        f'fill it in, or give input {quoted(field.name)} missing = "mean", "drop" or a value'
+                    )
+                    problems.append(
+                        table.problem(int(empty[feature].argmax()), column, f"is empty{more}", hint)
+                    )
+        return problems[:_MOST_REPORTED]
+
+    def usable(self, raw: Floats) -> Bools:
+        """[row]: False where an input that says "drop" is empty."""
+        dropping = [feature for field in self.fields if field.missing == "drop" for feature in field.features]
+        return np.asarray(~np.isnan(raw[dropping]).any(axis=0))
+
+    def filled(self, raw: Floats) -> Floats:
+        return raw if np.isnan(self.fill).all() else np.where(np.isnan(raw), self.fill[:, None], raw)
+
+    def prepare(self, raw: Floats) -> Floats:
+        """The inputs as the network sees them."""
+        return self.inputs.apply(self.filled(raw))
+
+    def fitted(self, raw: Floats, targets: Floats, weight: Floats) -> "Encoding":
+        """Fit the scales and fills that are still open, on training rows."""
+        fill = self.fill.copy()
+        for field in self.unfitted_fills:
+            features = list(field.features)
+            fill[features] = weighted_mean(raw[features], weight)
+            if np.isnan(fill[features]).any():
+                message = f"input {quoted(field.name)} is empty in every training row, so it has no mean"
+                raise DataError(
+                    Problem(message, "remove the input, or give missing a value", ("inputs", field.name))
+                )
+            if field.words:
+                codes = field.encode()
+                counts = [weight[(raw[features] == code[:, None]).all(axis=0)].sum() for code in codes.T]
+                commonest = min(range(len(counts)), key=lambda at: (-counts[at], fold(field.words[at])))
+                fill[features] = codes[:, commonest]
+        inputs, outputs = self.inputs.fitted(raw, weight), self.outputs.fitted(targets, weight)
+        return replace(self, inputs=inputs, outputs=outputs, fill=fill)

@@ -1,0 +1,102 @@
+"""What an output is trained towards, and how its column is read."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from netspec.arrays import Floats, Ints
+from netspec.data.tables import Table, fold
+from netspec.data.tables.notation import readings
+from netspec.errors import DataError, Key, Problem, quoted, suggest
+
+
+class Target(NamedTuple):
+    name: str
+    key: Key
+    column: str
+    rows: tuple[int, ...]
+    """Its rows in the array of targets: one, or one for each class."""
+    activation: str
+    classes: tuple[str, ...]
+    """The members of a softmax group."""
+    positive: tuple[str, ...]
+    cutoff: float | None
+    loss: str | None
+    importance: float
+    class_weights: Mapping[str, float] | Literal["balanced"] | None
+
+    @property
+    def no(self) -> float:
+        """The target that means no; 1 means yes."""
+        return -1.0 if self.activation == "sign" else 0.0
+
+    def read(self, table: Table, *, complete: bool) -> tuple[Floats, Floats | None]:
+        """The targets, with NaN for no label, and each row's stated class weight.
+
+        In a `complete` table, a word of the spec that never occurs is a mistake.
+        """
+        if self.classes:
+            codes, words = table.codes(self.column, self.classes), list(self.classes)
+            values = np.where(codes < 0, np.nan, codes == np.arange(len(words))[:, None])
+        elif self.positive:
+            codes, words = self._words(table)
+            if complete:
+                self._require(self.positive, words, "positive")
+            yes = {_meaning(word) for word in self.positive}
+            values = np.array([[*(1.0 if _meaning(word) in yes else self.no for word in words), np.nan]])[
+                :, codes
+            ]
+        else:
+            values = self._numbers(table)
+        if not isinstance(self.class_weights, Mapping):
+            return values, None
+        if not (self.classes or self.positive):
+            codes, words = self._words(table)
+        if complete or self.classes:
+            self._require(tuple(self.class_weights), words, "class_weights")
+        stated = {_meaning(word): weight for word, weight in self.class_weights.items()}
+        return values, np.array([*(stated.get(_meaning(word), 1.0) for word in words), 1.0])[codes]
+
+    def _words(self, table: Table) -> tuple[Ints, list[str]]:
+        """As `Table.words`, but a positive word such as NA is not taken for an empty cell."""
+        _, words = table.words(self.column)
+        _, texts = table.words(self.column, markers=False)
+        known = [*words, *(text for text in texts if text in self.positive and text not in words)]
+        return table.codes(self.column, known), known
+
+    def _numbers(self, table: Table) -> Floats:
+        try:
+            return table.numbers([self.column])
+        except DataError as error:
+            _, words = table.words(self.column)
+            if any(readings(word) for word in words):
+                raise
+            hint = (
+                f"give output {quoted(self.name)} positive = [{quoted(words[0])}], or make it a softmax group"
+            )
+            first = error.problems[0]
+            raise DataError(Problem(first.message, hint, place=first.place)) from None
+
+    def _require(self, stated: tuple[str, ...], words: list[str], field: str) -> None:
+        found = {_meaning(word) for word in words}
+        for word in stated:
+            if _meaning(word) not in found:
+                message = f"{quoted(word)} never occurs in column {quoted(self.column)}"
+                raise DataError(Problem(message, suggest(word, words), (*self.key, field, word)))
+
+    def labels(self, values: Floats) -> Ints | None:
+        """Each row's class as a number, or -1; None if this output is not a classification."""
+        rows = values[sorted(self.rows)]
+        labelled = ~np.isnan(rows[0])
+        if self.classes:
+            return np.where(labelled, np.argmax(np.nan_to_num(rows), axis=0), -1)
+        yes, seen = rows[0] == 1, rows[0][labelled]
+        if self.positive or np.isin(seen, (0, 1)).all() or np.isin(seen, (-1, 1)).all():
+            return np.where(labelled, yes, -1)
+        return None
+
+
+def _meaning(word: str) -> str | float:
+    """What a word must equal to be the same word: 1.0 is 1, Yes is yes, and TRUE is 1."""
+    return readings(word).get(".", fold(word))

@@ -1,0 +1,291 @@
+"""One fit from end to end: rows and settings in; a trained network, its metrics and its diagnosis out."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from netspec import bind, rows
+from netspec.arrays import Floats
+from netspec.data.dataset import Dataset
+from netspec.data.encoding import Encoding
+from netspec.data.split import Sides
+from netspec.engine.frames import Scored
+from netspec.ensemble import average
+from netspec.errors import DataError, Key, Place, Problem, SpecError, listed, quoted, suggest
+from netspec.model import Model
+from netspec.ops.activations import ACTIVATIONS
+from netspec.spec import model as spec
+from netspec.training.diagnosis import Evidence, diagnose
+from netspec.training.journal import Journal
+from netspec.training.least_squares import unsolvable
+from netspec.training.metrics import Scores
+from netspec.training.objective import Examples
+from netspec.training.settings import Settings, resolve
+from netspec.training.stages import Progress, Stage, Trainer
+from netspec.training.watch import Run
+from netspec.version import __version__
+
+M = TypeVar("M", bound=Model)
+
+_EXAMINED_CELLS = 1 << 22  # node values held at once for the diagnosis
+
+
+class Start(NamedTuple):
+    """How one start of the last stage ended. `values` are its slots."""
+
+    score: float
+    stop: str
+    epochs: int
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[M]):
+    network: M
+    metrics: dict[str, dict[str, Scores]]
+    """Side ("train", "validation", "test") to output name to metrics. A side with no rows is left out."""
+    history: dict[str, Floats]
+    """Columns `stage`, `epoch`, `objective` and, with validation rows, `validation`, of the best start."""
+    stop: str
+    epochs: int
+    problems: list[Problem]
+    settings: dict[str, Any]
+    """Of the last stage, with defaults resolved."""
+    starts: list[Start]
+    """Best first."""
+    dropped: int
+    """Rows left out for an empty input."""
+    resumed: bool
+    seconds: float
+    memory: int
+    """Bytes of arrays: one start's rows, tiles and vectors, and every start's result."""
+
+    def __repr__(self) -> str:
+        return f"<Fit: {self.stop} after {self.epochs:,} epochs; {len(self.problems)} problems>"
+
+
+def fit(
+    model: M,
+    sides: Sides,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    progress: Callable[[Progress], None] | None = None,
+    interrupt: Event | None = None,
+    checkpoint: Path | None = None,
+    threads: int | None = None,
+) -> Fit[M]:
+    """`settings` are keys of [train], and overlay the spec's. Test rows are only scored."""
+    began = time.perf_counter()
+    if settings:
+        model = _with_settings(model, settings)
+    all_rows = sum(map(len, sides))
+    sides = Sides(*(rows.usable(model.encoding, side) for side in sides))
+    train, graph = sides.train, model.graph
+    if not train.weight.sum():
+        cause = "every one has an empty input or a weight of 0" if all_rows else "the table is empty"
+        raise DataError(Problem("there are no rows to train on", cause, place=Place(train.table.origin)))
+    with model.source.locating():
+        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
+        problems: list[Problem] = []
+        stages = list(_stages(model, encoding, sides, problems))
+    journal = Journal(checkpoint, _fingerprint(model, stages)) if checkpoint else None
+    default = graph.complete(np.full(graph.plan.size, np.nan))
+    trainer = Trainer(
+        graph.plan, graph.parameters, stages, default, progress, journal, threads, interrupt or Event()
+    )
+    results = trainer.train(model.given)
+
+    stage, runs = stages[len(results) - 1], results[-1]
+    best = replace(runs[0], stop="interrupted") if trainer.interrupt.is_set() else runs[0]
+    kept = [best, *(run for run in runs[1 : stage.settings.keep] if run.stop != "diverged")]
+    models = [model.revalued(np.where(graph.slots.unit, np.nan, run.weights), encoding) for run in kept]
+    network = average(models, stage.train.scored) if len(models) > 1 else models[0]
+    metrics = {
+        side: network.scores(_for(network, model, data), strict=False)
+        for side, data in sides._asdict().items()
+        if len(data)
+    }
+    problems += diagnose(_evidence(models[0], stages, best, train, metrics))
+    record = {
+        "version": __version__,
+        "stop": best.stop,
+        "epochs": sum(runs[0].epochs for runs in results),
+        "data_hash": train.digest(),
+        "settings": stage.settings.record(),
+        "metrics": {
+            side: {name: _brief(s) for name, s in scores.items()} for side, scores in metrics.items()
+        },
+    }
+    return Fit(
+        network.revalued(network.given, trained=record),
+        metrics,
+        _history([runs[0] for runs in results]),
+        best.stop,
+        sum(runs[0].epochs for runs in results),
+        model.source.locate_all(problems),
+        stage.settings.record(),
+        [Start(run.score, run.stop, run.epochs, run.weights) for run in runs],
+        all_rows - sum(map(len, sides)),
+        bool(journal and journal.resumed),
+        time.perf_counter() - began,
+        best.nbytes + sum(array.nbytes for run in runs for array in (run.weights, *run.objective)),
+    )
+
+
+def _with_settings(model: M, settings: Mapping[str, Any]) -> M:
+    """Settings change no wiring, so nothing is compiled again."""
+    changed = model.revalued(model.given)
+    changed.source = changed.source.with_settings(settings)
+    for at, stage in enumerate(changed.source.spec.train.stages):
+        for name in [*(stage.only or ()), *(stage.outputs or ())]:
+            if name not in model.graph.roster.spans:
+                hint = suggest(name, model.graph.roster.spans)
+                raise SpecError(Problem(f"stage {at + 1} names {quoted(name)}, which is not a node", hint))
+    return changed
+
+
+def _for(network: Model, model: Model, data: Dataset) -> Dataset:
+    """An average of several starts may number its outputs in another order."""
+    if network.graph is model.graph:
+        return data
+    row = {model.graph.names[node]: k for k, node in enumerate(model.encoding.scored)}
+    order = [row[network.graph.names[node]] for node in network.encoding.scored]
+    return replace(data, targets=data.targets[order], emphasis=data.emphasis[order])
+
+
+def stated_settings(table: spec.Settings) -> dict[str, Any]:
+    return {key: value for key in spec.Settings.model_fields if (value := getattr(table, key)) is not None}
+
+
+def _stages(model: Model, encoding: Encoding, sides: Sides, problems: list[Problem]) -> Iterator[Stage]:
+    graph, table = model.graph, model.source.spec.train
+    shared = _examples(model, encoding, sides)
+    for at, stage in enumerate(table.stages or [spec.Stage()]):
+        key: Key = ("train", "stages", at) if table.stages else ("train",)
+        train, validation = shared
+        if stage.outputs is not None:
+            train, validation = _stage_examples(model, encoding, sides, stage.outputs, key)
+        used = graph.upstream(train.scored.nodes)
+        chosen = used.copy()
+        if stage.only is not None:
+            chosen &= np.isin(
+                np.arange(len(used)), np.concatenate([graph.nodes(name) for name in stage.only])
+            )
+        parameters = graph.parameters.only(chosen[graph.plan.owner])
+        stated = stated_settings(table) | stated_settings(stage)
+        model.engine_name(stated.get("engine"), train.scored)
+        settings = resolve(stated, graph.plan, train.scored, train.rows, train.weight)
+        _refuse_contradictions(model, parameters.moves(), train.scored, settings, key)
+        if unused := [
+            name for name in stated_settings(stage if table.stages else table) if not settings.uses(name)
+        ]:
+            message = f"the optimizer {settings.optimizer} makes no use of {listed(unused)}"
+            hint = "remove it, or choose another optimizer"
+            problems.append(
+                Problem(message, hint, (*key, unused[0]), severity="warning", kind="unused setting")
+            )
+        yield Stage(parameters, used[graph.plan.owner], train, validation, settings)
+
+
+def _examples(model: Model, encoding: Encoding, sides: Sides) -> tuple[Examples, Examples | None]:
+    train = bind.examples(model.graph, encoding, sides.train)
+    has_validation = sides.validation.weight.sum() > 0
+    return train, bind.examples(model.graph, encoding, sides.validation, train) if has_validation else None
+
+
+def _stage_examples(
+    model: Model, encoding: Encoding, sides: Sides, outputs: Mapping[str, spec.Output], key: Key
+) -> tuple[Examples, Examples | None]:
+    """The same rows, with a stage's own targets."""
+    encoding = bind.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [], standardise=False)
+    if not encoding.targets:
+        raise SpecError(
+            Problem("this stage has no outputs", "name some, or remove the key", (*key, "outputs"))
+        )
+    everything = rows.dataset(model.source, encoding, sides.train.table, complete=True)
+    train, validation = (replace(everything.take(side.rows), weight=side.weight) for side in sides[:2])
+    encoding = encoding.fitted(train.inputs, train.targets, train.weight)
+    return _examples(model, encoding, Sides(train, validation, validation))
+
+
+def _refuse_contradictions(model: Model, moves: Any, scored: Scored, settings: Settings, key: Key) -> None:
+    if settings.keep > settings.restarts:
+        message = f"keep = {settings.keep} asks for more than the {settings.restarts} starts"
+        raise SpecError(Problem(message, "raise restarts", (*key, "keep")))
+    if settings.optimizer == "least_squares" and len(slots := unsolvable(model.graph.plan, moves, scored)):
+        fault = "is free, but least_squares solves only for linear final outputs with the squared loss"
+        hint = "make it fixed, name the output in a stage's `only`, or use another optimizer"
+        raise SpecError(*model.graph.slot_problems(slots, fault, hint))
+
+
+def _fingerprint(model: Model, stages: list[Stage]) -> str:
+    """Of all that decides the result."""
+    plan = model.graph.plan
+    digest = hashlib.sha256(repr((__version__, plan.blocks)).encode())
+    arrays: list[Any] = [plan.source, plan.target, plan.mask, model.given]
+    for stage in stages:
+        digest.update(repr((stage.settings, stage.train.scored)).encode())
+        arrays += [*vars(stage.parameters).values(), stage.train.table, stage.train.file_order]
+        arrays += [stage.validation.table] if stage.validation else []
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _evidence(
+    model: Model, stages: list[Stage], run: Run, train: Dataset, metrics: dict[str, dict[str, Scores]]
+) -> Evidence:
+    plan, encoding = model.graph.plan, model.encoding
+    ends = [(op.low, op.high) for op in (ACTIVATIONS[block.activation] for block in plan.blocks)]
+    floor, ceiling = (plan.per_node(np.nan, [end[side] for end in ends])[:, None] for side in (0, 1))
+    low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
+    inputs, step = stages[0].train.inputs, max(_EXAMINED_CELLS // plan.nodes, 32)
+    machine = model.machine(len(train), stages[-1].settings.engine)
+    for start in range(0, len(train), step):
+        values = machine.run(inputs[:, start : start + step], np.arange(plan.nodes))
+        low, high = np.minimum(low, values.min(axis=1)), np.maximum(high, values.max(axis=1))
+        flat += ((values < floor + 0.005) | (values > ceiling - 0.005)).sum(axis=1)
+    trained = np.zeros(plan.nodes, bool)
+    for stage in stages:
+        trained[plan.owner[stage.parameters.moves()]] = True
+    return Evidence(
+        plan,
+        model.graph.names,
+        stages[-1].settings,
+        run,
+        encoding.targets,
+        encoding.scored,
+        encoding.outputs.apply(train.targets),
+        low,
+        high,
+        flat / len(train),
+        trained,
+        metrics["train"],
+        metrics.get("test") or metrics.get("validation") or {},
+    )
+
+
+def _brief(scores: Scores) -> Scores:
+    """The plain numbers, to the digits that mean anything."""
+    numbers = {
+        key: value for key, value in scores.items() if isinstance(value, int | float) and np.isfinite(value)
+    }
+    return {
+        key: float(f"{value:.6g}") if isinstance(value, float) else value for key, value in numbers.items()
+    }
+
+
+def _history(runs: list[Run]) -> dict[str, Floats]:
+    history = {
+        "stage": np.concatenate([np.full(run.epochs + 1, at + 1) for at, run in enumerate(runs)]),
+        "epoch": np.concatenate([np.arange(run.epochs + 1) for run in runs]),
+        "objective": np.concatenate([part for run in runs for part in run.objective]),
+    }
+    validation = np.concatenate([[], *(part for run in runs for part in run.validation)])
+    return {**history, "validation": validation} if len(validation) else history

@@ -1,0 +1,131 @@
+"""The map from the free vector θ to a network's slots."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.errors import quoted
+from netspec.graph.plan import Plan
+from netspec.graph.slots import Slots
+
+Complain = Callable[[int, str, str], None]
+"""Notes a problem with a slot: its number, what is wrong with it, and the fix."""
+
+_MOST_REPORTED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """θ is `weights[free]`. Each follower is `sign` times its leader, which speaks for the whole tie.
+
+    The other arrays have an entry for each slot.
+    """
+
+    free: Ints
+    follower: Ints
+    leader: Ints
+    sign: Floats
+    lower: Floats
+    upper: Floats
+    pull: Floats  # NaN where decay applies instead
+    toward: Floats
+    is_weight: Bools
+    is_bias: Bools
+
+    def place(self, theta: Floats, base: Floats) -> Floats:
+        """The slots, with θ in the free ones and `base` in the rest."""
+        weights = base.copy()
+        weights[self.free] = np.clip(theta.astype(float), self.lower[self.free], self.upper[self.free])
+        weights[self.follower] = self.sign * weights[self.leader]
+        return weights
+
+    def only(self, chosen: Bools) -> "Parameters":
+        """Free only the chosen slots. A tie stays free if any of its uses is chosen."""
+        chosen = chosen.copy()
+        chosen[self.leader[chosen[self.follower]]] = True
+        return replace(self, free=self.free[chosen[self.free]])
+
+    def moves(self) -> Bools:
+        """[size]: the slots that training changes."""
+        moves = np.zeros(len(self.lower), bool)
+        moves[self.free] = True
+        moves[self.follower] = moves[self.leader]
+        return moves
+
+    def penalty(self, decay: float, decay_biases: bool) -> tuple[Floats, Floats]:
+        """The strength and the centre of each slot's ½·strength·(w - centre)²."""
+        pulled = ~np.isnan(self.pull)
+        decayed = decay * (self.is_weight | (self.is_bias & decay_biases))
+        strength = np.zeros(len(pulled))
+        strength[self.free] = np.where(pulled, self.pull, decayed)[self.free]
+        return strength, np.where(pulled, self.toward, 0.0)
+
+
+def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain) -> tuple[Parameters, Floats]:
+    """The parameters, and each slot's given value or NaN. `stored` values serve where the spec has none."""
+    lower, upper = slots.bounds()
+    given, fixed = slots.hand.copy(), slots.fixed | slots.unit | ~slots.exists
+    pull, toward = slots.pull.copy(), slots.toward.copy()
+    tied = np.flatnonzero(slots.tie >= 0)
+    _, first, tie = np.unique(slots.tie[tied], return_index=True, return_inverse=True)
+    leader = tied[first][tie]
+    sign = (slots.tie_sign[tied] * slots.tie_sign[leader]).astype(float)
+    names = list(slots.ties)
+
+    def report(wrong: Ints, fault: Callable[[int], str], hint: str) -> None:
+        _, once = np.unique(slots.said_by[wrong], return_index=True)
+        for slot in wrong[once][:_MOST_REPORTED].tolist():
+            complain(slot, fault(slot), hint)
+
+    def share(array: Floats, what: str, sign: Floats) -> None:
+        """Give every use of a tie the one value that some of them state."""
+        stated = ~np.isnan(array[tied])
+        common = np.full(len(first), np.nan)
+        common[tie[stated][::-1]] = (sign * array[tied])[stated][::-1]
+        differing = tied[stated & (sign * array[tied] != common[tie])]
+        hint = "give it once, or the same everywhere"
+        report(
+            differing, lambda s: f"differs in {what} from the rest of tie {quoted(names[slots.tie[s]])}", hint
+        )
+        array[tied] = sign * common[tie]
+
+    share(given, "value", sign)
+    if stored is not None:
+        unsaid = np.isnan(given) & slots.exists & ~slots.unit
+        given[unsaid] = stored[unsaid]
+        share(given, "value", sign)
+    share(toward, "toward", sign)
+    share(pull, "pull", np.abs(sign))
+    low, high = np.where(sign > 0, [lower[tied], upper[tied]], [-upper[tied], -lower[tied]])
+    np.maximum.at(lower, leader, low)
+    np.minimum.at(upper, leader, high)
+    np.logical_or.at(fixed, leader, fixed[tied])
+    lower[tied], upper[tied] = np.where(
+        sign > 0, [lower[leader], upper[leader]], [-upper[leader], -lower[leader]]
+    )
+    fixed[tied] = fixed[leader]
+
+    def outside(slot: int) -> str:
+        flip = slots.declared[slots.said_by[slot]].sign if slots.said_by[slot] >= 0 else 1
+        low, high = sorted([flip * lower[slot] + 0, flip * upper[slot] + 0])
+        return f"is {flip * given[slot] + 0:g}, outside its bounds [{low:g}, {high:g}]"
+
+    empty = lower > upper
+    report(np.flatnonzero(empty), lambda _: "has bounds that no number meets", "loosen sign, min or max")
+    report(
+        np.flatnonzero(~empty & ((given < lower) | (given > upper))), outside, "change the value or the bound"
+    )
+    unset = fixed & np.isnan(given) & np.isnan(slots.default)
+    report(np.flatnonzero(unset), lambda _: "is fixed, but has no value", "give it one")
+
+    follows = tied != leader
+    fixed[tied[follows]] = True
+    kind = np.searchsorted([plan.bias_at, plan.width_at], np.arange(plan.size), side="right")
+    centre = np.where(np.isnan(toward), np.nan_to_num(given), toward)
+    free = np.flatnonzero(~fixed)
+    parameters = Parameters(
+        free, tied[follows], leader[follows], sign[follows], lower, upper, pull, centre, kind == 0, kind == 1
+    )
+    return parameters, given

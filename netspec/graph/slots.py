@@ -1,0 +1,134 @@
+"""What the spec says about each number of the network, as arrays over the plan's slots."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netspec.arrays import Floats, Ints
+from netspec.errors import Key, Problem
+from netspec.graph.plan import Plan
+from netspec.graph.roster import MAY_FOLLOW
+from netspec.ops.combiners import COMBINERS
+from netspec.spec.names import dotted
+from netspec.spec.values import Linspace, Parameter
+
+_LEAST_WIDTH = 1e-6
+
+
+class Declared(NamedTuple):
+    """A parameter of the spec, and the slots that it covers: -1 stands for one that was removed."""
+
+    key: Key
+    parameter: Parameter | None
+    slots: Ints
+    shape: tuple[int, ...]
+    """Of a full `value`: () for one number, (n,) for a list, (targets, sources) for a matrix."""
+
+    @property
+    def sign(self) -> int:
+        """A slot holds this times what the user writes."""
+        return -1 if self.key[2] == "threshold" else 1
+
+
+def spread(values: Any, declared: Declared) -> Floats | None:
+    """One number for each slot of a declaration, as the user writes them; None if the shape is wrong."""
+    count, shape = len(declared.slots), declared.shape
+    if isinstance(values, Linspace):
+        return np.linspace(values.linspace[0], values.linspace[1], count) if len(shape) < 2 else None
+    if not isinstance(values, list):
+        return np.full(count, float(values))
+    if isinstance(values[0], list):
+        one_row = len(values) == 1 and len(shape) < 2
+        wanted = shape if len(shape) == 2 else (1, count) if one_row else (count, 1)
+        fits = len(values) == wanted[0] and all(len(row) == wanted[1] for row in values)
+    else:
+        fits = len(shape) < 2 and len(values) == count
+    return np.array(values, float).ravel() if fits else None
+
+
+class Slots:
+    def __init__(self, plan: Plan) -> None:
+        """The defaults: edges are unset; a sum has a bias that starts at 0; a width starts at 1."""
+        size, edges, widths = plan.size, plan.edges, plan.size - plan.width_at
+        sums = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
+        wide = plan.per_node(False, [COMBINERS[block.combiner].has_width for block in plan.blocks])
+        unit = plan.per_node(False, [COMBINERS[block.combiner].unit_weights for block in plan.blocks])
+        self.exists = np.concatenate([np.ones(edges, bool), sums, wide[:widths]])
+        self.unit = np.concatenate([unit[plan.target], np.zeros(size - edges, bool)])
+        """Edges that are fixed at 1 because nothing is said about their weight."""
+        self.default = np.concatenate(
+            [np.where(self.unit[:edges], 1, np.nan), np.zeros(plan.nodes), np.ones(widths)]
+        )
+        self.hand = np.full(size, np.nan)
+        self.fixed = np.zeros(size, bool)
+        self.polarity = np.zeros(size, np.int8)
+        self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
+        self.floor = np.concatenate([np.full(plan.width_at, -np.inf), np.full(widths, _LEAST_WIDTH)])
+        self.tie = np.full(size, -1, np.int32)
+        self.tie_sign = np.ones(size, np.int8)
+        self.ties: dict[str, int] = {}
+        self.pull, self.toward = np.full(size, np.nan), np.full(size, np.nan)
+        self.said_by = np.full(size, -1, np.int32)
+        """The last declaration that covers each slot."""
+        self.declared: list[Declared] = []
+
+    def declare(self, declared: Declared, problems: list[Problem]) -> None:
+        """Lay a declaration over what is there, key by key."""
+        parameter, sign, live = declared.parameter, declared.sign, declared.slots >= 0
+        slots = declared.slots[live]
+        self.said_by[slots] = len(self.declared)
+        self.declared.append(declared)
+        self.exists[slots] = parameter is not None
+        if parameter is None:
+            self.hand[slots], self.tie[slots], self.polarity[slots] = np.nan, -1, 0
+            self.lower[slots], self.upper[slots] = -np.inf, np.inf
+            return
+        if parameter.model_fields_set - {"connect"}:
+            self.unit[slots] = False
+        for name, array in (("value", self.hand), ("toward", self.toward)):
+            if (values := getattr(parameter, name)) is not None:
+                if (numbers := spread(values, declared)) is None:
+                    problems.append(_wrong_shape(values, declared, name))
+                else:
+                    array[slots] = sign * numbers[live]
+        if parameter.fixed is not None:
+            self.fixed[slots] = parameter.fixed
+        if parameter.sign is not None:
+            self.polarity[slots] = sign if parameter.sign == "+" else -sign
+        for bound, array in zip(
+            (parameter.min, parameter.max), (self.lower, self.upper)[::sign], strict=True
+        ):
+            if bound is not None:
+                array[slots] = sign * bound
+        if parameter.tie is not None:
+            self.tie[slots], self.tie_sign[slots] = self.ties.setdefault(parameter.tie, len(self.ties)), sign
+        if parameter.pull is not None:
+            self.pull[slots] = parameter.pull
+
+    def bounds(self) -> tuple[Floats, Floats]:
+        lower = np.maximum(np.maximum(self.lower, self.floor), np.where(self.polarity > 0, 0, -np.inf))
+        return lower, np.minimum(self.upper, np.where(self.polarity < 0, 0, np.inf))
+
+    def has_hand_number(self) -> Any:
+        """[size]: whether a slot refers to the values that the user sees, which rules out scaling them."""
+        bounded = (np.isfinite(self.lower) & (self.lower != 0)) | (
+            np.isfinite(self.upper) & (self.upper != 0)
+        )
+        no_bias = ~self.exists & (self.said_by >= 0)
+        return ~np.isnan(self.hand) | ~np.isnan(self.toward) | bounded | (self.tie >= 0) | no_bias
+
+
+def _wrong_shape(values: Any, declared: Declared, name: str) -> Problem:
+    shape = declared.shape
+    wanted = ["one number", "one number or a list of {}", "one number or a matrix of {} rows of {}"][
+        len(shape)
+    ]
+    if isinstance(values, Linspace):
+        found = "a linspace"
+    elif isinstance(values[0], list):
+        found = f"{len(values)} rows of {' or '.join(map(str, sorted({len(row) for row in values})))}"
+    else:
+        found = f"a list of {len(values)}"
+    hint = "a matrix has a row for each target and a column for each source" if len(shape) == 2 else ""
+    message = f"{dotted(declared.key)} needs {wanted.format(*shape)}, but has {found}"
+    return Problem(message, hint, (*declared.key, name), kind=MAY_FOLLOW)

@@ -1,0 +1,85 @@
+"""Start one network from another's numbers, matched by name."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.data.scaling import Scaling
+from netspec.errors import Key, Problem, SpecError, quoted
+from netspec.model import Model
+from netspec.stored import Stored
+
+M = TypeVar("M", bound=Model)
+
+
+def start_from(model: M, start: Model) -> M:
+    """`model`, with the start's value for every free weight, bias and width that they share, and its scales."""
+    graph, encoding, theirs = model.graph, model.encoding, start.fitted_encoding
+    stored = Stored.of(start.graph, start.given, theirs)
+    values, parameters = stored.slots(graph), graph.parameters
+    np.copyto(values, np.nan, where=~parameters.moves())
+    if np.isnan(values).all():
+        message = f"{start.source.name} has no value for any weight that this spec trains"
+        raise SpecError(
+            model.source.located(Problem(message, "weights are matched by the names of their nodes"))
+        )
+    led = np.isnan(values[parameters.leader])
+    values[parameters.leader[led]] = (parameters.sign * values[parameters.follower])[led]
+    given = parameters.place(np.where(np.isnan(values), model.given, values)[parameters.free], model.given)
+
+    levels = {field.name: dict(zip(field.words, field.numbers, strict=False)) for field in theirs.fields}
+    for field in encoding.fields:
+        if any(
+            levels.get(field.name, {}).get(w, n) != n
+            for w, n in zip(field.words, field.numbers, strict=False)
+        ):
+            raise _conflict(
+                model, start, ("inputs", field.name), "reads its levels as other numbers", "match them"
+            )
+
+    center, spread, fill = stored.per_input(graph)
+    inputs = _carried(model, start, encoding.inputs, center, spread, list(range(graph.plan.inputs)))
+    fitted = [feature for field in encoding.unfitted_fills for feature in field.features]
+    fills = encoding.fill.copy()
+    fills[fitted] = fill[fitted]
+
+    known = {start.graph.names[node]: row for row, node in enumerate(theirs.scored)}
+    rows = [known.get(graph.names[node], -1) for node in encoding.scored]
+    center, spread = (
+        np.append(array, np.nan)[rows] for array in (theirs.outputs.center, theirs.outputs.spread)
+    )
+    outputs = _carried(model, start, encoding.outputs, center, spread, list(encoding.scored))
+    return model.revalued(given, replace(encoding, inputs=inputs, outputs=outputs, fill=fills))
+
+
+def _carried(
+    model: Model, start: Model, own: Scaling, center: Floats, spread: Floats, nodes: list[int]
+) -> Scaling:
+    """A weight means something only under the scale that it was trained with."""
+    shared = ~np.isnan(center)
+    differs = shared & ~np.isnan(own.center) & ((own.center != center) | (own.spread != spread))
+    for at in np.flatnonzero(differs):
+        name, is_input = model.graph.entry(nodes[at]).name, nodes[at] < model.graph.plan.inputs
+        output = model.spec.outputs.get(name)
+        if is_input or (output and output.scale):
+            hint = f"give it scale = {{ center = {center[at]!s}, spread = {spread[at]!s} }} here, which any"
+            hint += " hand number then refers to, or train the start with this spec's scale"
+            raise _conflict(
+                model, start, ("inputs" if is_input else "outputs", name), "has another scale", hint
+            )
+    return replace(
+        own, center=np.where(shared, center, own.center), spread=np.where(shared, spread, own.spread)
+    )
+
+
+def _conflict(model: Model, start: Model, key: Key, fault: str, hint: str) -> SpecError:
+    return SpecError(
+        model.source.located(Problem(f"{quoted(key[1])} {fault} in {start.source.name}", hint, key))
+    )
+
+
+def split_columns(model: Model) -> list[str]:
+    """The columns that decide which of this model's rows are for testing."""
+    return model.spec.data.split_by or model.encoding.input_columns

@@ -1,0 +1,191 @@
+"""A compiled spec with its numbers. `Network` adds everything that users do with one."""
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from netspec import rows as spec_rows
+from netspec.arrays import Floats, Ints
+from netspec.bind import bind
+from netspec.data.dataset import Dataset
+from netspec.data.encoding import Encoding
+from netspec.engine.frames import Scored
+from netspec.engine.machine import EngineName, Machine, choose_engine, is_compilable
+from netspec.errors import DataError, Problem, SpecError, listed, quoted
+from netspec.graph.compiler import compile_graph
+from netspec.graph.edgelist import EdgeList
+from netspec.graph.graph import Graph
+from netspec.spec.model import Spec
+from netspec.spec.source import Source
+from netspec.stored import Stored, read_stored
+from netspec.training.metrics import Scores, score
+
+_FORWARD = 0.4  # of a forward and backward sweep
+
+
+class Model:
+    """Immutable. Nodes are numbered as in `graph.plan`, and arrays of values are [node, row]."""
+
+    source: Source
+    edge_list: EdgeList | None
+    stored: Stored | None
+    graph: Graph
+    encoding: Encoding
+    given: Floats
+    """The hand or trained value of each slot, else NaN."""
+
+    def __init__(
+        self, source: Source, edge_list: EdgeList | None = None, stored: Stored | None = None
+    ) -> None:
+        """`edge_list` and `stored` stand in for the files that [edges] and [trained] name."""
+        spec = source.spec
+        values = spec.trained.values if spec.trained else None
+        if stored is None and values is not None:
+            stored = read_stored(source.path(values))
+        if edge_list is None and spec.edges is not None:
+            edge_list = (
+                stored.edge_list() if stored and spec.edges.file == values else spec_rows.read_edges(source)
+            )
+        self.source, self.edge_list, self.stored = source, edge_list, stored
+        with source.locating():
+            self.graph = compile_graph(spec, source.document, edge_list, stored.slots if stored else None)
+            self.encoding = bind(self.graph, stored)
+        self.given = self.graph.given
+        self.is_revalued = False
+        """Whether the numbers are newer than the source."""
+        self._machines: dict[str, Machine] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_machines": {}}
+
+    def revalued(
+        self, given: Floats, encoding: Encoding | None = None, trained: dict[str, Any] | None = None
+    ) -> Self:
+        """The same wiring with other numbers, and a new [trained] table or none."""
+        new = copy.copy(self)
+        for name in ("values", "fitted_encoding"):
+            vars(new).pop(name, None)
+        document = {key: value for key, value in self.source.document.items() if key != "trained"}
+        new.source = replace(self.source, document={**document, "trained": trained} if trained else document)
+        new.given, new.encoding, new.is_revalued = given, encoding or self.encoding, True
+        return new
+
+    @property
+    def spec(self) -> Spec:
+        """As it was compiled; `source.document` has the latest [trained] table."""
+        return self.graph.roster.spec
+
+    @cached_property
+    def values(self) -> Floats:
+        """What each slot holds, with defaults filled in. An unset weight is NaN."""
+        return self.graph.complete(self.given)
+
+    def require_weights(self) -> None:
+        unset = np.flatnonzero(np.isnan(self.values))
+        if len(unset):
+            hint = "give it a value, or train the network and use the trained spec"
+            raise SpecError(
+                *self.source.locate_all(list(self.graph.slot_problems(unset, "is not set", hint)))
+            )
+
+    def require_outputs(self) -> None:
+        if not self.encoding.targets:
+            problem = Problem("the spec has no outputs", 'name them, as in outputs = ["y"]', ("outputs",))
+            raise SpecError(self.source.located(problem))
+
+    @cached_property
+    def fitted_encoding(self) -> Encoding:
+        """The encoding, with any open scale or fill fitted on the spec's own training rows."""
+        encoding = self.encoding
+        if encoding.is_fitted:
+            return encoding
+        if not spec_rows.has_data(self.source):
+            waiting = [
+                f.name for f in encoding.fields if np.isnan(encoding.inputs.center[list(f.features)]).any()
+            ]
+            waiting += [f.name for f in encoding.unfitted_fills]
+            message = (
+                f"the scale or fill of {listed(waiting) or 'an output'} must be fitted, but there is no data"
+            )
+            hint = 'add [data], or give numbers or scale = "none"'
+            raise SpecError(self.source.located(Problem(message, hint, ("inputs", *waiting[:1]))))
+        train = spec_rows.usable(encoding, spec_rows.split(self.source, encoding).train)
+        with self.source.locating():
+            return encoding.fitted(train.inputs, train.targets, train.weight)
+
+    def machine(self, rows: int, engine: str | None = None) -> Machine:
+        """The engine for running `rows` rows, loaded with the weights."""
+        name = self.engine_name(engine or self.spec.train.engine, Scored())
+        name = name or choose_engine(self.graph.plan, Scored(), rows, _FORWARD)
+        if name not in self._machines:
+            self.require_weights()
+            machine = Machine(self.graph.plan, Scored(), name, float)
+            machine.weights[:] = self.values
+            self._machines[name] = machine
+        return self._machines[name]
+
+    def engine_name(self, stated: str | None, scored: Scored) -> EngineName | None:
+        """The engine that the user insists on, if any."""
+        key = ("train", "engine")
+        if stated not in (None, "auto", "numpy", "compiled"):
+            raise SpecError(
+                Problem(f"there is no engine {quoted(stated)}", 'use "auto", "numpy" or "compiled"')
+            )
+        if stated == "compiled" and not is_compilable(self.graph.plan, scored):
+            problem = Problem(
+                "registered activations and losses run on numpy only", 'use engine = "auto"', key
+            )
+            raise SpecError(self.source.located(problem))
+        return "numpy" if stated == "numpy" else "compiled" if stated == "compiled" else None
+
+    def run(self, raw: Floats, nodes: Ints | None = None, machine: Machine | None = None) -> Floats:
+        """The values of `nodes` (default: all) in the units that the user sees, from unscaled inputs."""
+        machine = machine or self.machine(raw.shape[1])
+        encoding = self.fitted_encoding
+        nodes = np.arange(self.graph.plan.nodes) if nodes is None else np.asarray(nodes, int)
+        values = machine.run(encoding.prepare(raw), nodes)
+        if (is_input := nodes < len(raw)).any():
+            values[is_input] = encoding.filled(raw)[nodes[is_input]]
+        if not encoding.outputs.is_identity:
+            row = np.searchsorted(encoding.scored, nodes).clip(max=len(encoding.scored) - 1)
+            at = np.flatnonzero(np.take(encoding.scored, row) == nodes)
+            values[at] = (
+                values[at] * encoding.outputs.spread[row[at], None] + encoding.outputs.center[row[at], None]
+            )
+        return values
+
+    def run_outputs(self, raw: Floats, machine: Machine | None = None) -> Floats:
+        """[output row, row], in the order of `encoding.scored`."""
+        return self.run(raw, np.array(self.encoding.scored, int), machine)
+
+    def blame(self, raw: Floats) -> str:
+        """Why one row, [input], has no finite answer."""
+        values = self.run(raw[:, None])[:, 0]
+        node = int(np.argmax(~np.isfinite(values) & self.graph.upstream(self.encoding.scored)))
+        plan, name = self.graph.plan, quoted(self.graph.names[node])
+        if node < plan.inputs:
+            return f"input {name} is too large to scale"
+        cause = plan.block_of(node).activation
+        return (
+            f"no member of {name}'s softmax is offered"
+            if plan.mask[node] >= 0
+            else (f"node {name} ({cause}) comes to {values[node]}")
+        )
+
+    def scores(self, data: Dataset, *, strict: bool = True) -> dict[str, Scores]:
+        """Each output's metrics. If `strict`, a row with no finite answer is an error."""
+        data = spec_rows.usable(self.encoding, data)
+        predicted = self.run_outputs(data.inputs)
+        if strict and not (finite := np.isfinite(predicted).all(axis=0)).all():
+            at = int(finite.argmin())
+            raise DataError(data.problem(at, None, self.blame(data.inputs[:, at]), NOT_FINITE))
+        return {
+            target.name: score(target, predicted, data.targets, data.weight)
+            for target in self.encoding.targets
+        }
+
+
+NOT_FINITE = "this row is outside what the network can compute; correct the row or the node"

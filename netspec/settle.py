@@ -1,0 +1,200 @@
+"""Write a model's numbers back into its spec's document: inline where they are few, else as a table."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.data.scaling import Scaling
+from netspec.graph.slots import Declared, spread
+from netspec.model import Model
+from netspec.spec.model import FORMAT
+from netspec.spec.names import ALL_INPUTS
+from netspec.spec.source import Source
+from netspec.spec.text import Document
+from netspec.spec.values import Parameter, as_entries, as_table
+from netspec.stored import Stored
+
+MOST_INLINE = 1000
+IN_MEMORY = "(table of values)"
+"""Stands for the table's file until the spec is saved."""
+
+
+def settle(model: Model, *, as_table: bool = False) -> tuple[Source, Stored | None]:
+    """A source, and perhaps a table, that compile to exactly this model and need no other file."""
+    graph = model.graph
+    document = {"format": FORMAT, **model.source.document}
+    for table in ("inputs", "nodes", "outputs", "edges", "trained"):
+        if table in document:
+            document[table] = copy.deepcopy(document[table])
+    stored = Stored.of(graph, model.given, model.encoding) if as_table or not _fits_inline(model) else None
+    for declared in [*graph.slots.declared, *([] if stored else _unstated(model))]:
+        _write_parameter(document, model, declared, inline=stored is None)
+    if stored is None:
+        _write_inputs(document, model)
+        document.get("trained", {}).pop("values", None)
+    else:
+        document.setdefault("trained", {})["values"] = IN_MEMORY
+        if "edges" in document or model.edge_list is not None:
+            document["edges"] = {"file": IN_MEMORY}
+            if model.spec.edges and model.spec.edges.inputs:
+                document["edges"]["inputs"] = model.spec.edges.inputs
+            _declare_stranded(document, model, stored)
+        _write_inputs(document, model, only_stated=True)
+    _write_outputs(document, model)
+    return replace(model.source, document=document), stored
+
+
+def _fits_inline(model: Model) -> bool:
+    graph, nodes = model.graph, model.source.document.get("nodes", {})
+    if model.edge_list is not None or np.count_nonzero(~np.isnan(model.given)) > MOST_INLINE:
+        return False
+    # A member's own list of sources, or its own combiner, has no place in its group's matrix.
+    for name, overlay in graph.roster.overlays.items():
+        if overlay.combine or not isinstance(nodes[name].get("from", {}), dict):
+            return False
+    unset = np.isnan(model.given)
+    return all(
+        len(set(unset[d.slots[d.slots >= 0]])) < 2
+        for d in graph.slots.declared
+        if d.parameter and d.key[2] == "from"
+    )
+
+
+def _unstated(model: Model) -> list[Declared]:
+    """The biases and widths that nodes have without saying so."""
+    graph, plan, found = model.graph, model.graph.plan, []
+    for name, span, _, node in graph.roster.entries:
+        nodes = graph.number[span.start : span.stop]
+        for fields, at in ((("bias", "threshold"), plan.bias_at), (("width",), plan.width_at)):
+            slots = np.where(nodes >= 0, nodes + at, -1)
+            is_unstated = at < plan.size and node.model_fields_set.isdisjoint(fields)
+            if is_unstated and graph.slots.exists[slots[slots >= 0]].any():
+                shape = (len(slots),) if len(slots) > 1 else ()
+                found.append(Declared(("nodes", name, fields[0]), Parameter(), slots, shape))
+    return found
+
+
+def _write_parameter(document: Document, model: Model, declared: Declared, *, inline: bool) -> None:
+    parameter, live = declared.parameter, declared.slots >= 0
+    slots = declared.slots[live]
+    if parameter is None or not len(slots) or model.graph.slots.unit[slots].any():
+        return
+
+    def written(values: Floats) -> Floats:
+        return np.where(live, declared.sign * values[declared.slots] + 0.0, 0.0)
+
+    def is_stated(stated: Any, values: Floats) -> bool:
+        numbers = None if stated is None else spread(stated, declared)
+        return numbers is not None and bool((numbers == values)[live].all())
+
+    changes: dict[str, Floats | None] = {}
+    value = written(model.values)
+    if not np.isnan(model.given[slots]).all() and not is_stated(parameter.value, value):
+        if inline or (parameter.value is not None and len(live) == 1):
+            changes["value"] = value
+        elif parameter.value is not None:
+            changes["value"] = None
+    if parameter.pull is not None and parameter.toward is None:
+        changes["toward"] = written(model.graph.parameters.toward)
+    if changes:
+        _change(document, model, declared, changes)
+
+
+def _change(document: Document, model: Model, declared: Declared, changes: dict[str, Floats | None]) -> None:
+    key, shape = declared.key, declared.shape
+    node = document["nodes"][key[1]]
+    if key[2] != "from":
+        node[key[2]] = _changed(node.get(key[2], {}), {k: _shaped(v, shape) for k, v in changes.items()})
+        return
+    sources = node["from"] = as_entries(node["from"])
+    old, source, toward = sources[key[3]], str(key[3]), declared.parameter and declared.parameter.toward
+    by_name = (
+        model.edge_list is None and declared.parameter is not None and declared.parameter.connect != "pairs"
+    )
+    if source != ALL_INPUTS or not by_name or changes.get("value") is None:
+        sources[source] = _changed(old, {k: _shaped(v, shape) for k, v in changes.items()})
+        return
+    # Under their own names, the weights no longer depend on the order of the inputs.
+    if toward is not None and not isinstance(toward, int | float):
+        changes = {**changes, "toward": spread(toward, declared)}
+    inputs, parts = model.graph.plan.inputs, {}
+    for name, span, _, _ in model.graph.roster.entries:
+        if span.start < inputs and name not in sources:
+            columns = {
+                k: v.reshape(-1, inputs)[:, span.start : span.stop]
+                for k, v in changes.items()
+                if v is not None
+            }
+            parts[name] = _changed(old, {k: _shaped(v, v.squeeze().shape) for k, v in columns.items()})
+    node["from"] = parts | {name: value for name, value in sources.items() if name != ALL_INPUTS}
+
+
+def _shaped(values: Floats | None, shape: tuple[int, ...]) -> Any:
+    if values is None:
+        return None
+    return float(values.flat[0]) if (values == values.flat[0]).all() else values.reshape(shape).tolist()
+
+
+def _changed(parameter: Any, changes: dict[str, Any]) -> Any:
+    table = {key: value for key, value in (as_table(parameter) | changes).items() if value is not None}
+    return table["value"] if list(table) == ["value"] and "value" not in _own_keys(parameter) else table
+
+
+def _own_keys(parameter: Any) -> list[str]:
+    return list(parameter) if isinstance(parameter, dict) else []
+
+
+def _declare_stranded(document: Document, model: Model, stored: Stored) -> None:
+    """Overlays may have taken all the edge file's rows for a name, or all those that led into it."""
+    listed = stored.edge_list()
+    entered = {listed.names[at] for at in np.unique(listed.target).tolist()}
+    named = set(listed.names)
+    for name, span, labels, _ in model.graph.roster.entries:
+        table = "inputs" if span.start < model.graph.plan.inputs else "nodes"
+        is_implied = not labels and name in (named if table == "inputs" else entered)
+        if not (is_implied or name in model.spec.inputs or name in model.spec.nodes):
+            document[table] = as_entries(document.get(table, {}))
+            document[table][name] = {}
+
+
+def _scale(scaling: Scaling, features: list[int]) -> Any:
+    center, spread = scaling.center[features], scaling.spread[features]
+    if np.isnan(center).any():
+        return scaling.method[features[int(np.isnan(center).argmax())]]
+    if (center == 0).all() and (spread == 1).all():
+        return "none"
+    shape = (len(features),)
+    return {"center": _shaped(center, shape), "spread": _shaped(spread, shape)}
+
+
+def _write_inputs(document: Document, model: Model, *, only_stated: bool = False) -> None:
+    """With a table, only a scale that the spec states must be brought up to date."""
+    encoding, spec = model.encoding, model.spec
+    for field in encoding.fields:
+        entry, features, changes = spec.inputs.get(field.name), list(field.features), {}
+        if entry is None or (only_stated and entry.scale is None):
+            continue
+        scale = _scale(encoding.inputs, features)
+        if scale != "none" or not field.words or entry.scale or spec.defaults.scale:
+            changes["scale"] = scale
+        fill = encoding.fill[features]
+        if field.missing == "mean" and not np.isnan(fill).any():
+            changes["missing"] = field.word(fill) if field.words else _shaped(fill, fill.shape)
+        if changes:
+            document["inputs"] = as_entries(document["inputs"])
+            document["inputs"][field.name] |= changes
+
+
+def _write_outputs(document: Document, model: Model) -> None:
+    encoding, graph = model.encoding, model.graph
+    for name, output in model.spec.outputs.items():
+        nodes = graph.nodes(name).tolist()
+        if not nodes:
+            continue
+        scale = _scale(encoding.outputs, [encoding.scored.index(node) for node in nodes])
+        if scale != "none" or output.scale or graph.plan.block_of(nodes[0]).activation == "linear":
+            document["outputs"] = as_entries(document["outputs"])
+            document["outputs"][name]["scale"] = scale

@@ -1,0 +1,376 @@
+"""The tables of a spec. Their docstrings become the JSON Schema's help."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+
+from netspec import limits
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.ops.losses import loss_names
+from netspec.spec.values import (
+    Affine,
+    Missing,
+    Model,
+    Pair,
+    Removable,
+    Scale,
+    SomeWords,
+    Words,
+    as_entries,
+    distinct,
+    is_number,
+    one_of,
+    refuse,
+    word,
+)
+
+FORMAT = 1
+
+ActivationName = Annotated[str, one_of(lambda: list(ACTIVATIONS), "an activation")]
+CombinerName = Annotated[str, one_of(lambda: list(COMBINERS), "a combiner")]
+LossName = Annotated[str, one_of(loss_names, "a loss")]
+Size = Annotated[int, Field(ge=1, le=limits.NODES)]
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Column = Annotated[str, BeforeValidator(word, json_schema_input_type=str | int)]
+
+
+class Drawn(Model):
+    label: str | None = None
+    """Shown in diagrams in place of the name."""
+    note: str | None = None
+    """Shown as a tooltip."""
+    cluster: str | None = None
+    """Nodes with the same cluster are boxed together."""
+
+
+def _levels(value: Any) -> Any:
+    return value if isinstance(value, dict) else {level: code for code, level in enumerate(distinct(value))}
+
+
+Levels = Annotated[
+    dict[str, float],
+    Field(min_length=1),
+    BeforeValidator(_levels, json_schema_input_type=list[str | float | bool] | dict[str, float]),
+]
+
+
+class Input(Drawn):
+    column: Column | None = None
+    """The data column. Default: the input's name."""
+    levels: Levels | None = None
+    """Ordered words, read as 0, 1, 2, ...; or a table of word to number."""
+    categories: SomeWords | None = None
+    """Unordered words. The input is a one-hot group."""
+    columns: SomeWords | None = None
+    """Several number columns. The input is a group."""
+    scale: Scale | None = None
+    """Default: "standard", but "none" for words and wherever a hand number refers to the input."""
+    missing: Missing | None = None
+    """What to do with an empty cell: "error", "drop", "mean", or a value."""
+    range: Pair | None = None
+    """[low, high], for sliders, plots and checks."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("levels", "categories", "columns")
+        self.at_most_one("columns", "column")
+        self.at_most_one("levels", "categories", "range")
+        if self.range and self.range[0] > self.range[1]:
+            raise refuse("has a range that runs backwards", "write [low, high]", at="range")
+        members = len(self.labels or "1")
+        affine = dict(self.scale) if isinstance(self.scale, Affine) else {}
+        for key, value in {"missing": self.missing, **affine}.items():
+            if isinstance(value, list) and (len(value) != members or (key == "missing" and self.words)):
+                message = f"has a list of {len(value)} for {key}, but {members} members"
+                raise refuse(message, "give one value", at="scale" if key in affine else key)
+        return self
+
+    @property
+    def labels(self) -> list[str] | None:
+        """Of the members, if this is a group."""
+        return self.categories or self.columns
+
+    @property
+    def words(self) -> list[str] | None:
+        return list(self.levels) if self.levels else self.categories
+
+
+Sources = Annotated[
+    dict[str, Removable],
+    BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Removable]),
+]
+
+
+class Node(Drawn):
+    sources: Sources = Field(default={}, alias="from")
+    """A list of sources, or a table of source to weight. "inputs" stands for all inputs."""
+    bias: Removable = None
+    """Default: starts at 0 and is trained. `false`: none."""
+    threshold: Removable = None
+    """A threshold t is a bias of -t."""
+    activation: ActivationName | None = None
+    combine: CombinerName | None = None
+    width: Removable = None
+    """For combine = "distance": z is the distance from the weights, divided by this."""
+    size: Size | None = None
+    """Makes a group of this many nodes."""
+    members: SomeWords | None = None
+    """Makes a group with these members."""
+    mask: str | None = None
+    """For softmax: a 0/1 group of the same size. Members at 0 get probability 0."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("bias", "threshold")
+        self.at_most_one("size", "members")
+        return self
+
+
+class Defaults(Model):
+    activation: ActivationName = "sigmoid"
+    size: Size | None = None
+    """For nodes that are not outputs."""
+    scale: Scale | None = None
+    missing: Missing = "error"
+
+
+class Edges(Model):
+    """Edges from a file, for graphs too large to type."""
+
+    file: str
+    source: str | Count | None = None
+    """A column name, or a number from 1. Default: "source", or 1 without a header."""
+    target: str | Count | None = None
+    """Default: "target", or 2 without a header."""
+    weight: str | Count | None = None
+    """Default: "weight", if there is such a column."""
+    header: bool = True
+    sheet: str | None = None
+    inputs: Literal["sources"] | None = None
+    """Names that no edge enters become inputs."""
+
+
+def _class_weights(value: Any) -> Any:
+    if value == "balanced" or (
+        isinstance(value, dict) and all(is_number(w) and w >= 0 for w in value.values())
+    ):
+        return value
+    raise refuse('must be "balanced", or a table of class to a weight of 0 or more')
+
+
+_ClassWeights = Literal["balanced"] | dict[str, float]
+ClassWeights = Annotated[_ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights)]
+
+
+class Output(Model):
+    column: Column | None = None
+    """The column of targets. Default: the node's name."""
+    positive: SomeWords | None = None
+    """The words that mean 1."""
+    cutoff: float | None = None
+    """The value from which the answer is yes. Default: 0.5."""
+    loss: LossName | None = None
+    importance: Amount = 1.0
+    """Multiplies this output's loss."""
+    class_weights: ClassWeights | None = None
+    scale: Scale | None = None
+
+
+Outputs = Annotated[
+    dict[str, Output], BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Output])
+]
+
+
+def _unless_false(value: Any) -> Any:
+    return None if value is False else value
+
+
+Inputs = Annotated[
+    dict[str, Annotated[Input | None, BeforeValidator(_unless_false)]],
+    BeforeValidator(as_entries, json_schema_input_type=list[str] | dict[str, Input | Literal[False]]),
+]
+Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | Literal[False])]]
+
+
+class Data(Model):
+    file: str | None = None
+    """CSV, TSV, space-aligned text, a workbook or Parquet."""
+    rows: list[Any] | None = None
+    """Inline rows: lists in the order of `columns`, or tables."""
+    columns: SomeWords | None = None
+    """Names, for inline rows or a file with no header."""
+    sheet: str | None = None
+    missing: Words = []
+    """More words for an empty cell, beside NA, N/A, NaN and ?."""
+    row_weight: Column | None = None
+    """A column of weights. A row of weight 2 counts as two."""
+    test: Fraction | None = None
+    """The share of rows held out. Default: 0.25, and 0 for inline rows."""
+    test_file: str | None = None
+    split: Column | None = None
+    """A column of "train", "validation" and "test"."""
+    validation: Fraction = 0.0
+    """The share of the remaining rows that decides when to stop and which start to keep."""
+    folds: Annotated[int, Field(ge=2)] = 5
+    """For cross-validation in sweeps and comparisons."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    split_by: SomeWords | None = None
+    """The columns whose values decide a row's side. Default: those of the inputs."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("file", "rows")
+        self.at_most_one("test", "test_file", "split")
+        return self
+
+
+def _batch(value: Any) -> Any:
+    if value == "all" or (type(value) is int and value >= 1):
+        return value
+    raise refuse('must be a number of rows, or "all"')
+
+
+_Batch = Count | Literal["all"]
+
+
+class Settings(Model):
+    optimizer: Literal["lbfgs", "rprop+", "rprop-", "sgd", "adam", "least_squares"] | None = None
+    rate: Positive | None = None
+    """The learning rate of sgd and adam."""
+    momentum: Fraction | None = None
+    """For sgd."""
+    batch: Annotated[_Batch, PlainValidator(_batch, json_schema_input_type=_Batch)] | None = None
+    """Rows for each update of sgd and adam: 1 is per-row backprop."""
+    shuffle: bool | None = None
+    max_step: Positive | None = None
+    """Rprop's largest step."""
+    standardize: bool | None = None
+    """For least_squares: decay acts on standardised columns, as in R's lm.ridge."""
+    epochs: Annotated[int, Field(ge=0)] | None = None
+    tolerance: Amount | None = None
+    """Stop when no entry of the projected n·∇J is larger."""
+    target_rmse: Amount | None = None
+    """Stop when the training rows' RMSE is this small."""
+    patience: Count | None = None
+    """Stop after this many epochs without a better score."""
+    seconds: Positive | None = None
+    decay: Amount | None = None
+    """Adds ½·decay·Σw² to the summed loss."""
+    decay_biases: bool | None = None
+    init: Literal["fan_in", "normal"] | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
+    dtype: Literal["float64", "float32"] | None = None
+    engine: Literal["auto", "numpy", "compiled"] | None = None
+    restarts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """The number of starts."""
+    jitter: Amount | None = None
+    """The standard deviation of the noise that later starts add to hand values."""
+    keep: Count | None = None
+    """Average this many of the best starts."""
+    weights: Literal["best", "last"] | None = None
+
+
+class Stage(Settings):
+    only: SomeWords | None = None
+    """Train just these nodes' weights and biases."""
+    outputs: Outputs | None = None
+    """Replaces the outputs for this stage."""
+
+
+class Train(Settings):
+    stages: list[Stage] = []
+
+
+class Span(Model):
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min is None and self.max is None:
+            raise refuse("needs min, max or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise refuse(f"has min {self.min:g} above max {self.max:g}", "swap them", at="min")
+        return self
+
+
+class WordSpan(Model):
+    """From one number, or level, to another."""
+
+    min: float | str | None = None
+    max: float | str | None = None
+
+
+def _allowed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return WordSpan.model_validate(value)
+    values = value if isinstance(value, list) else [value]
+    if values and all(is_number(item) or isinstance(item, str | bool) for item in values):
+        return values
+    raise refuse("must be a value, a list of values, or { min, max }")
+
+
+_Allowed = list[float | str] | WordSpan
+
+
+class Trend(Model):
+    input: str
+    node: str
+
+
+class Check(Model):
+    name: str
+    when: dict[str, Annotated[_Allowed, PlainValidator(_allowed, _Allowed | float | str)]] = {}
+    """Input to a value, a list of values, or { min, max }."""
+    expect: Annotated[dict[str, Span], Field(min_length=1)] | None = None
+    """Node to { min, max }."""
+    increasing: Trend | None = None
+    """The node never falls as the input rises."""
+    decreasing: Trend | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("expect", "increasing", "decreasing")
+        if not (self.expect or self.increasing or self.decreasing):
+            raise refuse("states nothing to check", "add expect, increasing or decreasing")
+        return self
+
+
+class Trained(Model):
+    """Written by `netspec train`."""
+
+    version: str | None = None
+    values: str | None = None
+    """The table of numbers that lies beside the spec."""
+    stop: str | None = None
+    epochs: int | None = None
+    data_hash: str | None = None
+    settings: dict[str, Any] = {}
+    metrics: dict[str, Any] = {}
+
+
+class Spec(Model):
+    """A netspec network."""
+
+    format: Literal[1] = 1
+    name: str | None = None
+    description: str | None = None
+    extends: str | None = None
+    """Another spec, which this one overlays."""
+    defaults: Defaults = Field(default_factory=Defaults)
+    inputs: Inputs = {}
+    nodes: Nodes = {}
+    edges: Edges | None = None
+    outputs: Outputs = {}
+    data: Data = Field(default_factory=Data)
+    train: Train = Field(default_factory=Train)
+    checks: list[Check] = []
+    variants: dict[str, dict[str, Any]] = {}
+    """Named overlays, chosen with --variant."""
+    sweep: dict[str, Any] = {}
+    """Quoted dotted keys to lists of values."""
+    trained: Trained | None = None

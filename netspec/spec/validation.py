@@ -1,0 +1,123 @@
+"""Pydantic's findings, reworded for someone who is looking at a TOML file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from netspec.errors import Key, Problem, SpecError, quoted, suggest
+from netspec.spec import model
+from netspec.spec.names import dotted
+from netspec.spec.values import Affine, Linspace, Model, Parameter
+
+_EXPECTED = {
+    "bool_type": "true or false",
+    "dict_type": "a table",
+    "finite_number": "a finite number",
+    "float_type": "a number",
+    "int_type": "a whole number",
+    "list_type": "a list",
+    "model_type": "a table",
+    "string_type": "text in quotes",
+    "greater_than": "more than {gt:,g}",
+    "greater_than_equal": "at least {ge:,g}",
+    "less_than": "less than {lt:,g}",
+    "less_than_equal": "at most {le:,}",
+    "literal_error": "{expected}",
+    "too_long": "a list of at most {max_length}",
+    "too_short": "a list of at least {min_length}",
+}
+# What other tools, and plain English, call these keys.
+_SYNONYMS = {
+    "algorithm": "optimizer", "alpha": "decay", "batch_size": "batch", "frozen": "fixed", "inputs": "from",
+    "iterations": "epochs", "l2": "decay", "learning_rate": "rate", "lr": "rate", "max_iter": "epochs",
+    "path": "file", "rep": "restarts", "solver": "optimizer", "stepmax": "epochs", "target": "column",
+    "units": "size", "weight": "value", "weight_decay": "decay", "weights": "from",
+}  # fmt: skip
+_TABLES: dict[tuple[str, ...], type[Model]] = {
+    (): model.Spec,
+    ("checks", "*"): model.Check,
+    ("checks", "*", "decreasing"): model.Trend,
+    ("checks", "*", "increasing"): model.Trend,
+    ("checks", "*", "*", "*"): model.Span,
+    ("data",): model.Data,
+    ("defaults",): model.Defaults,
+    ("defaults", "scale"): Affine,
+    ("edges",): model.Edges,
+    ("inputs", "*"): model.Input,
+    ("nodes", "*"): model.Node,
+    ("outputs", "*"): model.Output,
+    ("*", "*", "scale"): Affine,
+    ("nodes", "*", "*"): Parameter,
+    ("nodes", "*", "from", "*"): Parameter,
+    ("nodes", "*", "from", "*", "*"): Linspace,
+    ("train",): model.Train,
+    ("train", "stages", "*"): model.Stage,
+    ("train", "stages", "*", "outputs", "*"): model.Output,
+    ("trained",): model.Trained,
+}
+
+
+def validate(document: Mapping[str, Any]) -> model.Spec:
+    try:
+        return model.Spec.model_validate(document)
+    except ValidationError as error:
+        problems = (_reword(found["loc"], found) for found in error.errors())
+        raise SpecError(*(replace(problem, kind="invalid") for problem in problems)) from None
+
+
+def _reword(key: Key, found: Mapping[str, Any]) -> Problem:
+    kind, value, context = found["type"], found["input"], found.get("ctx", {})
+    if kind == "netspec":
+        inner = () if context["at"] is None else (context["at"],)
+        return Problem(f"{dotted(key)} {context['message']}", context["hint"], (*key, *inner))
+    if kind == "extra_forbidden":
+        return _unknown_key(key, value)
+    if kind == "missing":
+        return Problem(f"{dotted(key[:-1])} needs {quoted(key[-1])}", f"add {key[-1]} = ...", key[:-1])
+    if key == ("format",):
+        hint = f"this netspec reads format {model.FORMAT}; a later format needs a newer netspec"
+        return Problem(f"the spec has format {_shown(value)}", hint, key)
+    expected = _EXPECTED.get(kind, "").format(**context).replace("'", '"')
+    if not expected:
+        return Problem(f"{dotted(key)}: {found['msg']}", key=key)
+    hint = ""
+    if kind == "literal_error":
+        hint = suggest(str(value), expected.split('"')[1::2])
+    elif isinstance(value, str) and kind in ("float_type", "int_type", "bool_type"):
+        hint = "write it without quotes"
+    elif isinstance(value, dict) and kind == "list_type":
+        hint = f"start each with [[{dotted(key)}]], in double brackets"
+    inner = (value,) if isinstance(value, str) else ()
+    return Problem(f"{dotted(key)} must be {expected}, not {_shown(value)}", hint, (*key, *inner))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "a table" if isinstance(value, dict) else f"a list of {len(value)}"
+    return quoted(value) if isinstance(value, str) else str(value).lower()[:40]
+
+
+def _keys(table: type[Model]) -> list[str]:
+    return [field.alias or name for name, field in table.model_fields.items()]
+
+
+def _tables_at(key: Key) -> Iterator[type[Model]]:
+    for pattern, table in _TABLES.items():
+        if len(pattern) == len(key) and all(p in ("*", part) for p, part in zip(pattern, key, strict=True)):
+            yield table
+
+
+def _unknown_key(key: Key, value: Any) -> Problem:
+    name, table = str(key[-1]), next(_tables_at(key[:-1]), Parameter)
+    known = _keys(table)
+    hint = suggest(_SYNONYMS[name] if _SYNONYMS.get(name) in known else name, known)
+    if not hint.startswith("did you mean"):
+        homes = [place for place, other in _TABLES.items() if len(place) <= 1 and name in _keys(other)]
+        if homes:
+            hint = f"it belongs under [{homes[0][0]}]" if homes[0] else "it belongs above the first [table]"
+        elif len(key) > 2 and (table is Parameter or isinstance(value, dict)):
+            hint = f"a name with a dot in it needs quotes, as in {quoted(f'{key[-2]}.{name}')}; else {hint}"
+    where = f" in {dotted(key[:-1])}" if key[:-1] else ""
+    return Problem(f"unknown key {quoted(name)}{where}", hint, key)

@@ -1,0 +1,189 @@
+"""The leaves of a spec, and the shorthands that stand for tables."""
+
+from collections import Counter
+from collections.abc import Callable
+from math import isfinite
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic_core import PydanticCustomError
+
+from netspec.errors import listed, quoted, suggest
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    def at_most_one(self, *keys: str) -> None:
+        given = [key for key in keys if key in self.model_fields_set]
+        if len(given) > 1:
+            raise refuse(f"has {listed(given)}, which exclude each other", "keep one", at=given[-1])
+
+
+def refuse(message: str, hint: str = "", at: str | None = None) -> PydanticCustomError:
+    """An error whose `message` follows the key's name. `at` is a key or word inside it to point to."""
+    return PydanticCustomError("netspec", "refused", {"message": message, "hint": hint, "at": at})
+
+
+def one_of(choices: Callable[[], list[str]], what: str) -> Any:
+    """A name from a list that users can extend."""
+
+    def check(name: Any) -> str:
+        if not isinstance(name, str) or name not in choices():
+            raise refuse(f"is {quoted(name)}, which is not {what}", suggest(str(name), choices()), str(name))
+        return name
+
+    return PlainValidator(check, json_schema_input_type=Literal[tuple(choices())])
+
+
+def is_number(value: Any) -> bool:
+    return (type(value) is int and abs(value) < 1e308) or (type(value) is float and isfinite(value))
+
+
+def _is_list(value: Any, test: Callable[[Any], bool]) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(test, value))
+
+
+def word(value: Any) -> Any:
+    """Words such as 2 and true may go without quotes."""
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def distinct(value: Any) -> Any:
+    """A list of words with none repeated. One word stands for a list of it."""
+    items = value if isinstance(value, list) else [value]
+    words = [word(item) for item in items]
+    if not all(isinstance(item, str) for item in words):
+        raise refuse("must be a list of words", 'such as ["a", "b"]')
+    for item, count in Counter(words).items():
+        if count > 1:
+            raise refuse(f"lists {quoted(item)} more than once", "list it once", at=item)
+    return words
+
+
+Words = Annotated[list[str], BeforeValidator(distinct, json_schema_input_type=list[str | float | bool] | str)]
+SomeWords = Annotated[Words, Field(min_length=1)]
+Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
+
+
+class Linspace(Model):
+    linspace: Pair
+    """Evenly spaced values from the first number to the second."""
+
+
+def _values(value: Any) -> Any:
+    if (
+        is_number(value)
+        or _is_list(value, is_number)
+        or _is_list(value, lambda row: _is_list(row, is_number))
+    ):
+        return value
+    if isinstance(value, dict):
+        return Linspace.model_validate(value)
+    hint = "write a number without quotes" if isinstance(value, str) else ""
+    raise refuse("must be a finite number, a list of them, a matrix or { linspace = [a, b] }", hint)
+
+
+Shaped = float | list[float] | list[list[float]] | Linspace
+Values = Annotated[Shaped, PlainValidator(_values, json_schema_input_type=Shaped)]
+
+
+class Parameter(Model):
+    """A weight, bias, threshold or width. A number alone is short for `{ value = number }`."""
+
+    value: Values | None = None
+    """The number; for groups also a list, a matrix with a row for each target, or a linspace."""
+    fixed: bool | None = None
+    """Never trained."""
+    sign: Literal["+", "-"] | None = None
+    """Training keeps this sign."""
+    min: float | None = None
+    max: float | None = None
+    tie: str | None = None
+    """A name. All its uses are one parameter."""
+    pull: Annotated[float, Field(ge=0)] | None = None
+    """Adds ½·pull·(w - toward)² to the loss, in place of decay."""
+    toward: Values | None = None
+    """Default: the hand value."""
+    connect: Literal["all", "pairs"] | None = None
+    """Between groups: every member to every member, or the i-th to the i-th."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise refuse(f"has min {self.min:g} above max {self.max:g}", "swap them", at="min")
+        return self
+
+
+def as_table(parameter: Any) -> Any:
+    """The long form of a parameter."""
+    return parameter if isinstance(parameter, dict) and "linspace" not in parameter else {"value": parameter}
+
+
+def _parameter(value: Any) -> Any:
+    return None if value is False else as_table(value)
+
+
+Removable = Annotated[
+    Parameter | None, BeforeValidator(_parameter, json_schema_input_type=Parameter | Shaped | Literal[False])
+]
+"""A parameter, or None for `false`."""
+
+
+def as_entries(value: Any) -> Any:
+    """A list of names is short for a table of empty entries."""
+    return {name: {} for name in distinct(value)} if isinstance(value, list | str) else value
+
+
+def _per_member(value: Any) -> Any:
+    if is_number(value) or _is_list(value, is_number):
+        return value
+    raise refuse("must be a number, or a list with one for each member")
+
+
+PerMember = Annotated[
+    float | list[float], PlainValidator(_per_member, json_schema_input_type=float | list[float])
+]
+
+
+class Affine(Model):
+    """A value x is seen as (x - center) / spread."""
+
+    center: PerMember = 0.0
+    spread: PerMember = 1.0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if 0 in (self.spread if isinstance(self.spread, list) else [self.spread]):
+            raise refuse("has a spread of 0", "values are divided by it", at="spread")
+        return self
+
+
+_METHODS = ["none", "standard", "minmax"]
+
+
+def _scale(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Affine.model_validate(value)
+    if value not in _METHODS:
+        raise refuse(f"is {quoted(value)}, which is not a scale", suggest(str(value), _METHODS), str(value))
+    return value
+
+
+_Scale = Literal["none", "standard", "minmax"] | Affine
+Scale = Annotated[_Scale, PlainValidator(_scale, json_schema_input_type=_Scale)]
+
+
+def _missing(value: Any) -> Any:
+    return word(value) if isinstance(value, str | bool) else _per_member(value)
+
+
+_Missing = Literal["error", "drop", "mean"] | str | float | list[float]
+Missing = Annotated[_Missing, PlainValidator(_missing, json_schema_input_type=_Missing)]

@@ -1,0 +1,184 @@
+"""What went wrong in a fit, in plain words, with the setting to change. A healthy fit gets none."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats
+from netspec.data.targets import Target
+from netspec.errors import Problem, listed, quoted
+from netspec.graph.plan import Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.training.metrics import Scores
+from netspec.training.settings import Settings
+from netspec.training.watch import Run
+
+_STILL_FALLING = 0.01  # of J, over the last tenth of the epochs
+_SWING = 0.05  # of J, from one epoch to the next
+_STUCK = 1e-3  # of the activation's range
+_FEWEST_HELD_OUT = 20
+
+
+@dataclass(frozen=True)
+class Evidence:
+    plan: Plan
+    names: Sequence[str]
+    settings: Settings
+    run: Run
+    targets: Sequence[Target]
+    scored: Sequence[int]
+    wanted: Floats  # [output, training row]
+    low: Floats  # [node]: the least and the greatest value on the training rows, as the network has them
+    high: Floats
+    flat: Floats  # [node]: the share of training rows on which a bounded activation is at one of its ends
+    trained: Bools  # [node]: whether any of its numbers was free
+    train: dict[str, Scores]
+    held_out: dict[str, Scores]
+
+
+def diagnose(evidence: Evidence) -> list[Problem]:
+    if evidence.run.stop == "diverged":
+        return [_diverged(evidence)]
+    checks: list[Callable[[Evidence], Iterator[Problem]]] = [_oscillation, _outputs, _stuck_nodes, _limit]
+    return [problem for check in checks for problem in check(evidence)]
+
+
+def _warning(kind: str, message: str, hint: str, *key: str) -> Problem:
+    return Problem(message, hint, key, severity="warning", kind=kind)
+
+
+def _slower(settings: Settings) -> str:
+    if not settings.uses("rate"):
+        return "raise decay, or scale the inputs"
+    return f"lower rate, say to {settings.rate / 10:g}" + (", or momentum" if settings.momentum > 0.9 else "")
+
+
+def _diverged(evidence: Evidence) -> Problem:
+    run, settings = evidence.run, evidence.settings
+    if run.epochs > 0:
+        message = f"training diverged: the loss grew without bound by epoch {run.epochs:,}"
+        return Problem(message, _slower(settings), ("train", "rate"), kind="diverged")
+    broken = np.flatnonzero(~(np.isfinite(evidence.low) & np.isfinite(evidence.high)))
+    cause = f": node {quoted(evidence.names[broken[0]])} is not finite on some rows" if len(broken) else ""
+    hint = (
+        "give that node hand values, or bounds, that keep it in its domain"
+        if cause
+        else "check masks and scales"
+    )
+    return Problem(f"the loss is not finite at the start{cause}", hint, ("train",), kind="diverged")
+
+
+def _oscillation(evidence: Evidence) -> Iterator[Problem]:
+    objective = np.concatenate(evidence.run.objective)
+    late = objective[len(objective) // 2 :]
+    if not evidence.settings.uses("rate") or len(late) < 8 or evidence.run.stop not in ("epochs", "seconds"):
+        return
+    # Noise around a nearly perfect fit is no fault, so swings are also measured against where the loss began.
+    rises = np.diff(late)
+    swing = np.abs(rises).mean()
+    if (rises > 0).mean() > 0.25 and swing > _SWING * late.mean() + 0.01 * np.min(objective[:2]):
+        message = f"the loss oscillates, between {late.min():.3g} and {late.max():.3g}, instead of settling"
+        yield _warning("oscillating", message, _slower(evidence.settings), "train", "rate")
+
+
+def _outputs(evidence: Evidence) -> Iterator[Problem]:
+    settings = evidence.settings
+    retry = (
+        _slower(settings) if settings.uses("rate") and settings.rate >= 1 else "lower decay, raise restarts"
+    )
+    retry += "; if that fails, the inputs or the wiring do not carry the answer"
+    for target in evidence.targets:
+        name, key, scores = quoted(target.name), ("outputs", target.name), evidence.train[target.name]
+        if not scores["rows"] or not target.importance:
+            if target.importance:
+                yield _warning(
+                    "no labels", f"output {name} has no label in any training row", "add some", *key
+                )
+            continue
+        nodes = [evidence.scored[row] for row in target.rows]
+        wanted = evidence.wanted[list(target.rows)]
+        held_out = evidence.held_out.get(target.name, {"rows": 0})
+        if scores["r2"] is None:
+            what = "one class" if "accuracy" in scores else "one value"
+            message = f"the training rows hold only {what} for {name}, so there is nothing to tell apart"
+            yield _warning("one class", message, "train on rows that have more than one", *key)
+        elif (evidence.high - evidence.low)[nodes].max() < _STUCK * np.nanstd(wanted, axis=1).max():
+            yield _warning(
+                "constant output", f"output {name} gives the same answer for every row", retry, *key
+            )
+        elif shortfall := _shortfall(scores, target):
+            yield _warning("no better", f"on the training rows, {name} {shortfall}", retry, *key)
+        elif held_out["rows"] >= _FEWEST_HELD_OUT and (gap := _gap(scores, held_out)):
+            hint = f"raise decay, say to {max(settings.decay * 10, 0.01):g}; or use more rows or fewer nodes"
+            yield _warning("overfitted", f"output {name} is overfitted: {gap}", hint, "train", "decay")
+        elif held_out["rows"] >= _FEWEST_HELD_OUT and (shortfall := _shortfall(held_out, target)):
+            hint = "use more rows, or inputs that carry the answer"
+            yield _warning("no better", f"on the held-out rows, {name} {shortfall}", hint, *key)
+
+
+def _shortfall(scores: Scores, target: Target) -> str:
+    if "accuracy" in scores:
+        # With class weights, or a rare class, a good ranking may lose to the majority on accuracy alone.
+        if scores["accuracy"] > scores["baseline"]["accuracy"] or scores["auc"] is None:
+            return ""
+        if scores["auc"] > 0.7 and (target.class_weights or (scores["r2"] or 0) > 0.05):
+            return ""
+        return f"is right {scores['accuracy']:.1%} of the time, no better than always giving the commonest answer"
+    if scores["r2"] is None or scores["r2"] > 0.01:
+        return ""
+    return f"has an RMSE of {scores['rmse']:.4g}, no better than always giving the mean"
+
+
+def _gap(train: Scores, held_out: Scores) -> str:
+    if "accuracy" in train and "accuracy" in held_out:
+        chance = 2 * np.sqrt(held_out["accuracy"] * (1 - held_out["accuracy"]) / held_out["rows"])
+        if train["accuracy"] - held_out["accuracy"] > max(0.1, chance):
+            return f"{train['accuracy']:.1%} right on the training rows, {held_out['accuracy']:.1%} on held-out ones"
+    elif (
+        held_out["r2"] is not None
+        and train["r2"] - held_out["r2"] > 0.2
+        and held_out["mse"] > 2 * train["mse"]
+    ):
+        return f"RMSE {train['rmse']:.4g} on the training rows, {held_out['rmse']:.4g} on held-out ones"
+    return ""
+
+
+def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
+    """Nodes that pass nothing on. A few in a large group are spare capacity; a node named by hand is not."""
+    plan, settings = evidence.plan, evidence.settings
+    activations = [ACTIVATIONS[block.activation] for block in plan.blocks]
+    hidden = evidence.trained & (np.diff(plan.start) > 0)
+    hidden[list(evidence.scored)] = False
+    still = hidden & (evidence.high - evidence.low < _STUCK)
+    rectifies = plan.per_node(False, [op.name == "relu" for op in activations])
+    saturates = plan.per_node(False, [op.flat_beyond < np.inf for op in activations])
+    dead = still & rectifies & (evidence.high <= 0)
+    saturated = still & saturates & (evidence.flat == 1)
+    is_member = np.array([name.endswith("]") for name in evidence.names])
+    cure = (
+        _slower(settings) if settings.uses("rate") else "raise restarts, or start from smaller hand weights"
+    )
+    for kind, nodes, state in (
+        ("dead", dead, "at 0"),
+        ("saturated", saturated, "at one end of its activation"),
+    ):
+        if (nodes & is_member).sum() < 0.5 * (hidden & is_member).sum():
+            nodes = nodes & ~is_member
+        if nodes.sum() > 0.05 * hidden.sum():
+            names = [evidence.names[node] for node in np.flatnonzero(nodes).tolist()]
+            message = f"{listed(names)} {'is' if len(names) == 1 else 'are each'} {kind}: {state} on every training row"
+            yield _warning(kind, message, cure, "nodes", names[0])
+
+
+def _limit(evidence: Evidence) -> Iterator[Problem]:
+    run = evidence.run
+    if run.stop not in ("epochs", "seconds") or not run.epochs:
+        return
+    curve = np.minimum.accumulate(np.concatenate(run.validation or run.objective))
+    earlier = curve[-1 - max(1, len(curve) // 10)]
+    # Progress that is small beside all that was learned is the long tail of a good fit.
+    if earlier - curve[-1] > _STILL_FALLING * curve[-1] + 0.001 * (curve[0] - curve[-1]):
+        message = f"training stopped at the limit on {run.stop}, with the loss still falling"
+        faster = ", or rate" if evidence.settings.uses("rate") else ""
+        yield _warning("limit", message, f"raise {run.stop}{faster}", "train", run.stop)

@@ -1,0 +1,73 @@
+"""A checkpoint file, from which an interrupted fit goes on. It holds arrays and JSON, and no code."""
+
+import json
+import time
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+
+from netspec.errors import NetspecError, Place, Problem
+from netspec.files import replacing
+from netspec.training.watch import Run
+
+_EVERY_SECONDS = 30.0
+_ARRAYS = ("weights", "objective", "validation", "state")
+
+
+class Journal:
+    """The latest state of each run, by name. `fingerprint` stands for everything that decides the result."""
+
+    def __init__(self, path: Path, fingerprint: str) -> None:
+        self.path, self.fingerprint = path, fingerprint
+        self.runs: dict[str, Run] = self._read() if path.exists() else {}
+        self.resumed = bool(self.runs)
+        self._written, self._lock = time.monotonic(), Lock()
+
+    def note(self, name: str, run: Run) -> None:
+        with self._lock:
+            self.runs[name] = run
+            if time.monotonic() - self._written > _EVERY_SECONDS:
+                self.write()
+
+    def write(self) -> None:
+        arrays, scalars = {}, {}
+        for name, run in self.runs.items():
+            scalars[name] = {f.name: getattr(run, f.name) for f in fields(run) if f.name not in _ARRAYS}
+            arrays[f"{name}/weights"] = run.weights
+            arrays[f"{name}/objective"] = np.concatenate([[], *run.objective])
+            arrays[f"{name}/validation"] = np.concatenate([[], *run.validation])
+            arrays |= {f"{name}/state/{key}": array for key, array in run.state.items()}
+            scalars[name]["state"] = list(run.state)
+        index = json.dumps({"fingerprint": self.fingerprint, "runs": scalars})
+        with replacing(self.path) as scratch, scratch.open("wb") as file:
+            np.savez(file, allow_pickle=False, index=np.array(index), **arrays)
+        self._written = time.monotonic()
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    def _read(self) -> dict[str, Run]:
+        """A checkpoint of another spec, other rows or other settings has nothing to offer."""
+        try:
+            with np.load(self.path, allow_pickle=False) as saved:
+                index = json.loads(str(saved["index"]))
+                return {
+                    name: Run(
+                        saved[f"{name}/weights"],
+                        objective=[saved[f"{name}/objective"]],
+                        validation=[saved[f"{name}/validation"]],
+                        state={key: saved[f"{name}/state/{key}"] for key in scalars.pop("state")},
+                        **scalars,
+                    )
+                    for name, scalars in (
+                        index["runs"] if index["fingerprint"] == self.fingerprint else {}
+                    ).items()
+                }
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+            hint = "delete it, or choose another path"
+            raise NetspecError(
+                Problem("is not a netspec checkpoint", hint, place=Place(str(self.path)))
+            ) from None

@@ -1,0 +1,116 @@
+"""The settings of one stage of training, with every default resolved."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from netspec.engine.frames import Scored
+from netspec.engine.machine import EngineName, choose_engine
+from netspec.graph.plan import Plan
+from netspec.ops.activations import ACTIVATIONS
+
+_DESCENTS = ("sgd", "adam")
+_ITERATIVE = ("lbfgs", "rprop+", "rprop-", *_DESCENTS)
+ONLY_FOR = {
+    "rate": _DESCENTS,
+    "batch": _DESCENTS,
+    "shuffle": _DESCENTS,
+    "momentum": ("sgd",),
+    "max_step": ("rprop+", "rprop-"),
+    "standardize": ("least_squares",),
+    **dict.fromkeys(("epochs", "tolerance", "target_rmse", "patience", "seconds"), _ITERATIVE),
+    **dict.fromkeys(("restarts", "jitter", "keep", "weights"), _ITERATIVE),
+}
+"""The keys that only some optimisers use."""
+
+_FULL_BATCH_WORK = 1e9  # edge-rows in one sweep; past this, minibatches reach a good fit sooner
+_RESTART_WORK = 1e7
+
+
+@dataclass(frozen=True)
+class Settings:
+    optimizer: str
+    rate: float
+    momentum: float
+    batch: int
+    shuffle: bool
+    max_step: float
+    standardize: bool
+    epochs: int
+    tolerance: float
+    target_rmse: float | None
+    patience: int | None
+    seconds: float | None
+    decay: float
+    decay_biases: bool
+    init: str
+    seed: int
+    dtype: str
+    engine: EngineName
+    restarts: int
+    jitter: float
+    keep: int
+    weights: str
+
+    def uses(self, key: str) -> bool:
+        return self.optimizer in ONLY_FOR.get(key, (self.optimizer,))
+
+    def record(self) -> dict[str, Any]:
+        """The settings that had an effect, as keys of [train]."""
+        return {key: value for key, value in asdict(self).items() if value is not None and self.uses(key)}
+
+
+def default_decay(rows: float) -> float:
+    return 0.01
+
+
+def resolve(given: Mapping[str, Any], plan: Plan, scored: Scored, rows: int, weight: float) -> Settings:
+    """Defaults depend on the network and on the amount of data, never on what the rows hold."""
+    work = rows * (plan.edges + 8 * plan.nodes)
+    jumps = any(ACTIVATIONS[block.activation].surrogate for block in plan.blocks)
+    if "rate" in given or "momentum" in given or "batch" in given:
+        usual = "sgd"
+    else:
+        # A line search needs the true slope, which a jump does not have.
+        usual = "adam" if jumps or work > _FULL_BATCH_WORK else "lbfgs"
+    optimizer = given.get("optimizer", usual)
+    batch = given.get("batch", 128 if optimizer == "adam" and rows > 1000 else "all")
+    batch = min(batch, rows) if batch != "all" and optimizer in _DESCENTS else rows
+    is_rprop, keep = optimizer.startswith("rprop"), given.get("keep", 1)
+    values: dict[str, Any] = {
+        "rate": 0.1 if optimizer == "sgd" else 0.02 if batch == rows else 0.003,
+        "momentum": 0.0,
+        "shuffle": True,
+        "max_step": 0.1,
+        "standardize": False,
+        "epochs": 10_000
+        if is_rprop
+        else 1000
+        if batch == rows
+        else max(20, min(1000, 50_000 * batch // rows)),
+        "tolerance": 0.01 if is_rprop else 0.0 if batch < rows else float(f"{1e-5 * weight:.3g}"),
+        "target_rmse": None,
+        "patience": None,
+        "seconds": None,
+        "decay": 0.0 if jumps else default_decay(weight),
+        "decay_biases": False,
+        "init": "fan_in",
+        "seed": 0,
+        "dtype": "float64",
+        "engine": "auto",
+        "restarts": max(keep, 4 if optimizer == "lbfgs" and work < _RESTART_WORK else 1),
+        "jitter": 1.0,
+        "keep": keep,
+        "weights": "best",
+    }
+    values |= {key: value for key, value in given.items() if optimizer in ONLY_FOR.get(key, (optimizer,))}
+    values |= {"optimizer": optimizer, "batch": batch}
+    if optimizer == "least_squares":
+        values |= {"restarts": 1, "keep": 1, "epochs": 1}
+    if values["engine"] == "auto":
+        # L-BFGS seldom needs all its epochs.
+        epochs = min(values["epochs"], 300) if optimizer == "lbfgs" else values["epochs"]
+        values["engine"] = choose_engine(
+            plan, scored, batch, (1 + epochs * rows / batch) * values["restarts"]
+        )
+    return Settings(**values)

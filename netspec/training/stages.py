@@ -1,0 +1,176 @@
+"""Run the stages in order, each with its restarts. The best start of one stage begins the next."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cache, partial
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats
+from netspec.engine.machine import cores
+from netspec.graph.parameters import Parameters
+from netspec.graph.plan import Plan
+from netspec.training.descent import descend
+from netspec.training.journal import Journal
+from netspec.training.lbfgs import minimise
+from netspec.training.least_squares import solve
+from netspec.training.objective import Examples, MeanLoss, Objective
+from netspec.training.settings import Settings
+from netspec.training.starts import Starts
+from netspec.training.watch import Run, Watch
+
+_SOLVERS = {"lbfgs": minimise, "least_squares": solve}
+_THREADED_WORK = 1e8  # edge-rows in one start; shorter ones are mostly Python, which threads cannot share
+
+
+class Stage(NamedTuple):
+    parameters: Parameters  # with only this stage's slots free
+    used: Bools  # the slots that its outputs depend on
+    train: Examples
+    validation: Examples | None
+    settings: Settings
+
+
+class Progress(NamedTuple):
+    """Stages and starts count from 0. `weights` are the best so far in this start, by slot."""
+
+    stage: int
+    stages: int
+    start: int
+    starts: int
+    epoch: int
+    epochs: int
+    objective: float
+    weights: Floats
+
+
+@dataclass
+class Trainer:
+    plan: Plan
+    parameters: Parameters
+    stages: Sequence[Stage]
+    default: Floats
+    """What each slot holds if nothing is given; NaN for weights."""
+    progress: Callable[[Progress], None] | None = None
+    journal: Journal | None = None
+    threads: int | None = None
+    interrupt: threading.Event = field(default_factory=threading.Event)
+
+    def train(self, given: Floats) -> list[list[Run]]:
+        """The runs of each stage that was reached, best first. Their weights are complete."""
+        results = []
+        with self._catching_ctrl_c():
+            for number, stage in enumerate(self.stages):
+                runs = self._stage(number, stage, given)
+                results.append(runs)
+                if self.interrupt.is_set() or runs[0].stop == "diverged":
+                    break
+                given = np.where(stage.used | stage.parameters.moves(), runs[0].weights, given)
+        if self.journal:
+            self.journal.write() if self.interrupt.is_set() else self.journal.remove()
+        return results
+
+    def _stage(self, number: int, stage: Stage, given: Floats) -> list[Run]:
+        settings, plan = stage.settings, self.plan
+        starts = Starts(plan, self.parameters, self.default, stage.train.inputs)
+        moves = stage.parameters.moves()
+        stage = stage._replace(train=stage.train.cast(settings.dtype))
+        mse = None if settings.target_rmse is None else stage.train.for_mse()
+        deadline = time.monotonic() + (settings.seconds or inf)
+        work = stage.train.rows * (plan.edges + 8 * plan.nodes) * settings.epochs
+        side_by_side = (
+            settings.engine == "compiled" and settings.optimizer not in _SOLVERS and work > _THREADED_WORK
+        )
+        workers = min(self.threads or cores(), settings.restarts) if side_by_side else 1
+        threads = max(1, (self.threads or cores()) // workers)
+
+        def run_start(start: int) -> Run | None:
+            if start and (self.interrupt.is_set() or time.monotonic() > deadline):
+                return None
+            name, rng = f"{number}.{start}", np.random.default_rng([settings.seed, number, start])
+            weights = starts.draw(given, moves & (start > 0), settings, rng)
+            saved = self.journal.runs.get(name) if self.journal else None
+            if saved and saved.stop:
+                return saved
+            run = saved.copy(**saved.state) if saved else Run(weights)
+            objective = Objective(plan, stage.parameters, stage.train, settings, weights, threads)
+            watch = Watch(
+                run,
+                settings,
+                MeanLoss(plan, stage.validation, settings, threads) if stage.validation else None,
+                MeanLoss(plan, mse, settings, threads) if mse else None,
+                deadline,
+                self.interrupt,
+                partial(self._report, number, start),
+                partial(self.journal.note, name) if self.journal else None,
+            )
+            if len(stage.parameters.free):
+                _SOLVERS.get(settings.optimizer, descend)(objective, watch, rng)
+            else:
+                watch.see_one(objective.measure(), weights)
+                run.stop = "nothing to train"
+            run.weights = stage.parameters.place(run.weights[stage.parameters.free], weights)
+            run.nbytes, run.state = objective.nbytes, {}
+            if self.journal and run.stop != "interrupted":
+                self.journal.note(name, run)
+            return run
+
+        with _one_blas_thread(settings):
+            if workers > 1:
+                from joblib import Parallel, delayed
+
+                runs = Parallel(workers, backend="threading")(
+                    map(delayed(run_start), range(settings.restarts))
+                )
+            else:
+                runs = [run_start(start) for start in range(settings.restarts)]
+        return sorted(filter(None, runs), key=lambda run: (run.stop == "diverged", run.score))
+
+    def _report(self, number: int, start: int, run: Run) -> None:
+        if self.progress:
+            settings = self.stages[number].settings
+            counts = (number, len(self.stages), start, settings.restarts, run.epochs, settings.epochs)
+            try:
+                self.progress(Progress(*counts, float(run.objective[-1][-1]), run.weights))
+            except KeyboardInterrupt:
+                self.interrupt.set()
+
+    @contextmanager
+    def _catching_ctrl_c(self) -> Iterator[None]:
+        """The first Ctrl-C ends training at the next chunk; a second one ends it at once."""
+        usual = signal.default_int_handler
+        if (
+            threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) != usual
+        ):
+            yield
+            return
+
+        def handle(*_: Any) -> None:
+            self.interrupt.set()
+            signal.signal(signal.SIGINT, usual)
+
+        signal.signal(signal.SIGINT, handle)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
+
+
+def _one_blas_thread(settings: Settings) -> Any:
+    """Threads change the rounding of L-BFGS's long sums, and only slow its short ones."""
+    return _blas().limit(limits=1, user_api="blas") if settings.optimizer in _SOLVERS else nullcontext()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 (SciPy has a BLAS of its own, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
