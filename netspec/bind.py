@@ -19,7 +19,7 @@ from netspec.ops.losses import loss_after
 from netspec.spec.model import Input, Output
 from netspec.spec.values import Affine, word
 from netspec.stored import Stored
-from netspec.training.objective import Examples
+from netspec.training.examples import Examples
 
 _POLICIES = ("error", "drop", "mean")
 

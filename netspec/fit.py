@@ -22,10 +22,10 @@ from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec import model as spec
 from netspec.training.diagnosis import Evidence, diagnose
+from netspec.training.examples import Examples
 from netspec.training.journal import Journal
 from netspec.training.least_squares import unsolvable
 from netspec.training.metrics import Scores
-from netspec.training.objective import Examples
 from netspec.training.settings import Settings, resolve
 from netspec.training.stages import Progress, Stage, Trainer
 from netspec.training.watch import Run
@@ -180,7 +180,7 @@ def _stages(model: Model, encoding: Encoding, sides: Sides, problems: list[Probl
         parameters = graph.parameters.only(chosen[graph.plan.owner])
         stated = stated_settings(table) | stated_settings(stage)
         model.engine_name(stated.get("engine"), train.scored)
-        settings = resolve(stated, graph.plan, train.scored, train.rows, train.weight)
+        settings = resolve(stated, graph.plan, train)
         _refuse_contradictions(model, parameters.moves(), train.scored, settings, key)
         if unused := [
             name for name in stated_settings(stage if table.stages else table) if not settings.uses(name)

@@ -241,7 +241,7 @@ class Network(Model):
         stated = stated_settings(self.source.with_settings(settings).spec.train)
         self.engine_name(stated.get("engine"), examples.scored)
         once = {**stated, "optimizer": "lbfgs", "epochs": 0, "restarts": 1}
-        resolved = resolve(once, graph.plan, examples.scored, examples.rows, examples.weight)
+        resolved = resolve(once, graph.plan, examples)
         objective = Objective(graph.plan, graph.parameters, examples, resolved, self.values)
         value, slopes, parameters = objective.measure(), objective.gradient.astype(float), graph.parameters
         slopes[parameters.follower] = parameters.sign * slopes[parameters.leader]

@@ -14,7 +14,7 @@ from netspec.data.tables.kinds import Kind, blank_words, is_named_as_identifier,
 from netspec.data.tables.notation import readings
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
 from netspec.spec.names import dotted
-from netspec.spec.source import relative
+from netspec.spec.source import plain, relative
 
 MOST_CATEGORIES = 60
 MOST_CLASSES = 1000
@@ -97,7 +97,7 @@ def starter_spec(
 def _settings(rows: int, width: int, goal: Kind) -> tuple[int, list[str]]:
     """The size of the hidden group and the lines of [train], for `width` numbers in each of `rows` rows."""
     size = min(32, max(4, len(goal.words), min(width + 4, rows // 10)))
-    return size, ["decay = 1.0  # more gives a smoother fit; less, a closer one", "seed = 1"]
+    return size, [f"decay = {1.0 if rows >= 40 else 0.01}  # more gives a smoother fit; less, a closer one"]
 
 
 def _target_column(table: Table, target: str) -> str:
@@ -210,7 +210,7 @@ def _cells(count: int) -> str:
 
 def _line(key: str, value: Any) -> str:
     document = tomlrt.loads("")
-    document[key] = value
+    document[key] = plain(value)
     return tomlrt.dumps(document).rstrip("\n")
 
 

@@ -5,15 +5,40 @@ from typing import Any
 import tomlrt
 
 from netspec.errors import Key
+from netspec.spec.model import Spec
 from netspec.spec.text import Document
 
 _LINE = 100
+_USUAL_ORDER = list(Spec.model_fields)
 
 
 def rewrite(text: str, document: Document) -> str:
     tree = tomlrt.loads(text)
-    _update(tree, tree.to_dict(), document, ())
+    old = tree.to_dict()
+    _update(tree, old, document, ())
+    # New sections land at the end of the text; they belong with their kind.
+    if document.keys() - old.keys() or _names(document.get("nodes")) - _names(old.get("nodes")):
+        order = [name for name in old if name in document]
+        for name in (name for name in document if name not in old):
+            # Nothing goes above the first key, since the comment there is the file's own.
+            later = _USUAL_ORDER[_USUAL_ORDER.index(name) + 1 :] if name in _USUAL_ORDER else []
+            order.insert(
+                next(
+                    (
+                        at
+                        for at, other in enumerate(order)
+                        if other in later and (at or isinstance(document[other], dict))
+                    ),
+                    len(order),
+                ),
+                name,
+            )
+        tree.sort(key=order.index)
     return tomlrt.dumps(tree)
+
+
+def _names(table: Any) -> set[str]:
+    return set(table) if isinstance(table, dict) else set()
 
 
 def _same(old: Any, new: Any) -> bool:

@@ -1,48 +1,15 @@
 """J and its gradient, for one network on one set of rows."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Floats
 from netspec.engine import frames
-from netspec.engine.frames import Scored
 from netspec.engine.machine import Machine, Shards
 from netspec.engine.steps import Goal
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
+from netspec.training.examples import Examples
 from netspec.training.settings import Settings
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Rows as the engine reads them."""
-
-    scored: Scored
-    table: Floats  # see `frames.Rows`
-    weight: float  # of all the rows together
-    error_cost: Floats  # [output, row]: weighs squared errors so that they add up to the data's own MSE
-    file_order: Ints
-
-    @property
-    def rows(self) -> int:
-        return int(self.table.shape[1])
-
-    @property
-    def inputs(self) -> Floats:
-        return self.table[2 * len(self.scored.nodes) :]
-
-    def for_mse(self) -> "Examples":
-        outputs = len(self.scored.nodes)
-        table = self.table.copy()
-        table[outputs : 2 * outputs] = 2 * self.error_cost
-        return replace(
-            self, scored=Scored(self.scored.nodes, ("squared",) * outputs), table=table, weight=1.0
-        )
-
-    def cast(self, dtype: str) -> "Examples":
-        with np.errstate(over="ignore"):
-            return replace(self, table=np.ascontiguousarray(self.table, dtype))
 
 
 class MeanLoss:

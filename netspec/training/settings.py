@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from netspec.engine.frames import Scored
+import numpy as np
+
 from netspec.engine.machine import EngineName, choose_engine
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
+from netspec.training.examples import Examples
 
 _DESCENTS = ("sgd", "adam")
 _ITERATIVE = ("lbfgs", "rprop+", "rprop-", *_DESCENTS)
@@ -60,12 +62,22 @@ class Settings:
         return {key: value for key, value in asdict(self).items() if value is not None and self.uses(key)}
 
 
-def default_decay(rows: float) -> float:
-    return 0.01
+def default_decay(examples: Examples) -> float:
+    """Decay is weighed against the summed loss, so it shrinks with that: for few rows, and for small targets."""
+    outputs, losses = len(examples.scored.nodes), examples.scored.losses
+    decay = 0.1
+    if not any(loss.startswith("cross_entropy") for loss in losses):
+        targets, cost = examples.table[:outputs], examples.table[outputs : 2 * outputs]
+        labelled = [(t, c) for t, c in zip(targets, cost, strict=True) if c.any()]
+        with np.errstate(over="ignore"):
+            variances = [np.average(np.square(t - np.average(t, weights=c)), weights=c) for t, c in labelled]
+        decay = 0.3 * min(max(variances, default=1.0), 1.0)
+    return float(f"{decay * min(examples.weight / 100, 1) ** 1.5:.2g}")
 
 
-def resolve(given: Mapping[str, Any], plan: Plan, scored: Scored, rows: int, weight: float) -> Settings:
-    """Defaults depend on the network and on the amount of data, never on what the rows hold."""
+def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples) -> Settings:
+    """The stated settings, and for the others the defaults that suit this network and these rows."""
+    rows, weight = examples.rows, examples.weight
     work = rows * (plan.edges + 8 * plan.nodes)
     jumps = any(ACTIVATIONS[block.activation].surrogate for block in plan.blocks)
     if "rate" in given or "momentum" in given or "batch" in given:
@@ -92,7 +104,7 @@ def resolve(given: Mapping[str, Any], plan: Plan, scored: Scored, rows: int, wei
         "target_rmse": None,
         "patience": None,
         "seconds": None,
-        "decay": 0.0 if jumps else default_decay(weight),
+        "decay": 0.0 if jumps or optimizer == "least_squares" else default_decay(examples),
         "decay_biases": False,
         "init": "fan_in",
         "seed": 0,
@@ -111,6 +123,6 @@ def resolve(given: Mapping[str, Any], plan: Plan, scored: Scored, rows: int, wei
         # L-BFGS seldom needs all its epochs.
         epochs = min(values["epochs"], 300) if optimizer == "lbfgs" else values["epochs"]
         values["engine"] = choose_engine(
-            plan, scored, batch, (1 + epochs * rows / batch) * values["restarts"]
+            plan, examples.scored, batch, (1 + epochs * rows / batch) * values["restarts"]
         )
     return Settings(**values)

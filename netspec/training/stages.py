@@ -17,10 +17,11 @@ from netspec.engine.machine import cores
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.training.descent import descend
+from netspec.training.examples import Examples
 from netspec.training.journal import Journal
 from netspec.training.lbfgs import minimise
 from netspec.training.least_squares import solve
-from netspec.training.objective import Examples, MeanLoss, Objective
+from netspec.training.objective import MeanLoss, Objective
 from netspec.training.settings import Settings
 from netspec.training.starts import Starts
 from netspec.training.watch import Run, Watch

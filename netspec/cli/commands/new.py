@@ -42,6 +42,8 @@ def new(
         raise NetspecError(Problem("new needs a file to write, and an example or a table", hint))
     if call.variant or call.changes:
         contents[out] = _overlaid(call, contents[out].decode(), out)
+    if data and not any(change.startswith("train.decay") for change in call.changes or ()):
+        contents[out] = _tuned(contents[out].decode(), out, notes)
     for path, content in contents.items():
         if not force and path.is_file() and path.read_bytes() != content:
             hint = "choose another folder or name, or replace it with --force"
@@ -57,6 +59,18 @@ def new(
         f"Next: netspec train {shlex.quote(str(out))}",
     ]
     return Result({"file": out, "files": list(contents), "notes": notes}, lines)
+
+
+def _tuned(text: str, out: Path, notes: list[str]) -> bytes:
+    from netspec.analysis.tuning import choose_decay
+    from netspec.loading import loads
+    from netspec.spec.editing import rewrite
+
+    net = loads(text, folder=out.resolve().parent, name=str(out))
+    if (decay := choose_decay(net)) is not None:
+        notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")
+        text = rewrite(text, net.source.with_settings({"decay": decay}).document)
+    return text.encode()
 
 
 def _overlaid(call: Call, text: str, out: Path) -> bytes:

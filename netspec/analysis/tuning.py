@@ -1,0 +1,35 @@
+"""A quick choice of decay for a starter spec. The best value differs a thousandfold between tables."""
+
+from math import inf
+
+import numpy as np
+
+from netspec.data.split import FOLDS, Sides, assign_folds, hold_out
+from netspec.fit import fit
+from netspec.network import Network
+
+_DECAYS = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
+_FOLDS = 3
+_EPOCHS = 200
+_ROWS = range(30, 1501)
+_MOST_WORK = 4e6  # edge-rows in one sweep
+
+
+def choose_decay(net: Network) -> float | None:
+    """By cross-validation within the training rows; None if they are too few, or the search would be slow."""
+    rows, targets = net.split().train, net.encoding.targets
+    rows, _ = hold_out(rows, targets, max(0, 1 - _ROWS[-1] / max(len(rows), 1)), 0, FOLDS)
+    if len(rows) < _ROWS[0] or len(rows) * net.graph.plan.edges > _MOST_WORK:
+        return None
+    fold = assign_folds(rows, targets, _FOLDS, 0)
+    sides = [Sides(rows.take(fold != k), rows.take([]), rows.take(fold == k)) for k in range(_FOLDS)]
+    best, least = _DECAYS[0], inf
+    for decay in _DECAYS:
+        fits = [fit(net, side, {"decay": decay, "restarts": 1, "epochs": _EPOCHS}) for side in sides]
+        error = float(np.mean([each.metrics["test"][targets[0].name].get("mse", inf) for each in fits]))
+        # Strong decays can all give the same constant answer, so only a clear rise ends the search.
+        if error > 1.03 * least:
+            break
+        if error < 0.99 * least:
+            best, least = decay, error
+    return best

@@ -1,0 +1,37 @@
+"""Rows as the engine reads them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netspec.arrays import Floats, Ints
+from netspec.engine.frames import Scored
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    scored: Scored
+    table: Floats  # see `frames.Rows`
+    weight: float  # of all the rows together
+    error_cost: Floats  # [output, row]: weighs squared errors so that they add up to the data's own MSE
+    file_order: Ints
+
+    @property
+    def rows(self) -> int:
+        return int(self.table.shape[1])
+
+    @property
+    def inputs(self) -> Floats:
+        return self.table[2 * len(self.scored.nodes) :]
+
+    def for_mse(self) -> "Examples":
+        outputs = len(self.scored.nodes)
+        table = self.table.copy()
+        table[outputs : 2 * outputs] = 2 * self.error_cost
+        return replace(
+            self, scored=Scored(self.scored.nodes, ("squared",) * outputs), table=table, weight=1.0
+        )
+
+    def cast(self, dtype: str) -> "Examples":
+        with np.errstate(over="ignore"):
+            return replace(self, table=np.ascontiguousarray(self.table, dtype))
