@@ -1,0 +1,69 @@
+"""Train once, and go on from those weights: on other rows, or with other wiring."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netspec import growing
+from netspec.data.dataset import Dataset
+from netspec.data.split import Sides
+from netspec.errors import NetspecError
+from netspec.fit import Fit, fit
+from netspec.network import Network
+
+
+def trained(net: Network, sides: Sides, settings: Mapping[str, Any] | None = None) -> Fit[Network]:
+    """A fit that an experiment can build on: it was not interrupted, and did not diverge."""
+    done = fit(net, sides, settings)
+    if done.stop == "interrupted":
+        raise KeyboardInterrupt
+    if done.stop == "diverged":
+        raise Diverged(*(problem for problem in done.problems if problem.kind == "diverged"))
+    return done
+
+
+class Diverged(NetspecError):
+    """Training diverged, so there is nothing to go on from."""
+
+
+def best_start(net: Network, done: Fit[Network]) -> Network:
+    """`net` with the numbers of the best start, also where the fit's own network averages several."""
+    encoding = net.encoding
+    theirs = done.network.encoding
+    rows = _target_rows(done.network, net)
+    outputs = replace(
+        encoding.outputs, center=theirs.outputs.center[rows], spread=theirs.outputs.spread[rows]
+    )
+    encoding = replace(encoding, inputs=theirs.inputs, outputs=outputs, fill=theirs.fill)
+    return net.revalued(np.where(net.graph.slots.unit, np.nan, done.starts[0].values), encoding)
+
+
+def single_start(net: Network) -> dict[str, Any]:
+    """The settings under which training goes on from the present weights, and from no others."""
+    once = {"restarts": 1, "keep": 1}
+    return {
+        **once,
+        "stages": [stage | once for stage in net.source.document.get("train", {}).get("stages", [])],
+    }
+
+
+def started_from(net: Network, start: Network) -> Network:
+    """`net`, which has the same inputs as `start`, with its numbers and scales."""
+    net = net.revalued(
+        net.given, replace(net.encoding, inputs=start.encoding.inputs, fill=start.encoding.fill)
+    )
+    return growing.start_from(net, start) if len(net.graph.parameters.free) else net
+
+
+def renumbered(data: Dataset, old: Network, new: Network) -> Dataset:
+    """Rows that were read for `old`, for a network with the same inputs and outputs."""
+    rows = _target_rows(old, new)
+    return replace(data, targets=data.targets[rows], emphasis=data.emphasis[rows])
+
+
+def _target_rows(old: Network, new: Network) -> list[int]:
+    """Other wiring may put the outputs in another order."""
+    row = {old.graph.names[node]: at for at, node in enumerate(old.encoding.scored)}
+    return [row[new.graph.names[node]] for node in new.encoding.scored]

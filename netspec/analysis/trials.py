@@ -1,0 +1,136 @@
+"""One fit of an experiment: what it needs, and the little that is kept of it."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netspec.arrays import Floats, Ints
+from netspec.data.dataset import Dataset
+from netspec.data.split import Sides
+from netspec.errors import NetspecError, Place, Problem
+from netspec.files import write_text
+from netspec.fit import fit
+from netspec.model import Model
+from netspec.training.metrics import Scores
+from netspec.version import __version__
+
+_HEADER = "netspec experiment checkpoint\n"
+
+
+class Part(NamedTuple):
+    """Some rows of a dataset, and what each one weighs."""
+
+    at: Ints
+    weight: Floats
+
+    @classmethod
+    def of(cls, data: Dataset, at: Ints, times: Any = 1) -> "Part":
+        return cls(at, data.weight[at] * times)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`stop` is "refused" if the fit could not begin, and `refusal` then says why."""
+
+    stop: str
+    scores: dict[str, Scores] = field(default_factory=dict)
+    """Of the held-out rows, by output."""
+    objective: float = float("nan")
+    kinds: list[str] = field(default_factory=list)
+    """Of the diagnosis."""
+    seconds: float = 0.0
+    memory: int = 0
+    values: Any = None
+    """The best start's slots, if the trial wants them."""
+    refusal: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """It holds arrays, not paths, so it can run on a machine that has none of the files."""
+
+    model: Model
+    data: Dataset
+    parts: tuple[Part, Part, Part]
+    """The rows to train on, to stop by, and to score."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    wants_values: bool = False
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(*(replace(self.data.take(part.at), weight=part.weight) for part in self.parts))
+
+    def run(self, **options: Any) -> Outcome:
+        try:
+            done = fit(self.model, self.sides, self.settings, threads=1, **options)
+        except NetspecError as error:
+            return Outcome("refused", refusal=str(error))
+        best = done.starts[0]
+        kinds = sorted({problem.kind for problem in done.problems})
+        values = best.values if self.wants_values else None
+        scores = done.metrics.get("test", {})
+        return Outcome(done.stop, scores, best.score, kinds, done.seconds, done.memory, values)
+
+
+def fingerprints(trials: Sequence[Trial]) -> list[str]:
+    """For each trial, a hash of all that decides its outcome."""
+    shared: dict[int, str] = {}
+
+    def of_model(model: Model) -> str:
+        plan, encoding = model.graph.plan, model.encoding
+        document = {key: value for key, value in model.source.document.items() if key != "sweep"}
+        scales = (encoding.inputs.center, encoding.inputs.spread, encoding.fill)
+        return _digest(json.dumps(document, default=str), plan.source, plan.target, model.given, *scales)
+
+    def of(trial: Trial) -> str:
+        if id(trial.model) not in shared:
+            shared[id(trial.model)] = of_model(trial.model)
+        rows = [array for part in trial.parts for array in (trial.data.content[part.at], part.weight)]
+        return _digest(
+            repr((__version__, shared[id(trial.model)], trial.settings, trial.wants_values)), *rows
+        )
+
+    return [of(trial) for trial in trials]
+
+
+def _digest(text: str, *arrays: Any) -> str:
+    digest = hashlib.sha256(text.encode(errors="replace"))
+    for array in arrays:
+        digest.update(repr(array.shape).encode() + array.tobytes())
+    return digest.hexdigest()[:32]
+
+
+class Ledger:
+    """Finished trials by fingerprint, a line of JSON each. A line that was cut short is ignored."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.known: dict[str, Outcome] = {}
+        if not path.exists():
+            write_text(path, _HEADER)
+            return
+        try:
+            text = path.read_bytes().decode(errors="replace")
+        except OSError:
+            text = ""
+        if not text.startswith(_HEADER):
+            hint = "delete it, or choose another path"
+            raise NetspecError(Problem("is not a checkpoint of an experiment", hint, place=Place(str(path))))
+        for line in text.splitlines()[1:]:
+            try:
+                key, fields = json.loads(line)
+                self.known[key] = Outcome(**fields)
+            except (ValueError, TypeError):
+                continue
+
+    def note(self, key: str, outcome: Outcome) -> None:
+        with self.path.open("ab") as file:
+            file.write(b"\n" + json.dumps([key, vars(outcome)], default=np.ndarray.tolist).encode())
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)
