@@ -39,7 +39,8 @@ def start_from(model: M, start: Model) -> M:
                 model, start, ("inputs", field.name), "reads its levels as other numbers", "match them"
             )
 
-    center, spread, fill = stored.per_input(graph)
+    fed = np.isin(stored.target, start.graph.plan.source)
+    center, spread, fill = stored.rows(fed).per_input(graph)
     inputs = _carried(model, start, encoding.inputs, center, spread, list(range(graph.plan.inputs)))
     fitted = [feature for field in encoding.unfitted_fills for feature in field.features]
     fills = encoding.fill.copy()

@@ -47,7 +47,11 @@ class Dataset:
     @cached_property
     def order(self) -> Ints:
         """An order that depends on what the rows hold, not on where they were in the file."""
-        return np.lexsort((self.content, self.identity))
+        # Targets come before the rest, so that a spec with one more input numbers alike rows alike.
+        order = np.argsort(self.identity)
+        if (np.diff(self.identity[order]) == 0).any():
+            order = np.lexsort((self.content, *self.targets, self.identity))
+        return order
 
     def digest(self) -> str:
         return hashlib.sha256(np.sort(self.content).astype("<u8").tobytes()).hexdigest()[:16]

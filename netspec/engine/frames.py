@@ -135,8 +135,10 @@ class Tile(NamedTuple):
     running: Lanes  # the totals along one node's fold
 
 
-def tile(net: Wiring, rows: int, dtype: DTypeLike, *, backward: bool) -> Tile:
-    inputs, outputs = int(net.first[1]), net.outputs
+def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bool) -> Tile:
+    """For data of so many `columns`, which may lack the targets and costs."""
+    inputs = int(net.first[1])
+    outputs = (columns - inputs) // 2
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
     values = aligned(2 * outputs + net.nodes, rows, dtype)
     return Tile(

@@ -129,7 +129,7 @@ class Shards:
         ]
         self.threads = min(machine.threads, len(gradients))
         tiles = [
-            frames.tile(machine.net, self.tile_rows, machine.dtype, backward=backward)
+            frames.tile(machine.net, self.tile_rows, data.columns, machine.dtype, backward=backward)
             for _ in range(self.threads)
         ]
         self.passes = [

@@ -70,6 +70,8 @@ def _replace(table: Any, key: Key, value: Any, inline: bool) -> None:
     name, old = key[-1], table[key[-1]]
     inner = _inner_comments(old)
     if _is_section(key, value, inline):
+        if key == (next(iter(table)),) and not table.preamble and name in table.leading_comments:
+            table.preamble = table.leading_comments.pop(name)  # the comment at the top is the file's own
         above = [*table.leading_comments.get(name, ()), *inner, *filter(None, [table.comments.get(name)])]
         _put(table, key, value, inline)
         if above and isinstance(value, dict):

@@ -58,7 +58,7 @@ class Journal:
                     name: Run(
                         saved[f"{name}/weights"],
                         objective=[saved[f"{name}/objective"]],
-                        validation=[saved[f"{name}/validation"]],
+                        validation=[part for part in [saved[f"{name}/validation"]] if len(part)],
                         state={key: saved[f"{name}/state/{key}"] for key in scalars.pop("state")},
                         **scalars,
                     )

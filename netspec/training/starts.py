@@ -15,13 +15,12 @@ class Starts:
         self.plan, self.parameters, self.default, self.inputs = plan, parameters, default, inputs
         size = np.ones(plan.nodes)
         # An input that is not scaled may be large; small weights keep its nodes from starting saturated.
-        with np.errstate(over="ignore"):
-            size[: plan.inputs] = np.maximum(
-                np.sqrt(np.einsum("ir,ir->i", inputs, inputs) / inputs.shape[1]), 1
-            )
+        with np.errstate(all="ignore"):
+            typical = np.sqrt(np.einsum("ir,ir->i", inputs, inputs) / inputs.shape[1])
+        size[: plan.inputs] = np.where(typical > 2, typical, 1)
         self.reach = np.ones(plan.size)
         self.reach[: plan.edges] = 1 / size[plan.source]
-        self.spread = self.reach[: plan.edges] / np.sqrt(np.diff(plan.start)[plan.target])
+        self.spread = self.reach / np.sqrt(np.maximum(np.diff(plan.start), 1)[plan.owner])
         centred = plan.per_node(False, [COMBINERS[block.combiner].has_width for block in plan.blocks])
         self.centres = np.flatnonzero(centred[plan.target] & (plan.source < plan.inputs))
 

@@ -1,0 +1,134 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netspec
+from netspec.shipped import examples
+
+CASE = ["buying=low", "maint=low", "persons=4", "lug_boot=big", "safety=low"]
+
+
+@pytest.fixture
+def cli(cli):
+    assert cli("new", "car.toml", "--example", "car").status == 0
+    return cli
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_check_train_eval_and_predict(cli):
+    checked = cli("check", "car.toml", "--json").json
+    assert [checked[key] for key in ("nodes", "edges", "parameters", "depth", "problems")] == [
+        9,
+        8,
+        12,
+        2,
+        [],
+    ]
+    trained = cli("train", "car.toml", "--json").json
+    assert (trained["stop"], trained["problems"]) == ("converged", [])
+    assert cli("eval", "car.trained.toml", "--json").json["test"] == trained["test"]
+    assert "Wrote 1,728 rows" in cli("run", "car.trained.toml", "--data", "car.csv", "-o", "out.csv").out
+    wanted = netspec.load("car.trained.toml").predict("car.csv")["reject"]
+    assert pd.read_csv("out.csv", float_precision="round_trip")["reject"].tolist() == wanted.tolist()
+    assert cli("run", "car.trained.toml", "--data", "car.csv").out == Path("out.csv").read_text()
+
+
+def test_one_case_shows_every_node(cli):
+    values = cli("run", "car.toml", *CASE, "--json").json["values"]
+    sigmoid = lambda z: 1 / (1 + np.exp(-z))  # noqa: E731
+    assert values["reject"] == pytest.approx(sigmoid(3 * sigmoid(-3) + 2 * sigmoid(1) + 4 * sigmoid(5) - 4))
+    assert len(values) == 9
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.svg", b"<svg"), ("a.png", b"\x89PNG"), ("a.pdf", b"%PDF"), ("a.dot", b"digraph")]
+)
+def test_draw(cli, name, start):
+    assert cli("draw", "car.toml", *CASE, "-o", name).status == 0
+    assert Path(name).read_bytes().startswith(start)
+
+
+def test_a_variant_names_the_result_and_other_data_is_recorded(cli):
+    Path("car.toml").write_text(Path("car.toml").read_text() + "\n[variants.quick]\ntrain.epochs = 2\n")
+    pd.read_csv("car.csv")[::2].to_csv("half.csv", index=False)
+    assert cli("train", "car.toml", "--variant", "quick", "--data", "half.csv", "--json").json["epochs"] == 2
+    scored = cli("eval", "car.quick.trained.toml", "--json").json
+    assert (scored["test"]["reject"]["rows"], scored["problems"]) == (576, [])
+    pd.read_csv("car.csv")[1::2].to_csv("half.csv", index=False)
+    assert "not the ones" in cli("eval", "car.quick.trained.toml").err
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words", "said"),
+    [
+        ("car.toml", "threshold = 3", "treshold = 3", ["train"], "car.toml:14:1"),
+        ("car.toml", "buying = 2", "reject = 2", ["train"], "cycle"),
+        ("car.toml", "buying = 2", "buying = {}", ["run", *CASE], 'car.toml:13:10: the weight from "buying"'),
+        ("car.toml", "buying = 2", "buying = {}", ["eval"], "is not set"),
+        ("car.toml", "car.csv", "cars.csv", ["check"], "car.toml:33:8"),
+        ("car.csv", "safety", "danger", ["train"], 'car.csv: there is no column "safety"'),
+        ("car.csv", "2,2,small,med", "2,2,small,mde", ["check"], "car.csv:3"),
+        (
+            "car.csv",
+            "2,2,small,med",
+            "2,2,small,mde",
+            ["run", "--data", "car.csv", "-o", "out.csv"],
+            "car.csv:3",
+        ),
+        ("car.csv", "", "", ["run", "--data", "car.csv", "-o", "car.csv"], "not replaced"),
+        ("car.csv", "", "", ["train", "-o", "car.toml"], "not replaced"),
+        ("car.csv", "", "", ["train", "--data", "nowhere.csv"], "nowhere.csv"),
+        ("car.csv", "", "", ["run", *CASE[1:]], 'no value is given for "buying"'),
+        ("car.csv", "", "", ["run", "bying=low"], 'did you mean "buying"'),
+        ("car.csv", "", "", ["draw", "-o", "car.gif"], "svg"),
+        ("car.toml", "Choosing", "Mine", ["new", "--example", "car"], "exists already"),
+    ],
+)
+def test_bad_input_is_located_and_changes_no_file(cli, file, old, new, words, said):
+    Path(file).write_text(Path(file).read_text().replace(old, new, 1))
+    before = files()
+    ran = cli(words[0], "car.toml", *words[1:], "--json")
+    assert (ran.status, said in ran.err, files()) == (2, True, before)
+    assert ran.json["problems"][0]["severity"] == "error"
+
+
+def test_a_diverged_run_exits_with_1_and_saves_nothing(cli):
+    before = files()
+    ran = cli("train", "car.toml", "--set", "nodes.reject.activation=linear", "--set", "train.rate=10")
+    assert (ran.status, "lower rate" in ran.err, files()) == (1, True, before)
+
+
+@pytest.mark.parametrize("name", [name for name in examples() if "/" in name])
+def test_every_example_can_be_copied_and_passes_check(cli, name):
+    assert cli("new", "sub/it.toml", "--example", name).status == 0
+    ran = cli("check", "sub/it.toml", "--json")
+    assert (ran.status, ran.json["problems"]) == (0, [])
+
+
+def test_new_then_train_on_real_tables(cli, outside):
+    names = "mpg,cylinders,displacement,horsepower,weight,acceleration,year,origin,name"
+    for file, *options in (
+        ["penguins.csv", "--target", "species"],
+        ["auto-mpg.data", "--target", "mpg", "--columns", names],
+    ):
+        assert cli("new", "it.toml", "--data", outside / "tables" / file, *options, "--force").status == 0
+        trained = cli("train", "it.toml", "--json").json
+        assert trained["problems"] == []
+        assert trained["test"][options[1]]["r2"] > 0.8
+
+
+@pytest.mark.parametrize("words", [["--help"], ["check", "car.toml"]])
+def test_quick_commands_import_nothing_heavy(cli, words):
+    ran = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "netspec", *words], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert (ran.returncode, "typer" in imported) == (0, True)
+    assert not imported & {"numba", "scipy", "matplotlib"}

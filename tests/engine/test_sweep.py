@@ -1,0 +1,131 @@
+import numpy as np
+import oracle
+import pytest
+
+import netspec
+from netspec.engine.frames import Scored
+from netspec.engine.machine import Machine, choose_engine
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_values_match_a_naive_evaluator(seed, engine):
+    spec, data = oracle.random_spec(seed, oracle.ACTIVATIONS)
+    traced = netspec.from_dict(spec).trace(data, engine=engine)
+    for at, row in enumerate(oracle.each_row(data)):
+        for name, value in oracle.evaluate(spec, row).items():
+            assert traced[name][at] == pytest.approx(value, rel=1e-11, abs=1e-13), name
+
+
+def test_the_random_specs_cover_every_op():
+    nodes = [node for seed in range(6) for node in oracle.random_spec(seed)[0]["nodes"].values()]
+    assert {node.get("activation") for node in nodes} >= {*oracle.SMOOTH, "softmax"}
+    assert {node.get("combine") for node in nodes} >= set(oracle.COMBINERS)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_objective_and_its_gradient_are_right(seed, engine):
+    spec, data = oracle.random_spec(seed)
+    net = netspec.from_dict(spec)
+    loss, _ = net.gradient(data, decay=0.3, engine=engine)
+    assert loss == pytest.approx(oracle.objective(spec, data, 0.3), rel=1e-12)
+    assert oracle.worst_gradient_error(net, data, decay=0.3, engine=engine) < 1e-7
+
+
+def test_the_gradient_check_catches_a_wrong_derivative():
+    netspec.register_activation("cube", lambda z: z**3, lambda z, y: 3 * z**2)
+    netspec.register_activation("bad cube", lambda z: z**3, lambda z, y: 3.01 * z**2)
+    spec, data = oracle.random_spec(0)
+    spec["nodes"]["n0"] = {"from": {"a": 0.3}, "activation": "cube"}
+    assert oracle.worst_gradient_error(netspec.from_dict(spec), data) < 1e-7
+    spec["nodes"]["n0"]["activation"] = "bad cube"
+    assert oracle.worst_gradient_error(netspec.from_dict(spec), data) > 1e-4
+
+
+def test_a_registered_loss_trains_on_numpy_only():
+    netspec.register_loss(
+        "upper quartile", lambda y, t: np.maximum(0.25 * (y - t), 0.75 * (t - y)), lambda y, t: (y > t) - 0.75
+    )
+    spec = {"nodes": {"y": {"bias": 0, "activation": "linear"}}, "outputs": {"y": {"loss": "upper quartile"}}}
+    net, rows = netspec.from_dict(spec), {"y": np.linspace(0, 1, 101)}
+    assert net.train(rows, optimizer="rprop-").network.biases["y"] == pytest.approx(0.75, abs=0.011)
+    with pytest.raises(netspec.SpecError, match="numpy only"):
+        net.train(rows, engine="compiled")
+    with pytest.raises(ValueError, match="built in"):
+        netspec.register_loss("squared", min, min)
+
+
+def test_ties_pulls_and_dense_blocks_have_the_right_gradient(engine):
+    rng = np.random.default_rng(0)
+    spec = {
+        "inputs": ["a", "b", "c"],
+        "nodes": {
+            "h": {"size": 4, "from": {"inputs": rng.normal(size=(4, 3))}, "bias": {"value": 0.2, "tie": "t"}},
+            "g": {"size": 3, "from": {"h": {"value": rng.normal(size=(3, 4)), "pull": 2, "toward": 0.5}}},
+            "y": {"from": {"g": {"value": -0.4, "tie": "u"}, "a": {"tie": "t"}}, "threshold": {"tie": "u"}},
+        },
+        "outputs": ["y"],
+    }
+    data = {name: rng.random(50) for name in "abcy"}
+    net = netspec.from_dict(spec)
+    assert (net.weights["a", "y"], net.biases["y"]) == (0.2, 0.4)
+    assert oracle.worst_gradient_error(net, data, decay=0.5, decay_biases=True, engine=engine) < 1e-8
+
+
+def test_a_product_with_a_zero_in_it_has_a_gradient(engine):
+    node = {"from": {"a": 0, "b": 3}, "combine": "product", "activation": "linear"}
+    net = netspec.from_dict({"inputs": ["a", "b"], "nodes": {"y": node}, "outputs": ["y"]})
+    _, gradient = net.gradient({"a": 2, "b": 5, "y": 1}, decay=0, engine=engine)
+    assert dict(gradient.weights) == {("a", "y"): -30.0, ("b", "y"): 0.0}
+
+
+@pytest.mark.parametrize(("jump", "slope"), [("step", 0.19661193324148185), ("sign", 0.41997434161402614)])
+def test_a_jump_runs_exactly_and_trains_through_a_smooth_slope(jump, slope, engine):
+    net = netspec.from_dict(
+        {"inputs": ["x"], "nodes": {"y": {"from": {"x": 1}, "activation": jump}}, "outputs": "y"}
+    )
+    assert net.predict({"x": [0, 1]}, engine=engine)["y"].tolist() == [1, 1]
+    assert net.gradient({"x": 1, "y": 0}, engine=engine)[1].biases["y"] == pytest.approx(slope)
+
+
+@pytest.mark.parametrize(("dtype", "ulps"), [("float64", 4), ("float32", 6)])
+@pytest.mark.parametrize("activation", ["exp", "log", "tanh", "sigmoid", "softplus", "relu"])
+def test_compiled_functions_are_accurate_and_keep_infinities_and_nan(activation, dtype, ulps):
+    net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": {"x": 1}, "activation": activation}}})
+    info = np.finfo(dtype)
+    sizes = np.geomspace(float(info.smallest_subnormal), float(info.max) / 2, 3000)
+    x = np.concatenate([sizes, -sizes, np.linspace(-760, 760, 20001), [0, np.inf, -np.inf, np.nan]]).astype(
+        dtype
+    )
+    results = []
+    for engine, precision in (("compiled", dtype), ("numpy", "float64")):
+        machine = Machine(net.graph.plan, Scored(), engine, precision)
+        machine.weights[:] = net.values
+        with np.errstate(over="ignore"):
+            results.append(machine.run(x[None], np.array([1]))[0].astype(dtype))
+    np.testing.assert_allclose(*results, rtol=ulps * info.eps, atol=2 * info.tiny)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 5, 31, 32, 33, 700])
+def test_the_engines_agree_at_any_number_of_rows(rows):
+    spec, data = oracle.random_spec(1, rows=rows)
+    (plain, by_plain), (compiled, by_compiled) = (
+        netspec.from_dict(spec).gradient(data, engine=engine) for engine in ("numpy", "compiled")
+    )
+    assert compiled == pytest.approx(plain, rel=1e-12)
+    np.testing.assert_allclose(by_compiled.values, by_plain.values, rtol=1e-9, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"optimizer": "lbfgs"}, {"optimizer": "adam", "batch": "all"}, {"batch": 9000}]
+)
+def test_the_number_of_threads_changes_nothing(settings):
+    spec, data = oracle.random_spec(2, rows=20_000)
+    net, settings = netspec.from_dict(spec), {**settings, "epochs": 3, "restarts": 1}
+    one, three = (net.train(data, threads=n, engine="compiled", **settings).network.values for n in (1, 3))
+    assert one.tolist() == three.tolist()
+    np.testing.assert_allclose(one, net.train(data, engine="numpy", **settings).network.values, rtol=1e-7)
+
+
+def test_short_jobs_stay_on_numpy_and_long_ones_are_compiled(car):
+    assert choose_engine(car.graph.plan, Scored(), 576, 100) == "numpy"
+    assert choose_engine(car.graph.plan, Scored(), 1, 576 * 1000) == "compiled"

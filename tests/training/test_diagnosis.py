@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+import netspec
+
+
+def kinds(fit):
+    return {problem.kind: problem for problem in fit.problems}
+
+
+def network(hidden=None, output=None, **tables):
+    nodes = {
+        "h": hidden or {"from": "inputs", "size": 4},
+        "y": {"from": "h", "activation": "linear", **(output or {})},
+    }
+    return netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": ["y"], **tables})
+
+
+@pytest.fixture
+def rows():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 200))
+    return {"a": a, "b": b, "y": a - b + 0.1 * noise}
+
+
+def test_a_wild_rate_on_a_linear_output_diverges_and_leaves_no_nan(rows, engine):
+    fit = network().train(rows, rate=10, engine=engine)
+    assert fit.stop == "diverged"
+    assert "lower rate" in kinds(fit)["diverged"].hint
+    assert np.isfinite(fit.network.predict(rows)["y"]).all()
+
+
+def test_a_loss_that_is_not_finite_at_the_start_names_the_node(rows):
+    fit = network({"from": {"a": 1}, "activation": "log"}).train(rows, restarts=1)
+    assert 'node "h" is not finite' in kinds(fit)["diverged"].message
+
+
+def test_oscillation(car):
+    assert "lower rate" in kinds(car.train(batch=1, rate=3, epochs=60))["oscillating"].hint
+
+
+def test_constant_output(rows):
+    assert "constant output" in kinds(network().train(rows, decay=1e6))
+
+
+def test_no_better_than_the_mean_or_the_majority(rows):
+    line = {"from": "inputs", "activation": "linear"}
+    rows = {name: np.tile(column, 2) for name, column in rows.items()} | {"y": np.repeat([0.0, 2.0], 200)}
+    rows["y"][0] = 0.5
+    assert "the mean" in kinds(network(line).train(rows, decay=0))["no better"].message
+    rows["y"] = np.arange(400) % 5 == 0
+    fit = network(line, {"activation": "sigmoid"}).train(rows, decay=0)
+    assert "commonest answer" in kinds(fit)["no better"].message
+
+
+def test_one_class(rows):
+    fit = network(output={"activation": "sigmoid"}).train({**rows, "y": np.ones(200)})
+    assert "only one class" in kinds(fit)["one class"].message
+
+
+@pytest.mark.parametrize(("activation", "kind"), [("relu", "dead"), ("sigmoid", "saturated")])
+def test_stuck_nodes_are_named(rows, activation, kind):
+    net = network({"from": {"a": 1}, "bias": -50, "activation": activation}, {"from": ["h", "a", "b"]})
+    assert kinds(net.train(rows, restarts=1))[kind].message.startswith(f'"h" is {kind}')
+
+
+def test_overfitting_on_twenty_rows(rows):
+    rows["y"] += np.random.default_rng(1).normal(size=200)
+    data = {"rows": np.transpose(list(rows.values())), "columns": list(rows), "test": 0.9}
+    fit = network({"from": "inputs", "size": 15}, data=data).train(decay=0, restarts=1, epochs=300)
+    assert "raise decay" in kinds(fit)["overfitted"].hint
+
+
+def test_stopping_at_the_limit(rows):
+    assert "raise epochs" in kinds(network().train(rows, epochs=3))["limit"].hint
+
+
+def test_a_setting_that_the_optimizer_ignores_is_named(rows):
+    assert '"rate"' in kinds(network().train(rows, optimizer="lbfgs", rate=0.1))["unused setting"].message
+
+
+@pytest.mark.parametrize(
+    "how",
+    [{}, {"optimizer": "rprop+"}, {"optimizer": "adam"}, {"batch": 1, "rate": 0.01, "epochs": 200}],
+    ids=str,
+)
+def test_healthy_runs_raise_nothing(how, rows, car):
+    assert network().train(rows, **how).problems == []
+    assert car.train(**how).problems == []
