@@ -1,0 +1,46 @@
+"""The built wheel works outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SHIPPED = {"netspec": "netspec", "renderer": "renderer", "specs": "netspec/examples"}
+LEFT_OUT = shutil.ignore_patterns("__pycache__", "*.trained.*", "results")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A copy of the source, and its wheel unpacked."""
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    for folder in SHIPPED:
+        shutil.copytree(ROOT / folder, source / folder, ignore=LEFT_OUT)
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, source)
+    program = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", program], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(site)
+    return source, site
+
+
+def test_the_wheel_holds_every_file_and_works_on_its_own(built, tmp_path):
+    source, site = built
+    for folder, installed in SHIPPED.items():
+        for path in (source / folder).rglob("*.*"):
+            assert (site / installed / path.relative_to(source / folder)).exists(), path
+
+    def run(*words):
+        environment = {**os.environ, "PYTHONPATH": str(site)}
+        return subprocess.run(
+            [sys.executable, *words], cwd=tmp_path, env=environment, check=True, capture_output=True
+        )
+
+    assert run("-c", "import netspec.examples as e; print(e.__file__)").stdout.startswith(bytes(site))
+    run("-m", "netspec", "new", "car.toml", "--example", "car")
+    assert b"Wrote car.trained.toml" in run("-m", "netspec", "train", "car.toml").stdout
