@@ -1,0 +1,84 @@
+"""What every importer makes: a spec's document, not yet compiled, so that overlays can still be laid on it."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netspec import loading
+from netspec.errors import Place, Problem, SpecError
+from netspec.graph.edgelist import EdgeList
+from netspec.network import Network
+from netspec.settle import IN_MEMORY, MOST_INLINE
+from netspec.spec.names import ALL_INPUTS, looks_like_member
+from netspec.spec.source import Changes, Layer, Source, plain
+from netspec.spec.text import Document
+
+Edge = tuple[str, str, dict[str, Any]]
+"""Source, target, and the keys of its parameter."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    document: Document
+    edges: Sequence[Edge] = ()
+    """Beside those that the document has."""
+    notes: Sequence[str] = ()
+    """What the user should know of how the source was read."""
+    files: tuple[Path, ...] = ()
+
+    def network(self, name: str, variant: str | None = None, changes: Changes = ()) -> Network:
+        """`name` stands for the source in messages."""
+        document, edges = self._wired()
+        folder = self.files[0].resolve().parent if self.files else Path.cwd()
+        source = Source(
+            document, name, folder=folder, files=self.files, layers=(Layer(document, None, name),)
+        )
+        return loading.build(source, variant, changes, edges)
+
+    def _wired(self) -> tuple[Document, EdgeList | None]:
+        """Few edges go into the document, where they can be read. Many go into a list, but for special ones."""
+        document, is_large = plain(self.document), len(self.edges) > MOST_INLINE
+        index: dict[str, int] = {}
+        rows = []
+        for source, target, parameter in self.edges:
+            if is_large and parameter.keys() <= {"value"}:
+                ends = [index.setdefault(name, len(index)) for name in (source, target)]
+                rows.append((*ends, parameter.get("value", np.nan)))
+            else:
+                node = document["nodes"].get(target, {})
+                node.setdefault("from", {})[source] = short(parameter)
+                document["nodes"][target] = node
+        for name, node in document["nodes"].items():
+            if node and "from" in node:
+                document["nodes"][name] = {"from": node["from"], **node}
+        if not rows:
+            return document, None
+        sources, targets, weights = map(np.array, zip(*rows, strict=True))
+        return {**document, "edges": {"file": IN_MEMORY}}, EdgeList(list(index), sources, targets, weights)
+
+
+def short(parameter: dict[str, Any]) -> Any:
+    return parameter["value"] if parameter.keys() == {"value"} else parameter
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    """`wanted`, or else the nearest name that is neither reserved nor taken."""
+    name = re.sub(r"\[(.*)\]$", r"(\1)", wanted, flags=re.S) if looks_like_member(wanted) else wanted
+    while name in taken or name == ALL_INPUTS or not name.strip():
+        name += "_"
+    return name
+
+
+def refusal(message: str, hint: str = "", line: int | None = None) -> SpecError:
+    """The file's name is added by whoever opened it."""
+    return SpecError(Problem(message, hint, place=None if line is None else Place("", line)))
+
+
+def in_file(error: SpecError, name: str) -> SpecError:
+    places = [problem.place or Place("") for problem in error.problems]
+    located = zip(error.problems, places, strict=True)
+    return SpecError(*(replace(p, place=replace(place, file=place.file or name)) for p, place in located))

@@ -1,0 +1,100 @@
+"""A model as a networkx graph that says all there is to say, so that `from_networkx` can rebuild it."""
+
+from collections.abc import Iterator
+from math import isfinite, isnan
+from typing import Any
+
+import numpy as np
+
+from netspec import picture
+from netspec.data.encoding import Encoding, Field
+from netspec.data.scaling import Scaling
+from netspec.model import Model
+from netspec.rows import has_data
+from netspec.spec.model import Input
+
+Attributes = dict[str, Any]
+
+
+def to_networkx(model: Model) -> Any:
+    """The graph that is drawn, with scales, fills, the keys of outputs and what holds each bias and width."""
+    network, graph = picture.to_networkx(model), model.graph
+    plan, names = graph.plan, graph.names
+    # A network that can run fits its open scales on its own data, which the graph does not carry.
+    runs = has_data(model.source) and not np.isnan(model.values).any()
+    encoding = model.fitted_encoding if runs else model.encoding
+    for node, found in [*_inputs(model, encoding), *_outputs(model, encoding), *_biases_and_widths(model)]:
+        network.nodes[names[node]].update({key: value for key, value in found.items() if value is not None})
+    for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])):
+        network.edges[names[plan.source[edge]], names[plan.target[edge]]].update(_pull(model, edge, 1))
+    for edge in np.flatnonzero(np.isnan(model.values[: plan.edges])):
+        target = names[plan.target[edge]]
+        if network.nodes[target]["combine"] != "sum":  # where saying nothing may mean a weight fixed at 1
+            network.edges[names[plan.source[edge]], target]["fixed"] = False
+    for node in np.flatnonzero(plan.mask >= 0):
+        network.edges[names[plan.mask[node]], names[node]].setdefault("role", "weight and mask")
+    if model.spec.description:
+        network.graph["description"] = model.spec.description
+    return network
+
+
+def _scale(scaling: Scaling, at: int) -> Attributes:
+    center, spread = float(scaling.center[at]), float(scaling.spread[at])
+    if isnan(center):
+        return {"scale": scaling.method[at]}
+    return {"scale": "none"} if (center, spread) == (0, 1) else {"center": center, "spread": spread}
+
+
+def _missing(field: Field, encoding: Encoding, feature: int) -> Attributes:
+    if isnan(encoding.fill[feature]):
+        return {"missing": None if field.missing == "error" else field.missing}
+    if field.words:
+        return {"missing": field.word(encoding.fill[list(field.features)])}
+    return {"fill": float(encoding.fill[feature])}
+
+
+def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:
+    for field in encoding.fields:
+        entry = model.graph.entries[field.name].settings
+        assert isinstance(entry, Input)
+        shared: Attributes = {"column": entry.column, "range": entry.range and list(entry.range)}
+        if entry.categories:
+            shared["one_hot"] = True
+        if field.numbers != tuple(range(len(field.numbers))):
+            shared["codes"] = list(field.numbers)
+        for feature in field.features:
+            yield feature, shared | _scale(encoding.inputs, feature) | _missing(field, encoding, feature)
+
+
+def _outputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:
+    row = {node: at for at, node in enumerate(encoding.scored)}
+    for name, output in model.spec.outputs.items():
+        for node in model.graph.nodes(name).tolist():
+            stated = {key: getattr(output, key) for key in sorted(output.model_fields_set - {"scale"})}
+            copied = {key: v.copy() if isinstance(v, list | dict) else v for key, v in stated.items()}
+            yield node, copied | _scale(encoding.outputs, row[node])
+
+
+def _pull(model: Model, slot: int, sign: int) -> Attributes:
+    pull, toward = float(model.graph.parameters.pull[slot]), float(model.graph.parameters.toward[slot])
+    return {} if isnan(pull) else {"pull": pull, "toward": sign * toward + 0.0}
+
+
+def _biases_and_widths(model: Model) -> Iterator[tuple[int, Attributes]]:
+    graph, plan, slots = model.graph, model.graph.plan, model.graph.slots
+    moves, ties = graph.parameters.moves(), list(slots.ties)
+    for slot in np.flatnonzero(slots.said_by[plan.bias_at :] >= 0) + plan.bias_at:
+        node = int(plan.owner[slot])
+        if not slots.exists[slot]:
+            yield node, {"has_bias": False}
+            continue
+        name = "width" if slot >= plan.width_at else "threshold" if graph.has_threshold(node) else "bias"
+        sign = -1 if name == "threshold" else 1
+        lower, upper = float(graph.parameters.lower[slot]), float(graph.parameters.upper[slot])
+        bounds = [sign * bound + 0.0 for bound in (lower if lower > slots.floor[slot] else -np.inf, upper)]
+        found = {key: b for key, b in zip(("min", "max")[::sign], bounds, strict=True) if isfinite(b)}
+        held = found | _pull(model, slot, sign) | {"fixed": None if moves[slot] else True}
+        held["tie"] = ties[slots.tie[slot]] if slots.tie[slot] >= 0 else None
+        yield node, {f"{name}_{key}": value for key, value in held.items()}
+        if name != "width" and plan.block_of(node).combiner != "sum":
+            yield node, {"has_bias": True}
