@@ -56,8 +56,8 @@ class Call:
     as_json: bool
 
     def load(self, path: Path, data: Path | None = None) -> "Network":
-        """`data` takes the place of the spec's own data file."""
-        from netspec.loading import load
+        """A spec, or any file that `convert` reads. `data` takes the place of the spec's own data file."""
+        from netspec.formats import load
         from netspec.rows import with_data_file
 
         net = load(path, variant=self.variant, set=self.changes or ())

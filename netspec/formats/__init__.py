@@ -1,0 +1,140 @@
+"""Other tools' networks in, and portable forms out. A file's extension names its format."""
+
+import inspect
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from netspec.errors import NetspecError, Place, Problem, SpecError, quoted
+from netspec.files import replacing
+
+if TYPE_CHECKING:
+    from netspec.network import Network, StrPath
+    from netspec.spec.source import Changes
+
+_TABLES = (".csv", ".tsv", ".parquet")
+
+READERS = {
+    ".graphml": "formats.graph_files.read_graphml",
+    ".json": "formats.graph_files.read_json",
+    ".dot": "formats.graph_files.read_dot",
+    ".gv": "formats.graph_files.read_dot",
+    ".net": "formats.net_files.read_net",
+    **dict.fromkeys(_TABLES, "formats.graph_files.read_tables"),
+}
+"""Functions from a path to a `Draft`. They are imported when used, as some need an extra."""
+
+WRITERS = {
+    ".graphml": "formats.graph_files.to_graphml",
+    ".json": "formats.graph_files.to_json",
+    ".dot": "formats.graph_files.to_dot",
+    ".gv": "formats.graph_files.to_dot",
+    **dict.fromkeys(_TABLES, "formats.graph_files.to_tables"),
+    ".onnx": "formats.onnx_model.to_onnx",
+    ".py": "formats.source_code.to_python",
+    ".js": "formats.source_code.to_javascript",
+    ".mjs": "formats.source_code.to_javascript",
+    ".txt": "formats.formulas.to_text",
+    ".tex": "formats.formulas.to_latex",
+    ".xlsx": "formats.workbook.to_xlsx",
+}
+"""Functions from a network, and any options, to text, bytes, or tables by the endings of their files' stems."""
+
+
+@dataclass(frozen=True)
+class Conversion:
+    network: "Network"
+    files: list[Path]
+    notes: list[str]
+    """What the user should know of how the source was read."""
+
+
+def load(path: "StrPath", *, variant: str | None = None, set: "Changes" = ()) -> "Network":
+    """As `netspec.load`, but the file may be in any format that can be read."""
+    return _read(Path(path), variant, set)[0]
+
+
+def convert(
+    source: "Network | StrPath",
+    target: "StrPath",
+    *,
+    variant: str | None = None,
+    set: "Changes" = (),
+    force: bool = False,
+    **options: Any,
+) -> Conversion:
+    """Write a network, or the file of one, in the format that the extension of `target` names.
+
+    Formulas take the options `symbols`, `derivatives` and `digits`. Only `force` replaces a file.
+    """
+    from netspec.saving import refuse_input
+
+    path, suffix = Path(target), Path(target).suffix.lower()
+    write = None if suffix == ".toml" else _function(WRITERS, path, "write")
+    for option in options.keys() - (list(inspect.signature(write).parameters)[1:] if write else ()):
+        hint = "symbols, derivatives and digits are for formulas, in .txt or .tex"
+        raise NetspecError(
+            Problem(f"{suffix} takes no option {quoted(option)}", hint, place=Place(str(path)))
+        )
+    if isinstance(source, str | os.PathLike):
+        net, notes = _read(Path(source), variant, set)
+    else:
+        net, notes = source.overlay(set, variant=variant) if set or variant is not None else source, []
+    refuse_input(path, net.source.named_files())
+    if write is None:
+        net.save(path, force=force)
+        return Conversion(net, [path], notes)
+    content = write(net, **options)
+    parts = content if isinstance(content, dict) else {"": content}
+    files = {path.with_stem(path.stem + ending): part for ending, part in parts.items()}
+    for file in files:
+        refuse_input(file, net.source.named_files())
+        if not force and os.path.isfile(file) and file.stat().st_size:  # noqa: PTH113 (Path.is_file raises on odd names)
+            hint = "choose another path, or replace it with --force (in Python, force=True)"
+            raise NetspecError(Problem("exists, so it is not replaced", hint, place=Place(str(file))))
+    for file, part in files.items():
+        _write(file, part)
+    return Conversion(net, list(files), notes)
+
+
+def _write(path: Path, content: Any) -> None:
+    if isinstance(content, dict):
+        from netspec.data.tables import write_table
+
+        write_table([content], path)
+    else:
+        with replacing(path) as scratch:
+            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _read(path: Path, variant: str | None, changes: "Changes") -> tuple["Network", list[str]]:
+    from netspec import loading
+    from netspec.formats.draft import in_file
+
+    # A spec may be called anything, so only the endings of other formats count.
+    if path.suffix.lower() not in READERS.keys() | WRITERS.keys() - {".txt"}:
+        return loading.load(path, variant=variant, set=changes), []
+    try:
+        draft = _function(READERS, path, "read")(path)
+    except SpecError as error:
+        raise in_file(error, str(path)) from None
+    draft = replace(draft, files=(path.resolve(), *draft.files))
+    return draft.network(str(path), variant, changes), list(draft.notes)
+
+
+def _function(table: dict[str, str], path: Path, verb: str) -> Callable[..., Any]:
+    suffix, place = path.suffix.lower(), Place(str(path))
+    if suffix not in table:
+        hint = f"the name must end in one of .toml, {', '.join(table)}"
+        raise NetspecError(Problem(f"netspec cannot {verb} a network as {quoted(suffix)}", hint, place=place))
+    module, _, name = table[suffix].rpartition(".")
+    try:
+        function: Callable[..., Any] = getattr(import_module(f"netspec.{module}"), name)
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
+        message = f"{suffix} needs the package {package}, which is not installed"
+        raise NetspecError(Problem(message, f"pip install {package}", place=place)) from None
+    return function

@@ -3,19 +3,23 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
+import chardet
 import numpy as np
 
 from netspec import loading
-from netspec.errors import Place, Problem, SpecError
+from netspec.errors import Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.network import Network
 from netspec.settle import IN_MEMORY, MOST_INLINE
 from netspec.spec.names import ALL_INPUTS, looks_like_member
 from netspec.spec.source import Changes, Layer, Source, plain
 from netspec.spec.text import Document
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 Edge = tuple[str, str, dict[str, Any]]
 """Source, target, and the keys of its parameter."""
@@ -82,3 +86,37 @@ def in_file(error: SpecError, name: str) -> SpecError:
     places = [problem.place or Place("") for problem in error.problems]
     located = zip(error.problems, places, strict=True)
     return SpecError(*(replace(p, place=replace(place, file=place.file or name)) for p, place in located))
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        content = path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise refusal(f"cannot be read: {getattr(error, 'strerror', error)}", "check the path") from None
+    if not content.strip():
+        raise refusal("is empty")
+    return content
+
+
+def read_text(path: Path) -> str:
+    """With plain line ends, and no byte order mark."""
+    content = read_bytes(path)
+    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise refusal("is not text", "unpack it if it is packed")
+    return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace")).removeprefix("\ufeff")
+
+
+def finite(text: Any, what: str, line: int | None = None) -> float:
+    try:
+        if not isinstance(text, bool) and isfinite(number := float(text)):
+            return number
+    except (ValueError, TypeError, OverflowError):
+        pass
+    raise refusal(f"{what} is {quoted(str(text)[:40])}, which is not a finite number", line=line)
+
+
+def whole(text: str, what: str, line: int | None = None) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", text):
+        raise refusal(f"{what} is {quoted(text[:40])}, which is not a whole number", line=line)
+    return int(text)

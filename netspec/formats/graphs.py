@@ -21,10 +21,10 @@ _OUTPUT_KEYS = ("column", "positive", "cutoff", "loss", "importance", "class_wei
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
-def _number(value: Any) -> float:
-    if not isfinite(number := float(value)):
+def number(value: Any) -> float:
+    if not isfinite(found := float(value)):
         raise ValueError
-    return number
+    return found
 
 
 def _truth(value: Any) -> bool:
@@ -37,19 +37,21 @@ def _structure(value: Any) -> Any:
 
 
 _WANTED: dict[Callable[[Any], Any], str] = {
-    _number: "a finite number",
+    number: "a finite number",
     _truth: "true or false",
     _structure: 'a list such as ["a", "b"]',
 }
 _HOLDS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("min", "max", "pull", "toward"), _number),
-    "fixed": _truth, "sign": str, "tie": str,
+    **dict.fromkeys(("min", "max", "pull", "toward"), number),
+    "fixed": _truth,
+    "sign": str,
+    "tie": str,
 }
-EDGE_ATTRIBUTES = {"weight": _number, **_HOLDS, "role": str}
+EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str}
 NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("kind", "group", "activation", "combine", "column", "scale", "missing", "loss"), str),
     **dict.fromkeys(
-        ("bias", "threshold", "width", "center", "spread", "fill", "cutoff", "importance"), _number
+        ("bias", "threshold", "width", "center", "spread", "fill", "cutoff", "importance"), number
     ),
     **dict.fromkeys(("levels", "codes", "range", "positive", "class_weights"), _structure),
     **dict.fromkeys(("one_hot", "has_bias"), _truth),

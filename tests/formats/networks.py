@@ -159,3 +159,69 @@ def assert_same(found, wanted, tolerance=1e-10):
             )
         else:
             assert list(found[name]) == list(column), name
+
+
+SNNS_FILE = """SNNS network definition file V1.4-3D
+
+network name : small
+no. of units : 5
+no. of connections : 5
+
+type definition section :
+
+name | act func | out func     | sites
+-----|----------|--------------|------
+bent | Act_TanH | Out_Identity |
+-----|----------|--------------|------
+
+unit default section :
+
+act | bias | st | subnet | layer | act func     | out func
+----|------|----|--------|-------|--------------|-------------
+0.0 | 0.25 | h  |      0 |     1 | Act_Logistic | Out_Identity
+----|------|----|--------|-------|--------------|-------------
+
+unit definition section :
+
+no. | typeName | unitName | act | bias | st | position | act func | out func | sites
+----|----------|----------|-----|------|----|----------|----------|----------|------
+  1 |          | a        | 0.0 |  9.0 | i  | 1, 1, 0  |||
+  2 |          |          | 0.0 |  9.0 | i  | 1, 2, 0  |||
+  3 | bent     | twin     | 0.0 |  1.0 |    | 2, 1, 0  |||
+  4 |          | twin     | 0.0 |  9.0 | h  | 2, 2, 0  | Act_Identity ||
+  5 |          | out      | 0.0 |      | o  | 3, 1, 0  |||
+----|----------|----------|-----|------|----|----------|----------|----------|------
+
+connection definition section :
+
+target | site | source:weight
+-------|------|--------------
+     3 |      |  1: 1.0,
+                 2:-0.5
+     4 |      |  2: 0.5
+     5 |      |  3: 2.0,  4:-3.0
+-------|------|--------------
+"""
+
+FANN_FILE = """FANN_FLO_2.1
+num_layers=3
+network_type=0
+layer_sizes=2 2 2
+scale_included=0
+neurons (num_inputs, activation_function, activation_steepness)=\
+(0, 0, 0.0) (0, 0, 0.0) (2, 3, 0.5) (0, 3, 0.5) (2, 0, 1.0) (0, 0, 0.5)
+connections (connected_to_neuron, weight)=(0, 1.5) (1, -0.5) (2, 2.0) (3, 0.25)
+"""
+
+
+def neat_file():
+    functions = {
+        "activation": {"name": "sigmoid", "custom": False},
+        "aggregation": {"name": "sum", "custom": False},
+    }
+    return {
+        "network_type": "feedforward",
+        "topology": {"input_keys": [-1], "output_keys": [0]},
+        "nodes": [{"id": key, "bias": 0.5, "response": 1.0, **functions} for key in (0, 7)],
+        "connections": [{"from": a, "to": b, "weight": 1.5, "enabled": True} for a, b in ((-1, 7), (7, 0))],
+    }

@@ -1,0 +1,159 @@
+"""Networks as FANN 2 saves them."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from math import pi, sqrt
+
+from netspec.errors import quoted
+from netspec.formats.draft import Draft, finite, refusal, whole
+from netspec.formats.units import Function, Sum, Unit, assembled, scaled
+from netspec.spec.text import Document
+
+_CLIP = 150.0
+"""FANN keeps steepness times sum within ± this / steepness."""
+_FLAT = 20.0
+"""Past this, FANN's sigmoids and bells are flat to the last bit, so a clip beyond it changes nothing."""
+
+
+def _elliot(unit: Unit, z: Sum) -> Sum:
+    return unit.product(z, unit("reciprocal", unit("abs", z) + 1))
+
+
+# By FANN's number: the name, the function, and whether it is flat far from 0.
+_ACTIVATIONS: dict[int, tuple[str, Function | None, bool]] = {
+    0: ("LINEAR", scaled("linear"), False),
+    1: ("THRESHOLD", scaled("step"), True),
+    2: ("THRESHOLD_SYMMETRIC", scaled("sign"), True),
+    3: ("SIGMOID", scaled("sigmoid", 2), True),
+    4: ("SIGMOID_STEPWISE", None, True),
+    5: ("SIGMOID_SYMMETRIC", scaled("tanh"), True),
+    6: ("SIGMOID_SYMMETRIC_STEPWISE", None, True),
+    7: ("GAUSSIAN", scaled("gaussian", sqrt(2)), True),
+    8: ("GAUSSIAN_SYMMETRIC", lambda unit, z: unit("gaussian", z * sqrt(2)) * 2 - 1, True),
+    9: ("GAUSSIAN_STEPWISE", None, True),
+    10: ("ELLIOT", lambda unit, z: _elliot(unit, z) * 0.5 + 0.5, False),
+    11: ("ELLIOT_SYMMETRIC", _elliot, False),
+    12: ("LINEAR_PIECE", lambda unit, z: unit.clamped(z, 0, 1), True),
+    13: ("LINEAR_PIECE_SYMMETRIC", lambda unit, z: unit.clamped(z, -1, 1), True),
+    14: ("SIN_SYMMETRIC", scaled("sin"), False),
+    15: ("COS_SYMMETRIC", lambda unit, z: unit("sin", z + pi / 2), False),
+    16: ("SIN", lambda unit, z: unit("sin", z) * 0.5 + 0.5, False),
+    17: ("COS", lambda unit, z: unit("sin", z + pi / 2) * 0.5 + 0.5, False),
+}
+
+
+class _Fields:
+    """The file's lines of `key=value`."""
+
+    def __init__(self, lines: list[str]) -> None:
+        pairs = (line.partition("=") for line in lines)
+        self.found = {key.split("(")[0].strip(): (value, at) for at, (key, _, value) in enumerate(pairs, 1)}
+
+    def get(self, key: str) -> tuple[str, int]:
+        if key not in self.found:
+            raise refusal(f"has no line {quoted(key)}", "the file may have been cut short")
+        return self.found[key]
+
+    def counts(self, key: str) -> list[int]:
+        text, line = self.get(key)
+        return [whole(word, key, line) for word in text.split() or [""]]
+
+    def numbers(self, key: str, count: int) -> list[float]:
+        text, line = self.get(key)
+        return [finite(word, key, line) for word in self._counted(text.split(), key, count)]
+
+    def tuples(self, key: str, size: int, count: int) -> Iterator[list[str]]:
+        pattern = r"\(" + ",".join(["([^(),]*)"] * size) + r"\)"
+        return map(list, self._counted(re.findall(pattern, self.get(key)[0]), key, count))
+
+    def _counted(self, items: list[str], key: str, count: int) -> list[str]:
+        if len(items) != count:
+            message = f"{key} has {len(items):,} entries where there should be {count:,}"
+            raise refusal(message, "the file may have been cut short", self.get(key)[1])
+        return items
+
+
+def draft(version: str, lines: list[str]) -> Draft:
+    """Inputs are x1, x2, ...; outputs y1, y2, ...; and h2_3 is the third neuron of the second hidden layer."""
+    if version not in ("FANN_FLO_2.0", "FANN_FLO_2.1"):
+        hint = "netspec reads the floating-point files of FANN 2, as fann_save writes them"
+        raise refusal(f"is a file of kind {quoted(version[:40])}", hint, 1)
+    fields = _Fields(lines)
+    sizes, is_shortcut = fields.counts("layer_sizes"), fields.counts("network_type") == [1]
+    if (
+        len(sizes) < 2
+        or min(sizes[is_shortcut:]) < 2 - is_shortcut
+        or [len(sizes)] != fields.counts("num_layers")
+    ):
+        raise refusal("layer_sizes does not describe the layers", line=fields.get("layer_sizes")[1])
+    line = fields.get("neurons")[1]
+    neurons = [
+        (
+            whole(count, "num_inputs", line),
+            whole(code, "an activation", line),
+            finite(steep, "a steepness", line),
+        )
+        for count, code, steep in fields.tuples("neurons", 3, sum(sizes))
+    ]
+    layers = list(_layers(sizes, is_shortcut))
+    names = [name for layer in layers for name in layer]
+    links = fields.tuples("connections", 2, sum(count for count, _, _ in neurons))
+    units = []
+    for at, (name, (count, code, steepness)) in enumerate(zip(names, neurons, strict=True)):
+        z = _sum(list(islice(links, count)), names, fields.get("connections")[1])
+        if name is not None and at >= sizes[0]:
+            units.append(
+                _unit(Unit(name), z, code, steepness, line) if count else (Unit(name), Sum(bias=1.0))
+            )
+    inputs: Document = {name: {} for name in layers[0] if name}
+    outputs: Document = {name: {} for name in layers[-1] if name}
+    if "scale_included" not in fields.found or fields.counts("scale_included") == [0]:
+        return assembled(inputs, units, outputs)
+    note = "The file's scaling is included, as fann_scale_input and fann_descale_output apply it."
+    return assembled(_scaled(fields, inputs, "in"), units, _scaled(fields, outputs, "out"), notes=[note])
+
+
+def _layers(sizes: list[int], is_shortcut: bool) -> Iterator[list[str | None]]:
+    """None stands for a bias neuron. Every layer ends in one, but in a shortcut network only the first."""
+    for layer, size in enumerate(sizes):
+        stem = "x" if layer == 0 else "y" if layer == len(sizes) - 1 else f"h{layer}_"
+        biases = int(layer == 0 or not is_shortcut)
+        yield [*(f"{stem}{k + 1}" for k in range(size - biases)), *[None] * biases][:size]
+
+
+def _sum(links: list[list[str]], names: list[str | None], line: int) -> Sum:
+    edges = [(whole(source, "a neuron", line), finite(weight, "a weight", line)) for source, weight in links]
+    if any(source >= len(names) for source, _ in edges):
+        raise refusal(f"a connection leaves neuron {max(edges)[0]}, which does not exist", line=line)
+    bias = sum(weight for source, weight in edges if names[source] is None)
+    return Sum.of(((name, weight) for source, weight in edges if (name := names[source])), bias)
+
+
+def _unit(unit: Unit, z: Sum, code: int, steepness: float, line: int) -> tuple[Unit, Sum]:
+    name, function, flattens = _ACTIVATIONS.get(code, (str(code), None, False))
+    if function is None:
+        message = f"neuron {unit.name} has the activation FANN_{name}, which netspec cannot represent"
+        hint = "in FANN, set the smooth function that it stands for, and save again" if "STEP" in name else ""
+        raise refusal(message, hint, line)
+    if steepness < 0:
+        raise refusal(f"neuron {unit.name} has a negative steepness", line=line)
+    z = z * steepness
+    if steepness and not (flattens and _CLIP / steepness >= _FLAT):
+        z = unit.clamped(z, -_CLIP / steepness, _CLIP / steepness)
+    return unit, function(unit, z)
+
+
+def _scaled(fields: _Fields, entries: Document, side: str) -> Document:
+    """FANN sees x as ((x - mean) / deviation + 1) * factor + new_min."""
+    keys = [f"scale_{key}_{side}" for key in ("mean", "deviation", "new_min", "factor")]
+    scales = {}
+    for name, mean, deviation, low, factor in zip(
+        entries, *(fields.numbers(k, len(entries)) for k in keys), strict=True
+    ):
+        if not (deviation and factor):
+            raise refusal(f"the scale of {name} divides by 0", line=fields.get(keys[1])[1])
+        scales[name] = {
+            "scale": {"center": mean - deviation * (1 + low / factor), "spread": deviation / factor}
+        }
+    return scales

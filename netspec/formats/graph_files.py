@@ -1,0 +1,215 @@
+"""Graphs as files: GraphML, node-link JSON, DOT, and tables of edges and nodes."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from netspec.data.tables import Table, read_table
+from netspec.data.tables.spelling import spelled
+from netspec.errors import DataError, NetspecError, Problem, SpecError, listed
+from netspec.formats import graphs, neat
+from netspec.formats.draft import Draft, read_bytes, read_text, refusal
+from netspec.interchange import Attributes, to_networkx
+from netspec.model import Model
+
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_NOT_IN_DOT = re.compile(r"[\x00\r]")
+_ENDS = (("source", "target"), ("from", "to"))
+_NODES = ".nodes"
+_GUARDED = re.compile(r"'+(\s*[=+\-@]|[\t\r])")
+"""A table's writer puts an apostrophe before text that a spreadsheet would run."""
+
+
+def _flat(model: Model) -> Any:
+    """The graph with its lists and tables as JSON text."""
+    graph = to_networkx(model)
+    for _, about in graph.nodes(data=True):
+        about |= {
+            k: json.dumps(v, ensure_ascii=False) for k, v in about.items() if isinstance(v, list | dict)
+        }
+    return graph
+
+
+def _texts(graph: Any) -> Iterator[str]:
+    yield from graph
+    for about in [graph.graph, *graph.nodes.values(), *graph.edges.values()]:
+        yield from (value for value in about.values() if isinstance(value, str))
+
+
+def _refuse_texts(texts: Iterable[str], form: str) -> None:
+    if unfit := list(dict.fromkeys(texts)):
+        raise NetspecError(Problem(f"{form} cannot hold {listed(unfit)} as it is", "change it, or use .json"))
+
+
+@contextmanager
+def _parsing(form: str) -> Iterator[None]:
+    """The libraries check little, and so fail on a damaged file in many ways."""
+    try:
+        yield
+    except KeyError as error:
+        raise refusal(f"is not valid {form}: it lacks, or has an unknown, {error}") from None
+    except (
+        SyntaxError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        nx.NetworkXError,
+    ) as error:
+        raise refusal(f"is not valid {form}: {error}") from None
+
+
+def to_graphml(model: Model) -> bytes:
+    graph, content = _flat(model), io.BytesIO()
+    _refuse_texts(filter(_NOT_IN_XML.search, _texts(graph)), "GraphML")
+    nx.write_graphml_xml(graph, content, named_key_ids=False)
+    return content.getvalue()
+
+
+def read_graphml(path: Path) -> Draft:
+    content = io.BytesIO(read_bytes(path))
+    with _parsing("GraphML"):
+        graph = nx.read_graphml(content)
+    for kind, parts in (("node", graph.nodes), ("edge", graph.edges)):
+        defaults = graph.graph.get(f"{kind}_default")
+        for about in parts.values() if isinstance(defaults, dict) else ():
+            about.update(defaults | about)
+    return graphs.draft(graph)
+
+
+def to_json(model: Model) -> str:
+    """A line for each node and each edge."""
+
+    def shown(value: Any) -> str:
+        if isinstance(value, list):
+            return "[" + ",".join(f"\n    {shown_whole(item)}" for item in value) + "\n  ]"
+        return shown_whole(value)
+
+    def shown_whole(value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False).replace("</", "<\\/")
+
+    data = nx.node_link_data(to_networkx(model), edges="edges")
+    return "{\n" + ",\n".join(f'  "{key}": {shown(value)}' for key, value in data.items()) + "\n}\n"
+
+
+def read_json(path: Path) -> Draft:
+    text = read_text(path)
+    with _parsing("JSON"):
+        data = json.loads(text)
+    if isinstance(data, dict) and "network_type" in data:
+        return neat.draft(data)
+    key = next((key for key in ("edges", "links") if isinstance(data, dict) and key in data), None)
+    if key is None or "nodes" not in data:
+        hint = 'a graph has "nodes" and "edges"; neat-python\'s export has a "network_type"'
+        raise refusal("is neither a node-link graph nor a network of neat-python", hint)
+    with _parsing("node-link JSON"):
+        graph = nx.node_link_graph({**data, "multigraph": True}, directed=True, edges=key)
+        graph.graph = dict(graph.graph)
+    if unlisted := list(graph)[len(data["nodes"]) :]:
+        raise refusal(f'an edge names {listed(unlisted)}, but "nodes" has no such id')
+    return graphs.draft(graph)
+
+
+def _dot(value: Any) -> str:
+    """Graphviz takes a name that starts with % for one of its own."""
+    text = re.sub(r'[\\"]|^%', r"\\\g<0>", value) if isinstance(value, str) else json.dumps(value)
+    return f'"{text}"'
+
+
+def to_dot(model: Model) -> str:
+    graph = _flat(model)
+    _refuse_texts(filter(_NOT_IN_DOT.search, _texts(graph)), "DOT")
+
+    def statement(subject: str, about: Attributes) -> str:
+        return f"  {subject} [{', '.join(f'{key}={_dot(value)}' for key, value in about.items())}];\n"
+
+    lines = [statement("graph", {"rankdir": "LR", **graph.graph})]
+    lines += [statement(_dot(name), about) for name, about in graph.nodes(data=True)]
+    lines += [statement(f"{_dot(a)} -> {_dot(b)}", about) for a, b, about in graph.edges(data=True)]
+    return "".join(["digraph {\n", *lines, "}\n"])
+
+
+def read_dot(path: Path) -> Draft:
+    import pygraphviz
+
+    def text(value: Any) -> str:
+        return re.sub(r"\\([\\%])", r"\1", str(value))
+
+    def about(part: Any, keys: Iterable[str]) -> Attributes:
+        return {key: text(value) for key in keys if (value := part.get(key)) and value != "\\N"}
+
+    content = read_text(path)
+    with _parsing("DOT"):
+        dot = pygraphviz.AGraph(string=content)
+    graph = nx.MultiDiGraph() if dot.is_directed() else nx.Graph()
+    graph.graph.update(about(dot.graph_attr, ("name", "description")))
+    # To Graphviz, a node's width and group are matters of layout.
+    for node in dot.nodes():
+        found = about(node.attr, graphs.NODE_ATTRIBUTES)
+        if found.get("combine") != "distance":
+            found.pop("width", None)
+        graph.add_node(text(node), **found)
+    keys = [key for key in dot.edge_attr.keys() if key in graphs.EDGE_ATTRIBUTES]  # noqa: SIM118
+    graph.add_edges_from((text(edge[0]), text(edge[1]), about(edge.attr, keys)) for edge in dot.edges())
+    return graphs.draft(graph)
+
+
+def to_tables(model: Model) -> dict[str, dict[str, list[Any]]]:
+    """The edges, as an [edges] file has them, and the nodes in a table beside them."""
+    graph = _flat(model)
+    graph.graph.clear()
+    _refuse_texts((text for text in _texts(graph) if spelled(text) != text), "a table")
+
+    def columns(rows: list[Attributes], first: tuple[str, ...]) -> dict[str, list[Any]]:
+        keys = dict.fromkeys([*first, *(key for row in rows for key in row)])
+        return {key: [guarded(row.get(key)) for row in rows] for key in keys}
+
+    def guarded(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and _GUARDED.match(cell) else cell
+
+    edges = [{"source": a, "target": b, **about} for a, b, about in graph.edges(data=True)]
+    nodes = [{"name": name, **about} for name, about in graph.nodes(data=True)]
+    return {"": columns(edges, ("source", "target", "weight")), _NODES: columns(nodes, ("name",))}
+
+
+def read_tables(path: Path) -> Draft:
+    graph, beside = nx.MultiDiGraph(), path.with_stem(path.stem + _NODES)
+    try:
+        edges = read_table(path, expect=[*(name for pair in _ENDS for name in pair), "weight"])
+        ends = next((pair for pair in _ENDS if all(map(edges.find, pair))), None)
+        if ends is None:
+            hint = "name two columns source and target; or use the file from a spec, under [edges] or [data]"
+            raise refusal(f"is not a table of edges: its columns are {listed(edges.names)}", hint)
+        if beside.exists():
+            nodes = read_table(beside, expect=["name", "kind"])
+            graph.add_nodes_from(_rows(nodes, ("name",), graphs.NODE_ATTRIBUTES))
+        graph.add_edges_from(_rows(edges, ends, graphs.EDGE_ATTRIBUTES))
+    except DataError as error:
+        raise SpecError(*error.problems) from None
+    return replace(graphs.draft(graph), files=(beside.resolve(),) if beside.exists() else ())
+
+
+def _rows(table: Table, names: tuple[str, ...], known: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+    """Each row's names, and then its attributes."""
+
+    def cells(column: str) -> list[Any]:
+        if known.get(column) is graphs.number:
+            return [None if value != value else value for value in table.numbers([column])[0].tolist()]
+        codes, words = table.words(column, markers=False)
+        if column in names and (codes < 0).any():
+            raise DataError(table.problem(int(codes.argmin()), column, "is empty", "give it a name"))
+        texts = [*(word[1:] if _GUARDED.match(word) else word for word in words), None]
+        return [texts[code] for code in codes.tolist()]
+
+    table.require(names)
+    keys = [key for key in known if table.find(key)]
+    for row in zip(*map(cells, [*names, *keys]), strict=True):
+        yield *row[: len(names)], dict(zip(keys, row[len(names) :], strict=True))

@@ -1,0 +1,18 @@
+"""FANN and SNNS both end their files in .net; the first line tells them apart."""
+
+from pathlib import Path
+
+from netspec.formats import fann, snns
+from netspec.formats.draft import Draft, read_text, refusal
+
+
+def read_net(path: Path) -> Draft:
+    lines = read_text(path).split("\n")
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if first.startswith("FANN_"):
+        return fann.draft(first, lines)
+    if first.startswith("SNNS network definition"):
+        return snns.draft(lines)
+    raise refusal(
+        "is a network of neither FANN nor SNNS", 'those begin "FANN_" or "SNNS network definition"', 1
+    )

@@ -1,0 +1,209 @@
+"""A network as an ONNX model. It works on whole blocks of nodes, as arrays of [node, row]."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from netspec.arrays import Ints
+from netspec.data.encoding import Field
+from netspec.data.targets import Target
+from netspec.errors import NetspecError, Problem, listed
+from netspec.formats.program import PRIMITIVES, from_scale, members, runnable, to_scale, tracing
+from netspec.graph.plan import Block
+from netspec.model import Model
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.ops.softmax import masked
+from netspec.ops.tracing import trace
+from netspec.version import __version__
+
+_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
+_OPERATORS = {
+    **{name: name.title() for name in ("add", "sqrt", "exp", "log", "sin", "cos", "tanh", "where")},
+    "subtract": "Sub", "multiply": "Mul", "divide": "Div", "negative": "Neg", "positive": "Identity",
+    "power": "Pow", "absolute": "Abs", "maximum": "Max", "minimum": "Min",
+    "greater": "Greater", "greater_equal": "GreaterOrEqual", "less": "Less", "less_equal": "LessOrEqual",
+}
+_REDUCTIONS = {"add": "ReduceSum", "multiply": "ReduceProd", "minimum": "ReduceMin", "maximum": "ReduceMax"}
+_NAMING = {name: partial(lambda name, *_: name, name) for name in (*PRIMITIVES, "constant")}
+"""The language in which a formula comes to the name of its last primitive."""
+
+
+def to_onnx(model: Model) -> bytes:
+    """An input for each column, of doubles or strings, and an output for each column that `predict` gives."""
+    return _Builder(model).build()
+
+
+class _Builder:
+    def __init__(self, model: Model) -> None:
+        self.model, self.plan, self.encoding = model, model.graph.plan, runnable(model)
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.outputs: list[Any] = []
+        self.blocks: list[str] = []
+        self.prefix = "/"
+        while any(
+            name.startswith(self.prefix) for name in [*model.graph.names, *self.encoding.input_columns]
+        ):
+            self.prefix += "/"
+        self.numbers = count()
+        self.language: dict[str, Callable[..., Any]] = {
+            **{name: partial(self.op, operator) for name, operator in _OPERATORS.items()},
+            "square": lambda x: self.op("Mul", x, x),
+            "log1p": lambda x: self.op("Log", self.op("Add", x, self.constant(1.0))),
+            "constant": self.constant,
+        }
+
+    def op(self, operator: str, *arguments: str, into: str | None = None, **attributes: Any) -> str:
+        name = into or f"{self.prefix}{next(self.numbers)}"
+        self.nodes.append(helper.make_node(operator, arguments, [name], **attributes))
+        return name
+
+    def constant(self, value: Any) -> str:
+        name = f"{self.prefix}{next(self.numbers)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def column(self, values: Any) -> str:
+        return self.constant(np.asarray(values, float)[:, None])
+
+    def stack(self, parts: list[str], positions: Any) -> str:
+        """Join arrays, and sort their rows by `positions`."""
+        joined = parts[0] if len(parts) == 1 else self.op("Concat", *parts, axis=0)
+        is_sorted = (np.diff(positions) > 0).all()
+        return joined if is_sorted else self.op("Gather", joined, self.constant(np.argsort(positions)))
+
+    def values(self, nodes: Ints) -> str:
+        """The values of some nodes, which are in rising order, from whichever blocks hold them."""
+        bounds, parts = self.plan.bounds, []
+        block = bounds.searchsorted(nodes, side="right") - 1
+        for at in np.unique(block).tolist():
+            rows, whole = nodes[block == at] - bounds[at], self.blocks[at]
+            is_all = len(rows) == bounds[at + 1] - bounds[at]
+            parts.append(whole if is_all else self.op("Gather", whole, self.constant(rows)))
+        return self.stack(parts, nodes)
+
+    def arranged(self, nodes: Ints) -> str:
+        """The values of nodes in any order and shape, with the rows as one more axis."""
+        unique, inverse = np.unique(nodes, return_inverse=True)
+        return self.op("Gather", self.values(unique), self.constant(inverse.reshape(nodes.shape)))
+
+    def build(self) -> bytes:
+        encoding, kinds = self.encoding, dict[str, set[int]]()
+        for field in encoding.fields:
+            for column in field.columns:
+                kinds.setdefault(column, set()).add(TensorProto.STRING if field.words else TensorProto.DOUBLE)
+        answers = [t.name for t in encoding.targets] + [self.model.graph.names[n] for n in encoding.scored]
+        if not kinds:
+            raise NetspecError(Problem("an ONNX model needs at least one input"))
+        if twice := [column for column in kinds if len(kinds[column]) > 1 or column in answers]:
+            message = f"ONNX has one name for one thing, but {listed(twice)} would stand for two"
+            raise NetspecError(Problem(message, "give the input another column"))
+        zero = self._inputs()
+        for block in self.plan.blocks:
+            with tracing(block):
+                self.blocks.append(self._block(block, zero))
+        for target in encoding.targets:
+            self._output(target, zero)
+        inputs = [helper.make_tensor_value_info(name, kind.pop(), ["rows"]) for name, kind in kinds.items()]
+        used = {name for node in self.nodes for name in node.input}
+        constants = [constant for constant in self.constants if constant.name in used]
+        graph = helper.make_graph(
+            self.nodes, self.model.spec.name or "network", inputs, self.outputs, constants
+        )
+        made: onnx.ModelProto = helper.make_model(
+            graph,
+            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+            ir_version=_IR_VERSION,
+            producer_name="netspec",
+            producer_version=__version__,
+        )
+        return bytes(made.SerializeToString())
+
+    def _inputs(self) -> str:
+        """Add the first block. The result, [1, row], is 0 for a row that could be read, and NaN for the rest."""
+        encoding, first_axis = self.encoding, self.constant([0])
+        parts = [part for field in encoding.fields for part in self._field(field, first_axis)]
+        x = self.stack(parts, [feature for field in encoding.fields for feature in field.features])
+        if not encoding.inputs.is_identity:
+            scale = self.column(encoding.inputs.center), self.column(encoding.inputs.spread)
+            x = trace(self.language, to_scale, x, *scale)
+        self.blocks.append(x)
+        return self.op("ReduceSum", self.op("Sub", x, x), first_axis)
+
+    def _field(self, field: Field, first_axis: str) -> list[str]:
+        fill = self.encoding.fill[list(field.features)]
+        if not field.words:
+            columns = [
+                c if np.isnan(f) else self.op("Where", self._is_nan(c), self.constant(f), c)
+                for c, f in zip(field.columns, fill, strict=True)
+            ]
+            return [self.op("Unsqueeze", column, first_axis) for column in columns]
+        keys = list(dict.fromkeys([*field.words, ""]))
+        labels = {
+            "keys_strings": keys,
+            "values_int64s": range(len(keys)),
+            "default_int64": len(field.words) + 1,
+        }
+        code = self.op("LabelEncoder", field.columns[0], domain="ai.onnx.ml", **labels)
+        table = np.column_stack([field.encode(), fill, np.full(len(fill), np.nan)])
+        return [self.op("Gather", self.constant(table), code, axis=1)]
+
+    def _is_nan(self, x: str) -> str:
+        return self.op("Not", self.op("Equal", x, x))
+
+    def _block(self, block: Block, zero: str) -> str:
+        plan, values, combiner = self.plan, self.model.values, COMBINERS[block.combiner]
+        nodes = np.arange(block.first, block.last)
+        # Nodes with equally many edges fill an array without padding.
+        fan_in = plan.start[nodes + 1] - plan.start[nodes]
+        groups = [nodes[fan_in == size] for size in np.unique(fan_in)]
+        z = self.stack([self._totals(group, block, zero) for group in groups], np.concatenate(groups))
+        if combiner.has_width:
+            z = trace(self.language, combiner.finish, z, self.column(values[plan.width_at + nodes]))
+        z = self.op("Add", z, self.column(values[plan.bias_at + nodes]))
+        if plan.mask[block.first] >= 0:
+            z = trace(self.language, masked, z, self.arranged(plan.mask[nodes]))
+        if block.activation == "softmax":
+            z = self.op("LogSoftmax", z, axis=0)
+        return str(trace(self.language, ACTIVATIONS[block.activation].value, z))
+
+    def _totals(self, nodes: Ints, block: Block, zero: str) -> str:
+        plan, combiner = self.plan, COMBINERS[block.combiner]
+        edges = plan.start[nodes, None] + np.arange(plan.start[nodes[0] + 1] - plan.start[nodes[0]])
+        weights, sources = self.model.values[edges], plan.source[edges]
+        if not edges.size:
+            return self.op("Add", zero, self.column(np.full(len(nodes), combiner.empty)))
+        if block.combiner == "sum" and (sources == sources[0]).all():
+            return self.op("MatMul", self.constant(weights), self.values(sources[0]))
+        # Each edge is joined to an empty total, and the results are then joined by the same last primitive.
+        parts = self.constant(combiner.empty), self.constant(weights[:, :, None]), self.arranged(sources)
+        joined = trace(self.language, combiner.join, *parts)
+        reduction = _REDUCTIONS[trace(_NAMING, combiner.join, *parts)]
+        if reduction == "ReduceSum":
+            return self.op(reduction, joined, self.constant([1]), keepdims=0)
+        return self.op(reduction, joined, axes=[1], keepdims=0)
+
+    def _output(self, target: Target, zero: str) -> None:
+        nodes, classes = members(self.encoding, target)
+        y = self.op("Add", self.values(np.array(nodes)), zero)
+        center, spread = (
+            part[target.rows[0]] for part in (self.encoding.outputs.center, self.encoding.outputs.spread)
+        )
+        if (center, spread) != (0, 1):
+            y = trace(self.language, from_scale, y, self.constant(center), self.constant(spread))
+        if classes:
+            is_void = self._is_nan(self.op("Gather", y, self.constant(0)))
+            best = self.op("Where", is_void, self.constant(-1), self.op("ArgMax", y, axis=0, keepdims=0))
+            labels = {"keys_int64s": range(len(classes)), "values_strings": classes, "default_string": ""}
+            self.op("LabelEncoder", best, into=target.name, domain="ai.onnx.ml", **labels)
+            self.outputs.append(helper.make_tensor_value_info(target.name, TensorProto.STRING, ["rows"]))
+        for at, node in enumerate(nodes):
+            name = self.model.graph.names[node] if classes else target.name
+            self.op("Gather", y, self.constant(at), into=name)
+            self.outputs.append(helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows"]))

@@ -1,0 +1,133 @@
+"""Networks as SNNS, JavaNNS and RSNNS save them: a header, and then sections that are tables."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from netspec.errors import listed, quoted
+from netspec.formats.draft import Draft, finite, free_name, refusal, whole
+from netspec.formats.units import Sum, Unit, assembled
+
+# The activation, and whether the unit's bias is added to its sum.
+_ACTIVATIONS = {
+    "Act_Logistic": ("sigmoid", True),
+    "Act_TanH": ("tanh", True),
+    "Act_Identity": ("linear", False),
+    "Act_IdentityPlusBias": ("linear", True),
+}
+_CUT = "the file may have been cut short"
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+
+
+def draft(lines: list[str]) -> Draft:
+    """Units keep their names. One with no name, or with another's, is called unit7 after its number."""
+    header = {
+        " ".join(key.split()): value.strip()
+        for key, _, value in (line.partition(":") for line in lines[::-1])
+    }
+    sections = _sections(lines)
+    if "unit definition" not in sections:
+        raise refusal("has no unit definition section", _CUT)
+    if "time delay" in sections:
+        raise refusal("has time delays, which netspec cannot represent")
+    rows = {
+        whole(row.cells.get("no.", ""), "a unit's number", row.line): row
+        for row in sections["unit definition"]
+    }
+    names = _names(rows)
+    links = _links(sections.get("connection definition", []), names)
+    for what, count in (("units", len(rows)), ("connections", sum(map(len, links.values())))):
+        if (stated := whole(header.get(f"no. of {what}", ""), f"no. of {what}")) != count:
+            raise refusal(f"has {count:,} {what}, but its header says {stated:,}", _CUT)
+
+    defaults = next((row.cells for row in sections.get("unit default", [])), {})
+    types = {row.cells.get("name"): row.cells for row in sections.get("type definition", [])}
+    inputs, outputs, units = {}, {}, []
+    for number, (line, own) in rows.items():
+        name, unit = names[number], Unit(names[number])
+        if "typeName" in own and own["typeName"] not in types:
+            raise refusal(f"unit {quoted(name)} has the unknown type {quoted(own['typeName'])}", line=line)
+        cells = defaults | types.get(own.get("typeName", ""), {}) | own
+        kind = _one_of(cells, "st", ("i", "h", "o", "s", "si", "sh", "so"), name, line)[-1]
+        _one_of(cells, "out func", ("Out_Identity",), name, line)
+        if kind == "i":
+            inputs[name] = dict[str, str]()
+            if number in links:
+                raise refusal(f"a connection leads into the input unit {quoted(name)}", line=line)
+            continue
+        activation, has_bias = _ACTIVATIONS[_one_of(cells, "act func", tuple(_ACTIVATIONS), name, line)]
+        bias = finite(cells.get("bias"), f"the bias of {quoted(name)}", line) if has_bias else 0.0
+        units.append((unit, unit(activation, Sum.of(links.get(number, []), bias))))
+        if kind == "o":
+            outputs[name] = dict[str, str]()
+    return assembled(inputs, units, outputs, header.get("network name", ""))
+
+
+def _sections(lines: list[str]) -> dict[str, list[_Row]]:
+    """Each table has a line of headings, and its rows between two rules. A row with no bar goes on the last."""
+    sections: dict[str, list[_Row]] = {}
+    title, headings, rules = "", list[str](), 2
+    for at, line in enumerate(lines, 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        if rules >= 2:
+            if found := re.fullmatch(r"\s*([\w ]{1,40}) section\s*:\s*", line):
+                title, headings, rules = found[1], [], 0
+                sections[title] = []
+        elif re.fullmatch(r"\s*--[-|\s]*", line):
+            rules += 1
+        elif not rules:
+            headings = [" ".join(cell.split()) for cell in line.split("|")]
+        elif headings:
+            cells = line.split("|") if "|" in line else [""] * (len(headings) - 1) + [line]
+            sections[title].append(
+                _Row(at, {h: c.strip() for h, c in zip(headings, cells, strict=False) if c.strip()})
+            )
+    if rules < 2:
+        raise refusal(f"the {title} section does not end", _CUT, len(lines))
+    return sections
+
+
+def _names(rows: dict[int, _Row]) -> dict[int, str]:
+    counts = Counter(row.cells.get("unitName") for row in rows.values())
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    for number, row in rows.items():
+        own = row.cells.get("unitName")
+        names[number] = free_name(own if own and counts[own] == 1 else f"unit{number}", taken)
+        taken.add(names[number])
+    return names
+
+
+def _links(rows: list[_Row], names: dict[int, str]) -> dict[int, list[tuple[str, float]]]:
+    def unit(text: str, line: int) -> int:
+        if (number := whole(text, "a unit's number", line)) not in names:
+            raise refusal(f"there is no unit {number}", line=line)
+        return number
+
+    links: dict[int, list[tuple[str, float]]] = {}
+    target = ""
+    for line, cells in rows:
+        if "site" in cells:
+            raise refusal(
+                f"a connection enters the site {quoted(cells['site'])}, which netspec cannot represent",
+                line=line,
+            )
+        target = cells.get("target", target)
+        for link in filter(str.strip, cells.get("source:weight", "").split(",")):
+            source, _, weight = link.partition(":")
+            links.setdefault(unit(target, line), []).append(
+                (names[unit(source, line)], finite(weight, "a weight", line))
+            )
+    return links
+
+
+def _one_of(cells: dict[str, str], key: str, known: tuple[str, ...], name: str, line: int) -> str:
+    if (value := cells.get(key, "")) not in known:
+        message = f"unit {quoted(name)} has the {key} {quoted(value)}, which netspec cannot represent"
+        raise refusal(message, f"it has {listed(known)}", line)
+    return value

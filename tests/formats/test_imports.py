@@ -1,0 +1,180 @@
+"""Imported networks must give the outputs of the tools that they come from."""
+
+import ctypes
+import ctypes.util
+import json
+import re
+
+import numpy as np
+import pytest
+from formats.networks import SNNS_FILE, neat_file
+
+import netspec
+from netspec import formats
+
+
+def outputs(net, x):
+    """[row, output] from [row, input], both in the order of the source."""
+    return np.column_stack(
+        list(net.predict(dict(zip(net.encoding.input_columns, x.T, strict=True))).values())
+    )
+
+
+def numbers_in(text):
+    return np.array(text.split(), float)
+
+
+def test_snns_letters_give_snns_own_results(outside):
+    patterns = re.findall(r"# Input pattern \d+:([^#]*)", (outside / "snns/letters.pat").read_text())
+    results = re.findall(r"#\d+\.1([^#]*)", (outside / "snns/letters.res").read_text())
+    found = outputs(formats.load(outside / "snns/letters.net"), np.array([*map(numbers_in, patterns)]))
+    assert found.shape == (26, 26)
+    np.testing.assert_allclose(found, [numbers_in(result)[26:] for result in results], rtol=0, atol=1e-4)
+
+
+def test_snns_xor_gives_the_activations_that_were_saved_with_it(outside):
+    values = formats.load(outside / "snns/xor.net").answer({"in_1": 1, "in_2": 1}).values
+    assert values == pytest.approx({"in_1": 1, "in_2": 1, "hidden": 0.04728, "result": 0.10377}, abs=1e-4)
+
+
+def test_a_recurrent_snns_network_is_refused_with_its_cycle(outside, cli):
+    ran = cli("convert", outside / "snns/eight_elman.net", "elman.toml")
+    assert ran.status == 2
+    assert re.search(r'cycle: "(\w+)" -> ("\w+" -> )*"\1"', ran.err)
+
+
+def test_snns_units_take_their_functions_from_their_own_row_or_type_or_the_default(tmp_path):
+    (tmp_path / "small.net").write_text(SNNS_FILE)
+    a, b = 0.5, -2.0
+    wanted = 1 / (1 + np.exp(-(0.25 + 2 * np.tanh(a - 0.5 * b + 1) - 3 * (0.5 * b))))
+    assert formats.load(tmp_path / "small.net").predict({"a": [a], "unit2": [b]})["out"] == pytest.approx(
+        wanted
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("Act_Identity ", "Act_BAM ", "Act_BAM"),
+        ("Out_Identity\n", "Out_Clip_01\n", "Out_Clip_01"),
+        ("5 |      |", "5 | gate |", "gate"),
+    ],
+)
+def test_what_snns_has_and_netspec_lacks_is_refused_by_name(old, new, named, tmp_path):
+    (tmp_path / "small.net").write_text(SNNS_FILE.replace(old, new))
+    with pytest.raises(netspec.SpecError, match=rf"small\.net:\d+: .*{named}"):
+        formats.load(tmp_path / "small.net")
+
+
+class Fann:
+    """FANN's own library, in double precision."""
+
+    def __init__(self):
+        self.library = ctypes.CDLL(
+            ctypes.util.find_library("doublefann") or pytest.skip("libfann is not installed")
+        )
+
+    def __call__(self, name, *arguments, gives=ctypes.c_void_p):
+        function = getattr(self.library, f"fann_{name}")
+        function.restype = gives
+        result = function(*arguments)
+        return ctypes.c_void_p(result) if gives is ctypes.c_void_p else result
+
+    def outputs(self, path, x, scaled=False):
+        ann, rows = self("create_from_file", bytes(path)), []
+        count = self("get_num_output", ann, gives=ctypes.c_uint)
+        for row in x:
+            cells = (ctypes.c_double * len(row))(*row)
+            if scaled:
+                self("scale_input", ann, cells)
+            result = self("run", ann, cells, gives=ctypes.POINTER(ctypes.c_double))
+            if scaled:
+                self("descale_output", ann, result)
+            rows.append(result[:count])
+        self("destroy", ann)
+        return rows
+
+    def create(self, kind, activation, steepness=0.7):
+        sizes = (ctypes.c_uint * 4)(3, 4, 3, 2)
+        ann = self(f"create_{kind}_array", *([ctypes.c_float(0.6)] if kind == "sparse" else []), 4, sizes)
+        weights = np.random.default_rng(activation).uniform(-1.5, 1.5, (13, 16))
+        for source, target in np.ndindex(weights.shape):
+            self("set_weight", ann, source, target, ctypes.c_double(weights[source, target]))
+        for part in ("hidden", "output"):
+            self(f"set_activation_function_{part}", ann, activation)
+            self(f"set_activation_steepness_{part}", ann, ctypes.c_double(steepness))
+        return ann
+
+
+@pytest.mark.parametrize("name", ["xor_float.net", "dui.net"])
+def test_fann_files_give_libfanns_outputs(name, outside):
+    net = formats.load(outside / "fann" / name)
+    x = (
+        np.random.default_rng(0).normal(size=(200, net.graph.plan.inputs))
+        * np.geomspace(1e-4, 2, 200)[:, None]
+    )
+    np.testing.assert_allclose(outputs(net, x), Fann().outputs(outside / "fann" / name, x), atol=1e-9)
+
+
+@pytest.mark.parametrize("activation", [0, 1, 2, 3, 5, 7, 8, *range(10, 18)])
+def test_every_smooth_fann_activation_is_exact_also_where_fann_clips(activation, tmp_path):
+    fann, path = Fann(), tmp_path / "made.net"
+    x = np.random.default_rng(1).normal(size=(40, 3)) * np.geomspace(0.1, 1000, 40)[:, None]
+    for kind, steepness in (("standard", 0.7), ("shortcut", 1.0), ("sparse", 0.5), ("standard", 60.0)):
+        fann("save", fann.create(kind, activation, steepness), bytes(path))
+        np.testing.assert_allclose(outputs(formats.load(path), x), fann.outputs(path, x), atol=1e-7)
+
+
+def test_fanns_scaling_is_included(tmp_path):
+    fann, rng = Fann(), np.random.default_rng(2)
+    x, ann = rng.normal(30, 5, (20, 3)), fann.create("standard", 5)
+    rows = [" ".join(map(str, row)) for row in np.column_stack([x, rng.normal(-7, 3, (20, 2))])]
+    (tmp_path / "rows").write_text("\n".join(["20 3 2", *rows, ""]))
+    data = fann("read_train_from_file", bytes(tmp_path / "rows"))
+    fann("set_scaling_params", ann, data, *map(ctypes.c_float, (0, 1, -0.5, 2)))
+    fann("save", ann, bytes(tmp_path / "made.net"))
+    wanted = fann.outputs(tmp_path / "made.net", x, scaled=True)
+    np.testing.assert_allclose(outputs(formats.load(tmp_path / "made.net"), x), wanted, atol=1e-5)
+
+
+def test_a_stepwise_fann_activation_is_refused_by_name(tmp_path):
+    fann = Fann()
+    fann("save", fann.create("standard", 4), bytes(tmp_path / "made.net"))
+    with pytest.raises(netspec.SpecError, match="FANN_SIGMOID_STEPWISE"):
+        formats.load(tmp_path / "made.net")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("aggregation", ["sum", "mean", "product", "min", "max"])
+def test_neat_networks_give_neats_outputs_for_every_activation(aggregation, tmp_path):
+    neat = pytest.importorskip("neat")
+    from neat.export import export_network_json
+
+    rng, combine = np.random.default_rng(0), getattr(neat.aggregations, f"{aggregation}_aggregation")
+    functions = list(neat.activations.ActivationFunctionSet().functions.values())
+    steps = [(100, functions[0], combine, 0.1, 1.0, []), (101, functions[1], combine, 0.0, 1.0, [(-2, 0.3)])]
+    for key, function in enumerate(functions):
+        links = [(source, rng.normal()) for source in (-1, -2, 100, 101)]
+        steps.append((key, function, combine, rng.normal(), rng.normal(), links))
+    steps.append((50, neat.activations.inv_activation, combine, 0.0, 1.0, [(-1, 1.0)]))
+    theirs = neat.nn.FeedForwardNetwork([-1, -2], [*range(len(functions)), 50, 51], steps)
+    export_network_json(theirs, str(tmp_path / "winner.json"))
+    x = np.vstack([[0, 0], rng.normal(size=(60, 2)) * np.geomspace(0.01, 300, 60)[:, None]])
+    done = netspec.convert(tmp_path / "winner.json", tmp_path / "winner.toml")
+    wanted = [theirs.activate(row) for row in x.tolist()]
+    np.testing.assert_allclose(outputs(netspec.load(done.files[0]), x), wanted, rtol=1e-9, atol=1e-9)
+    assert "never works out" in done.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ('"sum"', '"median"', "median"),
+        ('"custom": false', '"custom": true', "custom"),
+        ("feedforward", "ctrnn", "ctrnn"),
+    ],
+)
+def test_what_neat_has_and_netspec_lacks_is_refused_by_name(old, new, named, tmp_path):
+    (tmp_path / "winner.json").write_text(json.dumps(neat_file()).replace(old, new))
+    with pytest.raises(netspec.SpecError, match=named):
+        formats.load(tmp_path / "winner.json")
