@@ -80,7 +80,9 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     # The network as it is trains for as long, so that a gain is the edge's and not the extra epochs'.
     models = [current, *(_started(new, current, edge) for edge, new in grown.items())]
     trials = [_trial(model, net, data, settings) for model in models]
-    plain, *outcomes = run_trials(trials, **running).outcomes
+    batch = run_trials(trials, **running)
+    batch.finish()
+    plain, *outcomes = batch.outcomes
 
     bar, evidence = (
         -NormalDist().inv_cdf(0.025 / max(candidates, 1)),
@@ -129,7 +131,8 @@ def _screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats,
     is_sum = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
     targets = np.flatnonzero(is_sum & (steepness > 0))
     targets = targets[np.argsort(-steepness[targets], kind="stable")][: max(int(_PAIRS / plan.nodes), 1)]
-    found, candidates, squares = [np.empty((3, 0))], 0, np.square(value)
+    found: list[Floats] = [np.empty((3, 0))]
+    candidates, squares = 0, np.square(value)
     step = max(_CELLS // 8 // plan.nodes, 1)
     for block in (targets[at : at + step] for at in range(0, len(targets), step)):
         # What moving the target's bias could do as well is taken out of each edge's slope.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -111,8 +112,7 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.known: dict[str, Outcome] = {}
-        if not path.exists():
-            write_text(path, _HEADER)
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
             return
         try:
             text = path.read_bytes().decode(errors="replace")
@@ -129,8 +129,15 @@ class Ledger:
                 continue
 
     def note(self, key: str, outcome: Outcome) -> None:
-        with self.path.open("ab") as file:
-            file.write(b"\n" + json.dumps([key, vars(outcome)], default=np.ndarray.tolist).encode())
+        line = "\n" + json.dumps([key, vars(outcome)], default=np.ndarray.tolist)
+        if not os.path.exists(self.path):  # noqa: PTH110
+            write_text(self.path, _HEADER)
+        try:
+            with self.path.open("ab") as file:
+                file.write(line.encode())
+        except OSError as error:
+            cause = f"cannot be written: {error.strerror}"
+            raise NetspecError(Problem(cause, "choose another path", place=Place(str(self.path)))) from None
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)

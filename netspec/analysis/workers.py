@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from importlib import import_module
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -50,6 +51,15 @@ class Batch(NamedTuple):
     outcomes: list[Outcome]
     resumed: int
     """How many came from the checkpoint."""
+    ledger: Ledger | None
+
+    def by(self, size: int) -> list[list[Outcome]]:
+        return [self.outcomes[at : at + size] for at in range(0, len(self.outcomes), size)]
+
+    def finish(self) -> None:
+        """Remove the checkpoint, once no interruption can lose the result."""
+        if self.ledger:
+            self.ledger.remove()
 
 
 def run_trials(
@@ -87,9 +97,7 @@ def run_trials(
                 ledger.note(keys[at], outcome)
             if progress:
                 progress(len(done), len(trials))
-    if ledger:
-        ledger.remove()
-    return Batch([done[at] for at in range(len(trials))], resumed)
+    return Batch([done[at] for at in range(len(trials))], resumed, ledger)
 
 
 def _with_engine(trials: Sequence[Trial]) -> tuple[list[Trial], list[float]]:
@@ -142,7 +150,7 @@ def _compile_once(trials: Iterable[Trial]) -> None:
     """Begin one fit here, so that the workers find the compiled engine in the cache."""
     if trial := next((each for each in trials if each.settings["engine"] == "compiled"), None):
         enough = threading.Event()
-        trial.run(interrupt=enough, progress=lambda at: at.epoch and enough.set())
+        trial.run(interrupt=enough, progress=lambda at: enough.set() if at.epoch else None)
 
 
 @dataclass(frozen=True)
@@ -194,18 +202,18 @@ def _on_cores(errands: Iterable[_Errand], workers: int) -> Finished:
 def _on_cluster(errands: Iterable[_Errand], scheduler: str) -> Finished:
     """Each errand carries all its data, so the scheduler can give a lost worker's share to another."""
     try:
-        from distributed import Client, KilledWorker, as_completed
+        dask = import_module("distributed")
     except ImportError:
         raise NetspecError(Problem("a scheduler needs Dask", 'pip install "dask[distributed]"')) from None
     try:
-        client: Any = Client(scheduler, set_as_default=False)
+        client = dask.Client(scheduler, set_as_default=False)
     except (OSError, ValueError):
         hint = "start one with `dask scheduler`, and give its address, as in tcp://HOST:8786"
         raise NetspecError(Problem(f"no Dask scheduler answers at {quoted(scheduler)}", hint)) from None
     with client:
         futures = (client.submit(partial(_run, errand), key=f"netspec-{uuid4().hex}") for errand in errands)
         # Only a few errands wait on the scheduler at a time, which bounds its memory.
-        waiting: Any = as_completed(loop=client.loop)
+        waiting = dask.as_completed(loop=client.loop)
         try:
             while True:
                 room = 4 * max(sum(client.nthreads().values()), 2) - waiting.count()
@@ -213,6 +221,6 @@ def _on_cluster(errands: Iterable[_Errand], scheduler: str) -> Finished:
                 if waiting.is_empty():
                     return
                 yield next(waiting).result()
-        except (KilledWorker, CancelledError, OSError) as error:
+        except (dask.KilledWorker, CancelledError, OSError) as error:
             hint = "see the cluster's logs; finished fits are in the checkpoint, if there is one"
             raise NetspecError(Problem(f"the cluster could not finish a fit: {error}", hint)) from None

@@ -1,0 +1,195 @@
+"""Is the wiring worth anything? Specs beside baselines and rewirings, on the same folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
+
+import numpy as np
+
+from netspec.analysis import rivals
+from netspec.analysis.folds import METRICS, Folds, Judge, Record, seen_rows
+from netspec.analysis.trials import Outcome, Trial
+from netspec.analysis.workers import Running, run_trials
+from netspec.data.scaling import weighted_mean
+from netspec.errors import NetspecError, Problem
+from netspec.network import Network
+from netspec.rows import Rows
+from netspec.training.metrics import score
+
+if TYPE_CHECKING:
+    from renderer.plots import Plot
+
+Kind = Literal["spec", "wiring alone", "linear", "dense", "constant", "rewired"]
+
+
+class Entry(NamedTuple):
+    name: str
+    kind: Kind
+    record: Record
+    difference: float
+    """Its mean less that of the first spec."""
+    margin: float
+    """Half the width of the difference's 95% interval."""
+    verdict: str
+    """Against the first spec: "better", "worse" or "unclear"; "failed" if it could not be scored."""
+
+
+class Rewiring(NamedTuple):
+    """One spec's wiring among its rewirings. All of them start without hand numbers or bounds."""
+
+    name: str
+    own: float
+    others: list[float]
+    """Each rewiring's mean."""
+    beaten: int
+    p: float
+    """The chance of ranking this high if the wiring were just one more random draw."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    metric: str
+    validation: str
+    entries: list[Entry]
+    rewirings: list[Rewiring]
+    notes: list[str]
+    problems: list[Problem]
+
+    def __repr__(self) -> str:
+        means = ", ".join(f"{entry.name} {entry.record.mean(self.metric):.4g}" for entry in self.entries)
+        return f"<Comparison of {self.metric}: {means}>"
+
+    def plot(self, theme: str = "light") -> "Plot":
+        from renderer import plots
+
+        return plots.scores(
+            [entry.name for entry in self.entries],
+            [entry.record.mean(self.metric) for entry in self.entries],
+            [entry.record.spread(self.metric) for entry in self.entries],
+            metric=f"held-out {self.metric}",
+            title=f"Mean and spread over {self.validation}",
+            theme=theme,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        entries = [entry._asdict() | entry.record.as_json() for entry in self.entries]
+        return {
+            "metric": self.metric,
+            "validation": self.validation,
+            "entries": [{key: value for key, value in e.items() if key != "record"} for e in entries],
+            "rewirings": [each._asdict() for each in self.rewirings],
+            "notes": self.notes,
+        }
+
+
+class _Runner(NamedTuple):
+    name: str
+    kind: Kind
+    net: Network
+    spec: int = -1
+    """Which spec it is, or comes from."""
+
+
+def compare(
+    net: Network,
+    *others: Network,
+    rows: Rows = None,
+    rewirings: int = 19,
+    folds: int | None = None,
+    bootstrap: int | None = None,
+    metric: str | None = None,
+    **running: Unpack[Running],
+) -> Comparison:
+    """Every network is validated within the first one's training rows, or within all of `rows`."""
+    if rewirings < 0:
+        raise NetspecError(Problem("rewirings must be 0 or more"))
+    specs, parts = [net, *others], Folds(net, rows, folds, bootstrap)
+    data = parts.dataset(net)
+    judge, names = Judge(specs, data, metric), _names(specs)
+    runners, notes = [], []
+    for at, (name, spec) in enumerate(zip(names, specs, strict=True)):
+        runners.append(_Runner(name, "spec", spec, at))
+        drawn = list(rivals.rewirings(spec.graph, rewirings, net.spec.data.seed))
+        if drawn:
+            own = rivals.wired(spec, spec.graph.plan.source)
+            runners += [_Runner(f"{name}, wiring alone", "wiring alone", own, at)] * rivals.has_beliefs(spec)
+            runners += [_Runner(f"{name}, rewired", "rewired", rivals.wired(spec, s), at) for s in drawn]
+        elif rewirings:
+            notes.append(f"{name} has no rewiring: no two of its free edges can swap their sources.")
+    for kind in ("dense", "linear"):
+        rival = rivals.layered(net, judge.targets, data, hidden=kind == "dense")
+        runners.append(_Runner("dense net" if kind == "dense" else "linear model", kind, rival))
+
+    trials = parts.trials([runner.net for runner in runners])
+    batch = run_trials(list(chain.from_iterable(trials)), **running)
+    batch.finish()
+    outcomes = batch.by(len(parts))
+    for runner, its in zip(runners, outcomes, strict=True):
+        if runner.kind == "spec" and (cause := max(outcome.refusal for outcome in its)):
+            raise NetspecError(Problem(f"{runner.name} could not be trained", cause))
+    records = [judge.record(runner.net, its) for runner, its in zip(runners, outcomes, strict=True)]
+
+    listed: list[tuple[str, Kind, Record]] = []
+    tests = []
+    for at, name in enumerate(names):
+        mine = [
+            (runner, record) for runner, record in zip(runners, records, strict=True) if runner.spec == at
+        ]
+        listed += [(r.name, r.kind, record) for r, record in mine if r.kind != "rewired"]
+        if shuffled := [record for runner, record in mine if runner.kind == "rewired"]:
+            tests.append(_among(name, listed[-1][2], shuffled, judge.metric))
+            listed.append((f"{name}, rewired", "rewired", _pooled(shuffled)))
+    listed += [(r.name, r.kind, record) for r, record in zip(runners, records, strict=True) if r.spec < 0]
+    constant = replace(judge.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
+    listed.append(("majority" if "accuracy" in judge.metrics else "mean", "constant", constant))
+    overlap = np.mean([(counts == 0).sum() / np.count_nonzero(counts) for counts in parts.counts])
+    entries = [Entry(*each, *_against(each[2], records[0], judge.metric, float(overlap))) for each in listed]
+    return Comparison(judge.metric, str(parts), entries, tests, notes, seen_rows(specs))
+
+
+def _names(specs: Sequence[Network]) -> list[str]:
+    names = [spec.source.name if spec.source.files else spec.spec.name or "spec" for spec in specs]
+    return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _constant(trial: Trial) -> Outcome:
+    """Always the training rows' mean, which for classes gives the majority's answer."""
+    train, _, held = trial.sides
+    answer = np.repeat(weighted_mean(train.targets, train.weight)[:, None], len(held), axis=1)
+    targets = [target._replace(cutoff=None) for target in trial.model.encoding.targets]
+    return Outcome("solved", {t.name: score(t, answer, held.targets, held.weight) for t in targets})
+
+
+def _among(name: str, own: Record, others: Sequence[Record], metric: str) -> Rewiring:
+    """A rewiring that failed says nothing of its wiring, so it is left out."""
+    means = [mean for record in others if not np.isnan(mean := record.mean(metric))]
+    beaten = sum(METRICS[metric] * (mean - own.mean(metric)) > 1e-12 for mean in means)
+    return Rewiring(name, own.mean(metric), means, beaten, 1 - beaten / (len(means) + 1))
+
+
+def _pooled(records: Sequence[Record]) -> Record:
+    """The mean over rewirings, fold by fold."""
+    records = [record for record in records if not record.failed] or records
+    folds = {name: np.mean([record.folds[name] for record in records], axis=0) for name in records[0].folds}
+    return replace(records[0], folds=folds, problems={}, seconds=float(np.mean([r.seconds for r in records])))
+
+
+def _against(record: Record, first: Record, metric: str, overlap: float) -> tuple[float, float, str]:
+    """A paired t interval, widened as Nadeau and Bengio propose, since the folds share training rows.
+
+    `overlap` is the number of held-out rows over that of training rows.
+    """
+    from scipy.special import stdtrit
+
+    gaps = record.folds[metric] - first.folds[metric]
+    gaps = gaps[~np.isnan(gaps)]
+    if record.failed or first.failed or len(gaps) < 2:
+        return np.nan, np.nan, "failed" if record.failed else "unclear"
+    gap = float(gaps.mean())
+    margin = float(stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) * np.sqrt(1 / len(gaps) + overlap))
+    return (
+        gap,
+        margin,
+        "unclear" if abs(gap) <= margin else "worse" if METRICS[metric] * gap > 0 else "better",
+    )

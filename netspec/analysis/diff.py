@@ -1,0 +1,164 @@
+"""Number by number, what one spec says against another: usually what you wrote against what the data says."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netspec import rows as spec_rows
+from netspec.arrays import Floats
+from netspec.errors import Problem, listed
+from netspec.network import Network
+from netspec.rows import Rows
+
+_Key = tuple[str, str | None, str]
+_FAINT = 1e-4  # a slope of J below this is no more than training leaves on a free weight
+
+
+class Change(NamedTuple):
+    kind: str
+    """One of "weight", "bias", "threshold" and "width"."""
+    source: str | None
+    target: str
+    a: float
+    """NaN where it is unset or absent."""
+    b: float
+    status: str
+    """One of "added", "removed", "flipped", "changed", "set" and "unset"."""
+
+
+class Push(NamedTuple):
+    """A number that sits on a bound, while the training rows would take it further."""
+
+    kind: str
+    source: str | None
+    target: str
+    bound: str
+    """As the spec might say it: 'sign = "-"', "min = 1" or "max = 2"."""
+    slope: float
+    """How fast the summed loss would fall, for each unit past the bound."""
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    changes: list[Change]
+    """Wiring first, then flipped signs, then by the size of the change."""
+    unchanged: int
+    nodes: dict[str, str]
+    """Nodes that were added or removed, or that compute something else."""
+    pushes: list[Push] | None
+    """The hardest first; None if `b` has no weights or no rows to tell by."""
+    problems: list[Problem]
+
+    def __repr__(self) -> str:
+        return f"<Difference: {len(self.changes):,} numbers differ, {self.unchanged:,} do not>"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "changes": [change._asdict() for change in self.changes],
+            "unchanged": self.unchanged,
+            "nodes": self.nodes,
+            "pushes": None if self.pushes is None else [push._asdict() for push in self.pushes],
+        }
+
+
+def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
+    """Match by name. Pushes are on the bounds of `b`, from its training rows or from `rows`."""
+    old, new = _slots(a), _slots(b)
+    before, after, changes = _stated(a).tolist(), _stated(b).tolist(), []
+    for key in {**old, **new}:
+        kind, sign = _as_written(a if key in old else b, key)
+        x = sign * before[old[key]] + 0.0 if key in old else np.nan
+        y = sign * after[new[key]] + 0.0 if key in new else np.nan
+        status = "added" if key not in old else "removed" if key not in new else _status(x, y)
+        if status:
+            changes.append(Change(kind, *key[1:], x, y, status))
+    order = ["removed", "added", "flipped", "changed", "set", "unset"]
+    changes.sort(
+        key=lambda c: (order.index(c.status), -abs((c.b if c.b == c.b else 0) - (c.a if c.a == c.a else 0)))
+    )
+    unchanged = len(old.keys() | new.keys()) - len(changes)
+    return Difference(changes, unchanged, _nodes(a, b), _pushes(b, new, rows), _rescaled(a, b))
+
+
+def _slots(net: Network) -> dict[_Key, int]:
+    plan, names = net.graph.plan, net.graph.names
+    slots: dict[_Key, int] = {("weight", *edge): slot for slot, edge in enumerate(net.weights)}
+    for slot in (np.flatnonzero(net.graph.slots.exists[plan.edges :]) + plan.edges).tolist():
+        slots["bias" if slot < plan.width_at else "width", None, names[plan.owner[slot]]] = slot
+    return slots
+
+
+def _stated(net: Network) -> Floats:
+    """A default that training would replace is nobody's belief."""
+    return np.where(net.graph.parameters.moves(), net.given, net.values)
+
+
+def _as_written(net: Network, key: _Key) -> tuple[str, int]:
+    is_threshold = key[0] == "bias" and net.graph.has_threshold(net.graph.index[key[2]])
+    return ("threshold", -1) if is_threshold else (key[0], 1)
+
+
+def _status(a: float, b: float) -> str:
+    if a != a or b != b:
+        return "set" if b == b else "unset" if a == a else ""
+    return "" if a == b else "flipped" if a * b < 0 else "changed"
+
+
+def _nodes(a: Network, b: Network) -> dict[str, str]:
+    def kinds(net: Network) -> dict[str, str]:
+        ops = [f"{block.activation} of {block.combiner}" for block in net.graph.plan.blocks]
+        return dict(zip(net.graph.names, net.graph.plan.per_node("input", ops).tolist(), strict=True))
+
+    old, new = kinds(a), kinds(b)
+    return {
+        name: "added" if name not in old else "removed" if name not in new else f"{old[name]} -> {new[name]}"
+        for name in {**old, **new}
+        if old.get(name) != new.get(name)
+    }
+
+
+def _pushes(net: Network, slots: dict[_Key, int], rows: Rows) -> list[Push] | None:
+    values, parameters = net.values, net.graph.parameters
+    low, high = (parameters.moves() & at for at in (values <= parameters.lower, values >= parameters.upper))
+    if (
+        np.isnan(values).any()
+        or not net.encoding.targets
+        or (rows is None and not spec_rows.has_data(net.source))
+    ):
+        return None
+    if not (low | high).any():
+        return []
+    slope = net.gradient(rows)[1].values
+    weight = float(spec_rows.usable(net.encoding, net.split(rows).train).weight.sum())
+    pushed = set(np.flatnonzero((low & (slope > _FAINT)) | (high & (slope < -_FAINT))).tolist())
+    found = []
+    for key, slot in slots.items():
+        if slot in pushed:
+            kind, sign = _as_written(net, key)
+            is_floor = sign * slope[slot] > 0
+            bound = f"{'min' if is_floor else 'max'} = {sign * values[slot] + 0.0:g}"
+            if net.graph.slots.polarity[slot] and not values[slot]:
+                bound = f'sign = "{"+" if is_floor else "-"}"'
+            found.append(Push(kind, *key[1:], bound, abs(float(slope[slot])) * weight))
+    return sorted(found, key=lambda push: -push.slope)
+
+
+def _rescaled(a: Network, b: Network) -> list[Problem]:
+    """A weight means something only under its input's scale."""
+
+    def scales(net: Network) -> dict[str, tuple[float, float]]:
+        encoding, names = net.encoding, net.graph.names
+        scaled = ((range(net.graph.plan.inputs), encoding.inputs), (encoding.scored, encoding.outputs))
+        return {
+            names[node]: (center, spread)
+            for nodes, scaling in scaled
+            for node, center, spread in zip(nodes, scaling.center, scaling.spread, strict=True)
+            if not np.isnan(center)
+        }
+
+    old, new = scales(a), scales(b)
+    differing = [name for name in old if new.get(name, old[name]) != old[name]]
+    message = f"the two specs scale {listed(differing)} differently"
+    hint = "so the weights on those are in different units"
+    return [Problem(message, hint, severity="warning", kind="other scale")] if differing else []

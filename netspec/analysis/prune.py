@@ -1,0 +1,195 @@
+"""Remove the edges whose weights the training rows cannot tell from zero."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from netspec import rows as spec_rows
+from netspec.analysis.folds import bootstrap_counts
+from netspec.analysis.refitting import Diverged, best_start, renumbered, single_start, started_from, trained
+from netspec.analysis.surgery import keeping
+from netspec.analysis.trials import Part, Trial
+from netspec.analysis.workers import Running, run_trials
+from netspec.arrays import Bools, Floats
+from netspec.data.dataset import Dataset
+from netspec.data.split import Sides
+from netspec.errors import NetspecError, Problem, listed
+from netspec.fit import Fit
+from netspec.graph.graph import Graph, Layout
+from netspec.network import Network
+from netspec.rows import Rows
+
+_CELLS = 1 << 22  # node values held at once
+
+
+class Cut(NamedTuple):
+    source: str
+    target: str
+    mean: float
+    """Of the weight, over the bootstrap samples."""
+    spread: float
+    reason: str
+    """One of "near zero", "constant source" and "leads nowhere"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pruning:
+    spec: Network
+    """The smaller spec, with the numbers that the user wrote."""
+    before: Fit[Network]
+    after: Fit[Network]
+    """Of the smaller spec, trained on from the weights that were left."""
+    edges: list[Cut]
+    nodes: list[str]
+    """Those that were removed."""
+    unused_inputs: list[str]
+    sizes: dict[str, dict[str, int]]
+    """The numbers of nodes, edges and parameters, "before" and "after"."""
+    samples: int
+    problems: list[Problem]
+
+    def __repr__(self) -> str:
+        return f"<Pruning: removed {len(self.edges):,} edges and {len(self.nodes):,} nodes>"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "samples": self.samples,
+            "edges": [cut._asdict() for cut in self.edges],
+            "nodes": self.nodes,
+            "unused_inputs": self.unused_inputs,
+            "before": self.sizes["before"] | self.before.metrics,
+            "after": self.sizes["after"] | self.after.metrics,
+        }
+
+
+def prune(
+    net: Network, rows: Rows = None, *, samples: int = 100, within: float = 1.5, **running: Unpack[Running]
+) -> Pruning:
+    """Train; train on from there on bootstrap samples; cut the weights that stay near zero; and train again.
+
+    A weight is near zero if its mean is `within` so many of its standard deviations. Given `rows` are all
+    training rows. Test rows are only scored.
+    """
+    if samples < 2 or not 0 <= within < np.inf:
+        raise NetspecError(Problem("pruning needs 2 or more samples, and `within` of 0 or more"))
+    net = net.overlay() if net.is_revalued else net
+    sides = Sides(*(spec_rows.usable(net.encoding, side) for side in net.split(rows)))
+    before = trained(net, sides)
+    current, graph, plan = best_start(net, before), net.graph, net.graph.plan
+
+    batch = run_trials(_trials(current, sides, samples), **running)
+    drawn = [each.values[: plan.edges] for each in batch.outcomes if each.stop not in ("diverged", "refused")]
+    if len(drawn) < max(samples // 2, 2):
+        batch.finish()
+        cause = max(each.refusal for each in batch.outcomes) or "they diverged; lower the rate"
+        raise Diverged(Problem("most bootstrap samples could not be trained", cause))
+    mean, spread = np.mean(drawn, axis=0), np.std(drawn, axis=0, ddof=1)
+    is_near = np.abs(mean) <= within * spread
+    weak = _may_go(graph) & is_near & graph.upstream(_outputs(net))[plan.target]
+    nodes, edges, reasons = _survivors(net, weak, np.abs(mean) / (spread + 1e-300))
+
+    spec = keeping(net, nodes, edges)
+    start = started_from(spec, _absorbing(current, ~edges, sides.train))
+    after = trained(start, Sides(*(renumbered(side, net, spec) for side in sides)))
+    batch.finish()
+
+    names, cut = graph.names, np.flatnonzero(~edges)
+    cuts = [
+        Cut(names[plan.source[e]], names[plan.target[e]], float(mean[e]), float(spread[e]), reasons[e])
+        for e in cut.tolist()
+    ]
+    read = np.isin(np.arange(plan.nodes), [*plan.source[edges], *plan.mask])
+    unused = [field.name for field in net.encoding.fields if not read[list(field.features)].any()]
+    problems = list(after.problems)
+    if lost := [names[n] for n in net.encoding.scored if not edges[plan.start[n] : plan.start[n + 1]].any()]:
+        hint = "its weights vary too much between samples: raise decay, or lower `within`"
+        problems.append(
+            Problem(f"no edge into {listed(lost)} is left", hint, severity="warning", kind="pruned away")
+        )
+    removed = [names[node] for node in graph.declared_order.tolist() if not nodes[node]]
+    sizes = {"before": _size(graph), "after": _size(spec.graph)}
+    return Pruning(spec, before, after, cuts, removed, unused, sizes, len(drawn), problems)
+
+
+def _size(graph: Graph) -> dict[str, int]:
+    return {"nodes": graph.plan.nodes, "edges": graph.plan.edges, "parameters": len(graph.parameters.free)}
+
+
+def _trials(net: Network, sides: Sides, samples: int) -> list[Trial]:
+    train, validation, _ = sides
+    data = spec_rows.dataset(net.source, net.encoding, train.table, complete=True)
+    data = data.take(np.concatenate([train.rows, validation.rows]))
+    rest = Part.of(data, np.arange(len(train), len(data))), Part.of(data, np.arange(0))
+    trials = []
+    for sample in range(samples):
+        counts = bootstrap_counts(train, net.spec.data.seed, sample)
+        drawn = Part.of(data, np.flatnonzero(counts), counts[counts > 0])
+        trials.append(Trial(net, data, (drawn, *rest), single_start(net), wants_values=True))
+    return trials
+
+
+def _outputs(net: Network) -> list[int]:
+    """Those of the stages too."""
+    staged = [name for stage in net.spec.train.stages for name in stage.outputs or ()]
+    return [*net.encoding.scored, *(node for name in staged for node in net.graph.nodes(name).tolist())]
+
+
+def _sums(graph: Graph) -> Bools:
+    return graph.plan.per_node(False, [block.combiner == "sum" for block in graph.plan.blocks])
+
+
+def _may_go(graph: Graph) -> Bools:
+    """[edges]: where a weight of 0 is allowed, and means the same as no edge. A tie goes whole or not at all."""
+    plan, parameters, tie = graph.plan, graph.parameters, graph.slots.tie
+    may = parameters.moves() & parameters.is_weight & _sums(graph)[plan.owner]
+    may &= (parameters.lower <= 0) & (parameters.upper >= 0)
+    return np.asarray(may & ~np.isin(tie, tie[~may & (tie >= 0)]))[: plan.edges]
+
+
+def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bools, list[str]]:
+    """The nodes and edges that stay, and for each other edge the reason."""
+    graph, plan, spec = net.graph, net.graph.plan, net.spec
+    named = [name for stage in spec.train.stages for name in stage.only or ()]
+    for check in spec.checks:
+        named += [*(check.expect or ()), *(t.node for t in (check.increasing, check.decreasing) if t)]
+    needed = np.zeros(plan.nodes, bool)
+    needed[[*range(plan.inputs), *_outputs(net), *(node for name in named for node in graph.nodes(name))]] = (
+        True
+    )
+    # One use of a tie may be the only one that states its value or its bounds.
+    needed[plan.owner[(graph.slots.tie >= 0) & ~np.append(weak, np.zeros(plan.size - plan.edges, bool))]] = (
+        True
+    )
+
+    edges, reasons = ~weak, np.where(weak, "near zero", "leads nowhere").astype(object)
+    biases = slice(plan.bias_at, plan.width_at)
+    absorbs = (graph.parameters.moves() & (graph.slots.tie < 0))[biases] & _sums(graph)
+    absorbs &= ~np.isfinite(graph.parameters.lower[biases]) & ~np.isfinite(graph.parameters.upper[biases])
+    varies = plan.per_node(True, [block.activation == "softmax" for block in plan.blocks])
+    foldable = absorbs[plan.target] & (graph.slots.tie[: plan.edges] < 0)
+    for node in range(plan.inputs, plan.nodes):
+        own = slice(plan.start[node], plan.start[node + 1])
+        constant = edges[own] & foldable[own] & ~varies[plan.source[own]]
+        edges[own] &= ~constant
+        reasons[own][constant] = "constant source"
+        # Without a bias a node cannot be a constant, so it keeps its surest edge.
+        if not edges[own].any() and not graph.slots.exists[plan.bias_at + node]:
+            edges[own.start + strength[own].argmax()] = True
+        varies[node] |= edges[own].any()
+    left = Layout(
+        replace(plan, source=plan.source[edges], target=plan.target[edges]), graph.roster, graph.number
+    )
+    nodes = left.upstream(np.flatnonzero(needed))
+    return nodes, edges & nodes[plan.target], reasons.tolist()
+
+
+def _absorbing(net: Network, cut: Bools, data: Dataset) -> Network:
+    """With what the cut edges carried on average moved into the free biases of their targets."""
+    plan, parameters = net.graph.plan, net.graph.parameters
+    inputs = net.encoding.prepare(data.inputs[:, : max(_CELLS // plan.nodes, 100)])
+    means = net.machine(inputs.shape[1]).run(inputs, np.arange(plan.nodes)).mean(axis=1)
+    carried = np.nan_to_num(net.values[: plan.edges] * means[plan.source], posinf=0, neginf=0)
+    values = net.values.copy()
+    values[plan.bias_at : plan.width_at] += np.bincount(plan.target[cut], carried[cut], plan.nodes)
+    return net.revalued(parameters.place(values[parameters.free], net.given))

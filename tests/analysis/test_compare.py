@@ -1,0 +1,100 @@
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import planted
+import pytest
+from scipy import stats
+
+import netspec
+from netspec.analysis import rivals
+from netspec.analysis.folds import Folds
+
+
+@pytest.fixture(scope="module")
+def compared():
+    net = planted.network(data=planted.rows())
+    return net, netspec.compare(net, rewirings=9, folds=3, workers=1)
+
+
+def test_the_true_wiring_beats_its_rewirings_and_the_baselines(compared):
+    _, result = compared
+    (test,) = result.rewirings
+    # A rewiring that only renames the hidden nodes is the true wiring again.
+    wrong = [mean for mean in test.others if mean > 2 * test.own]
+    assert len(wrong) >= 8
+    assert test.beaten >= len(wrong)
+    assert test.p == pytest.approx((10 - test.beaten) / 10)
+    verdicts = {entry.kind: entry.verdict for entry in result.entries}
+    assert [verdicts[kind] for kind in ("rewired", "linear", "constant")] == ["worse"] * 3
+
+
+def test_the_baselines_and_the_interval_match_a_calculation_by_hand(compared):
+    net, result = compared
+    entries, data = {entry.kind: entry for entry in result.entries}, net.split().train
+    x, y = np.vstack([data.inputs, np.ones(len(data))]).T, data.targets[0]
+    mean, line = [], []
+    for train in (counts > 0 for counts in Folds(net, folds=3).counts):
+        mean.append(np.sqrt(np.mean((y[~train] - y[train].mean()) ** 2)))
+        line.append(np.sqrt(np.mean((y - x @ np.linalg.lstsq(x[train], y[train])[0])[~train] ** 2)))
+    assert entries["constant"].record.folds["rmse"] == pytest.approx(mean)
+    assert entries["linear"].record.folds["rmse"] == pytest.approx(line, rel=0.01)
+    gaps = mean - entries["spec"].record.folds["rmse"]
+    assert entries["constant"].difference == pytest.approx(gaps.mean())
+    margin = stats.t.ppf(0.975, 2) * np.sqrt((1 / 3 + 1 / 2) * gaps.var(ddof=1))
+    assert entries["constant"].margin == pytest.approx(margin)
+    assert abs(entries["dense"].record.parameters - entries["spec"].record.parameters) <= 4
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rewirings_keep_degrees_and_fixed_edges_and_make_no_cycle(seed):
+    rng, names = np.random.default_rng(seed), list(planted.INPUTS)
+    wiring = {}
+    for name in [*"ghijklm", "y"]:
+        wiring[name] = {str(source): {} for source in rng.choice(names, rng.integers(2, 4), replace=False)}
+        names.append(name)
+    held = next(iter(wiring["k"]))
+    wiring["k"][held] = {"value": 0.5, "fixed": True}
+    net = planted.network(wiring)
+    drawn = [rivals.wired(net, source) for source in rivals.rewirings(net.graph, 4, seed)]
+    assert len({frozenset(each.weights) for each in [net, *drawn]}) == 5
+    for each in drawn:
+        assert nx.is_directed_acyclic_graph(each.to_networkx())
+        for end in (0, 1):
+            assert Counter(edge[end] for edge in each.weights) == Counter(edge[end] for edge in net.weights)
+        assert each.weights[held, "k"] == 0.5
+        assert len(each.graph.parameters.free) == len(net.graph.parameters.free)
+
+
+def test_every_rewiring_of_a_small_graph_is_found():
+    net = planted.network({"p": ["a"], "q": ["b"], "r": ["c"], "y": ["p", "q", "r"]})
+    assert len(list(rivals.rewirings(net.graph, 19, 0))) == 5
+
+
+def test_hand_numbers_are_left_out_of_the_test_of_the_wiring(car):
+    result = netspec.compare(car.overlay({"train.restarts": 1}), rewirings=2, folds=2, workers=1)
+    kinds = {entry.kind: entry for entry in result.entries}
+    assert result.rewirings[0].own == kinds["wiring alone"].record.mean("accuracy")
+    assert np.isnan(rivals.wired(car, car.graph.plan.source).given).all()
+    assert kinds["constant"].record.mean("accuracy") == pytest.approx(0.70, abs=0.005)
+
+
+def test_a_dense_softmax_has_no_rewiring_and_still_gets_baselines(car):
+    nodes = {
+        "h": {"from": ["inputs"], "size": 2},
+        "class": {"from": ["h"], "activation": "softmax", "members": ["unacc", "acc", "good", "vgood"]},
+    }
+    document = {**car.source.document, "nodes": nodes, "outputs": ["class"], "checks": []}
+    net = netspec.from_dict(document | {"train": {"epochs": 30, "restarts": 1}}, folder=car.source.folder)
+    result = netspec.compare(net, folds=2, workers=1)
+    assert "no rewiring" in result.notes[0]
+    assert [entry.record.parameters for entry in result.entries] == [24, 24, 24, 0]
+    with pytest.raises(netspec.NetspecError, match="different things"):
+        netspec.compare(net, car)
+
+
+def test_other_specs_are_scored_on_the_folds_of_the_first():
+    net = planted.network(data=planted.rows(count=80))
+    first, second, *_ = netspec.compare(net, net.overlay({"data.seed": 9}), rewirings=0, folds=2).entries
+    assert first.name != second.name
+    assert first.record.folds["rmse"].tolist() == second.record.folds["rmse"].tolist()
