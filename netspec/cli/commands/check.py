@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 from netspec.cli import text
 from netspec.cli.app import Call, DataPath, Result, SpecPath, command
+from netspec.cli.verdicts import options, with_verdicts
 from netspec.errors import listed
 
 if TYPE_CHECKING:
@@ -11,11 +12,14 @@ if TYPE_CHECKING:
 
 @command("check")
 def check(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
-    """Validate a spec and its data, and look for likely mistakes."""
+    """Validate a spec and its data, look for likely mistakes, and run its [[checks]]."""
+    from netspec.analysis.checks import run_checks
     from netspec.analysis.summary import summarise
 
-    summary = summarise(call.load(spec, data))
-    return Result(summary.as_json(), [f"{spec} is valid.", *_lines(summary)], summary.problems)
+    net = call.load(spec, data)
+    summary = summarise(net)
+    result = Result(summary.as_json(), [f"{spec} is valid.", *_lines(summary)], summary.problems)
+    return with_verdicts(result, run_checks(net), spec, options(call))
 
 
 def _lines(summary: "Summary") -> Iterator[str]:

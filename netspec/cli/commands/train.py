@@ -6,6 +6,7 @@ import typer
 from netspec.cli import text
 from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
 from netspec.cli.progress import progress_bar
+from netspec.cli.verdicts import with_verdicts
 
 if TYPE_CHECKING:
     from netspec.training.stages import Progress
@@ -35,11 +36,13 @@ def train(
     force: Force = False,
 ) -> Result:
     """Train the network, and write it with its numbers filled in as STEM.trained.toml."""
+    from netspec.analysis.checks import run_checks, validate_checks
     from netspec.analysis.lints import lint_wiring
     from netspec.loading import load
     from netspec.saving import refuse_input, refuse_overwrite
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".trained.toml")
+    validate_checks(net)
     start = load(start_from) if start_from else None
     if not force:
         refuse_input(out, start.source.named_files() if start else [])
@@ -72,6 +75,6 @@ def train(
     ]
     facts = {key: getattr(fit, key) for key in ("stop", "epochs", "settings", "seconds", "memory", "dropped")}
     document = {"file": out if saved else None, **facts, "train": {}, "test": {}, **fit.metrics}
-    return Result(
-        document, lines, [*lint_wiring(net), *fit.problems], FAILED if fit.stop == "diverged" else DONE
-    )
+    status = FAILED if fit.stop == "diverged" else DONE
+    result = Result(document, lines, [*lint_wiring(net), *fit.problems], status)
+    return with_verdicts(result, run_checks(fit.network) if saved else [], out)

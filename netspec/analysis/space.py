@@ -1,0 +1,256 @@
+"""The cases that a network can be given, with one axis for each value that `netspec run` asks for.
+
+A point has one coordinate on each axis: a number, or the place of a word. Arrays of points are [axis, point].
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf, prod
+from typing import Any, Literal
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats
+from netspec.data.encoding import Field
+from netspec.data.tables import fold
+from netspec.data.tables.notation import readings
+from netspec.errors import NetspecError, Problem, quoted, suggest
+from netspec.model import Model
+
+Case = dict[str, float | str]
+
+FAR = 1e30
+"""Stands for no limit. It is finite so that an infinite bound always means an overflow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """The allowed coordinates are the pieces from `starts` to `ends`, in rising order."""
+
+    name: str
+    features: list[int]
+    starts: Floats
+    ends: Floats
+    words: tuple[str, ...] = ()
+    codes: Floats | None = None
+    """[feature, word]: what each word is read as."""
+    ordered: bool = True
+    limits: Literal["spec", "rows", "none"] = "spec"
+    """Where its ends come from."""
+
+    @property
+    def low(self) -> float:
+        return float(self.starts[0])
+
+    @property
+    def high(self) -> float:
+        return float(self.ends[-1])
+
+    @cached_property
+    def size(self) -> float:
+        return len(self.starts) if (self.starts == self.ends).all() else inf
+
+    @property
+    def is_open(self) -> bool:
+        return max(-self.low, self.high) >= FAR
+
+    def only(self, values: Any) -> "Axis":
+        points = np.unique(np.asarray(values, float))
+        return replace(self, starts=points, ends=points, limits="spec")
+
+    def between(self, low: float, high: float) -> "Axis":
+        return replace(self, starts=np.array([low], float), ends=np.array([high], float))
+
+    def also(self, value: float) -> "Axis":
+        if self.low <= value <= self.high and self.below(np.array(value)) == value:
+            return self
+        return replace(self, starts=np.sort([*self.starts, value]), ends=np.sort([*self.ends, value]))
+
+    def near(self, value: float) -> "Axis":
+        """With finite ends that take in `value`."""
+        if self.is_open:
+            reach = 3 * max(abs(value), 1.0)
+            return self.between(max(self.low, value - reach), min(self.high, value + reach))
+        return self.also(value)
+
+    def below(self, x: Floats) -> Floats:
+        """The greatest allowed coordinate that is not above x."""
+        piece = np.maximum(self.starts.searchsorted(x, "right") - 1, 0)
+        return np.asarray(np.clip(x, self.low, self.ends[piece]))
+
+    def above(self, x: Floats) -> Floats:
+        piece = np.minimum(self.ends.searchsorted(x), len(self.ends) - 1)
+        return np.asarray(np.clip(x, self.starts[piece], self.high))
+
+    def steps(self, count: int) -> Floats:
+        """Every allowed coordinate, or `count` spread from end to end."""
+        return (
+            self.starts if self.size < inf else np.unique(self.below(np.linspace(self.low, self.high, count)))
+        )
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        if self.size < inf:
+            return rng.choice(self.starts, count)
+        if self.is_open:
+            away = rng.choice([-1, 1], count) * 10 ** rng.uniform(-1.5, 1.5, count) ** 3
+            return self.below(np.clip(0, self.low, self.high) + away)
+        return self.below(rng.uniform(self.low, self.high, count))
+
+    def read(self, x: Floats) -> Floats:
+        """[feature, point]: the unscaled inputs at these coordinates."""
+        return x[None] if self.codes is None else self.codes[:, x.astype(int)]
+
+    def value(self, x: float) -> float | str:
+        return self.words[int(x)] if self.words else float(x) + 0.0
+
+    def place(self, value: Any) -> float:
+        """The coordinate of a word or number that the user gave."""
+        if self.words:
+            places = {fold(word): at for at, word in enumerate(self.words)}
+            places |= {word: at for at, word in enumerate(self.words)}
+            if (found := places.get(value, places.get(fold(value)))) is not None:
+                return found
+            message = f"{quoted(value)} is not a word of input {quoted(self.name)}"
+            raise NetspecError(Problem(message, suggest(str(value), self.words)))
+        number = readings(value).get(".") if isinstance(value, str) else value
+        if number is None or not np.isfinite(number):
+            message = f"input {quoted(self.name)} holds numbers, and {quoted(value)} is not one"
+            raise NetspecError(Problem(message, "give a number"))
+        return float(number)
+
+
+class Space:
+    def __init__(self, model: Model, axes: Sequence[Axis]) -> None:
+        self.model, self.axes = model, list(axes)
+
+    @classmethod
+    def of(cls, model: Model, seen: Floats | None = None) -> "Space":
+        """A number lies in its `range`, else within what was `seen`, [input, row], else anywhere."""
+        readers: dict[str, list[tuple[Field, int]]] = {}
+        for field in sorted(model.encoding.fields, key=lambda field: field.features):
+            for at, column in enumerate(field.columns):
+                readers.setdefault(column, []).append((field, at))
+        masks = set(model.graph.plan.mask.tolist())
+        return cls(model, [_axis(model, shared, seen, masks) for shared in readers.values()])
+
+    def changed(self, axes: dict[int, Axis]) -> "Space":
+        return Space(self.model, [axes.get(at, axis) for at, axis in enumerate(self.axes)])
+
+    @cached_property
+    def axis_of(self) -> dict[int, int]:
+        """For each input node."""
+        return {feature: at for at, axis in enumerate(self.axes) for feature in axis.features}
+
+    @cached_property
+    def declared_order(self) -> list[int]:
+        nodes = self.model.graph.declared_order.tolist()
+        return list(dict.fromkeys(self.axis_of[node] for node in nodes if node in self.axis_of))
+
+    def find(self, name: str) -> list[int]:
+        """The axes that an input, a group of inputs or a member stands for."""
+        nodes = self.model.graph.nodes(name).tolist()
+        if not nodes or nodes[0] not in self.axis_of:
+            hint = suggest(name, [axis.name for axis in self.axes])
+            raise NetspecError(Problem(f"{quoted(name)} is not an input", hint))
+        return list(dict.fromkeys(self.axis_of[node] for node in nodes))
+
+    def find_one(self, name: str) -> int:
+        first, *others = self.find(name)
+        if others:
+            hint = f"name one member, such as {quoted(self.axes[first].name)}"
+            raise NetspecError(Problem(f"{quoted(name)} is a group of inputs", hint))
+        return first
+
+    def feeding(self, nodes: Iterable[int]) -> Bools:
+        """[axis]: whether any of the nodes depends on it."""
+        used = self.model.graph.upstream(nodes)
+        return np.array([used[axis.features].any() for axis in self.axes], bool)
+
+    @property
+    def size(self) -> float:
+        return prod(float(axis.size) for axis in self.axes)
+
+    def grid(self) -> Floats:
+        """Every point of a finite space."""
+        return product([axis.starts for axis in self.axes])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return np.reshape([axis.draw(count, rng) for axis in self.axes], (len(self.axes), count))
+
+    def read(self, points: Floats) -> Floats:
+        """[input, point], unscaled."""
+        raw = np.empty((self.model.graph.plan.inputs, points.shape[1]))
+        for axis, x in zip(self.axes, points, strict=True):
+            raw[axis.features] = axis.read(x)
+        return raw
+
+    def locate(self, raw: Floats) -> Floats:
+        """The points for unscaled, filled inputs."""
+        points = raw[[axis.features[0] for axis in self.axes]]
+        for at, axis in enumerate(self.axes):
+            if axis.codes is not None:
+                nearness = 2 * axis.codes.T @ raw[axis.features] - np.square(axis.codes).sum(axis=0)[:, None]
+                points[at] = nearness.argmax(axis=0)
+        return points
+
+    def case(self, point: Floats) -> Case:
+        return {self.axes[at].name: self.axes[at].value(point[at]) for at in self.declared_order}
+
+
+def product(choices: Sequence[Floats]) -> Floats:
+    """[len(choices), combination], with the last choice changing fastest."""
+    rest = np.arange(prod(map(len, choices)))
+    points = np.empty((len(choices), len(rest)))
+    for at in reversed(range(len(choices))):
+        rest, pick = np.divmod(rest, len(choices[at]))
+        points[at] = choices[at][pick]
+    return points
+
+
+def written(value: float | str) -> str:
+    """A value as it is typed in a command, without losing a digit."""
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
+
+
+def _axis(model: Model, readers: list[tuple[Field, int]], seen: Floats | None, masks: set[int]) -> Axis:
+    """Inputs that read the same column move together."""
+    if any(field.words for field, _ in readers):
+        return _word_axis(readers)
+    features = [field.features[at] for field, at in readers]
+    axis = Axis(model.graph.names[features[0]], features, np.array([-FAR]), np.array([FAR]), limits="none")
+    for field, _ in readers:
+        if (entry := model.spec.inputs.get(field.name)) and entry.range:
+            return replace(axis.between(*entry.range), limits="spec")
+    if masks.intersection(features):
+        return axis.only([0, 1])
+    if seen is None or not seen.shape[1]:
+        return axis
+    values = seen[features[0]]
+    is_switch = ((values == 0) | (values == 1)).all()
+    return replace(
+        axis.only([0, 1]) if is_switch else axis.between(values.min(), values.max()), limits="rows"
+    )
+
+
+def _word_axis(readers: list[tuple[Field, int]]) -> Axis:
+    first = max((field for field, _ in readers), key=lambda field: (bool(field.numbers), bool(field.words)))
+    words = (
+        [word for _, word in sorted(zip(first.numbers, first.words, strict=True))] if first.numbers else []
+    )
+    words, features, codes = words or sorted(first.words), list[int](), list[Floats]()
+    for field, at in readers:
+        if field.words:
+            places = {fold(word): k for k, word in enumerate(field.words)}
+            places |= {word: k for k, word in enumerate(field.words)}
+            table = np.c_[field.encode(), np.full(len(field.features), np.nan)]
+            codes += list(table[:, [places.get(word, places.get(fold(word), -1)) for word in words]])
+        else:
+            codes.append(np.array([readings(word).get(".", np.nan) for word in words]))
+        features += field.features if field.words else [field.features[at]]
+    allowed = np.flatnonzero(~np.isnan(codes).any(axis=0)).astype(float)
+    if not len(allowed):
+        message = f"the inputs that read column {quoted(first.columns[0])} have no word in common"
+        raise NetspecError(Problem(message, "give them the same words", ("inputs", first.name)))
+    table = np.nan_to_num(np.array(codes))
+    return Axis(first.name, features, allowed, allowed, tuple(words), table, bool(first.numbers))
