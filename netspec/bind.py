@@ -38,7 +38,9 @@ def bind(graph: Graph, stored: Stored | None = None) -> Encoding:
         features = number[span.start : span.stop]
         words, numbers = tuple(entry.words or ()), tuple((entry.levels or {}).values())
         missing = defaults.missing if entry.missing is None else entry.missing
-        policy: Any = missing if missing in _POLICIES and entry.missing not in words else "value"
+        policy: Any = fold(str(missing))
+        if policy not in _POLICIES or policy in map(fold, words if entry.missing else ()):
+            policy = "value"
         field = Field(
             name, tuple(entry.columns or [entry.column or name]), tuple(features), words, numbers, policy
         )

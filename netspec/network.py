@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec import bind, growing, picture, saving
+from netspec import bind, growing, interchange, picture, saving
 from netspec import rows as spec_rows
 from netspec.arrays import Floats
 from netspec.data.split import Sides
@@ -291,7 +291,7 @@ class Network(Model):
         saving.save(self, Path(path), force=force)
 
     def to_networkx(self) -> Any:
-        return picture.to_networkx(self)
+        return interchange.to_networkx(self)
 
     def diagram(
         self, case: Mapping[str, Any] | None = None, *, since: "Network | None" = None, **options: Any
@@ -300,7 +300,7 @@ class Network(Model):
 
         `options` are those of `renderer.Options`.
         """
-        graph = self.to_networkx()
+        graph = picture.to_networkx(self)
         if case:
             picture.show_case(graph, self, self.case(case))
         if since is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from netspec.data.dataset import Dataset, read_dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import TEST, VALIDATION, Sides, hold_out
-from netspec.data.tables import Table, read_chunks, read_table
+from netspec.data.tables import Table, fold, read_chunks, read_table
 from netspec.errors import DataError, Key, Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.spec.source import Source, relative
@@ -143,7 +143,9 @@ def read_edges(source: Source) -> EdgeList:
                 raise SpecError(source.located(Problem(message, "columns count from 1", ("edges", key))))
         names = [table.names[column - 1] if isinstance(column, int) else column for column in wanted]
         weighted = names[2] is not None and (edges.weight is not None or table.find(names[2]) is not None)
-        return _edge_list(table, str(names[0]), str(names[1]), names[2] if weighted else None)
+        edge_list = _edge_list(table, str(names[0]), str(names[1]), names[2] if weighted else None)
+        _refuse_lookalikes(edge_list, {*source.spec.inputs, *source.spec.nodes, *source.spec.outputs})
+        return edge_list
     except DataError as error:
         raise SpecError(*error.problems) from None
 
@@ -155,6 +157,8 @@ def _edge_list(table: Table, source: str, target: str, weight: str | None) -> Ed
         first = error.problems[0]
         hint = f"{first.hint}; name them as source and target in [edges], or set header = false"
         raise DataError(Problem(first.message, hint, place=first.place)) from None
+    if not len(table):
+        raise DataError(Problem("there are no edges under the header", place=Place(table.origin)))
     index: dict[str, int] = {}
     ends = []
     for column in (source, target):
@@ -163,6 +167,21 @@ def _edge_list(table: Table, source: str, target: str, weight: str | None) -> Ed
             raise DataError(
                 table.problem(int(codes.argmin()), column, "is empty", "an edge needs both its ends")
             )
-        ends.append(np.array([index.setdefault(name, len(index)) for name in names], np.int64)[codes])
+        ends.append(
+            np.array([index.setdefault(name.replace("\xa0", " "), len(index)) for name in names], np.int64)[
+                codes
+            ]
+        )
     weights = table.numbers([weight])[0] if weight else np.full(len(table), np.nan)
     return EdgeList(list(index), ends[0], ends[1], weights, table.problem)
+
+
+def _refuse_lookalikes(edges: EdgeList, declared: set[str]) -> None:
+    """Names such as Repair and repair may be a slip that splits a node in two, or may be meant."""
+    first = {fold(name): name for name in sorted(declared)}
+    for code, name in enumerate(edges.names):
+        if (other := first.setdefault(fold(name), name)) != name and name not in declared:
+            row = int(np.argmax((edges.source == code) | (edges.target == code)))
+            message = f"{quoted(name)} differs from {quoted(other)} only in case or spacing"
+            hint = "spell them alike; or, if they are two, declare both in the spec"
+            raise DataError(edges.problem(row, message, hint))

@@ -68,8 +68,9 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
         for table, key in (("trained", "values"), ("edges", "file")):
             if source.document.get(table, {}).get(key) == IN_MEMORY:
                 document = {**document, table: {**document[table], key: name}}
-    text = rewrite(_SEAL_LINE.sub("", source.text), document).rstrip() + "\n\n"
-    write_text(path, f"{text}{_SEAL}{digest(text.encode())}\n")
+    newline = "\r\n" if "\r\n" in source.text else "\n"
+    text = rewrite(_SEAL_LINE.sub("", source.text), document).rstrip() + 2 * newline
+    write_text(path, f"{text}{_SEAL}{digest(text.encode())}{newline}")
     for old in earlier:
         # A copy of the earlier result may still need it.
         if not any(old in _tables_named(_read(spec), folder) for spec in folder.glob("*.toml*")):

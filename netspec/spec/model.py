@@ -10,6 +10,7 @@ from netspec.ops.combiners import COMBINERS
 from netspec.ops.losses import loss_names
 from netspec.spec.values import (
     Affine,
+    AnyCase,
     Missing,
     Model,
     Pair,
@@ -150,7 +151,7 @@ class Edges(Model):
     """Default: "weight", if there is such a column."""
     header: bool = True
     sheet: str | None = None
-    inputs: Literal["sources"] | None = None
+    inputs: Annotated[Literal["sources"], AnyCase] | None = None
     """Names that no edge enters become inputs."""
 
 
@@ -163,7 +164,9 @@ def _class_weights(value: Any) -> Any:
 
 
 _ClassWeights = Literal["balanced"] | dict[str, float]
-ClassWeights = Annotated[_ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights)]
+ClassWeights = Annotated[
+    _ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights), AnyCase
+]
 
 
 class Output(Model):
@@ -238,12 +241,14 @@ _Batch = Count | Literal["all"]
 
 
 class Settings(Model):
-    optimizer: Literal["lbfgs", "rprop+", "rprop-", "sgd", "adam", "least_squares"] | None = None
+    optimizer: (
+        Annotated[Literal["lbfgs", "rprop+", "rprop-", "sgd", "adam", "least_squares"], AnyCase] | None
+    ) = None
     rate: Positive | None = None
     """The learning rate of sgd and adam."""
     momentum: Fraction | None = None
     """For sgd."""
-    batch: Annotated[_Batch, PlainValidator(_batch, json_schema_input_type=_Batch)] | None = None
+    batch: Annotated[_Batch, PlainValidator(_batch, json_schema_input_type=_Batch), AnyCase] | None = None
     """Rows for each update of sgd and adam: 1 is per-row backprop."""
     shuffle: bool | None = None
     max_step: Positive | None = None
@@ -261,17 +266,17 @@ class Settings(Model):
     decay: Amount | None = None
     """Adds ½·decay·Σw² to the summed loss."""
     decay_biases: bool | None = None
-    init: Literal["fan_in", "normal"] | None = None
+    init: Annotated[Literal["fan_in", "normal"], AnyCase] | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
-    dtype: Literal["float64", "float32"] | None = None
-    engine: Literal["auto", "numpy", "compiled"] | None = None
+    dtype: Annotated[Literal["float64", "float32"], AnyCase] | None = None
+    engine: Annotated[Literal["auto", "numpy", "compiled"], AnyCase] | None = None
     restarts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     """The number of starts."""
     jitter: Amount | None = None
     """The standard deviation of the noise that later starts add to hand values."""
     keep: Count | None = None
     """Average this many of the best starts."""
-    weights: Literal["best", "last"] | None = None
+    weights: Annotated[Literal["best", "last"], AnyCase] | None = None
 
 
 class Stage(Settings):

@@ -126,7 +126,7 @@ def read(path: Path, name: str) -> Text:
             Problem(message, "put edges in an [edges] file and rows in a data file", place=Place(name))
         )
     try:
-        return Text(name, raw.decode("utf-8-sig"))
+        return Text(name, re.sub(r"\r(?!\n)", "\n", raw.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         place = Place(name, raw.count(b"\n", 0, error.start) + 1)
         raise SpecError(

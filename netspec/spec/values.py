@@ -32,13 +32,22 @@ def refuse(message: str, hint: str = "", at: str | None = None) -> PydanticCusto
     return PydanticCustomError("netspec", "refused", {"message": message, "hint": hint, "at": at})
 
 
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_lowered)
+"""For keywords."""
+
+
 def one_of(choices: Callable[[], list[str]], what: str) -> Any:
     """A name from a list that users can extend."""
 
     def check(name: Any) -> str:
-        if not isinstance(name, str) or name not in choices():
+        found = name if name in choices() else _lowered(name)
+        if found not in choices():
             raise refuse(f"is {quoted(name)}, which is not {what}", suggest(str(name), choices()), str(name))
-        return name
+        return str(found)
 
     return PlainValidator(check, json_schema_input_type=Literal[tuple(choices())])
 
@@ -112,7 +121,7 @@ class Parameter(Model):
     """Adds ½·pull·(w - toward)² to the loss, in place of decay."""
     toward: Values | None = None
     """Default: the hand value."""
-    connect: Literal["all", "pairs"] | None = None
+    connect: Annotated[Literal["all", "pairs"], AnyCase] | None = None
     """Between groups: every member to every member, or the i-th to the i-th."""
 
     @model_validator(mode="after")
@@ -172,9 +181,9 @@ _METHODS = ["none", "standard", "minmax"]
 def _scale(value: Any) -> Any:
     if isinstance(value, dict):
         return Affine.model_validate(value)
-    if value not in _METHODS:
+    if _lowered(value) not in _METHODS:
         raise refuse(f"is {quoted(value)}, which is not a scale", suggest(str(value), _METHODS), str(value))
-    return value
+    return _lowered(value)
 
 
 _Scale = Literal["none", "standard", "minmax"] | Affine

@@ -126,6 +126,8 @@ def test_a_default_size_makes_every_hidden_name_a_group(tmp_path):
         ("source,target\na,h\nh,y\ny,h\n", r"edges.csv:\d: .*cycle"),
         ("source,target\na,y\nb,\n", r"edges.csv:3: .*empty"),
         ("source,target,weight\na,y,heavy\n", r"edges.csv:2: .*not a number"),
+        ("source,target\na,h\nH,y\n", r'edges.csv:2: "h" differs from "H" only in case'),
+        ("source,target\n", "no edges"),
         ("from,to\na,y\n", "name them as source and target"),
         ("source,target\ny,a\ny,b\n", "swap its source and target"),
     ],

@@ -200,3 +200,14 @@ def test_the_json_schema_takes_what_netspec_takes():
     validator.validate(tomli.loads(GROUPS))
     for old, new in [("size", "sise"), ('"softmax"', '"softmx"'), ("min = 0", 'min = "0"')]:
         assert not validator.is_valid(tomli.loads(GROUPS.replace(old, new)))
+
+
+def test_keywords_may_be_in_any_case():
+    changes = ["nodes.h.activation=ReLU", "train.optimizer=Adam", "train.batch=All", "inputs.a.scale=MinMax"]
+    net = netspec.loads(GROUPS, set=[*changes, "inputs.a.missing=Drop"])
+    assert (net.spec.nodes["h"].activation, net.spec.train.optimizer, net.spec.train.batch) == (
+        "relu",
+        "adam",
+        "all",
+    )
+    assert (net.encoding.inputs.method[0], net.encoding.fields[0].missing) == ("minmax", "drop")
