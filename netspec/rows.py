@@ -167,11 +167,8 @@ def _edge_list(table: Table, source: str, target: str, weight: str | None) -> Ed
             raise DataError(
                 table.problem(int(codes.argmin()), column, "is empty", "an edge needs both its ends")
             )
-        ends.append(
-            np.array([index.setdefault(name.replace("\xa0", " "), len(index)) for name in names], np.int64)[
-                codes
-            ]
-        )
+        numbers = [index.setdefault(name.replace("\xa0", " "), len(index)) for name in names]
+        ends.append(np.array(numbers, np.int64)[codes])
     weights = table.numbers([weight])[0] if weight else np.full(len(table), np.nan)
     return EdgeList(list(index), ends[0], ends[1], weights, table.problem)
 

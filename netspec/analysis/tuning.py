@@ -1,9 +1,8 @@
 """A quick choice of decay for a starter spec. The best value differs a thousandfold between tables."""
 
-from math import inf
-
 import numpy as np
 
+from netspec.arrays import Floats
 from netspec.data.split import FOLDS, Sides, assign_folds, hold_out
 from netspec.fit import fit
 from netspec.network import Network
@@ -23,13 +22,18 @@ def choose_decay(net: Network) -> float | None:
         return None
     fold = assign_folds(rows, targets, _FOLDS, 0)
     sides = [Sides(rows.take(fold != k), rows.take([]), rows.take(fold == k)) for k in range(_FOLDS)]
-    best, least = _DECAYS[0], inf
-    for decay in _DECAYS:
+
+    def errors(decay: float) -> Floats:
         fits = [fit(net, side, {"decay": decay, "restarts": 1, "epochs": _EPOCHS}) for side in sides]
-        error = float(np.mean([each.metrics["test"][targets[0].name].get("mse", inf) for each in fits]))
-        # Strong decays can all give the same constant answer, so only a clear rise ends the search.
-        if error > 1.03 * least:
+        return np.array([each.metrics["test"][targets[0].name].get("mse", np.nan) for each in fits])
+
+    best, least = _DECAYS[0], errors(_DECAYS[0])
+    for decay in _DECAYS[1:]:
+        found = errors(decay)
+        # A weaker decay must win by more than the folds disagree. Strong decays can all give the same
+        # constant answer, so only a clear loss ends the search.
+        if (least - found).mean() > (least - found).std(ddof=1) / np.sqrt(_FOLDS):
+            best, least = decay, found
+        elif found.mean() > 1.03 * least.mean():
             break
-        if error < 0.99 * least:
-            best, least = decay, error
     return best
