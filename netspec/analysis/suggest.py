@@ -74,7 +74,8 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     wanted = [(names[s], names[t]) for s, t in zip(source, target, strict=True)]
     grown = {edge: new for edge in wanted if edge in (new := with_edge(net, *edge)).weights}
     work = len(data) * (plan.edges + 8 * plan.nodes) * (len(grown) + 1)
-    settings = {"stages": [], "restarts": 1, "keep": 1, "decay": first.settings["decay"], "weights": "best"}
+    settings = {key: value for key, value in first.settings.items() if key != "engine"}
+    settings |= {"stages": [], "restarts": 1, "keep": 1, "weights": "best"}
     settings |= {"epochs": int(np.clip(_REFIT_WORK / work, 10, 300))}
     settings |= {"optimizer": "lbfgs"} if first.settings["optimizer"] == "least_squares" else {}
     # The network as it is trains for as long, so that a gain is the edge's and not the extra epochs'.

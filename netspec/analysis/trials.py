@@ -20,7 +20,7 @@ from netspec.model import Model
 from netspec.training.metrics import Scores
 from netspec.version import __version__
 
-_HEADER = "netspec experiment checkpoint\n"
+_HEADER = "netspec experiment checkpoint"
 
 
 class Part(NamedTuple):

@@ -1,5 +1,6 @@
 """Run many trials: in this process, on all cores, or on a Dask cluster. The outcomes are the same."""
 
+import gc
 import os
 import signal
 import threading
@@ -7,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import import_module
@@ -29,6 +30,7 @@ from netspec.training.settings import resolve
 from netspec.version import __version__
 
 _WORTH_PROCESSES = 6.0  # estimated seconds of fitting; a worker takes about two to import and load everything
+_CONNECT_SECONDS = 10.0
 _LIKELY_EPOCHS = 300  # of L-BFGS, which seldom needs all that it is allowed
 
 Finished = Generator[tuple[int, Outcome], None, None]
@@ -205,12 +207,7 @@ def _on_cluster(errands: Iterable[_Errand], scheduler: str) -> Finished:
         dask = import_module("distributed")
     except ImportError:
         raise NetspecError(Problem("a scheduler needs Dask", 'pip install "dask[distributed]"')) from None
-    try:
-        client = dask.Client(scheduler, set_as_default=False)
-    except (OSError, ValueError):
-        hint = "start one with `dask scheduler`, and give its address, as in tcp://HOST:8786"
-        raise NetspecError(Problem(f"no Dask scheduler answers at {quoted(scheduler)}", hint)) from None
-    with client:
+    with _connected(dask, scheduler) as client:
         futures = (client.submit(partial(_run, errand), key=f"netspec-{uuid4().hex}") for errand in errands)
         # Only a few errands wait on the scheduler at a time, which bounds its memory.
         waiting = dask.as_completed(loop=client.loop)
@@ -224,3 +221,11 @@ def _on_cluster(errands: Iterable[_Errand], scheduler: str) -> Finished:
         except (dask.KilledWorker, CancelledError, OSError) as error:
             hint = "see the cluster's logs; finished fits are in the checkpoint, if there is one"
             raise NetspecError(Problem(f"the cluster could not finish a fit: {error}", hint)) from None
+
+
+def _connected(dask: Any, scheduler: str) -> Any:
+    with suppress(OSError, ValueError):
+        return dask.Client(scheduler, set_as_default=False, timeout=_CONNECT_SECONDS)
+    gc.collect()  # a client that failed to connect hangs if it is closed only as Python exits
+    hint = "start one with `dask scheduler`, and give its address, as in tcp://HOST:8786"
+    raise NetspecError(Problem(f"no Dask scheduler answers at {quoted(scheduler)}", hint))

@@ -175,10 +175,10 @@ def test_the_plot_holds_other_keys_at_their_chosen_values():
 
 
 def test_the_boston_example_beats_r_on_the_reference_splits():
-    """Two starts and three splits of the benchmark's five and ten; R's neuralnet has 14.91 over all ten."""
-    net, table = netspec.load(ROOT / "specs/boston/boston.toml"), read_table(ROOT / "specs/boston/boston.csv")
-    errors = []
-    for split in json.loads((ROOT / "tests/reference/boston_splits.json").read_text())["splits"][:3]:
-        fit = net.train(table.take(split["train_rows"]), restarts=2, keep=2)
+    """With less training than the benchmark. R's nnet, at its best decay, has a mean test MSE of 11.17."""
+    net = netspec.load(ROOT / "specs/boston/boston.toml")
+    table, errors = read_table(ROOT / "specs/boston/boston.csv"), []
+    for split in json.loads((ROOT / "tests/reference/boston_splits.json").read_text())["splits"]:
+        fit = net.train(table.take(split["train_rows"]), restarts=3, keep=3, epochs=200, engine="compiled")
         errors.append(fit.network.evaluate(table.take(split["test_rows"]))["all"]["medv"]["mse"])
-    assert np.mean(errors) < 14.91
+    assert np.mean(errors) < 11.17

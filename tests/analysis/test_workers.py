@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import sys
 
 import numpy as np
@@ -62,6 +63,15 @@ def test_a_missing_dask_gets_a_hint(net, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(netspec.NetspecError, match=r"pip install .dask\[distributed"):
         table(net, scheduler="unused")
+
+
+def test_a_scheduler_that_does_not_answer_is_named(net, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(netspec.NetspecError, match="no Dask scheduler answers"):
+            table(net, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
 
 
 def test_a_small_job_starts_no_process(net, monkeypatch):
