@@ -42,28 +42,34 @@ class Wiring(NamedTuple):
     blocks: int
     nodes: int
     outputs: int
-    to_inputs: int  # whether slopes are also wanted for the inputs' values
+    in_place: int  # whether a node's slope may take the place of its value, which is by then no longer needed
     first: Ints  # [blocks + 1]
     form: Ints  # [blocks]: SPARSE, DENSE or FOLD
     combiner: Ints  # [blocks]
     activation: Ints  # [blocks]
     softmax: Ints  # [blocks]
+    keeps_sum: Ints  # [blocks]: whether z is read again, and so must not be overwritten by y
     mask: Ints  # [nodes]
     start: Ints  # [nodes + 1], into `source`
     source: Ints  # [edges]
     out_start: Ints  # [nodes + 1], into the next two: the edges of SPARSE blocks, by source
     out_edge: Ints
     out_target: Ints
-    output_start: Ints  # [blocks + 1], into the next two
+    output_start: Ints  # [blocks + 1], into the next three
     output_node: Ints
+    output_activation: Ints
     output_loss: Ints
 
 
-def wire(plan: Plan, scored: Scored, dense_from: int, *, to_inputs: bool = False) -> Wiring:
-    """`dense_from` is the number of edges from which a fully connected block is worth a matrix product."""
+def wire(plan: Plan, scored: Scored, *, compiled: bool) -> Wiring:
+    """Compiled code has no matrix product, and is held up by the cache, so it keeps only what it reads again."""
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
-    form[(form == SPARSE) & is_dense(plan) & (np.diff(plan.start[plan.bounds]) >= dense_from)] = DENSE
+    if not compiled:
+        form[(form == SPARSE) & is_dense(plan)] = DENSE
+    softmax = [False, *(block.activation == "softmax" for block in plan.blocks)]
+    output_start = np.searchsorted(scored.nodes, plan.bounds)
+    reads_sum = [False, *(ACTIVATIONS[block.activation].slope_reads_sum for block in plan.blocks)]
     sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
     by_source = sparse[np.argsort(plan.source[sparse], kind="stable")]
     arrays = {
@@ -71,19 +77,22 @@ def wire(plan: Plan, scored: Scored, dense_from: int, *, to_inputs: bool = False
         "form": form,
         "combiner": combiner,
         "activation": [0, *(ACTIVATIONS.codes[block.activation] for block in plan.blocks)],
-        "softmax": [False, *(block.activation == "softmax" for block in plan.blocks)],
+        "softmax": softmax,
+        "keeps_sum": (np.diff(output_start) > 0) | reads_sum | (not compiled),
         "mask": plan.mask,
         "start": plan.start,
         "source": plan.source,
         "out_start": plan.source[by_source].searchsorted(np.arange(plan.nodes + 1)),
         "out_edge": by_source,
         "out_target": plan.target[by_source],
-        "output_start": np.searchsorted(scored.nodes, plan.bounds),
+        "output_start": output_start,
         "output_node": scored.nodes,
+        "output_activation": [ACTIVATIONS.codes[plan.block_of(node).activation] for node in scored.nodes],
         "output_loss": [LOSSES.codes[name] for name in scored.losses],
     }
     compact = {name: np.array(array, np.int32) for name, array in arrays.items()}
-    return Wiring(len(form), plan.nodes, len(scored.nodes), int(to_inputs), **compact)
+    in_place = compiled and not any(softmax) and (form == SPARSE).all()
+    return Wiring(len(form), plan.nodes, len(scored.nodes), int(in_place), **compact)
 
 
 def is_dense(plan: Plan) -> NDArray[np.bool_]:
@@ -131,7 +140,7 @@ class Tile(NamedTuple):
     y: Lanes  # values
     z: Lanes  # sums
     d: Lanes  # slopes of the loss: by y until a node's turn in the backward sweep, by z after it
-    direct: Lanes  # slopes that enter at an output's z
+    direct: Lanes  # the slope of each output's own loss, by its z
     running: Lanes  # the totals along one node's fold
 
 
@@ -148,7 +157,7 @@ def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bo
         cost=values[outputs : 2 * outputs],
         y=values[2 * outputs :],
         z=aligned(net.nodes, rows, dtype),
-        d=aligned(net.nodes if backward else 0, rows, dtype),
+        d=values[2 * outputs :] if net.in_place else aligned(net.nodes if backward else 0, rows, dtype),
         direct=aligned(outputs, rows, dtype),
         running=aligned(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows, dtype),
     )

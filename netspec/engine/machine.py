@@ -24,6 +24,7 @@ _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
 _NUMPY_CELLS = 1 << 20  # in the largest temporary of a numpy tile
 _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread has woken
 _MOST_SHARDS = 8
+_MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
 
 
@@ -36,16 +37,23 @@ def is_compilable(plan: Plan, scored: Scored) -> bool:
     )
 
 
+def _row_seconds(plan: Plan) -> tuple[float, float]:
+    """Roughly what one row costs in a forward and backward sweep: on numpy, and compiled."""
+    dense = int(np.diff(plan.start[plan.bounds]) @ frames.is_dense(plan))
+    nodes = plan.nodes - plan.inputs
+    return 1e-9 * (0.07 * dense + 4 * (plan.edges - dense) + 12 * nodes), 1e-9 * (
+        0.2 * plan.edges + 3 * nodes
+    )
+
+
 def choose_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> EngineName:
     """The quicker engine for `sweeps` forward and backward passes over `rows` rows, from sizes alone."""
-    edges = np.diff(plan.start[plan.bounds])
-    folded = int(edges[1:] @ [block.combiner != "sum" for block in plan.blocks])
-    dense = int(edges @ frames.is_dense(plan))
+    folded = int(np.diff(plan.start[plan.bounds])[1:] @ [block.combiner != "sum" for block in plan.blocks])
     calls = 3 * len(plan.blocks) + len(scored.nodes) + 2 * folded + 4
-    cells = 0.05 * dense + 4 * (plan.edges - dense) + 12 * (plan.nodes - plan.inputs)
-    plain = sweeps * (1e-5 * calls + 1e-9 * rows * cells)
-    compiled = _LOAD_SECONDS + sweeps * 1e-9 * rows * (0.15 * plan.edges + 2 * (plan.nodes - plan.inputs))
-    return "compiled" if 1.5 * compiled < plain and is_compilable(plan, scored) else "numpy"
+    by_numpy, by_compiled = _row_seconds(plan)
+    plain = sweeps * (1e-5 * calls + 1e-8 * plan.size + rows * by_numpy)
+    compiled = _LOAD_SECONDS + sweeps * rows * min(by_numpy, by_compiled)
+    return "compiled" if _MARGIN * compiled < plain and is_compilable(plan, scored) else "numpy"
 
 
 def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -87,12 +95,16 @@ class Machine:
             from netspec.engine import compiled
 
             self.kernels = compiled
-        self.net = frames.wire(plan, scored, dense_from=1 if engine == "numpy" else plan.edges + 1)
+        # Large dense blocks belong to BLAS, so their sweep stays on numpy, and only the updates are compiled.
+        by_numpy, by_compiled = _row_seconds(plan)
+        self.is_fused = engine == "compiled" and by_compiled <= by_numpy
+        self.sweeps = self.kernels if self.is_fused else _PLAIN
+        self.net = frames.wire(plan, scored, compiled=self.is_fused)
         self.w, self.g = frames.numbers(plan, dtype), frames.numbers(plan, dtype)
         self.weights, self.gradient = self.w.slots[:, 0], self.g.slots[:, 0]
 
     def tile_rows(self, rows: int) -> int:
-        if self.engine == "compiled":
+        if self.is_fused:
             return 1 if rows <= _FEW_ROWS else _TILE_BYTES // self.dtype.itemsize
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != frames.DENSE]
         tallest = max(
@@ -106,9 +118,9 @@ class Machine:
         count = inputs.shape[1]
         out = np.empty((len(nodes), count), self.dtype)
         if count:
-            taps = self.kernels.Packed(Taps(len(nodes), np.asarray(nodes, np.int32), out, count))
+            taps = self.sweeps.Packed(Taps(len(nodes), np.asarray(nodes, np.int32), out, count))
             shards = Shards(self, frames.rows_of(np.asarray(inputs, self.dtype)), count, backward=False)
-            shards.share(lambda job, start, stop: self.kernels.run_rows(job, taps, start, stop), 0, count)
+            shards.share(lambda job, start, stop: self.sweeps.run_rows(job, taps, start, stop), 0, count)
         return out
 
 
@@ -122,7 +134,7 @@ class Shards:
         work = rows * (plan.edges + 8 * plan.nodes) * machine.dtype.itemsize // 8
         # Two shards pay soonest; more pay only on machines that have the cores, so they must cost little.
         worth = max(min(work // _SHARD_WORK, 2), work // (16 * _SHARD_WORK), 1)
-        count = min(worth, -(-rows // self.tile_rows), _MOST_SHARDS) if machine.engine == "compiled" else 1
+        count = min(worth, -(-rows // self.tile_rows), _MOST_SHARDS) if machine.is_fused else 1
         gradients: list[Numbers] = [
             frames.numbers(plan, machine.dtype) if shard and backward else machine.g
             for shard in range(1 << (count.bit_length() - 1))
@@ -136,7 +148,7 @@ class Shards:
             Pass(machine.net, machine.w, g, tiles[shard % self.threads], data)
             for shard, g in enumerate(gradients)
         ]
-        self.packed = [machine.kernels.Packed(job) for job in self.passes]
+        self.packed = [machine.sweeps.Packed(job) for job in self.passes]
 
     def share(self, work: Callable[[Any, int, int], Any], start: int, stop: int) -> Sequence[Any]:
         """The result of `work(job, start, stop)` for each shard."""
@@ -161,7 +173,7 @@ class Shards:
 
     def score(self, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
         """As `sweep.score_rows`; the gradient ends up in the machine's `g`."""
-        score_rows = self.machine.kernels.score_rows
+        score_rows = self.machine.sweeps.score_rows
         losses = self.share(lambda job, a, b: score_rows(job, a, b, want_loss, want_gradient), start, stop)
         if want_gradient:
             for job in self.passes[1:]:

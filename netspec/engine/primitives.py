@@ -59,30 +59,36 @@ def store(taps: Taps, tile: Tile, start: int, stop: int) -> None:
     taps.out[:, start:stop] = tile.y[taps.node]
 
 
-def weighted_sum(net: Wiring, block: int, w: Numbers, tile: Tile) -> None:
+def weighted_sum(net: Wiring, block: int, w: Numbers, y: Real, z: Real) -> None:
     """z = bias + Σ weight · source, for the nodes of a block."""
     first, last = net.first[block : block + 2].tolist()
     starts = net.start[first : last + 1]
-    edges, z = slice(starts[0], starts[-1]), tile.z[first:last]
+    edges, out = slice(starts[0], starts[-1]), z[first:last]
     if net.form[block] == DENSE:
         matrix, sources = _matrix(net, first, last, w)
-        np.matmul(matrix, tile.y[sources], out=z)
-        z += w.bias[first:last]
+        np.matmul(matrix, y[sources], out=out)
+        out += w.bias[first:last]
     else:
-        z[:] = w.bias[first:last]
-        _add_runs(z, w.edge[edges] * tile.y[net.source[edges]], starts)
+        out[:] = w.bias[first:last]
+        _add_runs(out, w.edge[edges] * y[net.source[edges]], starts)
 
 
-def gather_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
-    """The transpose of `weighted_sum`, over the sparse edges that leave a block."""
-    first, last = net.first[block : block + 2].tolist()
-    starts = net.out_start[first : last + 1]
-    if starts[0] < starts[-1]:
-        edges = net.out_edge[starts[0] : starts[-1]]
-        slopes = tile.d[net.out_target[starts[0] : starts[-1]]]
-        g.edge[edges, 0] += np.vecdot(slopes, tile.y[net.source[edges]])
-        if block or net.to_inputs:
-            _add_runs(tile.d[first:last], w.edge[edges] * slopes, starts)
+def gather_gradient(net: Wiring, n: Any, g: Numbers, tile: Tile) -> Real:
+    """Add to the gradient of the sparse edges that leave n. Gives the slopes at their other ends."""
+    leaving = slice(net.out_start[n.start], net.out_start[n.stop])
+    if leaving.start == leaving.stop:
+        return None
+    edges, slopes = net.out_edge[leaving], tile.d[net.out_target[leaving]]
+    g.edge[edges, 0] += np.vecdot(slopes, tile.y[net.source[edges]])
+    return slopes
+
+
+def gather_slopes(net: Wiring, n: Any, w: Numbers, g: Numbers, tile: Tile) -> Real:
+    """The transpose of `weighted_sum`, over the sparse edges that leave n: the slope of the loss by y[n]."""
+    if (slopes := gather_gradient(net, n, g, tile)) is not None:
+        starts = net.out_start[n.start : n.stop + 1]
+        _add_runs(tile.d[n], w.edge[net.out_edge[starts[0] : starts[-1]]] * slopes, starts)
+    return tile.d[n]
 
 
 def scatter_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
@@ -91,7 +97,7 @@ def scatter_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) 
     matrix, sources = _matrix(net, first, last, w)
     gradient, _ = _matrix(net, first, last, g)
     gradient += tile.d[first:last] @ tile.y[sources].T
-    if sources.stop > net.first[1] or net.to_inputs:
+    if sources.stop > net.first[1]:
         tile.d[sources] += matrix.T @ tile.d[first:last]
 
 

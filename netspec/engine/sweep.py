@@ -10,6 +10,7 @@ from netspec.engine.primitives import (
     Choice,
     across,
     each,
+    gather_gradient,
     gather_slopes,
     load,
     scatter_slopes,
@@ -35,15 +36,16 @@ loss_slopes = Choice(LOSSES, "slopes", results=2)
 
 
 def forward(net: Wiring, w: Numbers, tile: Tile, first_block: int, last_block: int) -> None:
-    y, z = tile.y, tile.z
+    y = tile.y
     for block in range(first_block, last_block):
         first, last = net.first[block], net.first[block + 1]
+        z = tile.z if net.keeps_sum[block] else y
         if net.form[block] == FOLD:
             combiner = net.combiner[block]
             for n in range(first, last):
                 z[n] = w.bias[n] + finish(combiner, fold(net, combiner, n, w, tile), w.width[n])
         else:
-            weighted_sum(net, block, w, tile)
+            weighted_sum(net, block, w, y, z)
         if net.softmax[block]:
             for n in range(first, last):
                 if net.mask[n] >= 0:
@@ -55,16 +57,16 @@ def forward(net: Wiring, w: Numbers, tile: Tile, first_block: int, last_block: i
 
 
 def backward(net: Wiring, w: Numbers, g: Numbers, tile: Tile) -> None:
-    """Carry the slopes seeded in `tile.d` and `tile.direct` back to every weight, adding to `g`."""
-    y, z, d = tile.y, tile.z, tile.d
-    for block in range(net.blocks - 1, -1, -1):
-        gather_slopes(net, block, w, g, tile)
-        if block == 0:
-            break
+    """Carry the slopes in `tile.direct` back to every weight, adding to `g`."""
+    y, d = tile.y, tile.d
+    if not net.in_place:  # dense blocks and folds add to their sources' slopes
+        for n in each(net.first[1], net.nodes):
+            d[n] = 0.0
+    for block in range(net.blocks - 1, 0, -1):
         first, last = net.first[block], net.first[block + 1]
-        activation = net.activation[block]
+        z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
         for n in each(first, last):
-            d[n] = d[n] * activation_slope(activation, z[n], y[n])
+            d[n] = gather_slopes(net, n, w, g, tile) * activation_slope(activation, z[n], y[n])
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
         if net.softmax[block]:
@@ -76,6 +78,8 @@ def backward(net: Wiring, w: Numbers, g: Numbers, tile: Tile) -> None:
         elif net.form[block] == FOLD:
             for n in range(first, last):
                 unfold(net, net.combiner[block], n, w, g, tile)
+    for n in each(0, net.first[1]):
+        gather_gradient(net, n, g, tile)
 
 
 def fold(net: Wiring, combiner: int, n: int, w: Numbers, tile: Tile) -> Real:
@@ -107,13 +111,11 @@ def counted(cost: Real, amount: Real) -> Real:
 
 def seed(net: Wiring, tile: Tile) -> None:
     """Start the backward sweep from the slopes of the losses."""
-    for n in each(0 if net.to_inputs else net.first[1], net.nodes):
-        tile.d[n] = 0.0
     for k in range(net.outputs):
-        n = net.output_node[k]
-        by_z, by_y = loss_slopes(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k])
+        z, y = tile.z[net.output_node[k]], tile.y[net.output_node[k]]
+        by_z, by_y = loss_slopes(net.output_loss[k], z, y, tile.target[k])
+        by_z = by_z + by_y * activation_slope(net.output_activation[k], z, y)
         tile.direct[k] = counted(tile.cost[k], by_z)
-        tile.d[n] = counted(tile.cost[k], by_y)
 
 
 def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:

@@ -20,6 +20,8 @@ class Activation:
     """Whether y never falls as z rises."""
     flat_beyond: float = inf
     """The |z| past which the slope is under a fiftieth of its peak."""
+    slope_reads_sum: bool = True
+    """If not, the engine need not keep z."""
     surrogate: bool = False
     """Whether `slope` is borrowed from a smooth relative, so that a jump can be trained."""
 
@@ -49,7 +51,7 @@ def relu(z: Real) -> Real:
 
 
 def relu_slope(z: Real, y: Real) -> Real:
-    return np.where(z > 0, 1.0, 0.0)
+    return np.where(y > 0, 1.0, 0.0)
 
 
 def softplus(z: Real) -> Real:
@@ -109,10 +111,12 @@ def log_slope(z: Real, y: Real) -> Real:
 
 
 ACTIVATIONS = Catalogue(
-    Activation("sigmoid", sigmoid, sigmoid_slope, 0, 1, increasing=True, flat_beyond=5.3),
-    Activation("linear", linear, linear_slope, increasing=True),
-    Activation("tanh", np.tanh, tanh_slope, -1, 1, increasing=True, flat_beyond=2.65),
-    Activation("relu", relu, relu_slope, 0, increasing=True),
+    Activation(
+        "sigmoid", sigmoid, sigmoid_slope, 0, 1, increasing=True, flat_beyond=5.3, slope_reads_sum=False
+    ),
+    Activation("linear", linear, linear_slope, increasing=True, slope_reads_sum=False),
+    Activation("tanh", np.tanh, tanh_slope, -1, 1, increasing=True, flat_beyond=2.65, slope_reads_sum=False),
+    Activation("relu", relu, relu_slope, 0, increasing=True, slope_reads_sum=False),
     Activation("softplus", softplus, softplus_slope, 0, increasing=True),
     Activation("step", step, step_slope, 0, 1, increasing=True, surrogate=True),
     Activation("sign", sign, sign_slope, -1, 1, increasing=True, surrogate=True),

@@ -89,7 +89,7 @@ def _step_loop(objective: Objective, part: Shards, job: Descent) -> Callable[[in
     """Wholly compiled where one thread does the work; else the plain loop, over compiled or plain parts."""
     kernels = objective.machine.kernels
     packed = kernels.Packed(job)
-    if objective.machine.engine == "compiled" and len(part.passes) == 1:
+    if objective.machine.is_fused and len(part.passes) == 1:
         return partial(kernels.run_steps, packed)
     goal, trail = objective.packed, kernels.Packed(job.trail)
 

@@ -129,3 +129,30 @@ def test_the_number_of_threads_changes_nothing(settings):
 def test_short_jobs_stay_on_numpy_and_long_ones_are_compiled(car):
     assert choose_engine(car.graph.plan, Scored(), 576, 100) == "numpy"
     assert choose_engine(car.graph.plan, Scored(), 1, 576 * 1000) == "compiled"
+
+
+def test_a_large_dense_network_sweeps_through_blas_on_either_engine():
+    nodes = {"g": {"from": "inputs", "size": 200}, "h": {"from": "g", "size": 200}, "y": {"from": "h"}}
+    net = netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": "y"})
+    assert not Machine(net.graph.plan, Scored(), "compiled", float).is_fused
+    rows = dict(zip("aby", np.random.default_rng(0).random((3, 50)), strict=True))
+    plain, compiled = (
+        net.train(rows, batch=16, epochs=2, engine=e).network.values for e in ("numpy", "compiled")
+    )
+    np.testing.assert_allclose(compiled, plain, rtol=1e-9)
+
+
+def test_slopes_that_take_the_place_of_values_give_the_same_gradient():
+    for seed in range(4):
+        spec, data = oracle.random_spec(seed)
+        sums = {
+            name: {k: node[k] for k in ("from", "bias", "activation")}
+            for name, node in spec["nodes"].items()
+            if name[0] == "n"
+        }
+        net = netspec.from_dict(
+            {**spec, "nodes": sums, "outputs": {"n0": {}, "n13": {"column": "yes", "importance": 1}}}
+        )
+        net = net.overlay({"nodes.n13.activation": "sigmoid"})
+        assert Machine(net.graph.plan, Scored(), "compiled", float).net.in_place
+        assert oracle.worst_gradient_error(net, data, engine="compiled") < 1e-7

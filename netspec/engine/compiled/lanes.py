@@ -157,6 +157,16 @@ def lanes_at(typing: Any, pointer: Any, offset: Any, like: LanesArray) -> Any:
 
 
 @intrinsic
+def filled(typing: Any, number: Any, like: LanesArray) -> Any:
+    """One number in every lane."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Value:
+        return _as_vectors(context, builder, like.item, [number], values[:1])[1][0]
+
+    return like.item(number, like), emit
+
+
+@intrinsic
 def width_of(typing: Any, array: LanesArray) -> Any:
     """The number of lanes, as a constant of the compiled code."""
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, array.item.width)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from netspec.engine import primitives as plain
-from netspec.engine.compiled.lanes import define_reduction, lanes_at, scalars, width_of
+from netspec.engine.compiled.lanes import define_reduction, filled, lanes_at, scalars, width_of
 from netspec.engine.compiled.vectors import Vectors
 
 
@@ -59,31 +59,28 @@ def store(taps: Any, tile: Any, start: Any, stop: Any) -> None:
                 taps.out[k * taps.stride + start + lane] = cells[taps.node[k] * width + lane]
 
 
-def weighted_sum(net: Any, block: Any, w: Any, tile: Any) -> None:
-    y, z = tile.y, tile.z
+def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
     for n in range(net.first[block], net.first[block + 1]):
-        z[n] = w.bias[n]
-        total = z[n]
+        total = filled(w.bias[n], y)
         for e in range(net.start[n], net.start[n + 1]):
             total += w.edge[e] * y[net.source[e]]
         z[n] = total
 
 
-def gather_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
+def gather_gradient(net: Any, n: Any, g: Any, tile: Any) -> None:
+    value = tile.y[n]
+    for k in range(net.out_start[n], net.out_start[n + 1]):
+        g.edge[net.out_edge[k]] += dot(value, tile.d[net.out_target[k]])
+
+
+def gather_slopes(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
     """Going by source keeps its value and its slope in registers: one load for each edge, and no store."""
-    y, d = tile.y, tile.d
-    for n in range(net.first[block], net.first[block + 1]):
-        value = y[n]
-        if block == 0 and not net.to_inputs:
-            for k in range(net.out_start[n], net.out_start[n + 1]):
-                g.edge[net.out_edge[k]] += dot(value, d[net.out_target[k]])
-            continue
-        total = d[n]
-        for k in range(net.out_start[n], net.out_start[n + 1]):
-            e, slope = net.out_edge[k], d[net.out_target[k]]
-            total += w.edge[e] * slope
-            g.edge[e] += dot(value, slope)
-        d[n] = total
+    value, total = tile.y[n], filled(0.0, tile.d) if net.in_place else tile.d[n]
+    for k in range(net.out_start[n], net.out_start[n + 1]):
+        e, slope = net.out_edge[k], tile.d[net.out_target[k]]
+        total += w.edge[e] * slope
+        g.edge[e] += dot(value, slope)
+    return total
 
 
 def scatter_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
@@ -97,6 +94,7 @@ FORMS: dict[Any, Any] = {
     plain.load: load,
     plain.store: store,
     plain.weighted_sum: weighted_sum,
+    plain.gather_gradient: gather_gradient,
     plain.gather_slopes: gather_slopes,
     plain.scatter_slopes: scatter_slopes,
 }

@@ -116,8 +116,8 @@ class Vectors:
         return self.builder.shuffle_vector(x, x, lanes)
 
     def dot(self, a: Value, b: Value) -> Value:
-        """Products are added up a cache line at a time, as fused multiply-adds, and only then halved."""
-        count = min(self.vector.count, 512 // self.format.bits)
+        """Products are added up a register at a time, as fused multiply-adds, and only then halved."""
+        count = min(self.vector.count, 256 // self.format.bits)
         total = self.multiply(self.part(a, 0, count), self.part(b, 0, count))
         for first in range(count, self.vector.count, count):
             total = self.add(total, self.multiply(self.part(a, first, count), self.part(b, first, count)))
