@@ -98,8 +98,20 @@ def show_change(network: Any, before: Model) -> None:
             new.update({"hand_threshold": -bias} if "threshold" in new else {"hand_bias": bias})
 
 
+def show_importance(network: Any, model: Model, nodes: Floats, edges: Floats) -> None:
+    """Add a number for each node and each edge of the plan."""
+    plan, names = model.graph.plan, model.graph.names
+    for name, amount in zip(names, nodes.round(3).tolist(), strict=True):
+        network.nodes[name]["importance"] = amount
+    for source, target, amount in zip(
+        plan.source.tolist(), plan.target.tolist(), edges.round(6).tolist(), strict=True
+    ):
+        network.edges[names[source], names[target]]["importance"] = amount
+
+
 @contextmanager
-def _rendering() -> Iterator[None]:
+def rendering() -> Iterator[None]:
+    """The renderer's complaints become netspec's."""
     from renderer import RenderError
 
     try:
@@ -111,13 +123,13 @@ def _rendering() -> Iterator[None]:
 def diagram(network: Any, **options: Any) -> "Diagram":
     import renderer
 
-    with _rendering():
+    with rendering():
         return renderer.diagram(network, renderer.Options(**options))
 
 
 def write(drawing: Any, path: Path) -> None:
     """Save a diagram or a plot in the format that the path's extension names."""
-    with _rendering():
+    with rendering():
         content = drawing.render(path.suffix.lower().removeprefix("."))
     with replacing(path) as scratch:
         scratch.write_bytes(content)

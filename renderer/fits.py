@@ -34,23 +34,37 @@ def residuals(
     x: ArrayLike,
     errors: ArrayLike,
     *,
+    trend: tuple[ArrayLike, ArrayLike] | None = None,
     band: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
     band_label: str = "",
     xlabel: str = "",
+    xlevels: Mapping[str, float] | None = None,
     ylabel: str = "residual",
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Residuals against an input, with their histogram beside them. `band` is (x, low, high), to shade."""
+    """Residuals against an input, with their histogram beside them.
+
+    `trend` is (x, y), a line of means, and `band` is (x, low, high), to shade. `xlevels` maps words to positions.
+    """
     x, errors = paired("residuals", x, errors)
     with new_plot(theme, title, (6.6, 3.8)) as plot:
         axes, side = plot.figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
         axes.set(xlabel=words(xlabel), ylabel=words(ylabel))
+        entries: list[tuple[object, object]] = []
+        if xlevels:
+            axes.set_xticks(list(xlevels.values()), [words(level, 12) for level in xlevels])
+        if trend is not None:
+            means = marks.line(
+                axes, *paired("the trend", *trend), color=plot.theme.negative, marker="o", ms=4, zorder=3
+            )
+            entries.append((means, "mean"))
         if band is not None:
             along, low = paired("the band", band[0], band[1])
             high, order = floats("the band", band[2], len(along)), np.argsort(along)
             shaded = marks.band(axes, along[order], low[order], high[order], plot.theme.negative)
-            legend(plot, [(shaded, band_label)] if band_label else [])
+            entries += [(shaded, band_label)] if band_label else []
+        legend(plot, entries)
         marks.points(axes, x, errors, plot.theme.positive)
         known = errors[~np.isnan(errors)]
         counts, edges = np.histogram(known, int(np.clip(np.sqrt(len(known)), 5, 50)), extent(known))

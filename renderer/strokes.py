@@ -95,7 +95,7 @@ def _reading(edge: Attributes, amount: float | None, view: View) -> str:
     if view.name in ("weights", "change") and weight is not None:
         before = f"{brief(edge['hand'])} → " if view.name == "change" and amount else ""
         return before + brief(weight)
-    return "" if amount is None else brief(amount)
+    return "" if amount is None else brief(amount if view.signed else round(amount, 3))
 
 
 def _bounds(edge: Attributes) -> str:

@@ -147,7 +147,7 @@ def _search(claim: Claim, effort: float) -> Verdict:
     def fresh(count: int) -> Floats:
         """Extremes often lie at the ends, so some trials have most of their coordinates there."""
         drawn, (low, high) = space.draw(count, rng), _whole(space)
-        ends: Floats = np.where(rng.random(drawn.shape) < 0.5, low, high)
+        ends = np.choose(rng.integers(2, size=drawn.shape), [low, high])
         at_end = (rng.random(drawn.shape) < rng.random(count) * 2 - 0.7) & (abs(ends) < 1e20)
         return np.where(at_end, ends, drawn)
 

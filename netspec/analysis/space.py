@@ -178,6 +178,18 @@ class Space:
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         return np.reshape([axis.draw(count, rng) for axis in self.axes], (len(self.axes), count))
 
+    def centre(self) -> Floats:
+        """A point to fall back on: where each number scales to 0."""
+        centres = self.model.fitted_encoding.inputs.center
+        return np.array([axis.below(centres[axis.features[0]]) for axis in self.axes])
+
+    def near(self, point: Floats) -> "Space":
+        return Space(self.model, [axis.near(x) for axis, x in zip(self.axes, point, strict=True)])
+
+    def cover(self, count: int) -> Floats:
+        """[input, point]: every case, or so many spread evenly."""
+        return self.read(self.grid() if self.size <= count else self.draw(count, np.random.default_rng(0)))
+
     def read(self, points: Floats) -> Floats:
         """[input, point], unscaled."""
         raw = np.empty((self.model.graph.plan.inputs, points.shape[1]))

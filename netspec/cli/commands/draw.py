@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from netspec.cli.app import Call, CaseValues, Result, SpecPath, command, parse_case
+from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.errors import NetspecError, Problem
 
 
 @command("draw")
@@ -14,10 +15,11 @@ def draw(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="svg, png, pdf or dot.")
     ] = None,
-    view: Annotated[str | None, typer.Option(help="structure, weights, case or change.")] = None,
+    view: Annotated[str | None, typer.Option(help="structure, weights, case, change or importance.")] = None,
     since: Annotated[
-        Path | None, typer.Option(metavar="SPEC", help="Show the change from this spec.")
+        Path | None, typer.Option(metavar="SPEC", help="Show the change from this spec. Default: STEM.toml.")
     ] = None,
+    data: DataPath = None,
     around: Annotated[str | None, typer.Option(metavar="NODE", help="Draw only near this node.")] = None,
     depth: Annotated[int, typer.Option(min=0, help="How many edges --around reaches.")] = 1,
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw the N strongest edges.")] = None,
@@ -26,12 +28,34 @@ def draw(
     legend: Annotated[bool, typer.Option(help="Explain the line styles.")] = True,
 ) -> Result:
     """Draw the network; with a case, show its values flowing through."""
+    from netspec import picture
+    from netspec.analysis.origins import origin
     from netspec.loading import load
+    from netspec.saving import refuse_input
 
     net, out = call.load(spec), out or call.result_path(spec, ".svg")
     options = {"around": around, "depth": depth, "top": top, "fold": fold, "theme": theme, "legend": legend}
-    earlier = load(since) if since else None
-    diagram = net.draw(
-        out, parse_case(case, net), since=earlier, **options, **({"view": view} if view else {})
-    )
+    earlier = load(since) if since else origin(net) if view == "change" else None
+    if view == "change" and earlier is None:
+        if call.variant is None and not call.changes:
+            hint = "draw STEM.trained.toml with STEM.toml beside it, or name the earlier spec with --since"
+            raise NetspecError(Problem("there is no earlier spec to show the change from", hint))
+        earlier = load(spec)
+    if data and view != "importance":
+        raise NetspecError(Problem("only the importance view reads rows", "add --view importance"))
+    refuse_input(out, [*net.source.named_files(), *filter(None, [data, since])])
+    if view == "importance":
+        from netspec.analysis.importance import importance, importance_diagram, typical_inputs
+
+        if case:
+            raise NetspecError(
+                Problem("importance is over many rows", "for one case, use netspec explain -o")
+            )
+        raw, judged_on = typical_inputs(net, data)
+        diagram = importance_diagram(net, importance(net, raw), judged_on, **options)
+    else:
+        diagram = net.diagram(
+            parse_case(case, net), since=earlier, **options, **({"view": view} if view else {})
+        )
+    picture.write(diagram, out)
     return Result({"file": out, "notes": diagram.notes}, [f"Wrote {out}.", *diagram.notes])

@@ -1,15 +1,12 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from netspec.cli import text
 from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
-from netspec.cli.progress import progress_bar
+from netspec.cli.training import training_bar
 from netspec.cli.verdicts import with_verdicts
-
-if TYPE_CHECKING:
-    from netspec.training.stages import Progress
 
 _STOPS = {
     "converged": "Converged after {}",
@@ -47,13 +44,7 @@ def train(
     if not force:
         refuse_input(out, start.source.named_files() if start else [])
         refuse_overwrite(net, out)
-    with progress_bar("Training") as show:
-
-        def progress(at: "Progress") -> None:
-            stage = f"stage {at.stage + 1}/{at.stages}, " if at.stages > 1 else ""
-            remark = f"{stage}start {at.start + 1}/{at.starts}, epoch {at.epoch:,}, J = {at.objective:.4g}"
-            show(at.stage + (at.start + at.epoch / max(at.epochs, 1)) / at.starts, at.stages, remark)
-
+    with training_bar() as progress:
         fit = net.train(
             start_from=start, progress=progress, checkpoint=out.with_name(f"{out.name}.checkpoint")
         )

@@ -1,0 +1,181 @@
+"""Why a network gives this answer for this case."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netspec import picture
+from netspec.analysis import domain
+from netspec.analysis.flips import Flip, Search
+from netspec.analysis.flows import Probe
+from netspec.analysis.outcomes import outcome_of
+from netspec.analysis.shapley import shares
+from netspec.analysis.space import Case, Space, written
+from netspec.arrays import Floats
+from netspec.errors import DataError, Place, Problem
+from netspec.model import NOT_FINITE
+from netspec.network import Network
+from netspec.rows import Rows
+
+if TYPE_CHECKING:
+    from renderer import Diagram
+
+_MOST_BASELINE = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    case: Case
+    output: str
+    """The node whose value is explained; of a softmax, one class."""
+    value: float
+    decision: str | None
+    baseline: float
+    baseline_is: str
+    """What the baseline is, in words."""
+    inputs: dict[str, float]
+    """Shapley values, largest first. They add up to `value - baseline`."""
+    nodes: dict[str, float]
+    """The part of `value - baseline` that passes through each node on the way, largest first."""
+    orders: int | None
+    """None if the Shapley values are exact; else how many orders of the inputs they were estimated from."""
+    flip: Flip | None
+    can_flip: bool | None
+    """None if there is no decision, or if none was found but not every case was tried."""
+    network: Network = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        found = {key: value for key, value in vars(self).items() if key != "network"}
+        return {**found, "flip": self.flip and asdict(self.flip)}
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences())
+
+    def sentences(self) -> Iterator[str]:
+        change = self.value - self.baseline
+        yield f"{self.output} is {self.value:.4g}" + (f": {self.decision}." if self.decision else ".")
+        side = f"{abs(change):.4g} {'above' if change > 0 else 'below'}" if change else "the same as"
+        yield f"That is {side} the baseline of {self.baseline:.4g}, {self.baseline_is}."
+        for verb, sign in (("raises", 1), ("lowers", -1)):
+            name = max(self.inputs, key=lambda name: sign * self.inputs[name], default=None)
+            if name is not None and sign * self.inputs[name] > 1e-12:
+                setting = f"{name} = {written(self.case[name])}" if name in self.case else name
+                yield f"What {verb} it most is {setting} ({self.inputs[name]:+.3g})."
+        if self.flip:
+            moves = [
+                f"{n} from {written(self.case[n])} to {written(v)}" for n, v in self.flip.changes.items()
+            ]
+            moves = moves if len(moves) <= 8 else [*moves[:7], f"{len(moves) - 7:,} more"]
+            yield (
+                f"The smallest change{'' if self.flip.is_smallest else ' found'} that makes it "
+                f"{self.flip.decision} ({self.flip.value:.4g}): {', '.join(moves)}."
+            )
+        elif self.decision:
+            yield f"No change of the inputs {'flips' if self.can_flip is False else 'was found to flip'} the decision."
+
+    def diagram(self, **options: Any) -> "Diagram":
+        """The case flowing through the network, with each contribution. `options` are `renderer.Options`."""
+        graph = self.network.to_networkx()
+        picture.show_case(graph, self.network, self.network.case(self.case))
+        for name, part in (self.inputs | self.nodes).items():
+            # A group's contribution is shown on the member that is on.
+            members = [self.network.graph.names[node] for node in self.network.graph.nodes(name)]
+            graph.nodes[max(members, key=lambda m: graph.nodes[m]["value"])]["contribution"] = part
+        graph.graph["caption"] = " ".join(list(self.sentences())[:2])
+        return picture.diagram(graph, **{**options, "view": "case"})
+
+    def _repr_svg_(self) -> str:
+        return self.diagram().render("svg").decode()
+
+
+def explain(
+    net: Network,
+    case: Mapping[str, Any],
+    *,
+    output: str | None = None,
+    baseline: Mapping[str, Any] | None = None,
+    rows: Rows = None,
+) -> Explanation:
+    """Explain an `output` (default: the first), a class of one such as "rating[good]", or any other node.
+
+    The baseline is the average over `rows`, or the training rows, or else over the inputs' ranges. A `baseline`
+    is one other case instead; inputs that it leaves out are as in `case`.
+    """
+    probe, outcome, names = Probe(net), outcome_of(net, output), net.graph.names
+    raw, seen = _filled(net, case), domain.known_inputs(net, rows)
+    space, values = Space.of(net, seen), net.run(raw, np.array(outcome.nodes))
+    if not np.isfinite(values).all():
+        raise DataError(Problem(net.blame(raw[:, 0]), NOT_FINITE, place=Place("the case")))
+    point, chosen = space.locate(raw)[:, 0], int(outcome.decide(values)[0])
+    node = net.graph.index.get(output or "", outcome.nodes[int(values.argmax())])
+    if baseline:
+        start = _other_case(space, point, baseline)
+        baseline_is = "its value with " + ", ".join(f"{name} = {value}" for name, value in baseline.items())
+    elif seen is not None:
+        start = seen[:, domain.at_most(_MOST_BASELINE, seen.shape[1])]
+        baseline_is = "its average over {} " + ("training rows" if rows is None else "of the given rows")
+    else:
+        start, baseline_is = _without_rows(space)
+    players = _players(space)
+    found = shares(probe, node, raw[:, 0], start, list(players.values()))
+    between = net.graph.upstream([node]) & (np.arange(len(names)) >= net.graph.plan.inputs)
+    between[outcome.nodes] = False
+    search = Search(space, outcome, point, start if seen is None else seen) if outcome.labels else None
+    flip = search.flip() if search else None
+    return Explanation(
+        space.case(point),
+        names[node],
+        float(values[outcome.nodes.index(node), 0]),
+        outcome.labels[chosen] if outcome.labels else None,
+        float(net.run(found.baseline, np.array([node])).mean()),
+        baseline_is if baseline else baseline_is.format(f"{found.baseline.shape[1]:,}"),
+        ranked(dict(zip(players, found.players.tolist(), strict=True))),
+        ranked({names[n]: float(found.nodes[n]) for n in net.graph.declared_order.tolist() if between[n]}),
+        found.orders,
+        flip,
+        True if flip else False if search and search.is_exhaustive else None,
+        net,
+    )
+
+
+def ranked(amounts: dict[str, float]) -> dict[str, float]:
+    return dict(sorted(amounts.items(), key=lambda entry: -abs(entry[1])))
+
+
+def _filled(net: Network, case: Mapping[str, Any]) -> Floats:
+    return net.fitted_encoding.filled(net.case(case)[:, None])
+
+
+def _other_case(space: Space, point: Floats, changes: Mapping[str, Any]) -> Floats:
+    other = point.copy()
+    for name, value in changes.items():
+        at = space.find_one(name)
+        other[at] = space.axes[at].place(value)
+    return space.read(other[:, None])
+
+
+def _without_rows(space: Space) -> tuple[Floats, str]:
+    """Words and ranges are covered evenly. A number without a range has no average, and is held still."""
+    centre = space.centre()
+    held = {at: axis.only([centre[at]]) for at, axis in enumerate(space.axes) if axis.is_open}
+    space, where = space.changed(held), "at the centre of its scale" if centre[list(held)].any() else "at 0"
+    if len(held) == len(space.axes):
+        words = f"its value with every input {where}"
+    else:
+        cases = (
+            "{} possible cases" if space.size <= _MOST_BASELINE else "{} cases spread over the inputs' ranges"
+        )
+        words = f"its average over {cases}" + f", with each number that has no range {where}" * bool(held)
+    return space.cover(_MOST_BASELINE), words
+
+
+def _players(space: Space) -> dict[str, list[int]]:
+    """A mask changes as a whole, since half of one set of options and half of another may be no option at all."""
+    graph, players = space.model.graph, dict[str, list[int]]()
+    masks = set(graph.plan.mask.tolist())
+    for axis in (space.axes[at] for at in space.declared_order):
+        name = graph.entry(axis.features[0]).name if axis.features[0] in masks else axis.name
+        players.setdefault(name, []).extend(axis.features)
+    return players

@@ -1,0 +1,73 @@
+"""How much each input, node and edge matters over many rows, in a graph of any shape."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from netspec import picture
+from netspec.analysis import domain
+from netspec.analysis.flows import Probe
+from netspec.analysis.space import Space
+from netspec.arrays import Floats
+from netspec.model import Model
+from netspec.rows import Rows
+
+if TYPE_CHECKING:
+    from renderer import Diagram
+
+_CELLS, _LEAST_PAIRS, _MOST_PAIRS = 20_000_000, 32, 4000
+
+
+class Importance(NamedTuple):
+    """Between two rows drawn at random: the mean size of the part of an output's change that passes through each.
+
+    It is a share of the mean size of that change, averaged over the outputs. Parts can cancel, so shares may add up
+    to more than 1.
+    """
+
+    nodes: Floats
+    edges: Floats
+    axes: Floats
+    """For each axis of the network's `Space`, so that a set of categories counts as one input."""
+
+
+def typical_inputs(model: Model, rows: Rows = None) -> tuple[Floats, str]:
+    """[input, row] to judge a network on, and what they are in words."""
+    model.require_weights()
+    if (seen := domain.known_inputs(model, rows)) is not None:
+        return seen, f"{seen.shape[1]:,} {'training' if rows is None else 'given'} rows"
+    space = Space.of(model)
+    raw = space.near(space.centre()).cover(1000)
+    return raw, f"{raw.shape[1]:,} cases spread over the inputs' values"
+
+
+def importance(model: Model, raw: Floats, *, effort: float = 1.0) -> Importance:
+    model.require_outputs()
+    probe, scored, axes = Probe(model), model.encoding.scored, Space.of(model).axes
+    count = int(np.clip(effort * _CELLS / (probe.cost * len(scored)), _LEAST_PAIRS, effort * _MOST_PAIRS))
+    rng, rows = np.random.default_rng(0), raw.shape[1]
+    first = np.resize(rng.permutation(rows), count)
+    second = (first + rng.integers(1, max(rows, 2), count)) % rows
+    features = [feature for axis in axes for feature in axis.features]
+    starts = np.cumsum([0, *(len(axis.features) for axis in axes)])[:-1]
+    sizes = [probe.plan.nodes, probe.plan.edges, len(axes)]
+    total, moving = np.zeros(sum(sizes)), 0
+    for target in model.encoding.targets:
+        sums, swing = np.zeros_like(total), 0.0
+        for chunk in probe.chunks(count):
+            states = probe.run(raw[:, first[chunk]]), probe.run(raw[:, second[chunk]])
+            for node in (scored[row] for row in target.rows):
+                nodes, edges = probe.flows(*states, node)
+                parts = nodes, edges, np.add.reduceat(nodes[features], starts) if axes else nodes[:0]
+                sums += np.concatenate([abs(part).sum(axis=1) for part in parts])
+                swing += abs(nodes[node]).sum()
+        if swing:
+            total, moving = total + sums / swing, moving + 1
+    return Importance(*np.split(total / max(moving, 1), np.cumsum(sizes)[:-1]))
+
+
+def importance_diagram(model: Model, found: Importance, judged_on: str, **options: Any) -> "Diagram":
+    graph = picture.to_networkx(model)
+    picture.show_importance(graph, model, found.nodes, found.edges)
+    graph.graph["caption"] = f"The share of the output's swing that passes through each, over {judged_on}."
+    return picture.diagram(graph, **{**options, "view": "importance"})

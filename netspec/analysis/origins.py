@@ -1,0 +1,37 @@
+"""The spec that a trained spec came from."""
+
+from pathlib import Path
+
+from netspec.errors import NetspecError
+from netspec.loading import load
+from netspec.model import Model
+from netspec.network import Network
+
+_QUICK = 2_000_000  # cells in one pass over the rows
+
+
+def is_trained(model: Model) -> bool:
+    """By its file: an overlay voids the record of training, but leaves the trained numbers."""
+    documents = [model.source.document, *(layer.document for layer in model.source.layers)]
+    return any("stop" in (document.get("trained") or {}) for document in documents)
+
+
+def origin(model: Model) -> Network | None:
+    """STEM.toml, with its variant, if it lies beside STEM[.VARIANT].trained.toml and is still valid."""
+    path = model.source.files[0] if model.source.files and not model.is_revalued else Path()
+    if (stem := path.name.removesuffix(".trained.toml")) == path.name:
+        return None
+    cuts = [(stem, None), *((stem[:at], stem[at + 1 :]) for at in range(1, len(stem)) if stem[at] == ".")]
+    for name, variant in cuts:
+        if (file := model.source.path(f"{name}.toml")).is_file():
+            try:
+                return load(file, variant=variant)
+            except NetspecError:
+                continue
+    return None
+
+
+def trains_quickly(model: Model, rows: int) -> bool:
+    """Whether an analysis may train it without being asked to."""
+    plan, train = model.graph.plan, model.source.spec.train
+    return rows * (plan.edges + 8 * plan.nodes) <= _QUICK and (train.restarts or 1) <= 20

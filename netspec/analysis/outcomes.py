@@ -1,0 +1,54 @@
+"""The value that an analysis is about, and the decision that it stands for, if any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netspec.arrays import Floats, Ints
+from netspec.data.targets import Target
+from netspec.errors import NetspecError, Problem, quoted, suggest
+from netspec.model import Model
+from netspec.training.metrics import cutoff
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    nodes: list[int]
+    """One node, or the members of a softmax in the order of their names."""
+    labels: tuple[str, ...] = ()
+    """The decisions: no and yes, or the classes. A plain number has none."""
+    cutoff: float | None = None
+
+    def decide(self, values: Floats) -> Ints:
+        """[row]: a place among the labels, or -1 where there is no answer. `values` are those of `nodes`."""
+        chosen = values.argmax(axis=0) if self.cutoff is None else values[0] >= self.cutoff
+        return np.where(np.isfinite(values).all(axis=0), chosen, -1)
+
+
+def find_target(model: Model, name: str | None) -> Target:
+    """The first output, unless one is named."""
+    model.require_outputs()
+    targets = {target.name: target for target in model.encoding.targets}
+    if name is not None and name not in targets:
+        raise NetspecError(Problem(f"there is no output {quoted(name)}", suggest(name, targets)))
+    return model.encoding.targets[0] if name is None else targets[name]
+
+
+def outcome_of(model: Model, name: str | None = None) -> Outcome:
+    """For an output, a class of one, or any other node."""
+    graph, node = model.graph, model.graph.index.get(name or "")
+    owners = [t for t in model.encoding.targets if node in [model.encoding.scored[row] for row in t.rows]]
+    if name is not None and node is not None and not owners:
+        return Outcome(name, [node])
+    target = owners[0] if owners else find_target(model, name)
+    nodes = sorted(model.encoding.scored[row] for row in target.rows)
+    if target.classes:
+        return Outcome(target.name, nodes, tuple(str(graph.label(node)) for node in nodes))
+    is_switch = target.activation in ("sigmoid", "step", "sign") or target.loss == "cross_entropy"
+    is_scaled = model.encoding.outputs.method[target.rows[0]] != "none"
+    if not (target.positive or target.cutoff is not None or (is_switch and not is_scaled)):
+        return Outcome(target.name, nodes)
+    yes = " or ".join(target.positive)
+    labels = (f"not {yes}", yes) if yes else ("no", "yes")
+    return Outcome(target.name, nodes, labels, cutoff(target, np.array([target.no])))

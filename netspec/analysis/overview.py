@@ -1,0 +1,196 @@
+"""What matters in a network overall: importance, knock-outs, residuals, and how firm its named nodes are."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from netspec.analysis import domain, origins
+from netspec.analysis.explain import ranked
+from netspec.analysis.flows import Probe
+from netspec.analysis.importance import Importance, importance, importance_diagram, typical_inputs
+from netspec.analysis.meanings import Meaning, meanings, named_nodes
+from netspec.analysis.outcomes import outcome_of
+from netspec.analysis.residuals import LEVEL, Residuals, diagnose_residuals
+from netspec.analysis.space import Space
+from netspec.arrays import Floats
+from netspec.data.dataset import Dataset
+from netspec.errors import DataError, NetspecError, Problem, listed
+from netspec.fit import Fit
+from netspec.network import Network
+from netspec.rows import Rows
+from netspec.training.metrics import score
+
+if TYPE_CHECKING:
+    from renderer import Diagram
+
+_USUAL_STARTS, _MOST_STARTS = 5, 50
+_CELLS, _MOST_ROWS, _LEAST_KNOCKED = 200_000_000, 5000, 10
+
+
+class KnockOut(NamedTuple):
+    """What happens to one output when a node is held at its average."""
+
+    node: str
+    output: str
+    shift: float
+    """The root mean square of the output's change."""
+    flipped: float | None
+    """The share of decisions that change."""
+    metric: str | None
+    """With labels: "accuracy" or "rmse", `before` and `after`."""
+    before: float | None
+    after: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    judged_on: str
+    inputs: dict[str, float]
+    """Importance, as a share of the output's swing between rows; largest first."""
+    nodes: dict[str, float]
+    knock_outs: list[KnockOut]
+    """Of the hidden nodes, the most important first; in a large network, only of those."""
+    residuals: dict[str, Residuals]
+    """By output. Empty without labelled rows."""
+    meanings: dict[str, Meaning]
+    """By named node. Empty if there were no starts to compare."""
+    importance: Importance = field(repr=False)
+    network: Network = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "judged_on": self.judged_on,
+            "inputs": self.inputs,
+            "nodes": self.nodes,
+            "knock_outs": [knock_out._asdict() for knock_out in self.knock_outs],
+            "residuals": {
+                name: {**vars(found), "patterns": [pattern._asdict() for pattern in found.patterns]}
+                for name, found in self.residuals.items()
+            },
+            "meanings": {name: asdict(meaning) for name, meaning in self.meanings.items()},
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(self.sentences())
+
+    def sentences(self) -> Iterator[str]:
+        if any(self.inputs.values()):
+            leaders = [name for name, share in self.inputs.items() if share][:3]
+            yield f"Over {self.judged_on}, what matters most is {', then '.join(leaders)}."
+        else:
+            yield f"Over {self.judged_on}, the answer never changes."
+        if any(self.inputs.values()) and (
+            idle := [n for n, s in (self.inputs | self.nodes).items() if s < 1e-3]
+        ):
+            yield f"{listed(idle)} make{'s' * (len(idle) == 1)} next to no difference."
+        for name, found in self.residuals.items():
+            if found.linear_rmse and found.rmse:
+                sides = (f"{v:.4g} on {s} rows ({found.linear_rmse[s]:.4g})" for s, v in found.rmse.items())
+                yield f"RMSE of {name} (and of a linear model): {', '.join(sides)}."
+            if flagged := [pattern.input for pattern in found.flagged]:
+                chance = f"chance alone would flag {LEVEL * len(found.patterns):.2g} of {len(found.patterns):,} inputs"
+                yield f"The errors of {name} still depend on {listed(flagged)}; {chance}."
+            elif found.patterns:
+                yield f"The errors of {name} show no pattern along any input."
+        if self.meanings:
+            starts = len(next(iter(self.meanings.values())).fates)
+            loose = [name for name, meaning in self.meanings.items() if not meaning.is_stable]
+            yield (
+                f"Over {starts} starts of training, {listed(loose)} did not always mean the same."
+                if loose
+                else f"Over {starts} starts of training, every named node kept its meaning."
+            )
+
+    def diagram(self, **options: Any) -> "Diagram":
+        return importance_diagram(self.network, self.importance, self.judged_on, **options)
+
+    def _repr_svg_(self) -> str:
+        return self.diagram().render("svg").decode()
+
+
+def overview(
+    net: Network | Fit[Network],
+    rows: Rows = None,
+    *,
+    restarts: int | None = None,
+    hand: Network | None = None,
+) -> Overview:
+    """Judge a network on `rows`, or its training rows, or else on cases spread over its inputs' values.
+
+    To see whether named nodes keep their meaning, a fit's own starts are compared. Else the spec is trained
+    `restarts` times: by default 5 if that is quick, and 0 never. For a trained network that spec is `hand`, by
+    default the one that lies beside its file.
+    """
+    fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
+    net.require_outputs()
+    raw, judged_on = typical_inputs(net, rows)
+    sides, graph, found = domain.labelled_sides(net, rows), net.graph, importance(net, raw)
+    hidden = np.arange(graph.plan.nodes) >= graph.plan.inputs
+    hidden[list(net.encoding.scored)] = False
+    nodes = ranked(
+        {graph.names[n]: float(found.nodes[n]) for n in graph.declared_order.tolist() if hidden[n]}
+    )
+    space = Space.of(net)
+    starts = _starts(net, fit, hand, rows, restarts, sum(map(len, sides.values())))
+    return Overview(
+        judged_on,
+        ranked({space.axes[at].name: float(found.axes[at]) for at in space.declared_order}),
+        nodes,
+        list(_knock_outs(net, list(nodes), raw, next(iter(sides.values()), None))),
+        {t.name: diagnose_residuals(net, t, sides) for t in net.encoding.targets if sides},
+        meanings(net, starts, raw) if len(starts) > 1 else {},
+        found,
+        net,
+    )
+
+
+def _starts(
+    net: Network, fit: Fit[Network] | None, hand: Network | None, rows: Rows, restarts: int | None, count: int
+) -> list[Network]:
+    if restarts is not None and restarts < 0:
+        raise NetspecError(Problem("restarts must be 0 or more"))
+    if restarts and not count:
+        raise DataError(Problem("restarts need rows with targets", "add [data], or pass --data FILE"))
+    if restarts == 0 or not named_nodes(net):
+        return []
+    if restarts or fit is None or len(fit.starts) < 2 or not _holds_starts(fit):
+        hand = hand or origins.origin(net)
+        inputs = net.graph.plan.inputs
+        if hand is None or hand.graph.names[: hand.graph.plan.inputs] != net.graph.names[:inputs]:
+            hand = net
+        is_free = len(hand.graph.parameters.free) > 0 and (rows is not None or domain.has_rows(hand))
+        if not (count and is_free and (restarts or origins.trains_quickly(hand, count))):
+            return []
+        fit = hand.train(rows, restarts=restarts or _USUAL_STARTS, keep=1)
+        if fit.stop == "interrupted":
+            raise KeyboardInterrupt
+    ended = [start for start in fit.starts[:_MOST_STARTS] if start.stop != "diverged" and _holds_starts(fit)]
+    return [fit.network.revalued(start.values) for start in ended]
+
+
+def _holds_starts(fit: Fit[Network]) -> bool:
+    """An average of several starts has another wiring than they have."""
+    return len(fit.starts[0].values) == fit.network.graph.plan.size
+
+
+def _knock_outs(net: Network, names: list[str], raw: Floats, data: Dataset | None) -> Iterator[KnockOut]:
+    probe, encoding = Probe(net), net.fitted_encoding
+    raw = raw if data is None else data.inputs
+    kept = domain.at_most(min(max(_CELLS // (probe.cost * 4 * _LEAST_KNOCKED), 32), _MOST_ROWS), raw.shape[1])
+    raw, data, scored = raw[:, kept], data and data.take(kept), list(encoding.scored)
+    names = names[: max(_CELLS // (4 * probe.cost * len(kept)), _LEAST_KNOCKED)]
+    means = net.run(raw, np.array([net.graph.index[name] for name in names], int)).mean(axis=1)
+    before, outcomes = net.run_outputs(raw), [outcome_of(net, target.name) for target in encoding.targets]
+    for name, mean in zip(names, means.tolist(), strict=True):
+        node = net.graph.index[name]
+        parts = [probe.run(raw[:, chunk], {node: mean}).y[scored] for chunk in probe.chunks(len(kept))]
+        after = encoding.outputs.undo(np.concatenate(parts, axis=1))
+        for target, outcome in zip(encoding.targets, outcomes, strict=True):
+            old, new = before[sorted(target.rows)], after[sorted(target.rows)]
+            flipped = float((outcome.decide(old) != outcome.decide(new)).mean()) if outcome.labels else None
+            scores = [score(target, y, data.targets, data.weight) if data else {} for y in (before, after)]
+            metric = next((key for key in ("accuracy", "rmse") if key in scores[0]), None)
+            shift = float(np.sqrt(np.square(new - old).mean()))
+            yield KnockOut(name, target.name, shift, flipped, metric, *(s.get(metric or "") for s in scores))

@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from netspec.cli import text
+from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.errors import NetspecError, Problem
+
+if TYPE_CHECKING:
+    from netspec.analysis.explain import Explanation
+    from netspec.analysis.overview import Overview
+
+
+@command("explain")
+def explain(
+    call: Call,
+    spec: SpecPath,
+    case: CaseValues = None,
+    data: DataPath = None,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="FILE", help="Also write the diagram.")
+    ] = None,
+    output: Annotated[str | None, typer.Option(metavar="NODE", help="Of a case: what to explain.")] = None,
+    baseline: Annotated[
+        list[str] | None, typer.Option(metavar="IN=VALUE", help="Of a case: compare with this value instead.")
+    ] = None,
+    restarts: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Train N times to test the named nodes. Default: 5 if quick."),
+    ] = None,
+    suggest: Annotated[bool, typer.Option("--suggest", help="Rank the edges that are missing.")] = False,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="The rows of each table.")] = 15,
+    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+) -> Result:
+    """Say why the network gives its answer for a case; with no case, what matters overall."""
+    from netspec import picture
+    from netspec.analysis.explain import explain
+    from netspec.analysis.overview import overview
+    from netspec.saving import refuse_input
+
+    if case and (suggest or restarts is not None):
+        raise NetspecError(Problem("--suggest and --restarts are about all rows", "leave out the case"))
+    if not case and (output or baseline):
+        raise NetspecError(Problem("--output and --baseline are about one case", "give it as IN=VALUE ..."))
+    if suggest and (out or restarts is not None):
+        raise NetspecError(Problem("--suggest only lists edges", "leave out -o and --restarts"))
+    net = call.load(spec)
+    if suggest:
+        from netspec.analysis.suggest import suggest as suggest_edges
+        from netspec.cli.experiments import suggestion_lines
+
+        edges = suggest_edges(net, data, top)
+        return Result(edges.as_json(), suggestion_lines(edges))
+    if out:
+        refuse_input(out, [*net.source.named_files(), *filter(None, [data])])
+    found: Explanation | Overview
+    if case:
+        found = explain(
+            net, parse_case(case, net), output=output, baseline=parse_case(baseline, net), rows=data
+        )
+        lines = [*found.sentences(), *_case_tables(found, top)]
+    else:
+        found = overview(net, data, restarts=restarts)
+        lines = [*found.sentences(), *_overall_tables(found, top)]
+    if out:
+        picture.write(found.diagram(theme=theme), out)
+    return Result({**found.as_json(), "file": out}, [*lines, *(["", f"Wrote {out}."] if out else [])])
+
+
+def _ranking(head: list[str], rows: list[list[Any]], top: int, left: int = 1) -> Iterator[str]:
+    """Columns that are empty throughout are left out."""
+    if rows:
+        used = [at for at in range(len(head)) if any(row[at] is not None for row in rows)]
+        yield ""
+        yield from text.table([[row[at] for at in used] for row in [head, *rows[:top]]], left)
+        if len(rows) > top:
+            yield f"and {len(rows) - top:,} more"
+
+
+def _case_tables(found: "Explanation", top: int) -> Iterator[str]:
+    values = found.network.answer(found.case).values if found.nodes else {}
+    inputs: list[list[Any]] = [[n, found.case.get(n, ""), f"{p:+.4g}"] for n, p in found.inputs.items()]
+    yield from _ranking(["input", "value", "contribution"], inputs, top)
+    if found.orders:
+        yield f"Estimated from {found.orders:,} orders of the inputs; their sum is exact."
+    nodes: list[list[Any]] = [[name, values[name], f"{part:+.4g}"] for name, part in found.nodes.items()]
+    yield from _ranking(["node", "value", "passes on"], nodes, top)
+
+
+def _overall_tables(found: "Overview", top: int) -> Iterator[str]:
+    yield from _ranking(["input", "importance"], [[n, f"{s:.1%}"] for n, s in found.inputs.items()], top)
+    rows: list[list[Any]] = []
+    for k in found.knock_outs:
+        show = "{:.1%}".format if k.metric == "accuracy" else text.number
+        name = k.node if len(found.network.encoding.targets) == 1 else f"{k.node} → {k.output}"
+        flipped = None if k.flipped is None else f"{k.flipped:.1%}"
+        scores = k.metric and f"{k.metric.replace('rmse', 'RMSE')} {show(k.before)} → {show(k.after)}"
+        rows.append([name, f"{found.nodes[k.node]:.1%}", k.shift, flipped, scores])
+    yield from _ranking(["node", "importance", "knocked out: moves by", "flips", "score"], rows, top)
+    yield from _ranking(
+        ["node", "its meaning, by start"], [[n, str(m)] for n, m in found.meanings.items()], top, 2
+    )

@@ -1,0 +1,96 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from netspec.cli.app import Call, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.training import training_bar
+from netspec.errors import NetspecError, Problem, quoted, suggest
+
+if TYPE_CHECKING:
+    from netspec.fit import Fit
+    from netspec.network import Network
+
+# How many inputs each kind takes, and its own options.
+_KINDS = {
+    "learning": (0, []),
+    "predicted": (0, ["--output"]),
+    "residuals": (1, ["--output"]),
+    "confusion": (0, ["--output"]),
+    "roc": (0, ["--output"]),
+    "importance": (0, []),
+    "response": (2, ["--at", "--node"]),
+}
+
+
+@command("plot")
+def plot(
+    call: Call,
+    spec: SpecPath,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"{', '.join(_KINDS)}.")],
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[IN[=LOW:HIGH]]...", help="For response and residuals.")
+    ] = None,
+    data: DataPath = None,
+    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="svg, png or pdf.")] = None,
+    output: Annotated[str | None, typer.Option(metavar="NODE", help="Default: the first output.")] = None,
+    at: Annotated[list[str] | None, typer.Option(metavar="IN=VALUE", help="Hold another input here.")] = None,
+    node: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Show only these responses.")] = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
+    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+) -> Result:
+    """Plot how a network learns, how well it fits, or how its nodes respond to an input or two."""
+    if kind not in _KINDS:
+        raise NetspecError(Problem(f"there is no plot {quoted(kind)}", suggest(kind, _KINDS)))
+    most, own = _KINDS[kind]
+    if len(inputs := inputs or []) > most:
+        limit = ["no input", "at most one input", "at most two inputs"][most]
+        raise NetspecError(Problem(f"the {kind} plot takes {limit}", f"leave out {quoted(inputs[-1])}"))
+    for option, value in {"--output": output, "--at": at, "--node": node}.items():
+        if value and option not in own:
+            raise NetspecError(Problem(f"the {kind} plot makes no use of {option}", "leave it out"))
+
+    from netspec.analysis import plots
+    from netspec.saving import refuse_input
+
+    net, out = call.load(spec), out or call.result_path(spec, f".{kind}.svg")
+    refuse_input(out, [*net.source.named_files(), *filter(None, [data])])
+    look: dict[str, Any] = {"theme": theme} | ({} if title is None else {"title": title})
+    notes = []
+    if kind == "learning":
+        fit = _trained_again(call, net, data)
+        notes.append(f"Trained {fit.network.source.name} to record the curve; nothing was saved.")
+        made = plots.learning(fit, **look)
+    elif kind == "response":
+        spans = dict(_span(word, net) for word in inputs)
+        over = {name: span for name, span in spans.items() if span}
+        made = plots.response(net, *spans, over=over, at=parse_case(at, net), nodes=node, rows=data, **look)
+    else:
+        made = getattr(plots, kind)(net, *inputs, rows=data, **look, **({"output": output} if output else {}))
+    plots.save(made, out)
+    return Result({"file": out, "notes": notes}, [*notes, f"Wrote {out}."])
+
+
+def _span(word: str, net: "Network") -> tuple[str, tuple[float, float] | None]:
+    if word in net.graph.roster.spans or "=" not in word:
+        return word, None
+    name, _, ends = word.rpartition("=")
+    try:
+        low, high = map(float, ends.split(":"))
+    except ValueError:
+        hint = f"write {name}=LOW:HIGH, or hold it with --at {word}"
+        raise NetspecError(Problem(f"cannot read the span in {quoted(word)}", hint)) from None
+    return name, (low, high)
+
+
+def _trained_again(call: Call, net: "Network", data: Path | None) -> "Fit[Network]":
+    """A trained spec keeps no history, so the spec that it came from is trained."""
+    from netspec.analysis import origins
+
+    if origins.is_trained(net):
+        if (hand := origins.origin(net)) is None:
+            hint = "plot the spec that it was trained from"
+            raise NetspecError(Problem("a trained spec keeps no learning curve", hint))
+        net = hand.overlay(call.changes or (), variant=call.variant)
+    with training_bar() as progress:
+        return net.train(data, progress=progress)

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
+from netspec.cli.training import training_bar
+from netspec.cli.verdicts import options, with_verdicts
+
+
+@command("report")
+def report(
+    call: Call,
+    spec: SpecPath,
+    data: DataPath = None,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="FILE", help="Default: STEM.html.")
+    ] = None,
+    since: Annotated[
+        Path | None,
+        typer.Option(metavar="SPEC", help="The hand weights. Default: the spec it was trained from."),
+    ] = None,
+    train: Annotated[bool, typer.Option(help="Train an untrained spec first; nothing is saved.")] = True,
+    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+    force: Force = False,
+) -> Result:
+    """Write one offline HTML page: the diagram, results, plots, diagnosis and checks."""
+    from netspec.analysis.report import report
+    from netspec.loading import load
+
+    net, out = call.load(spec, data), out or call.result_path(spec, ".html")
+    with training_bar() as progress:
+        hand = load(since) if since else None
+        made = report(net, out, hand=hand, train=train, theme=theme, force=force, progress=progress)
+    is_fresh = made.network is not net
+    lines = [*["Trained it for the report; `netspec train` saves those numbers."] * is_fresh, f"Wrote {out}."]
+    status = FAILED if made.fit and made.fit.stop == "diverged" else DONE
+    result = Result({"file": out, "trained": is_fresh, **made.metrics}, lines, made.problems, status)
+    if is_fresh:
+        return with_verdicts(result, made.checks, call.result_path(spec, ".trained.toml"))
+    return with_verdicts(result, made.checks, spec, options(call))

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import netspec
+from netspec.analysis.meanings import meanings
+from netspec.analysis.overview import overview
+
+RNG = np.random.default_rng(0)
+A, B, C, NOISE = RNG.normal(size=(4, 400))
+
+
+def linear(nodes, inputs=("a", "b", "c"), **tables):
+    document = {"defaults": {"activation": "linear"}, "inputs": inputs, "nodes": nodes, "outputs": ["y"]}
+    return netspec.from_dict(document | tables)
+
+
+def test_an_input_on_a_skip_edge_ranks_first_and_an_unused_one_last():
+    net = linear({"h": {"from": ["c"], "activation": "tanh"}, "y": {"from": ["a", "h"]}})
+    rows = {"a": A, "b": B, "c": C, "y": 2 * A + 0.1 * NOISE}
+    found = overview(net.train(rows, restarts=1).network, rows, restarts=0)
+    assert list(found.inputs) == ["a", "c", "b"]
+    assert found.inputs["a"] == pytest.approx(1, abs=0.02) and found.inputs["b"] == 0
+
+
+def test_importance_and_knock_outs_match_closed_forms():
+    net = linear({"h": {"from": {"a": 1.5}, "bias": 9}, "y": {"from": {"h": 2, "b": -4}}})
+    found = overview(net, {"a": A, "b": B, "c": C, "y": 3 * A - 4 * B + 18})
+    swing = np.hypot(3 * A.std(), 4 * B.std())
+    assert found.inputs == pytest.approx(
+        {"a": 3 * A.std() / swing, "b": 4 * B.std() / swing, "c": 0}, abs=0.04
+    )
+    assert found.nodes["h"] == pytest.approx(found.inputs["a"])
+    (knocked,) = found.knock_outs
+    assert (knocked.shift, knocked.before, knocked.after) == pytest.approx(
+        (3 * A.std(), 0, 3 * A.std()), abs=1e-9
+    )
+
+
+def test_residuals_point_at_the_input_that_the_network_misses():
+    kind = np.where(C > 0, "p", "q")
+    inputs = {"a": {}, "b": {}, "kind": {"categories": ["p", "q"]}}
+    y = A + B**2 + 0.3 * (kind == "p") + 0.1 * NOISE
+    found = overview(linear({"y": {"from": {"a": 1}}}, inputs), {"a": A, "b": B, "kind": kind, "y": y})
+    errors, patterns = y - A, {p.input: p for p in found.residuals["y"].patterns}
+    assert found.residuals["y"].flagged[0].input == "b" and patterns["b"].p == 1 / 101
+    assert patterns["kind"].p == pytest.approx(
+        stats.ttest_ind(errors[C > 0], errors[C <= 0], equal_var=False).pvalue
+    )
+    left = np.linalg.lstsq(np.c_[A, B, C > 0, np.ones(400)], y)[1][0]
+    assert found.residuals["y"].linear_rmse["all"] == pytest.approx(np.sqrt(left / 400))
+
+
+def test_pure_noise_flags_about_one_input_in_twenty():
+    rows = {f"x{at}": x for at, x in enumerate(np.random.default_rng(1).normal(size=(300, 400)))}
+    net = linear({"y": {"from": {"x0": 1}}}, list(rows))
+    assert 5 <= len(overview(net, {**rows, "y": rows["x0"] + NOISE}).residuals["y"].flagged) <= 30
+
+
+def test_a_node_that_flips_swaps_dies_or_changes_is_told_apart():
+    def net(p, q, out=1):
+        return linear({"p": {"from": p}, "q": {"from": q}, "y": {"from": {"p": out, "q": 1}}})
+
+    first = net({"a": 1}, {"b": 1})
+    starts = [net({"a": 3}, {"b": 1}), net({"a": -1}, {"b": 1}), net({"b": 1}, {"a": -1})]
+    starts += [net({"a": 1}, {"b": 1}, out=0), net({"c": 1}, {"b": 1})]
+    found = meanings(first, starts, np.array([A, B, C]))
+    assert found["p"].fates == ["kept", "flipped", "swapped with q", "died", "changed"]
+    assert str(found["q"]) == "kept in 4, swapped with p in 1"
+
+
+def test_starts_come_from_the_fit_or_from_training_again(car):
+    fit = car.train(restarts=3, epochs=30)
+    assert [len(meaning.fates) for meaning in overview(fit).meanings.values()] == [3, 3, 3]
+    merged = overview(
+        car.train(restarts=2, keep=2, epochs=30), hand=car.overlay({"train.epochs": 30}), restarts=2
+    )
+    assert set(merged.meanings) == {"costly", "cramped", "unsafe"}
+    assert json.loads(json.dumps(overview(car, restarts=0).as_json()))["meanings"] == {}
+
+
+def test_a_network_without_data_is_judged_on_its_inputs_values():
+    found = overview(linear({"y": {"from": {"a": 1, "b": 3}}}))
+    assert list(found.inputs) == ["b", "a", "c"] and not found.residuals

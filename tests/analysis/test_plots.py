@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import netspec
+from netspec.analysis import plots
+
+X = np.linspace(-1, 3, 40)
+
+
+def net_of(inputs, weights, **data):
+    nodes = {"h": {"from": weights, "activation": "tanh"}, "y": {"from": {"h": 2}, "activation": "linear"}}
+    rows = {"columns": list(data), "rows": np.column_stack(list(data.values()))}
+    return netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["y"], "data": rows})
+
+
+def test_a_response_goes_beyond_the_training_range_and_marks_it():
+    hidden, output = plots.response(
+        net_of(["x"], {"x": 1}, x=X, y=np.sin(X)), over={"x": (-5, 5)}
+    ).figure.axes
+    x, y = output.lines[-1].get_data()
+    assert (x[0], x[-1]) == (-5, 5)
+    np.testing.assert_allclose(y, 2 * np.tanh(x))
+    assert [(p.get_x(), p.get_x() + p.get_width()) for p in hidden.patches] == [(-5, -1), (3, 5)]
+
+
+def test_a_map_has_the_first_input_across_and_holds_the_others():
+    net = net_of(["a", "b", "c"], {"a": 1, "b": -0.2, "c": 1}, a=X, b=2 * X, c=X, y=X)
+    mesh = plots.response(net, "a", "b", at={"c": 0.5}, nodes=["h"]).figure.axes[0].collections[0].get_array()
+    a, b = np.meshgrid(np.linspace(-1, 3, mesh.shape[1]), np.linspace(-2, 6, mesh.shape[0]))
+    np.testing.assert_allclose(mesh, np.tanh(a - 0.2 * b + 0.5), atol=1e-12)
+
+
+def test_a_response_leaves_out_nodes_that_cannot_respond(car):
+    panels = plots.response(car, "safety").figure.axes
+    assert [axes.get_title("left") for axes in panels] == ["unsafe", "reject"]
+    assert [tick.get_text() for tick in panels[1].get_xticklabels()] == ["low", "med", "high"]
+
+
+def test_the_plots_of_a_fit_show_its_own_numbers(car):
+    fit = car.train(restarts=1, epochs=20)
+    scores = fit.metrics["test"]["reject"]
+    assert f"test (AUC {scores['auc']:.3f})" in plots.roc(fit).render().decode()
+    assert f"{scores['accuracy']:.1%} right on test rows" in plots.confusion(fit).render().decode()
+    np.testing.assert_array_equal(
+        plots.learning(fit).figure.axes[0].lines[0].get_ydata(), fit.history["objective"]
+    )
+
+
+def test_residuals_are_actual_less_predicted():
+    net = net_of(["x"], {"x": 1}, x=X, y=2 * np.tanh(X) + 1)
+    assert plots.residuals(net, "x").figure.axes[0].lines[0].get_ydata() == pytest.approx(1)
+    with pytest.raises(netspec.NetspecError, match="has no classes"):
+        plots.confusion(net)
