@@ -165,7 +165,7 @@ def _among(name: str, own: Record, others: Sequence[Record], metric: str) -> Rew
     """A rewiring that failed says nothing of its wiring, so it is left out."""
     means = [mean for record in others if not np.isnan(mean := record.mean(metric))]
     beaten = sum(METRICS[metric] * (mean - own.mean(metric)) > 1e-12 for mean in means)
-    return Rewiring(name, own.mean(metric), means, beaten, 1 - beaten / (len(means) + 1))
+    return Rewiring(name, own.mean(metric), means, beaten, (len(means) + 1 - beaten) / (len(means) + 1))
 
 
 def _pooled(records: Sequence[Record]) -> Record:

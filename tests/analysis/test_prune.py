@@ -49,13 +49,14 @@ def edges(wiring):
 
 def test_planted_edges_go_and_true_ones_stay():
     """A useless weight is within 1.5 standard deviations of zero 87% of the time, and within 4 nearly always."""
-    net, data = planted.network(PADDED), planted.rows()
+    train = {"restarts": 1, "decay": 0.003}  # under strong decay, spare edges make up for shrunken weights
+    net, data = planted.network(PADDED, train=train), planted.rows()
     usual, strict = (netspec.prune(net, data, samples=20, within=within, workers=1) for within in (1.5, 4))
     assert edges(planted.TRUE) <= set(usual.spec.weights)
     assert len(usual.edges) >= 5
     assert set(strict.spec.weights) == edges(planted.TRUE)
     assert {(cut.source, cut.target) for cut in strict.edges} == edges(USELESS)
-    true = planted.network().train(data).metrics["train"]["y"]["rmse"]
+    true = planted.network(train=train).train(data).metrics["train"]["y"]["rmse"]
     assert strict.after.metrics["train"]["y"]["rmse"] == pytest.approx(true, rel=0.05)
 
 
