@@ -107,7 +107,7 @@ def fit(
     models = [model.revalued(np.where(graph.slots.unit, np.nan, run.weights), encoding) for run in kept]
     network = average(models, stage.train.scored) if len(models) > 1 else models[0]
     metrics = {
-        side: network.scores(_for(network, model, data), strict=False)
+        side: network.scores(renumbered(data, model, network), strict=False)
         for side, data in sides._asdict().items()
         if len(data)
     }
@@ -150,13 +150,16 @@ def _with_settings(model: M, settings: Mapping[str, Any]) -> M:
     return changed
 
 
-def _for(network: Model, model: Model, data: Dataset) -> Dataset:
-    """An average of several starts may number its outputs in another order."""
-    if network.graph is model.graph:
-        return data
-    row = {model.graph.names[node]: k for k, node in enumerate(model.encoding.scored)}
-    order = [row[network.graph.names[node]] for node in network.encoding.scored]
+def renumbered(data: Dataset, old: Model, new: Model) -> Dataset:
+    """Rows that were read for `old`, for a network with the same inputs and outputs."""
+    order = target_rows(old, new)
     return replace(data, targets=data.targets[order], emphasis=data.emphasis[order])
+
+
+def target_rows(old: Model, new: Model) -> list[int]:
+    """Other wiring may put the outputs in another order."""
+    row = {old.graph.names[node]: at for at, node in enumerate(old.encoding.scored)}
+    return [row[new.graph.names[node]] for node in new.encoding.scored]
 
 
 def stated_settings(table: spec.Settings) -> dict[str, Any]:

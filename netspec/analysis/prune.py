@@ -7,7 +7,7 @@ import numpy as np
 
 from netspec import rows as spec_rows
 from netspec.analysis.folds import bootstrap_counts
-from netspec.analysis.refitting import Diverged, best_start, renumbered, single_start, started_from, trained
+from netspec.analysis.refitting import Diverged, best_start, single_start, started_from, trained
 from netspec.analysis.surgery import keeping
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
@@ -15,7 +15,7 @@ from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
 from netspec.errors import NetspecError, Problem, listed
-from netspec.fit import Fit
+from netspec.fit import Fit, renumbered
 from netspec.graph.graph import Graph, Layout
 from netspec.network import Network
 from netspec.rows import Rows
@@ -78,7 +78,7 @@ def prune(
     before = trained(net, sides)
     current, graph, plan = best_start(net, before), net.graph, net.graph.plan
 
-    batch = run_trials(_trials(current, sides, samples), **running)
+    batch = run_trials(_trials(current, sides, samples, _sample_settings(net, before)), **running)
     drawn = [each.values[: plan.edges] for each in batch.outcomes if each.stop not in ("diverged", "refused")]
     if len(drawn) < max(samples // 2, 2):
         batch.finish()
@@ -116,7 +116,15 @@ def _size(graph: Graph) -> dict[str, int]:
     return {"nodes": graph.plan.nodes, "edges": graph.plan.edges, "parameters": len(graph.parameters.free)}
 
 
-def _trials(net: Network, sides: Sides, samples: int) -> list[Trial]:
+def _sample_settings(net: Network, before: Fit[Network]) -> dict[str, Any]:
+    """Under decay, spare edges make up for shrunken weights in every sample alike, and so look needed. The less
+    noise there is, the more that shows; so a decay that the user did not choose shrinks with the noise."""
+    explained = [scores.get("r2") or 0.0 for scores in before.metrics["train"].values()]
+    decay = before.settings["decay"] * float(np.clip(1 - np.mean(explained), 0.01, 1))
+    return single_start(net) | ({"decay": decay} if net.spec.train.decay is None else {})
+
+
+def _trials(net: Network, sides: Sides, samples: int, settings: dict[str, Any]) -> list[Trial]:
     train, validation, _ = sides
     data = spec_rows.dataset(net.source, net.encoding, train.table, complete=True)
     data = data.take(np.concatenate([train.rows, validation.rows]))
@@ -125,7 +133,7 @@ def _trials(net: Network, sides: Sides, samples: int) -> list[Trial]:
     for sample in range(samples):
         counts = bootstrap_counts(train, net.spec.data.seed, sample)
         drawn = Part.of(data, np.flatnonzero(counts), counts[counts > 0])
-        trials.append(Trial(net, data, (drawn, *rest), single_start(net), wants_values=True))
+        trials.append(Trial(net, data, (drawn, *rest), settings, wants_values=True))
     return trials
 
 

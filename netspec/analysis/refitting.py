@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from netspec import growing
-from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
 from netspec.errors import NetspecError
-from netspec.fit import Fit, fit
+from netspec.fit import Fit, fit, target_rows
 from netspec.network import Network
 
 
@@ -32,7 +31,7 @@ def best_start(net: Network, done: Fit[Network]) -> Network:
     """`net` with the numbers of the best start, also where the fit's own network averages several."""
     encoding = net.encoding
     theirs = done.network.encoding
-    rows = _target_rows(done.network, net)
+    rows = target_rows(done.network, net)
     outputs = replace(
         encoding.outputs, center=theirs.outputs.center[rows], spread=theirs.outputs.spread[rows]
     )
@@ -55,15 +54,3 @@ def started_from(net: Network, start: Network) -> Network:
         net.given, replace(net.encoding, inputs=start.encoding.inputs, fill=start.encoding.fill)
     )
     return growing.start_from(net, start) if len(net.graph.parameters.free) else net
-
-
-def renumbered(data: Dataset, old: Network, new: Network) -> Dataset:
-    """Rows that were read for `old`, for a network with the same inputs and outputs."""
-    rows = _target_rows(old, new)
-    return replace(data, targets=data.targets[rows], emphasis=data.emphasis[rows])
-
-
-def _target_rows(old: Network, new: Network) -> list[int]:
-    """Other wiring may put the outputs in another order."""
-    row = {old.graph.names[node]: at for at, node in enumerate(old.encoding.scored)}
-    return [row[new.graph.names[node]] for node in new.encoding.scored]

@@ -12,7 +12,7 @@ import numpy as np
 
 from netspec import bind
 from netspec import rows as spec_rows
-from netspec.analysis.refitting import best_start, renumbered, single_start, started_from, trained
+from netspec.analysis.refitting import best_start, single_start, started_from, trained
 from netspec.analysis.surgery import with_edge
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
@@ -22,6 +22,7 @@ from netspec.data.split import Sides
 from netspec.engine import frames
 from netspec.engine.machine import Machine, Shards
 from netspec.errors import NetspecError, Problem
+from netspec.fit import renumbered
 from netspec.graph.plan import Plan
 from netspec.network import Network
 from netspec.rows import Rows

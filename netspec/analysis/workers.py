@@ -31,7 +31,6 @@ from netspec.version import __version__
 
 _WORTH_PROCESSES = 6.0  # estimated seconds of fitting; a worker takes about two to import and load everything
 _CONNECT_SECONDS = 10.0
-_LIKELY_EPOCHS = 300  # of L-BFGS, which seldom needs all that it is allowed
 
 Finished = Generator[tuple[int, Outcome], None, None]
 
@@ -142,8 +141,7 @@ def _size(trial: Trial) -> _Size:
     stated, sweeps, batch = stated_settings(table), 0.0, len(train)
     for stage in [stated_settings(stage) for stage in table.stages] or [{}]:
         settings = resolve(stated | stage, model.graph.plan, examples)
-        epochs = min(settings.epochs, _LIKELY_EPOCHS) if settings.optimizer == "lbfgs" else settings.epochs
-        sweeps += (1 + epochs * len(train) / settings.batch) * settings.restarts
+        sweeps += settings.sweeps(len(train))
         batch = min(batch, settings.batch)
     return _Size(examples.scored, batch, sweeps, table.engine or "auto")
 

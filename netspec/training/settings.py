@@ -1,7 +1,7 @@
 """The settings of one stage of training, with every default resolved."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,11 @@ class Settings:
 
     def uses(self, key: str) -> bool:
         return self.optimizer in ONLY_FOR.get(key, (self.optimizer,))
+
+    def sweeps(self, rows: int) -> float:
+        """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""
+        epochs = min(self.epochs, 300) if self.optimizer == "lbfgs" else self.epochs
+        return (1 + epochs * rows / self.batch) * self.restarts
 
     def record(self) -> dict[str, Any]:
         """The settings that had an effect, as keys of [train]."""
@@ -119,10 +124,7 @@ def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples) -> Setting
     values |= {"optimizer": optimizer, "batch": batch}
     if optimizer == "least_squares":
         values |= {"restarts": 1, "keep": 1, "epochs": 1}
+    settings = Settings(**values)
     if values["engine"] == "auto":
-        # L-BFGS seldom needs all its epochs.
-        epochs = min(values["epochs"], 300) if optimizer == "lbfgs" else values["epochs"]
-        values["engine"] = choose_engine(
-            plan, examples.scored, batch, (1 + epochs * rows / batch) * values["restarts"]
-        )
-    return Settings(**values)
+        return replace(settings, engine=choose_engine(plan, examples.scored, batch, settings.sweeps(rows)))
+    return settings

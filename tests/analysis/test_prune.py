@@ -49,7 +49,7 @@ def edges(wiring):
 
 def test_planted_edges_go_and_true_ones_stay():
     """A useless weight is within 1.5 standard deviations of zero 87% of the time, and within 4 nearly always."""
-    train = {"restarts": 1, "decay": 0.003}  # under strong decay, spare edges make up for shrunken weights
+    train = {"restarts": 1}
     net, data = planted.network(PADDED, train=train), planted.rows()
     usual, strict = (netspec.prune(net, data, samples=20, within=within, workers=1) for within in (1.5, 4))
     assert edges(planted.TRUE) <= set(usual.spec.weights)
