@@ -25,13 +25,13 @@ def to_networkx(model: Model) -> Any:
     encoding = model.fitted_encoding if runs else model.encoding
     for node, found in [*_inputs(model, encoding), *_outputs(model, encoding), *_biases_and_widths(model)]:
         network.nodes[names[node]].update({key: value for key, value in found.items() if value is not None})
-    for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])):
+    for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])).tolist():
         network.edges[names[plan.source[edge]], names[plan.target[edge]]].update(_pull(model, edge, 1))
-    for edge in np.flatnonzero(np.isnan(model.values[: plan.edges])):
+    for edge in np.flatnonzero(np.isnan(model.values[: plan.edges])).tolist():
         target = names[plan.target[edge]]
         if network.nodes[target]["combine"] != "sum":  # where saying nothing may mean a weight fixed at 1
             network.edges[names[plan.source[edge]], target]["fixed"] = False
-    for node in np.flatnonzero(plan.mask >= 0):
+    for node in np.flatnonzero(plan.mask >= 0).tolist():
         network.edges[names[plan.mask[node]], names[node]].setdefault("role", "weight and mask")
     if model.spec.description:
         network.graph["description"] = model.spec.description
@@ -83,7 +83,7 @@ def _pull(model: Model, slot: int, sign: int) -> Attributes:
 def _biases_and_widths(model: Model) -> Iterator[tuple[int, Attributes]]:
     graph, plan, slots = model.graph, model.graph.plan, model.graph.slots
     moves, ties = graph.parameters.moves(), list(slots.ties)
-    for slot in np.flatnonzero(slots.said_by[plan.bias_at :] >= 0) + plan.bias_at:
+    for slot in (np.flatnonzero(slots.said_by[plan.bias_at :] >= 0) + plan.bias_at).tolist():
         node = int(plan.owner[slot])
         if not slots.exists[slot]:
             yield node, {"has_bias": False}

@@ -6,6 +6,7 @@ with the number of edges and not with the number of paths.
 
 import keyword
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -27,7 +28,7 @@ from netspec.rows import has_data
 Equations = dict[Any, Any]
 """Each sympy symbol to its formula, in an order in which they can be worked out."""
 
-_MOST_DERIVATIVES = 500_000
+_MOST_DERIVATIVES = 100_000
 _SHORT_SLOPE, _SHORT_FORMULA = 14, 90  # in parts of an expression
 _PREFIXES = {"sum": "z", "scaled": "u", "value": "u", "shift": "shift", "part": "t"}
 _LETTERS = {
@@ -57,9 +58,18 @@ def _constant(value: float) -> Any:
 
 _LANGUAGE: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "sign")},
-    "add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv,
-    "negative": operator.neg, "positive": operator.pos, "power": operator.pow, "absolute": sympy.Abs,
-    "greater": sympy.Gt, "greater_equal": sympy.Ge, "less": sympy.Lt, "less_equal": sympy.Le,
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negative": operator.neg,
+    "positive": operator.pos,
+    "power": operator.pow,
+    "absolute": sympy.Abs,
+    "greater": sympy.Gt,
+    "greater_equal": sympy.Ge,
+    "less": sympy.Lt,
+    "less_equal": sympy.Le,
     # Left to itself, sympy compares every argument of Max with every other.
     "maximum": lambda a, b: sympy.Max(a, b, evaluate=False),
     "minimum": lambda a, b: sympy.Min(a, b, evaluate=False),
@@ -76,7 +86,7 @@ class Formulas:
     symbols: dict[str, Any]
     """By the name of each input and node."""
     parameters: dict[Any, Number]
-    """What the symbols of weights, biases and widths stand for."""
+    """What the symbols of weights, biases and widths stand for, where they have any."""
     nodes: Equations
     whole: Equations
     """Each output from the inputs alone, where that is short."""
@@ -102,12 +112,17 @@ class Formulas:
             lines += ["", f"# {title}", *(f"{left} = {show(right)}" for left, right in equations.items())]
         return "\n".join(map(_printable, lines)).lstrip() + "\n"
 
+    def _typesetter(self, digits: int | None) -> Callable[[Any], str]:
+        settings = {"symbol_names": self.spellings, "ln_notation": True, "mul_symbol": r"\,"}
+        return _printer(LatexPrinter, digits, settings)
+
     def latex(self, digits: int | None = None) -> str:
         """A piece of a document that uses amsmath."""
-        show = _printer(LatexPrinter, digits, {"symbol_names": self.spellings, "ln_notation": True})
+        show = self._typesetter(digits)
         lines = [rf"\section*{{{_tex(self.title)}}}"] if self.title else []
         for symbol, meaning in self.meanings.items():
-            lines.append(rf"\noindent ${show(symbol)}$: {_tex(meaning)}\par")
+            said = re.sub(r'"(.*?)"', r"``\1''", _tex(meaning))
+            lines.append(rf"\noindent ${show(symbol)}$: {said}\par")
         for title, equations in self._sections():
             rows = " \\\\\n".join(
                 f"{show(left)} &= {_broken(show, right)}" for left, right in equations.items()
@@ -121,14 +136,20 @@ class Formulas:
         return "\n".join(lines) + "\n"
 
     def _repr_latex_(self) -> str:
-        show = _printer(LatexPrinter, 4, {"symbol_names": self.spellings, "ln_notation": True})
+        show = self._typesetter(4)
         rows = [f"{show(a)} &= {_broken(show, b)}" for _, part in self._sections() for a, b in part.items()]
         return r"$$\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$$"
 
 
 def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) -> Formulas:
     """With `symbols`, letters stand for all numbers; otherwise only for those that are not set."""
-    return _Writer(model, symbols).formulas(derivatives)
+    model.require_outputs()
+    outputs, size = len(model.encoding.scored), model.graph.plan.size
+    if derivatives and outputs * size > _MOST_DERIVATIVES:
+        message = f"{outputs:,} outputs and {size:,} numbers make too many derivatives to write out"
+        hint = """choose fewer outputs, as with --set 'outputs=["y"]', or use the network's gradient"""
+        raise NetspecError(Problem(message, hint))
+    return _Writer(model, symbols, derivatives).formulas()
 
 
 def to_text(
@@ -144,9 +165,8 @@ def to_latex(
 
 
 class _Writer:
-    def __init__(self, model: Model, symbols: bool) -> None:
-        model.require_outputs()
-        self.model, self.graph, self.symbols = model, model.graph, symbols
+    def __init__(self, model: Model, symbols: bool, derivatives: bool) -> None:
+        self.model, self.graph, self.symbols, self.derivatives = model, model.graph, symbols, derivatives
         self.encoding = model.fitted_encoding if has_data(model.source) else model.encoding
         self.names = Identifiers(lambda name: name in _TAKEN or keyword.iskeyword(name))
         self.spellings: dict[Any, str] = {}
@@ -171,7 +191,9 @@ class _Writer:
         return self._symbol("_".join([prefix, *(name.name for name in names)]), f"{letter}_{{{below}}}")
 
     def _number(self, number: Number) -> Any:
-        plan, (kind, at, _) = self.graph.plan, number
+        plan, (kind, at, value) = self.graph.plan, number
+        if not (self.symbols or self.derivatives or isnan(value)):
+            return _constant(value)
         is_scale = kind in ("center", "spread")
         if not is_scale and self.graph.slots.tie[at] >= 0:
             tie = list(self.graph.slots.ties)[self.graph.slots.tie[at]]
@@ -242,31 +264,27 @@ class _Writer:
         short: Equations = {}
         with sympy.evaluate(False):  # or exp(x + 0.5) would become 1.65 exp(x)
             for symbol, formula in nodes.items():
-                if not _is_longer(formula, _SHORT_FORMULA) and all(
-                    s in short or s not in nodes for s in formula.free_symbols
-                ):
+                is_known = all(part in short or part not in nodes for part in formula.free_symbols)
+                if is_known and not _is_longer(formula, _SHORT_FORMULA) and not formula.has(sympy.Piecewise):
                     whole = formula.xreplace(short)
                     short |= {} if _is_longer(whole, _SHORT_FORMULA) else {symbol: whole}
         return {
             output: short[output] for output in outputs if short.get(output, nodes[output]) != nodes[output]
         }
 
-    def formulas(self, derivatives: bool) -> Formulas:
+    def formulas(self) -> Formulas:
         plan, outputs = self.graph.plan, [self.of_node[node] for node in self.encoding.scored]
-        if derivatives and len(outputs) * plan.size > _MOST_DERIVATIVES:
-            message = (
-                f"{len(outputs):,} outputs and {plan.size:,} numbers make too many derivatives to write out"
-            )
-            raise NetspecError(Problem(message, """choose fewer outputs, as with --set 'outputs=["y"]'"""))
         values = {symbol: _constant(n.value) for symbol, n in self.numbers.items() if not isnan(n.value)}
         trained = {symbol: n for symbol, n in self.numbers.items() if n.kind not in ("center", "spread")}
         wanted = [*self.of_node[: plan.inputs], *trained]
-        slopes = {a: b for output in outputs if derivatives for a, b in self._derivatives(output, wanted)}
+        slopes = {
+            a: b for output in outputs if self.derivatives for a, b in self._derivatives(output, wanted)
+        }
         needed = set(self.of_node)
         for symbol in reversed(self.steps):
             needed |= self.steps[symbol].free_symbols if symbol in needed else set()
         nodes = {symbol: formula for symbol, formula in self.steps.items() if symbol in needed}
-        if not self.symbols:
+        if values and not self.symbols:
             nodes, slopes = (
                 {a: _with_values(b, values) for a, b in part.items()} for part in (nodes, slopes)
             )
@@ -310,6 +328,9 @@ def _term_slopes(term: Any) -> Iterator[tuple[Any, Any]]:
         for at, factor in enumerate(term.args):
             others = sympy.Mul(*term.args[:at], *term.args[at + 1 :])
             yield from ((by, others * slope) for by, slope in _gradient(factor).items())
+    elif term.is_Pow and term.exp.is_Number:
+        outer = term.exp * term.base ** (term.exp - 1)
+        yield from ((by, outer * slope) for by, slope in _gradient(term.base).items())
     elif isinstance(term, sympy.Max | sympy.Min):
         # Where two arguments are equal, the first has the slope.
         beats, ties = (sympy.Gt, sympy.Ge) if isinstance(term, sympy.Max) else (sympy.Lt, sympy.Le)

@@ -140,26 +140,38 @@ def to_dot(model: Model) -> str:
 def read_dot(path: Path) -> Draft:
     import pygraphviz
 
+    content = read_text(path)
+    try:
+        dot = pygraphviz.AGraph(string=content)
+        graph = _from_graphviz(dot)
+    except (ValueError, TypeError, LookupError):  # of a syntax error, Graphviz itself prints the line
+        hint = "check its brackets, quotes and arrows; a name must not be empty or start with %"
+        raise refusal("is not valid DOT", hint) from None
+    if dot.graph_attr.get("layout") == "nop2":
+        raise refusal(
+            "is a drawing, which holds no weights", "to write a network as DOT, use netspec convert"
+        )
+    return graphs.draft(graph)
+
+
+def _from_graphviz(dot: Any) -> Any:
     def text(value: Any) -> str:
         return re.sub(r"\\([\\%])", r"\1", str(value))
 
     def about(part: Any, keys: Iterable[str]) -> Attributes:
         return {key: text(value) for key in keys if (value := part.get(key)) and value != "\\N"}
 
-    content = read_text(path)
-    with _parsing("DOT"):
-        dot = pygraphviz.AGraph(string=content)
     graph = nx.MultiDiGraph() if dot.is_directed() else nx.Graph()
     graph.graph.update(about(dot.graph_attr, ("name", "description")))
-    # To Graphviz, a node's width and group are matters of layout.
+    node_keys = [key for key in dot.node_attr if key in graphs.NODE_ATTRIBUTES]
+    edge_keys = [key for key in dot.edge_attr if key in graphs.EDGE_ATTRIBUTES]
     for node in dot.nodes():
-        found = about(node.attr, graphs.NODE_ATTRIBUTES)
-        if found.get("combine") != "distance":
+        found = about(node.attr, node_keys)
+        if found.get("combine") != "distance":  # elsewhere, a width is that of the node's box
             found.pop("width", None)
         graph.add_node(text(node), **found)
-    keys = [key for key in dot.edge_attr.keys() if key in graphs.EDGE_ATTRIBUTES]  # noqa: SIM118
-    graph.add_edges_from((text(edge[0]), text(edge[1]), about(edge.attr, keys)) for edge in dot.edges())
-    return graphs.draft(graph)
+    graph.add_edges_from((text(edge[0]), text(edge[1]), about(edge.attr, edge_keys)) for edge in dot.edges())
+    return graph
 
 
 def to_tables(model: Model) -> dict[str, dict[str, list[Any]]]:
@@ -194,7 +206,8 @@ def read_tables(path: Path) -> Draft:
         graph.add_edges_from(_rows(edges, ends, graphs.EDGE_ATTRIBUTES))
     except DataError as error:
         raise SpecError(*error.problems) from None
-    return replace(graphs.draft(graph), files=(beside.resolve(),) if beside.exists() else ())
+    draft, note = graphs.draft(graph), f"The nodes were read from {beside}."
+    return replace(draft, files=(beside.resolve(),), notes=[note]) if beside.exists() else draft
 
 
 def _rows(table: Table, names: tuple[str, ...], known: dict[str, Any]) -> Iterator[tuple[Any, ...]]:

@@ -25,9 +25,19 @@ from netspec.version import __version__
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
 _OPERATORS = {
     **{name: name.title() for name in ("add", "sqrt", "exp", "log", "sin", "cos", "tanh", "where")},
-    "subtract": "Sub", "multiply": "Mul", "divide": "Div", "negative": "Neg", "positive": "Identity",
-    "power": "Pow", "absolute": "Abs", "maximum": "Max", "minimum": "Min",
-    "greater": "Greater", "greater_equal": "GreaterOrEqual", "less": "Less", "less_equal": "LessOrEqual",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "negative": "Neg",
+    "positive": "Identity",
+    "power": "Pow",
+    "absolute": "Abs",
+    "maximum": "Max",
+    "minimum": "Min",
+    "greater": "Greater",
+    "greater_equal": "GreaterOrEqual",
+    "less": "Less",
+    "less_equal": "LessOrEqual",
 }
 _REDUCTIONS = {"add": "ReduceSum", "multiply": "ReduceProd", "minimum": "ReduceMin", "maximum": "ReduceMax"}
 _NAMING = {name: partial(lambda name, *_: name, name) for name in (*PRIMITIVES, "constant")}
@@ -145,7 +155,7 @@ class _Builder:
             ]
             return [self.op("Unsqueeze", column, first_axis) for column in columns]
         keys = list(dict.fromkeys([*field.words, ""]))
-        labels = {
+        labels: dict[str, Any] = {
             "keys_strings": keys,
             "values_int64s": range(len(keys)),
             "default_int64": len(field.words) + 1,

@@ -29,6 +29,8 @@ PRIMITIVES = (
 
 _DEEPEST = 32
 """Compilers and spreadsheets limit how deep one formula may nest, so a wide node takes several steps."""
+_DEPTHS = {"multiply": 6, "minimum": 6, "maximum": 6}
+"""These count for more, as the derivatives of a chain of them grow with the square of its length."""
 _NEUTRAL = {"add": 0.0, "multiply": 1.0, "minimum": inf, "maximum": -inf}
 
 Role = Literal["scaled", "part", "sum", "top", "shift", "log", "value", "unscaled"]
@@ -189,7 +191,9 @@ class Program:
 
     def _split_long_formulas(self) -> None:
         for term in self.terms:
-            term.depth = 1 + max((a.depth for a in term.arguments if not a.role), default=0)
+            term.depth = _DEPTHS.get(term.op, 1) + max(
+                (a.depth for a in term.arguments if not a.role), default=0
+            )
             if term.arguments and not term.role and (term.uses > 1 or term.depth > _DEEPEST):
                 term.role = "part"
 

@@ -201,12 +201,18 @@ _PYTHON_CALLS = {
     **{name: f"math.{name}({{}})" for name in _IN_MATH},
     **{name: f"{name}({{}})" for name in ("exp", "log", "square")},
     **{name: f"{name}({{}}, {{}})" for name in ("divide", "maximum", "minimum")},
-    "absolute": "abs({})", "power": "math.pow({}, {})", "where": "({1} if {0} else {2})",
+    "absolute": "abs({})",
+    "power": "math.pow({}, {})",
+    "where": "({1} if {0} else {2})",
 }
 _JAVASCRIPT_CALLS = {
     **{name: f"Math.{name}({{}})" for name in (*_IN_MATH, "exp", "log")},
-    "maximum": "Math.max({}, {})", "minimum": "Math.min({}, {})", "power": "Math.pow({}, {})",
-    "absolute": "Math.abs({})", "square": "square({})", "where": "({} ? {} : {})",
+    "maximum": "Math.max({}, {})",
+    "minimum": "Math.min({}, {})",
+    "power": "Math.pow({}, {})",
+    "absolute": "Math.abs({})",
+    "square": "square({})",
+    "where": "({} ? {} : {})",
 }
 
 

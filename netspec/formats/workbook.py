@@ -22,10 +22,16 @@ _HUGE = "1E+300"
 """Stands for infinity, which a spreadsheet does not have."""
 _CALLS = {
     **{name: f"{name.upper()}({{}})" for name in ("sqrt", "sin", "cos", "tanh")},
-    "maximum": "MAX({}, {})", "minimum": "MIN({}, {})", "absolute": "ABS({})", "where": "IF({}, {}, {})",
-    "power": "POWER({}, {})", "square": "POWER({}, 2)", "log1p": "LN(1 + ({}))",
+    "maximum": "MAX({}, {})",
+    "minimum": "MIN({}, {})",
+    "absolute": "ABS({})",
+    "where": "IF({}, {}, {})",
+    "power": "POWER({}, {})",
+    "square": "POWER({}, 2)",
+    "log1p": "LN(1 + ({}))",
     # An overflow would spoil a saturated sigmoid, and the logarithm of 0 an average of masked classes.
-    "exp": "EXP(MIN({}, 709.78))", "log": f"IF({{0}} = 0, -{_HUGE}, LN({{0}}))",
+    "exp": "EXP(MIN({}, 709.78))",
+    "log": f"IF({{0}} = 0, -{_HUGE}, LN({{0}}))",
 }
 _LIKE_A_CELL = re.compile(r"[a-z]{1,3}\d+$|(r\d*)?(c\d*)?$|[rc]\d|true$|false$|print_", re.I)
 _HEADINGS = {
@@ -54,7 +60,10 @@ class _Workbook:
         self.rows = Counter[str]()
         self.names = infix.Identifiers(_LIKE_A_CELL.match)
         self.node_names = [self.names.new(name) for name in model.graph.names]
-        self.bold = self.book.add_format({"bold": True, "bottom": 1})
+        self.headings = [
+            self.book.add_format({"bold": True, "bottom": 1, "align": side})
+            for side in ("left", "right", "left")
+        ]
         entry = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#BBBBBB", "align": "right"}
         self.number_entry = self.book.add_format(entry)
         self.word_entry = self.book.add_format({**entry, "num_format": "@"})
@@ -62,6 +71,7 @@ class _Workbook:
         for name, sheet in self.sheets.items():
             for column, width in enumerate((46 if name == "Numbers" else 30, 16, 30)):
                 sheet.set_column(column, column, width)
+            sheet.fit_to_pages(1, 0)
             if _HEADINGS[name]:
                 self._heading(name, *_HEADINGS[name])
                 sheet.freeze_panes(1, 0)
@@ -75,7 +85,7 @@ class _Workbook:
             (self._word_input if field.words else self._number_inputs)(field)
         values = self._nodes()
         self._next_row("Network")
-        self._heading("Network", "Output", "Value", "")
+        self._heading("Network", "Output", "Value")
         for target in self.encoding.targets:
             self._output(target, values)
         self.book.close()
@@ -94,7 +104,7 @@ class _Workbook:
     def _heading(self, sheet: str, *words: str) -> None:
         row = self._next_row(sheet)
         for column, word in enumerate(words):
-            self._text(sheet, row, column, word, self.bold)
+            self._text(sheet, row, column, word, self.headings[column])
 
     def _formula(self, sheet: str, label: str, formula: str, value: Any, name: str | None = None) -> int:
         row = self._next_row(sheet)

@@ -75,6 +75,8 @@ def test_a_damaged_file_loads_or_gives_an_error_that_names_it(name, tmp_path):
             assert all(problem.place.file in (str(path), str(opened)) for problem in error.problems)
             refused += 1
     assert refused > 20
+    path.write_bytes(content)
+    formats.load(opened).require_weights()
 
 
 @pytest.mark.parametrize("name", FOREIGN)

@@ -16,7 +16,11 @@ from netspec.formats.formulas import formulas  # noqa: E402
 
 BY_HAND = {
     **{name: getattr(math, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh")},
-    "Abs": abs, "Max": max, "Min": min, "sign": np.sign, "oo": math.inf,
+    "Abs": abs,
+    "Max": max,
+    "Min": min,
+    "sign": np.sign,
+    "oo": math.inf,
     "Piecewise": lambda *pieces: next(value for value, holds in pieces if holds),
 }
 

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import networkx as nx
 import pytest
@@ -64,11 +65,11 @@ def test_networkx_reads_what_is_written(car, tmp_path):
 def test_sentinels_stay_text_in_tables_of_edges_and_of_predictions(cli):
     net = network("sentinels")
     netspec.convert(net, "net.csv")
-    with open("rows.csv", "w", newline="") as file:
+    with Path("rows.csv").open("w", newline="") as file:
         csv.writer(file).writerows([list(rows_for(net)), *([word, word] for word in SENTINELS)])
     assert cli("run", "net.csv", "--data", "rows.csv", "-o", "out.csv").status == 0
     for name in ("net.csv", "net.nodes.csv", "out.csv"):
-        with open(name, newline="") as file:
+        with Path(name).open(newline="") as file:
             cells = {cell for row in csv.reader(file) for cell in row}
         assert SENTINELS[1] in cells
         assert not any(cell.startswith("=") for cell in cells)
@@ -100,6 +101,11 @@ def test_commands_take_a_graph_file_from_another_tool(name, cli, tmp_path):
     assert changed.json["outputs"] == {"y": -0.5}
     assert cli("draw", name).status == 0
     assert "<svg" in (tmp_path / "g.svg").read_text()
+
+
+def test_a_drawing_is_not_taken_for_a_network(cli, car_path):
+    cli("draw", car_path, "-o", "drawn.dot")
+    assert "is a drawing" in cli("check", "drawn.dot").err
 
 
 def test_a_graph_without_weights_can_be_trained(cli, tmp_path):
