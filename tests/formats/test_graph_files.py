@@ -8,13 +8,12 @@ from formats.networks import NETWORKS, SENTINELS, assert_same, network, rows_for
 
 import netspec
 from netspec import formats
-from netspec.interchange import to_networkx
 
 SUFFIXES = [".graphml", ".json", ".dot", ".csv", ".parquet"]
 
 
 def described(net):
-    graph = to_networkx(net)
+    graph = net.to_networkx()
     return dict(graph.nodes(data=True)), {(a, b): about for a, b, about in graph.edges(data=True)}
 
 

@@ -4,7 +4,6 @@ import pytest
 from formats.networks import NETWORKS, assert_same, every_op, network, rows_for
 
 import netspec
-from netspec.interchange import to_networkx
 
 
 def sigmoid(z):
@@ -14,7 +13,7 @@ def sigmoid(z):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_comes_back_whole(name):
     net = network(name)
-    back, rows = netspec.from_networkx(to_networkx(net)), rows_for(net)
+    back, rows = netspec.from_networkx(net.to_networkx()), rows_for(net)
     assert_same(back.predict(rows), net.predict(rows), 0)
     assert back.graph.names == net.graph.names
     assert back.encoding.fields == tuple(
@@ -37,7 +36,7 @@ def test_an_untrained_network_trains_the_same_after_the_trip():
     }
     net = netspec.from_dict({"inputs": {"a": {"missing": "mean"}, "b": {}}, "nodes": nodes, "outputs": ["y"]})
     rows = {"a": [1, 2, None, 4, 9], "b": [0, 5, 1, 3, 2], "y": [10, 30, 20, 50, 40]}
-    first, second = (n.train(rows, epochs=5).network for n in (net, netspec.from_networkx(to_networkx(net))))
+    first, second = (n.train(rows, epochs=5).network for n in (net, netspec.from_networkx(net.to_networkx())))
     assert dict(first.weights) == dict(second.weights)
 
 
@@ -46,11 +45,11 @@ def test_scales_that_are_fitted_on_the_specs_data_travel_as_numbers():
     net = netspec.from_dict(
         {**spec, "outputs": ["y"], "data": {"columns": ["a", "y"], "rows": [[2, 0], [6, 1]]}}
     )
-    assert netspec.from_networkx(to_networkx(net)).predict({"a": [5]})["y"] == [0.75]
+    assert netspec.from_networkx(net.to_networkx()).predict({"a": [5]})["y"] == [0.75]
 
 
 def test_edits_to_weights_edges_and_biases_count(car):
-    graph = to_networkx(car)
+    graph = car.to_networkx()
     graph.edges["maint", "costly"]["weight"] = -1
     graph.remove_edge("lug_boot", "cramped")
     graph.add_edge("safety", "reject", weight=0.5)
@@ -67,7 +66,7 @@ def test_edits_to_weights_edges_and_biases_count(car):
 
 def test_a_masked_member_can_be_removed_and_so_can_the_mask():
     net = every_op(0)
-    graph, rows = to_networkx(net), rows_for(net)
+    graph, rows = net.to_networkx(), rows_for(net)
     graph.remove_node("mode[walk]")
     smaller = net.overlay({'nodes."mode[walk]"': False})
     assert_same(netspec.from_networkx(graph).predict(rows), smaller.predict(rows))

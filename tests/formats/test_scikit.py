@@ -59,6 +59,7 @@ def test_other_steps_and_unfitted_models_are_refused_by_name():
             netspec.from_sklearn(estimator)
 
 
+# Over hundreds of epochs, rounding grows past the 1e-7 within which weighted and repeated rows must agree.
 @parametrize_with_checks([NetspecClassifier(epochs=30, restarts=1), NetspecRegressor(epochs=30, restarts=1)])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
