@@ -11,7 +11,7 @@ from netspec.analysis.space import Case, Space, product
 from netspec.arrays import Bools, Floats
 
 _CELLS, _MOST_CASES, _MOST_SETS = 100_000_000, 100_000, 3500
-_POLISHED, _MOST_UNDONE = 6, 200
+_POLISHED, _UNDONE = 6, 32
 
 
 @dataclass(frozen=True)
@@ -89,18 +89,25 @@ class Search:
         return self.point[:, :0]
 
     def _from_afar(self) -> Floats:
-        """Take cases with another decision, and undo their differences one by one while it stays so."""
+        """Take cases with another decision, and undo their differences while it stays so."""
         count = max(self.budget // 20, 16)
         points = np.c_[
             self.space.locate(self.seen[:, :count]), self.space.draw(count, np.random.default_rng(0))
         ]
         points = points[:, self._flips(points)]
         found = points[:, np.argsort(self._distance(points))[:_POLISHED]]
+        rng, budget = np.random.default_rng(0), 2 * self.budget
         for point in found.T:
-            while 0 < len(changed := np.flatnonzero(point != self.point[:, 0])) <= _MOST_UNDONE:
-                undone = np.repeat(point[:, None], len(changed), axis=1)
-                undone[changed, np.arange(len(changed))] = self.point[changed, 0]
-                undone = undone[:, self._flips(undone)]
+            while budget > 0:
+                changed = np.flatnonzero(point != self.point[:, 0])
+                # Single differences, and random sets of them, which get much further when there are hundreds.
+                undo = rng.random((len(changed), 2 * _UNDONE)) < np.geomspace(0.01, 0.9, 2 * _UNDONE)
+                undo = np.c_[
+                    undo, np.arange(len(changed))[:, None] == rng.permutation(len(changed))[:_UNDONE]
+                ]
+                undone = np.repeat(point[:, None], undo.shape[1], axis=1)
+                undone[changed] = np.where(undo, self.point[changed], undone[changed])
+                undone, budget = undone[:, self._flips(undone) & undo.any(axis=0)], budget - undo.shape[1]
                 if not undone.size:
                     break
                 point[:] = undone[:, self._distance(undone).argmin()]
@@ -108,7 +115,7 @@ class Search:
 
     def _polished(self, point: Floats) -> Floats:
         """Move each number back towards the case, and keep it short enough to type."""
-        for at in np.flatnonzero(point != self.point)[:_MOST_UNDONE].tolist():
+        for at in np.flatnonzero(point != self.point)[:_UNDONE].tolist():
             axis, near = self.space.axes[at], self.point[at, 0]
             if axis.size < inf:
                 continue

@@ -90,7 +90,8 @@ class Overview:
                 sides = (f"{v:.4g} on {s} rows ({found.linear_rmse[s]:.4g})" for s, v in found.rmse.items())
                 yield f"RMSE of {name} (and of a linear model): {', '.join(sides)}."
             if flagged := [pattern.input for pattern in found.flagged]:
-                chance = f"chance alone would flag {LEVEL * len(found.patterns):.2g} of {len(found.patterns):,} inputs"
+                tested = len(found.patterns)
+                chance = f"chance alone would flag {round(LEVEL * tested, 2):g} of {tested:,} inputs"
                 yield f"The errors of {name} still depend on {listed(flagged)}; {chance}."
             elif found.patterns:
                 yield f"The errors of {name} show no pattern along any input."

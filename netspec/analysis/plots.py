@@ -152,6 +152,7 @@ def response(
     net.require_weights()
     seen, over = domain.known_inputs(net, rows), over or {}
     space = Space.of(net, seen)
+    space = space.near(space.centre()) if seen is None else space
     moving = [space.find_one(name) for name in dict.fromkeys([*inputs, *over])] or _leading(net, space, rows)
     if not 1 <= len(set(moving)) == len(moving) <= 2:
         raise NetspecError(
@@ -162,7 +163,7 @@ def response(
     for name, value in (at or {}).items():
         point[space.find_one(name)] = space.axes[space.find_one(name)].place(value)
     spans = {space.find_one(name): span for name, span in over.items()}
-    axes = [_spanned(space.axes[k], spans.get(k), point[k]) for k in moving]
+    axes = [_spanned(space.axes[k], spans.get(k)) for k in moving]
     plan = net.graph.plan
     count = int(
         np.clip(3e7 / (plan.nodes + plan.edges), 100, 601 if len(axes) == 1 else 121**2) ** (1 / len(axes))
@@ -241,8 +242,7 @@ def _leading(net: Network, space: Space, rows: Rows) -> list[int]:
 
 def _typical(space: Space, known: Floats | None) -> Floats:
     if known is None:
-        near = space.near(space.centre())
-        return np.array([axis.above(np.array((axis.low + axis.high) / 2)) for axis in near.axes])
+        return np.array([axis.above(np.array((axis.low + axis.high) / 2)) for axis in space.axes])
     return np.array(
         [
             np.quantile(x, 0.5, method="nearest") if axis.ordered else np.bincount(x.astype(int)).argmax()
@@ -251,9 +251,8 @@ def _typical(space: Space, known: Floats | None) -> Floats:
     )
 
 
-def _spanned(axis: Axis, span: Span | None, value: float) -> Axis:
+def _spanned(axis: Axis, span: Span | None) -> Axis:
     if span is None:
-        axis = axis.near(value) if axis.is_open else axis
         return axis if axis.words else axis.between(axis.low, axis.high + (axis.low == axis.high))
     if axis.words:
         raise NetspecError(

@@ -1,20 +1,18 @@
 """One HTML file about a network: its diagram, results, diagnosis, checks, and how it differs from the hand weights."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from netspec import picture
-from netspec.analysis import domain, origins, plots
+from netspec.analysis import domain, origins
 from netspec.analysis.checks import Verdict, run_checks, validate_checks
-from netspec.analysis.diff import Change, Push, diff
 from netspec.analysis.lints import lint_wiring
-from netspec.analysis.overview import Overview, overview
-from netspec.analysis.page import GENERATOR, Markup, aside, bullets, document, figures, table, tag
-from netspec.analysis.residuals import LEVEL
+from netspec.analysis.overview import overview
+from netspec.analysis.page import GENERATOR, document, figures
+from netspec.analysis.sections import Sections, side_metrics
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import write_text
 from netspec.fit import Fit
@@ -23,10 +21,7 @@ from netspec.rows import Rows
 from netspec.saving import refuse_input
 from netspec.training.metrics import Scores
 from netspec.training.stages import Progress
-from netspec.version import __version__
 from renderer import Options
-
-_MOST_PLOTTED, _MOST_SOURCE = 4, 50_000
 
 
 @dataclass(frozen=True)
@@ -74,10 +69,10 @@ def report(
     has_weights = not np.isnan(net.values).any() and not (fit and fit.stop == "diverged")
     can_run = has_weights and bool(net.encoding.targets) and (net.encoding.is_fitted or domain.has_rows(net))
     plotted = net.split() if can_run and count and rows is None else rows
-    metrics = _metrics(net, plotted) if can_run else {}
+    metrics = side_metrics(net, plotted) if can_run else {}
     seen = overview(fit or net, rows, restarts=None if train else 0, hand=hand) if can_run else None
     checks, problems = run_checks(net), [*lint_wiring(net), *(fit.problems if fit else ())]
-    page = _Page(net, hand, rows, plotted, theme)
+    page = Sections(net, hand, rows, plotted, theme)
     sections = {
         "Network": [figures(net.diagram(theme=theme))],
         "Checks": list(page.checks(checks, is_fresh)),
@@ -127,220 +122,3 @@ def _replayed(net: Network, hand: Network) -> Fit[Network] | None:
         return None
     is_same = fit.network.graph.names == net.graph.names and np.array_equal(fit.network.values, net.values)
     return fit if is_same else None
-
-
-def _metrics(net: Network, rows: Rows) -> dict[str, dict[str, Scores]]:
-    return {side: net.scores(data, strict=False) for side, data in domain.labelled_sides(net, rows).items()}
-
-
-def _owner(number: Change | Push) -> str:
-    return number.target if number.source is None else f"{number.source} → {number.target}"
-
-
-def _percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"
-
-
-@dataclass(frozen=True)
-class _Page:
-    """Each method gives the parts of one section."""
-
-    net: Network
-    hand: Network | None
-    rows: Rows
-    plotted: Rows
-    """The rows, or the spec's own as they were read once."""
-    theme: str
-
-    def _plots(self, *makers: Callable[..., Any], **arguments: Any) -> Markup:
-        """A plot that these rows cannot give, such as the ROC curve of one class, is left out with its reason."""
-        made, reasons = [], []
-        for make in makers:
-            try:
-                made.append(make(self.net, rows=self.plotted, theme=self.theme, **arguments))
-            except NetspecError as error:
-                reasons.append(aside(f"No {make.__name__} plot: {error.problems[0].message}."))
-        return tag("div", figures(*made), *reasons)
-
-    def opening(
-        self, is_fresh: bool, metrics: dict[str, dict[str, Scores]], checks: list[Verdict]
-    ) -> Iterator[Markup]:
-        net, plan = self.net, self.net.graph.plan
-        state = (
-            "trained for this report" if is_fresh else "trained" if origins.is_trained(net) else "not trained"
-        )
-        sizes = (
-            f"{plan.nodes:,} nodes, {plan.edges:,} edges, {len(net.graph.parameters.free):,} free parameters"
-        )
-        yield aside(f"{Path(net.source.name).name}, {state} · {sizes} · netspec {__version__}")
-        if net.spec.description:
-            yield tag("p", net.spec.description)
-        facts = []
-        for side, outputs in list(metrics.items())[-1:]:
-            for name, s in list(outputs.items())[:_MOST_PLOTTED]:
-                where = f"{s['rows']:,} {'given' if side == 'all' else side} rows"
-                if "accuracy" in s:
-                    usual = f"the commonest answer gets {s['baseline']['accuracy']:.1%}"
-                    facts.append(f"{name} is right on {s['accuracy']:.1%} of {where}; {usual}.")
-                elif s["rows"]:
-                    facts.append(
-                        f"{name} has RMSE {s['rmse']:.4g} on {where}; the mean has {s['baseline']['rmse']:.4g}."
-                    )
-        if checks:
-            statuses = [verdict.status for verdict in checks]
-            facts.append(f"Checks: {', '.join(f'{statuses.count(s)} {s}' for s in dict.fromkeys(statuses))}.")
-        if unset := int(np.isnan(net.values).sum()):
-            facts.append(f"{unset:,} weights are left to training, so there are no results yet.")
-        yield bullets(facts)
-
-    def checks(self, verdicts: list[Verdict], is_fresh: bool) -> Iterator[Markup]:
-        for verdict in verdicts:
-            yield tag("p", tag("b", verdict.name), ": ", tag("span", str(verdict), class_=verdict.status))
-            if verdict.failed:
-                yield table(
-                    ["input", *["from", "to"][: len(verdict.cases)]]
-                    if verdict.compared_with
-                    else ["input", "value"],
-                    [[name, *(case[name] for case in verdict.cases)] for name in verdict.cases[0]],
-                    left=3,
-                )
-
-    def results(self, metrics: dict[str, dict[str, Scores]]) -> Iterator[Markup]:
-        by_hand = self._hand_metrics() if metrics else {}
-        for at, name in enumerate(next(iter(metrics.values()), ())):
-            scored = {side: outputs[name] for side, outputs in metrics.items() if outputs[name]["rows"]}
-            if not scored:
-                continue
-            has_classes = all("accuracy" in scores for scores in scored.values())
-            key, show = ("accuracy", _percent) if has_classes else ("rmse", lambda value: value)
-            head = ["accuracy", "hand weights", "majority", "AUC", "RMSE"]
-            head = head if has_classes else ["RMSE", "hand weights", "mean", "R²", "MSE"]
-            body = []
-            for side, s in scored.items():
-                rivals = [s, by_hand.get(side, {}).get(name, {}), s["baseline"]]
-                more = [s["auc"], s["rmse"]] if has_classes else [s["r2"], s["mse"]]
-                body.append([side, s["rows"], *(show(scores.get(key)) for scores in rivals), *more])
-            yield from (tag("h3", name), table(["side", "rows", *head], body))
-            if at < _MOST_PLOTTED:
-                makers = (plots.confusion, plots.roc) if has_classes else (plots.predicted, plots.residuals)
-                yield self._plots(*makers, output=name)
-
-    def _hand_metrics(self) -> dict[str, dict[str, Scores]]:
-        """On the network's own rows, so that the two are comparable."""
-        hand = self.hand
-        if hand is None or np.isnan(hand.values).any() or hand.spec.data != self.net.spec.data:
-            return {}
-        try:
-            return _metrics(hand, self.rows)
-        except NetspecError:
-            return {}
-
-    def training(self, fit: Fit[Network] | None) -> Iterator[Markup]:
-        if record := self.net.source.document.get("trained", {}):
-            settings = ", ".join(f"{key} = {value}" for key, value in record.get("settings", {}).items())
-            if "stop" in record:
-                yield tag("p", f"Stopped after {record.get('epochs', 0):,} epochs: {record['stop']}.")
-                yield aside(settings)
-        if fit and fit.epochs:
-            yield figures(plots.learning(fit, theme=self.theme))
-
-    def diagnosis(
-        self, problems: Sequence[Problem], seen: Overview | None, fit: Fit[Network] | None
-    ) -> Iterator[Markup]:
-        if problems:
-            yield bullets(
-                tag("span", problem.message, " ", tag("span", problem.hint, class_="aside"))
-                for problem in problems
-            )
-        elif fit:
-            yield tag("p", "Training reported no problem.")
-        for name, found in list(seen.residuals.items())[:_MOST_PLOTTED] if seen else ():
-            yield tag("h3", f"The errors of {name}")
-            yield table(
-                ["side", "RMSE", "a linear model's"],
-                [[s, v, found.linear_rmse.get(s)] for s, v in found.rmse.items()],
-            )
-            if found.patterns:
-                yield tag(
-                    "p",
-                    f"Do they still depend on an input? By chance alone, one input in 20 has p ≤ {LEVEL}.",
-                )
-                body = [[p.input, p.test, p.p, _percent(p.explained)] for p in found.patterns]
-                yield table(["input", "test", "p", "variance explained"], body, left=2, most=8)
-            if not any(target.classes for target in self.net.encoding.targets if target.name == name):
-                shown = found.flagged[:2]
-                yield figures(
-                    *(
-                        plots.residuals(self.net, p.input, self.plotted, output=name, theme=self.theme)
-                        for p in shown
-                    )
-                )
-
-    def importance(self, seen: Overview) -> Iterator[Markup]:
-        yield bullets(seen.sentences())
-        bars = [plots.importance(self.net, self.plotted, theme=self.theme)] if seen.inputs else []
-        yield figures(seen.diagram(theme=self.theme), *bars)
-        if seen.knock_outs:
-            yield tag("h3", "With one node held at its average")
-            body = [
-                [
-                    k.node,
-                    k.output,
-                    k.shift,
-                    _percent(k.flipped),
-                    *(map(_percent, (k.before, k.after)) if k.metric == "accuracy" else (k.before, k.after)),
-                ]
-                for k in seen.knock_outs
-            ]
-            metric = " or ".join(sorted({k.metric or "" for k in seen.knock_outs})).replace("rmse", "RMSE")
-            yield table(
-                ["node", "output", "moves by", "decisions changed", f"{metric} before", "after"],
-                body,
-                left=2,
-                most=15,
-            )
-        if seen.meanings:
-            yield tag("h3", "Named nodes, over several starts of training")
-            body = [
-                [name, str(meaning), min(meaning.correlations)] for name, meaning in seen.meanings.items()
-            ]
-            yield table(["node", "meaning", "lowest correlation"], body, left=2)
-
-    def responses(self, seen: Overview) -> Iterator[Markup]:
-        if seen.inputs:
-            outputs = [target.name for target in self.net.encoding.targets]
-            nodes = None if len(seen.nodes) + len(outputs) <= 24 else [*list(seen.nodes)[:11], *outputs[:1]]
-            yield self._plots(plots.response, nodes=nodes)
-
-    def changes(self) -> Iterator[Markup]:
-        if self.hand is None or np.isnan(self.hand.given).all():
-            return
-        found = diff(self.hand, self.net, self.rows)
-        body = [
-            [
-                _owner(c),
-                c.kind,
-                c.status,
-                c.a,
-                c.b,
-                c.b - c.a,
-            ]
-            for c in found.changes
-            if c.status != "set"
-        ]
-        try:
-            yield figures(self.net.diagram(since=self.hand, theme=self.theme))
-        except NetspecError:
-            yield aside("The two have no number in common.")
-        yield (
-            table(["number", "kind", "status", "by hand", "trained", "change"], body, left=3)
-            if body
-            else tag("p", "None.")
-        )
-        pushes = (found.pushes or [])[:10]
-        yield bullets(f"The data pushes the {p.kind} of {_owner(p)} against {p.bound}." for p in pushes)
-        yield from (aside(f"{problem.message}.") for problem in found.problems)
-
-    def source(self, net: Network) -> Iterator[Markup]:
-        if 0 < len(net.source.text) <= _MOST_SOURCE:
-            yield tag("details", tag("summary", Path(net.source.name).name), tag("pre", net.source.text))

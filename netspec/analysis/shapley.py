@@ -11,7 +11,7 @@ from netspec.analysis.flows import Probe
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import NetspecError, Problem
 
-_CELLS, _MOST_STEPS, _MOST_ROUNDS = 30_000_000, 300_000, 256
+_CELLS, _MOST_STEPS, _MOST_ROUNDS, _LEAST_ROWS = 30_000_000, 300_000, 256, 4
 
 
 class Shares(NamedTuple):
@@ -44,7 +44,7 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Floats, players: lis
     if count <= 1 or (count < 20 and (count << (count - 1)) * baseline.shape[1] <= budget):
         steps, orders = _every_order(differs), None
     else:
-        pairs = max(int(budget / differs.sum(axis=0).mean()) // 2, 1)
+        pairs = max(int(budget / differs.sum(axis=0).mean()) // 2, _LEAST_ROWS)
         kept = domain.at_most(pairs, baseline.shape[1])
         baseline, rounds = baseline[:, kept], min(pairs // len(kept), _MOST_ROUNDS)
         steps, orders = _drawn_orders(differs[:, kept], rounds), 2 * rounds * len(kept)
@@ -64,7 +64,9 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Floats, players: lis
     if len(broken := np.unique(steps.row[~np.isfinite(moves)])):
         if len(broken) == baseline.shape[1]:
             message = "the network has no finite answer on the way from the baseline to this case"
-            raise NetspecError(Problem(message, "choose a baseline that is nearer to it"))
+            raise NetspecError(
+                Problem(message, "choose another with --baseline IN=VALUE, or give the inputs a range")
+            )
         return shares(probe, node, case, np.delete(baseline, broken, axis=1), players)
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * steps.weight, count)

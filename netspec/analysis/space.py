@@ -67,13 +67,6 @@ class Axis:
             return self
         return replace(self, starts=np.sort([*self.starts, value]), ends=np.sort([*self.ends, value]))
 
-    def near(self, value: float) -> "Axis":
-        """With finite ends that take in `value`."""
-        if self.is_open:
-            reach = 3 * max(abs(value), 1.0)
-            return self.between(max(self.low, value - reach), min(self.high, value + reach))
-        return self.also(value)
-
     def below(self, x: Floats) -> Floats:
         """The greatest allowed coordinate that is not above x."""
         piece = np.maximum(self.starts.searchsorted(x, "right") - 1, 0)
@@ -184,7 +177,14 @@ class Space:
         return np.array([axis.below(centres[axis.features[0]]) for axis in self.axes])
 
     def near(self, point: Floats) -> "Space":
-        return Space(self.model, [axis.near(x) for axis, x in zip(self.axes, point, strict=True)])
+        """With finite ends that take in the point. A scale, even without its rows, says where they lay."""
+        scale, axes = self.model.fitted_encoding.inputs, []
+        for axis, x in zip(self.axes, point, strict=True):
+            centre, spread = scale.center[axis.features[0]], abs(scale.spread[axis.features[0]])
+            reach = 3 * max(abs(x), 1) if (centre, spread) == (0, 1) else 2 * spread
+            ends = min(x, centre - reach), max(x, centre + reach)
+            axes.append(axis.between(*ends) if axis.is_open else axis.also(x))
+        return Space(self.model, axes)
 
     def cover(self, count: int) -> Floats:
         """[input, point]: every case, or so many spread evenly."""
@@ -230,7 +230,8 @@ def _axis(model: Model, readers: list[tuple[Field, int]], seen: Floats | None, m
     if any(field.words for field, _ in readers):
         return _word_axis(readers)
     features = [field.features[at] for field, at in readers]
-    axis = Axis(model.graph.names[features[0]], features, np.array([-FAR]), np.array([FAR]), limits="none")
+    name = readers[0][0].name if len(readers[0][0].columns) == 1 else model.graph.names[features[0]]
+    axis = Axis(name, features, np.array([-FAR]), np.array([FAR]), limits="none")
     for field, _ in readers:
         if (entry := model.spec.inputs.get(field.name)) and entry.range:
             return replace(axis.between(*entry.range), limits="spec")

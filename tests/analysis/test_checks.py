@@ -185,3 +185,9 @@ def test_when_takes_lists_spans_of_levels_and_members():
         assert not verdict(nodes, {"when": when, **y_within(min=least, max=most)}, inputs).failed
         assert verdict(nodes, {"when": when, **y_within(min=least + 0.5)}, inputs).values == [least]
         assert verdict(nodes, {"when": when, **y_within(max=most - 0.5)}, inputs).values == [most]
+
+
+def test_a_group_of_one_column_is_named_as_run_takes_it():
+    assert verdict(
+        {"y": node(g=1)}, y_within(max=0), {"g": {"columns": ["a"], "range": [1, 1]}}
+    ).counterexample == {"g": 1}

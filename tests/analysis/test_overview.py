@@ -84,3 +84,9 @@ def test_starts_come_from_the_fit_or_from_training_again(car):
 def test_a_network_without_data_is_judged_on_its_inputs_values():
     found = overview(linear({"y": {"from": {"a": 1, "b": 3}}}))
     assert list(found.inputs) == ["b", "a", "c"] and not found.residuals
+
+
+def test_without_rows_a_scale_says_how_far_an_input_moves():
+    inputs = {"a": {"scale": {"center": 400, "spread": 100}}, "b": {"scale": {"center": 0.5, "spread": 0.1}}}
+    found = overview(linear({"y": {"from": {"a": 2, "b": 1}}}, inputs))
+    assert found.inputs["a"] / found.inputs["b"] == pytest.approx(2, rel=0.1)

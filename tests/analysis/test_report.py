@@ -25,6 +25,11 @@ ROOM = """() => [...document.querySelectorAll('g.node')].flatMap(card => {
         return Math.min(inner.left - outer.left, outer.right - inner.right);
     }) : [];
 })"""
+COLLISIONS = """() => {
+    const boxes = [...document.querySelectorAll('text')].map(t => [t.textContent, t.getBoundingClientRect()]);
+    const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+    return boxes.flatMap(([s, a], at) => boxes.slice(0, at).filter(([, b]) => meet(a, b)).map(([t]) => [s, t]));
+}"""
 
 
 @pytest.fixture
@@ -54,7 +59,7 @@ def test_odd_names_are_the_same_text_in_an_svg_and_fit_their_boxes(odd, page, tm
         assert {*NAMES, *(f"L {name}" for name in NAMES[:4])} <= set(page.eval_on_selector_all("text", TEXTS))
         assert set(NAMES) <= {tip.split("\n")[0] for tip in page.eval_on_selector_all("title", TEXTS)}
         assert page.locator("script, img, parsererror").count() == 0
-        assert min(page.evaluate(ROOM)) > 0
+        assert min(page.evaluate(ROOM)) > 0 and not page.evaluate(COLLISIONS)
 
 
 def test_odd_names_are_the_same_text_in_a_report_that_loads_nothing(odd, page, tmp_path):
