@@ -61,8 +61,8 @@ class _Workbook:
         self.names = infix.Identifiers(_LIKE_A_CELL.match)
         self.node_names = [self.names.new(name) for name in model.graph.names]
         self.headings = [
-            self.book.add_format({"bold": True, "bottom": 1, "align": side})
-            for side in ("left", "right", "left")
+            self.book.add_format({"bold": True, "bottom": 1, "align": side, "indent": k // 2})
+            for k, side in enumerate(("left", "right", "left"))
         ]
         entry = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#BBBBBB", "align": "right"}
         self.number_entry = self.book.add_format(entry)
