@@ -62,7 +62,7 @@ def _seen_raw(graph: Graph) -> Bools:
     plan = graph.plan
     by_hand = np.zeros(plan.nodes, bool)
     by_hand[plan.owner[graph.slots.has_hand_number() | graph.slots.unit]] = True
-    raw = np.bincount(plan.source, minlength=plan.nodes) == 0  # what feeds nothing needs no scale
+    raw: Bools = np.bincount(plan.source, minlength=plan.nodes) == 0  # what feeds nothing needs no scale
     raw[plan.source[by_hand[plan.target]]] = True
     raw[plan.mask[plan.mask >= 0]] = True
     return raw

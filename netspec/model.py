@@ -59,15 +59,15 @@ class Model:
         self._machines: dict[str, Machine] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_machines": {}}
+        """For copies and pickles: less whatever has been worked out from the numbers."""
+        cached = [key for key in vars(self) if isinstance(getattr(type(self), key, None), cached_property)]
+        return {key: value for key, value in vars(self).items() if key not in cached} | {"_machines": {}}
 
     def revalued(
         self, given: Floats, encoding: Encoding | None = None, trained: dict[str, Any] | None = None
     ) -> Self:
         """The same wiring with other numbers, and a new [trained] table or none."""
         new = copy.copy(self)
-        for name in ("values", "fitted_encoding"):
-            vars(new).pop(name, None)
         document = {key: value for key, value in self.source.document.items() if key != "trained"}
         new.source = replace(self.source, document={**document, "trained": trained} if trained else document)
         new.given, new.encoding, new.is_revalued = given, encoding or self.encoding, True

@@ -1,6 +1,7 @@
 """The network that users hold."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -17,6 +18,7 @@ from netspec.data.tables import Table, read_table
 from netspec.errors import DataError, NetspecError, Place, Problem, listed, quoted, suggest
 from netspec.fit import Fit, fit, stated_settings
 from netspec.model import NOT_FINITE, Model
+from netspec.one_row import OneRow, one_row
 from netspec.rows import Rows
 from netspec.settle import settle
 from netspec.spec.source import Changes, Layer, plain
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
 
 Columns = dict[str, NDArray[Any]]
 StrPath = str | PathLike[str]
+
+_CELLS = (str, float, int)
 
 
 class Answer(NamedTuple):
@@ -133,7 +137,7 @@ class Network(Model):
         scored = values[list(self.encoding.scored)]
         if not np.isfinite(scored).all():
             raise DataError(Problem(self.blame(raw), NOT_FINITE, place=Place("the case")))
-        columns = self._columns(scored, None if sample is None else np.random.default_rng(sample))
+        columns = self._columns(scored, _generator(sample))
         outputs = {target.name: columns[target.name].tolist()[0] for target in self.encoding.targets}
         words = {f.name: f.word(values[list(f.features), 0]) for f in self.encoding.fields if f.words}
         for target in self.encoding.targets:
@@ -150,10 +154,27 @@ class Network(Model):
         A softmax gives the chosen class, then `NAME[class]` probabilities. With `sample`, a seed, the class is
         drawn from them instead.
         """
+        is_one = type(rows) is dict and isinstance(next(iter(rows.values()), None), _CELLS)
+        if is_one and engine is None and (values := self._one_row(rows)) is not None:
+            if self._plain_outputs:
+                return {name: np.array((values[row],), float) for name, row in self._plain_outputs}
+            return self._columns(np.array(values, float)[:, None], _generator(sample))
         chunks = list(self.predict_chunks(rows, sample=sample, engine=engine))
         if len(chunks) == 1:
             return chunks[0]
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+    @cached_property
+    def _one_row(self) -> OneRow:
+        self.require_outputs()
+        self.require_weights()
+        return one_row(self) if self.spec.train.engine in (None, "auto") else lambda row: None
+
+    @cached_property
+    def _plain_outputs(self) -> list[tuple[str, int]]:
+        """Each output's name and row, unless one is a softmax."""
+        targets = self.encoding.targets
+        return [] if any(t.classes for t in targets) else [(t.name, t.rows[0]) for t in targets]
 
     def predict_chunks(
         self, rows: Rows, *, sample: int | None = None, engine: str | None = None
@@ -161,7 +182,7 @@ class Network(Model):
         """As `predict`, a piece at a time, in bounded memory."""
         self.require_outputs()
         self.require_weights()
-        rng, seen = None if sample is None else np.random.default_rng(sample), 0
+        rng, seen = _generator(sample), 0
         for table in spec_rows.stream(self.source, self.encoding, rows):
             seen += len(table)
             raw = self.encoding.read(table)
@@ -317,3 +338,7 @@ class Network(Model):
 
     def _repr_svg_(self) -> str:
         return self.diagram().render("svg").decode()
+
+
+def _generator(seed: int | None) -> np.random.Generator | None:
+    return None if seed is None else np.random.default_rng(seed)

@@ -18,11 +18,11 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from netspec.errors import NetspecError, Problem, quoted
-from netspec.formats.infix import Identifiers
-from netspec.formats.program import Number, Program, Term, tracing
+from netspec.infix import Identifiers
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.tracing import trace
+from netspec.program import Number, Program, Term, tracing
 from netspec.rows import has_data
 
 Equations = dict[Any, Any]

@@ -13,13 +13,13 @@ from netspec.arrays import Ints
 from netspec.data.encoding import Field
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, listed
-from netspec.formats.program import PRIMITIVES, from_scale, members, runnable, to_scale, tracing
 from netspec.graph.plan import Block
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.softmax import masked
 from netspec.ops.tracing import trace
+from netspec.program import PRIMITIVES, from_scale, members, runnable, to_scale, tracing
 from netspec.version import __version__
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8

@@ -6,11 +6,11 @@ from math import isnan
 from string import Template
 from typing import Any, NamedTuple
 
+from netspec import infix
 from netspec.data.encoding import Encoding
 from netspec.data.tables.spelling import MARKERS
-from netspec.formats import infix
-from netspec.formats.program import Program, Term, members, runnable
 from netspec.model import Model
+from netspec.program import Program, Term, members, runnable
 
 
 class _Dialect(NamedTuple):

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import xlsxwriter
 
+from netspec import infix
 from netspec.data.encoding import Field
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted
-from netspec.formats import infix
-from netspec.formats.program import PRIMITIVES, Number, Program, Term, members, runnable
 from netspec.model import Model
+from netspec.program import PRIMITIVES, Number, Program, Term, members, runnable
 from netspec.spec.model import Input
 
 _MOST_ROWS = 1_048_576
