@@ -37,6 +37,7 @@ WRITERS = {
     ".py": "formats.source_code.to_python",
     ".js": "formats.source_code.to_javascript",
     ".mjs": "formats.source_code.to_javascript",
+    ".html": "formats.page.to_page",
     ".txt": "formats.formulas.to_text",
     ".tex": "formats.formulas.to_latex",
     ".xlsx": "formats.workbook.to_xlsx",

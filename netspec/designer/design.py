@@ -1,0 +1,170 @@
+"""One state of the text, with all that can be made of it.
+
+A design in progress is often no valid spec. Whatever the text has reached is kept: its document if it parses, a
+graph to draw and edit if it has names, a network if it compiles, and one that runs if every weight is set.
+"""
+
+import copy
+import secrets
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from netspec import picture, rows
+from netspec.analysis import domain
+from netspec.analysis.checks import validate_checks
+from netspec.analysis.lints import lint_wiring
+from netspec.analysis.summary import summarise
+from netspec.arrays import Floats
+from netspec.data.dataset import Dataset
+from netspec.designer.home import Home, stamp, variants
+from netspec.errors import NetspecError, Problem
+from netspec.formats.page import Control, controls
+from netspec.loading import build
+from netspec.network import Network
+from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
+from netspec.spec.source import Source
+from netspec.spec.text import Document
+from netspec.spec.values import as_table, is_number
+
+
+class Survey(NamedTuple):
+    """What takes the data to find out."""
+
+    problems: list[Problem]
+    sides: dict[str, Dataset]
+    seen: Floats | None
+    controls: list[Control]
+    runnable: Network | None
+    """With its scales fitted, so that running it reads no file."""
+
+
+class Design:
+    def __init__(self, home: Home, text: str, variant: str | None = None) -> None:
+        self.id, self.home, self.text = secrets.token_hex(8), home, text
+        self.plain: Source | None = None
+        """Before the variant."""
+        self.variant: str | None = None
+        self.document: Document = {}
+        """After the variant: what the mouse edits."""
+        self.source: Source | None = None
+        """After `--set` too, and only if its files may be read."""
+        self.net: Network | None = None
+        self.problems: list[Problem] = []
+        try:
+            self.plain = home.source(text)
+            self.variant = variant if variant in variants(self.plain) else None
+            self.document = self.plain.document
+            chosen = self.plain.with_overlays(self.variant, ())
+            self.document = chosen.document
+            self.source = home.admit(chosen.with_changes(home.changes))
+            self.net = build(self.source) if self.document else None
+        except NetspecError as error:
+            self.problems = list(error.problems)
+        self._stamp = self.source and stamp(self.source)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.source is not None and stamp(self.source) != self._stamp
+
+    def showing(self, net: Network) -> "Design":
+        """The same text, with a network that was trained from it."""
+        other = copy.copy(self)
+        for name in ("graph", "survey"):
+            vars(other).pop(name, None)
+        other.id, other.net = secrets.token_hex(8), net
+        return other
+
+    @cached_property
+    def graph(self) -> nx.DiGraph:
+        if self.net is not None:
+            return picture.to_networkx(self.net)
+        if self.source is not None:
+            # If all that it lacks is the inputs of new nodes, it compiles with those as constants.
+            document, nodes = self.source.document, part(self.source.document, "nodes")
+            unfed = {name: {**node, "bias": {}} for name, node in nodes.items() if _is_unfed(name, node)}
+            with suppress(NetspecError):
+                mended = Network(replace(self.source, document={**document, "nodes": nodes | unfed}))
+                graph = picture.to_networkx(mended)
+                for name in unfed.keys() & graph.nodes:
+                    graph.nodes[name].pop("bias", None)
+                return graph
+        return sketch(self.document)
+
+    @cached_property
+    def survey(self) -> Survey:
+        net = self.net
+        if net is None or not net.graph.plan.nodes:
+            return Survey(self.problems, {}, None, [], None)
+        sides: dict[str, Dataset] = {}
+        problems, seen, runnable = lint_wiring(net), None, None
+        try:
+            if net.encoding.targets:
+                problems = summarise(net).problems
+                sides = domain.labelled_sides(net)
+                seen = domain.given_inputs(net, net.split()) if "train" in sides else None
+            validate_checks(net)
+        except NetspecError as error:
+            problems = [*error.problems, *problems]
+        with suppress(NetspecError):
+            net.require_weights()
+            runnable = net.revalued(net.given, net.fitted_encoding)
+        return Survey(problems, sides, seen, controls(net, seen), runnable)
+
+    def columns(self) -> list[str]:
+        """The names of the data's columns, if it can be read."""
+        with suppress(NetspecError):
+            if self.net is not None:
+                return list(rows.own_table(self.net.source, self.net.encoding).names)
+        return []
+
+
+def entries(value: Any) -> Document:
+    """Any part of an unchecked document as a table; a list of names stands for empty entries."""
+    if isinstance(value, dict):
+        return value
+    return {name: {} for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)}
+
+
+def part(document: Any, *key: str) -> Document:
+    for name in key:
+        document = entries(document).get(name)
+    return entries(document)
+
+
+def _is_unfed(name: str, node: Any) -> bool:
+    if looks_like_member(name) or not isinstance(node, dict):
+        return False
+    return not node.get("from") and node.keys().isdisjoint(("bias", "threshold"))
+
+
+def written_edge(document: Document, source: str, target: str) -> Document:
+    """What the document says of an edge, also through the groups that its ends belong to."""
+    found: Document = {}
+    for node in (*possible_groups(target), target):
+        sources = part(document, "nodes", node, "from")
+        is_input = any(name in part(document, "inputs") for name in (*possible_groups(source), source))
+        for name in (*[ALL_INPUTS] * is_input, *possible_groups(source), source):
+            found |= as_table(sources.get(name, {}))
+    return found
+
+
+def sketch(document: Document) -> nx.DiGraph:
+    """The names and edges of a document that does not compile. A group is one node."""
+    graph, outputs = nx.DiGraph(), part(document, "outputs")
+    for table in ("inputs", "nodes"):
+        for name, entry in part(document, table).items():
+            if entry is not False and name not in graph and not looks_like_member(name):
+                kind = "input" if table == "inputs" else "output" if name in outputs else "hidden"
+                graph.add_node(name, kind=kind)
+    inputs = [name for name, kind in graph.nodes(data="kind") if kind == "input"]
+    for target in [name for name, kind in graph.nodes(data="kind") if kind != "input"]:
+        for name, parameter in part(document, "nodes", target, "from").items():
+            value = as_table(parameter).get("value")
+            for source in inputs if name == ALL_INPUTS else [name]:
+                if parameter is not False and source in graph and not nx.has_path(graph, target, source):
+                    graph.add_edge(source, target, **({"weight": value} if is_number(value) else {}))
+    return graph

@@ -1,0 +1,103 @@
+"""Rename an input or a node where it stands in the text, and at every use."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from netspec.designer.design import Design, entries, part
+from netspec.designer.edits import check_name, refusal
+from netspec.errors import Key, NetspecError, quoted
+from netspec.spec.editing import rewrite
+from netspec.spec.names import dotted, possible_groups
+from netspec.spec.source import parse_key
+from netspec.spec.text import Document, Text
+
+ANY = None
+_USES: list[tuple[str | None, ...]] = [
+    ("inputs",),
+    ("nodes", ANY, "from"),
+    ("nodes", ANY, "mask"),
+    ("nodes",),
+    ("outputs",),
+    *(("checks", ANY, key) for key in ("when", "expect")),
+    *(("checks", ANY, trend, end) for trend in ("increasing", "decreasing") for end in ("input", "node")),
+    *(("train", "stages", ANY, key) for key in ("only", "outputs")),
+    ("trained", "metrics", ANY),
+]
+"""Where names stand, as keys or as words. An inner place comes before the table that holds it."""
+
+
+def rename(design: Design, name: str, to: str) -> str:
+    check_name(design, to)
+    _require_own(design, name)
+    text = _keeping_column(design, name)
+    document = Text("", text).parse()
+    uses = [
+        ((*key, used), _renamed(used, name, to))
+        for pattern in _USES
+        for prefix in ((), ("variants", ANY))
+        for key, found in _find(document, (*prefix, *pattern))
+        for used in entries(found)
+    ]
+    for swept in part(document, "sweep"):
+        with suppress(NetspecError):
+            if (new := _renamed_key(parse_key(swept), name, to)) != parse_key(swept):
+                uses.append((("sweep", swept), dotted(new)))
+    for key, new_name in uses:
+        # A table's name is written again in each header or dotted key under it.
+        while new_name != key[-1] and (place := Text("", text).locate(key)):
+            lines = text.split("\n")
+            line, start = (place.line or 1) - 1, (place.column or 1) - 1
+            spelling = quoted(new_name) if lines[line][start] in "\"'" else dotted((new_name,))
+            lines[line] = lines[line][:start] + spelling + lines[line][start + place.width :]
+            text = "\n".join(lines)
+    return text
+
+
+def _require_own(design: Design, name: str) -> None:
+    assert design.plain is not None
+    net = design.net
+    inherited = [layer.document for layer in design.plain.layers[:-1]]
+    if any(name in part(document, table) for document in inherited for table in ("inputs", "nodes")):
+        raise refusal(f"{quoted(name)} is named in the spec that this one extends", "rename it there")
+    if "values" in part(design.document, "trained") or (
+        net and net.edge_list and name in net.edge_list.names
+    ):
+        raise refusal(f"{quoted(name)} is named in another file too", "give it a label in the text instead")
+    if not any(name in part(design.document, table) for table in ("inputs", "nodes")):
+        raise refusal(f"the text declares no {quoted(name)}")
+
+
+def _keeping_column(design: Design, name: str) -> str:
+    """A name is also that of its column, unless the spec says otherwise. It must go on reading the same one."""
+    own = Text("", design.text).parse()
+    inline = part(own, "data").get("columns")
+    inline = inline if isinstance(inline, list) else []
+    table = next((table for table in ("inputs", "outputs") if name in part(own, table)), None)
+    if table is None or "column" in part(own, table, name) or name not in [*inline, *design.columns()]:
+        return design.text
+    own[table] = {**part(own, table), name: {**part(own, table, name), "column": name}}
+    return rewrite(design.text, own)
+
+
+def _find(value: Any, pattern: tuple[str | None, ...], key: Key = ()) -> Iterator[tuple[Key, Any]]:
+    if not pattern:
+        yield key, value
+    elif isinstance(value, dict | list):
+        inner: Document | dict[int, Any] = value if isinstance(value, dict) else dict(enumerate(value))
+        for name, item in inner.items():
+            if pattern[0] in (ANY, name):
+                yield from _find(item, pattern[1:], (*key, name))
+
+
+def _renamed(used: str, name: str, to: str) -> str:
+    return to + used[len(name) :] if name in (used, *possible_groups(used)) else used
+
+
+def _renamed_key(key: Key, name: str, to: str) -> Key:
+    def is_name(at: int) -> bool:
+        return any(
+            len(use) == at and all(p in (ANY, k) for p, k in zip(use, key, strict=False)) for use in _USES
+        )
+
+    return tuple(_renamed(str(each), name, to) if is_name(at) else each for at, each in enumerate(key))

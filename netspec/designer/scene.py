@@ -1,0 +1,173 @@
+"""A design as it is drawn: the SVG, what each of its shapes stands for, and the numbers that move on it.
+
+Painting takes a child process, so it is done once for each text. Sliders and training change only colours and
+words on the picture that is there.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from threading import Lock
+from typing import Any
+
+import networkx as nx
+
+from netspec import picture
+from netspec.designer.design import Design, part, written_edge
+from netspec.designer.edits import written_bias
+from netspec.network import Network
+from netspec.spec.text import Document
+from netspec.spec.values import is_number
+from renderer import Options, engine, svg
+from renderer.cards import cards
+from renderer.folding import fold
+from renderer.strokes import strokes
+from renderer.text import number
+from renderer.themes import THEMES
+from renderer.views import VIEWS, largest
+
+_MOST_RESTYLED = 3000  # edges; of a larger network, only the finished result is drawn
+_MOST_LISTED = 200
+_REACH = 10  # of a weight's slider, each way
+
+_paint = lru_cache(maxsize=16)(engine.paint)
+
+
+class Scene:
+    def __init__(self, design: Design, theme: str, around: str | None) -> None:
+        self.design, self.theme, self._lock = design, theme, Lock()
+        self.graph = design.graph
+        self.graph.graph.pop("name", None)  # the page has a heading of its own
+        groups = {group for _, group in self.graph.nodes(data="group")}
+        self.around = around if around in self.graph or around in groups else None
+        self.diagram = picture.diagram(self.graph, theme=theme, around=self.around) if self.graph else None
+        ids = self.diagram.ids if self.diagram else {}
+        self.nodes = {key: name for key, name in ids.items() if isinstance(name, str)}
+        self.boxes = {key: names for key, names in ids.items() if isinstance(names, list)}
+        self.edges = {key: pair for key, pair in ids.items() if isinstance(pair, tuple) and "_" not in key}
+
+    def as_json(self) -> Document:
+        if self.diagram is None:
+            return {"svg": None, "things": {}, "around": None}
+        with picture.rendering():
+            painted = svg.finish(_paint(self.diagram.dot, "svg"), self.diagram.tooltips).decode()
+        things = {key: self._node(name) for key, name in self.nodes.items()}
+        things |= {key: self._box(names) for key, names in self.boxes.items()}
+        things |= {key: self._edge(*pair) for key, pair in self.edges.items()}
+        return {"svg": painted, "things": things, "around": self.around}
+
+    def _node(self, name: str) -> Document:
+        drawn, document = self.graph.nodes[name], self.design.document
+        entry = drawn.get("group", name)
+        field, stated = written_bias(document, name)
+        has_bias = "activation" in drawn and (field in drawn or drawn["combine"] == "sum")
+        has_bias = has_bias and stated.get("value") is not False
+        return {
+            **self._entry(entry, drawn),
+            "name": name,
+            "bias": {"field": field, **_parameter(stated, drawn.get(field))} if has_bias else None,
+        }
+
+    def _entry(self, entry: str, drawn: Mapping[str, Any]) -> Document:
+        document = self.design.document
+        stated = part(document, "nodes", entry)
+        bound = part(document, "inputs" if drawn["kind"] == "input" else "outputs", entry)
+        return {
+            "type": "node",
+            "name": entry,
+            "entry": entry,
+            "kind": drawn["kind"],
+            "activation": str(drawn.get("activation") or stated.get("activation", "")),
+            "size": stated["size"] if is_number(stated.get("size")) else None,
+            "column": str(bound.get("column", "")),
+        }
+
+    def _box(self, names: list[str]) -> Document:
+        groups = {self.graph.nodes[name].get("group") for name in names}
+        if len(groups) == 1 and (group := groups.pop()) is not None:
+            return self._entry(group, self.graph.nodes[names[0]])
+        best = sorted(names, key=self.graph.degree, reverse=True)[:_MOST_LISTED]
+        return {"type": "box", "count": f"{len(names):,}", "members": best}
+
+    def _edge(self, source: str, target: str) -> Document:
+        drawn, stated = self.graph.edges[source, target], written_edge(self.design.document, source, target)
+        parameter = _parameter({**stated, "fixed": drawn.get("fixed")}, drawn.get("weight"), drawn)
+        is_mask = drawn.get("role") == "mask"
+        return {"type": "edge", "source": source, "target": target, "weight": None if is_mask else parameter}
+
+    def restyled(self, net: Network) -> Document:
+        """How the shapes look with other weights."""
+        if net.graph.plan.edges > _MOST_RESTYLED or self.diagram is None:
+            return {}
+        graph, view, theme = picture.to_networkx(net), VIEWS["weights"], THEMES[self.theme]
+        units, _ = fold(graph.subgraph(self.nodes.values()), Options(fold=False), view)
+        lines, faces = strokes(graph, units, view, theme), cards(graph, units, view, theme)
+        looks: Document = {
+            key: {"colour": line.colour, "pen": line.pen, "label": line.label and line.label.text}
+            for key, pair in self.edges.items()
+            if (line := lines.get(pair))
+        }
+        return looks | {
+            key: {"lines": [line.text for line in faces[name].lines]} for key, name in self.nodes.items()
+        }
+
+    def flow(self, case: Mapping[str, Any], dragged: Network | None = None) -> Document:
+        """One case: each node's value, what each edge carries, and the answers."""
+        with self._lock:
+            net, graph = (dragged, picture.to_networkx(dragged)) if dragged else self._running
+            answer = net.answer(case)
+            picture.show_case(graph, net, net.case(case))
+            carried = {key: VIEWS["case"].amount(graph, pair) or 0.0 for key, pair in self.edges.items()}
+        values, peak = answer.values, largest(carried.values())
+        nodes = {}
+        for key, name in self.nodes.items():
+            is_input = graph.nodes[name]["kind"] == "input"
+            text = answer.words[name] if is_input and name in answer.words else number(values[name])
+            nodes[key] = {"text": text, "level": 0 if is_input else _level(values[name])}
+        for key, names in self.boxes.items():
+            amounts = [values[name] for name in names]
+            nodes[key] = {"text": f"{number(min(amounts), 2)} to {number(max(amounts), 2)}", "level": 0}
+        outputs = [
+            {"name": name, "word": value, "text": "", "level": _level(values.get(f"{name}[{value}]", 0))}
+            if isinstance(value, str)
+            else {
+                "name": name,
+                "word": answer.words.get(name, ""),
+                "text": number(value, 4),
+                "level": _level(value),
+            }
+            for name, value in list(answer.outputs.items())[:_MOST_LISTED]
+        ]
+        return {"nodes": nodes, "edges": {key: a / peak for key, a in carried.items()}, "outputs": outputs}
+
+    @cached_property
+    def _running(self) -> tuple[Network, nx.DiGraph]:
+        """Copies, since an engine works in its own buffers and a case is written onto the graph."""
+        net = self.design.survey.runnable
+        assert net is not None
+        return net.revalued(net.given), picture.to_networkx(net)
+
+
+def _level(value: float) -> float:
+    """As in diagrams, a node is fully on at 1."""
+    return max(-1.0, min(1.0, value)) if math.isfinite(value) else 0.0
+
+
+def _parameter(stated: Document, value: float | None, bounds: Mapping[str, Any] | None = None) -> Document:
+    """What the inspector shows. `low` and `high` are the ends of its slider."""
+    own = {key: stated[key] if is_number(stated.get(key)) else None for key in ("min", "max")}
+    sign = stated.get("sign") if stated.get("sign") in ("+", "-") else None
+    if bounds is None:
+        by_sign = {"min": 0} if sign == "+" else {"max": 0} if sign else {}
+        bounds = by_sign | {key: bound for key, bound in own.items() if bound is not None}
+    reach = _REACH * math.ceil(min(abs(value or 0), 1e300) / _REACH + 0.01)
+    low = bounds.get("min", min(-reach, bounds.get("max", 0) - _REACH))
+    high = bounds.get("max", max(reach, low + _REACH))
+    return {
+        **own,
+        "value": value,
+        "fixed": stated.get("fixed") is True,
+        "sign": sign,
+        "low": low,
+        "high": high,
+    }

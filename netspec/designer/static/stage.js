@@ -1,0 +1,208 @@
+// The renderer's SVG, made to answer the mouse and the keyboard, with live numbers laid over it.
+
+import { byId, make, set, shape } from "./dom.js";
+
+const LARGEST = 1.7, MOST_ANIMATED = 120, SLACK = 4;
+const PANS = { ArrowLeft: [40, 0], ArrowRight: [-40, 0], ArrowUp: [0, 40], ArrowDown: [0, -40] };
+const ZOOMS = { "+": 1.25, "=": 1.25, "-": 0.8 };
+
+export class Stage {
+  #element = byId("stage");
+  #svg = null;
+  #camera = null; // null while the picture fits the window
+  #badges = new Map();
+  #beads = new Map();
+  things = {};
+  selected = null;
+
+  constructor({ onSelect, onConnect, onOpen, onDelete }) {
+    Object.assign(this, { onSelect, onConnect, onOpen, onDelete });
+    const element = this.#element;
+    element.addEventListener("pointerdown", (event) => event.button === 0 && this.#press(event));
+    element.addEventListener("dblclick", (event) => this.#idAt(event.target) && this.onOpen());
+    element.addEventListener("keydown", (event) => this.#key(event));
+    element.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.zoom(Math.exp(-event.deltaY / 400), event);
+    }, { passive: false });
+    new ResizeObserver(() => this.#place()).observe(element);
+  }
+
+  show({ svg, things }) {
+    const focused = this.#element.contains(document.activeElement) && document.activeElement.id;
+    this.things = things;
+    this.#badges.clear();
+    this.#beads.clear();
+    this.#svg = svg && document.adoptNode(new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
+    this.#element.replaceChildren(this.#svg ?? make("p", { className: "empty" }, make("b", {}, "An empty design"),
+      "Add inputs, nodes and an output. Then drag from one to another to connect them."));
+    if (this.#svg) {
+      this.#svg.querySelector(".graph > polygon")?.remove();
+      this.#place();
+      const isCalm = Object.keys(things).length > MOST_ANIMATED;
+      this.#svg.classList.toggle("calm", isCalm);
+      for (const [id, thing] of Object.entries(things)) this.#prepare(id, thing);
+    }
+    this.select(this.selected in things ? this.selected : null);
+    if (focused) (byId(focused) ?? this.#element).focus({ preventScroll: true });
+  }
+
+  #prepare(id, thing) {
+    const group = byId(id), outline = group.querySelector("path, polygon");
+    const name = { edge: `${thing.source} to ${thing.target}`, node: thing.name, box: `${thing.count} nodes` }[thing.type];
+    set(group, { tabindex: 0, role: "button", "aria-label": name });
+    if (thing.type === "edge") {
+      const d = outline.getAttribute("d");
+      outline.classList.add("line");
+      outline.before(shape("path", { d, class: "reach" }));
+      this.#beads.set(id, group.appendChild(shape("path", { d, class: "beads" })));
+      return;
+    }
+    const { x, y, width, height } = outline.getBBox();
+    outline.classList.add("card");
+    outline.before(shape("rect", { class: "ring", x: x - 3, y: y - 3, width: width + 6, height: height + 6, rx: 13 }));
+    if (thing.type === "node") group.append(shape("circle", { class: "port", cx: x + width, cy: y + height / 2, r: 4 }));
+    const badge = shape("g", { class: "badge", transform: `translate(${x + width - 2} ${y - 3})` });
+    badge.append(shape("rect", { y: -7, height: 13, rx: 6.5 }), shape("text", { x: -5, y: 2.7 }));
+    this.#badges.set(id, { badge: group.appendChild(badge), outline });
+  }
+
+  select(id) {
+    byId(this.selected)?.classList.remove("selected");
+    this.selected = id;
+    byId(id)?.classList.add("selected");
+    this.onSelect(this.things[id] ?? null);
+  }
+
+  // The values of one case; or, given nothing, none.
+  flow({ nodes, edges }) {
+    this.#svg?.classList.toggle("flowing", Boolean(nodes));
+    const badges = [...this.#badges].filter(([id]) => nodes?.[id]);
+    for (const [id, { badge, outline }] of badges) {
+      badge.lastChild.textContent = nodes[id].text;
+      tint(outline, nodes[id].level);
+    }
+    const widths = badges.map(([, { badge }]) => badge.lastChild.getComputedTextLength() + 10);
+    badges.forEach(([, { badge }], at) => set(badge.firstChild, { x: -widths[at], width: widths[at] }));
+    for (const [id, beads] of this.#beads) tint(beads, edges?.[id] ?? 0);
+  }
+
+  // Other weights on the same picture.
+  restyle(looks = {}) {
+    for (const [id, { colour, pen, label, lines }] of Object.entries(looks)) {
+      const group = byId(id);
+      if (!group) continue;
+      if (lines) {
+        const texts = group.querySelectorAll(":scope > text");
+        if (texts.length === lines.length) texts.forEach((text, at) => reword(text, lines[at]));
+        continue;
+      }
+      set(group.querySelector(".line"), { stroke: colour, "stroke-width": pen, "stroke-dasharray": "none" });
+      for (const head of group.querySelectorAll("polygon")) set(head, { stroke: colour, fill: colour });
+      const text = byId(`${id}_label`)?.querySelector("text");
+      if (text && label) {
+        reword(set(text, { fill: colour }), label);
+        text.parentNode.classList.add("moving");
+      }
+    }
+  }
+
+  fit() {
+    this.#camera = null;
+    this.#place();
+  }
+
+  zoom(factor, { clientX, clientY } = {}) {
+    if (!this.#svg) return;
+    const { x, y, scale } = this.#view(), frame = this.#element.getBoundingClientRect();
+    const [px, py] = clientX === undefined ? [frame.width / 2, frame.height / 2] : [clientX - frame.x, clientY - frame.y];
+    const by = Math.min(Math.max(scale * factor, 0.05), 8) / scale;
+    this.#camera = { x: px - (px - x) * by, y: py - (py - y) * by, scale: scale * by };
+    this.#place();
+  }
+
+  #pan(dx, dy, from = this.#view()) {
+    this.#camera = { ...from, x: from.x + dx, y: from.y + dy };
+    this.#place();
+  }
+
+  #view() {
+    const { width, height } = this.#svg.viewBox.baseVal, { clientWidth, clientHeight } = this.#element;
+    const scale = Math.min((clientWidth - 16) / width, (clientHeight - 16) / height, LARGEST);
+    return this.#camera ?? { x: (clientWidth - width * scale) / 2, y: (clientHeight - height * scale) / 2, scale };
+  }
+
+  #place() {
+    if (!this.#svg) return;
+    const { x, y, scale } = this.#view(), { width, height } = this.#svg.viewBox.baseVal;
+    Object.assign(this.#svg.style, { left: `${x}px`, top: `${y}px`, width: `${width * scale}px`, height: `${height * scale}px` });
+  }
+
+  // An edge's label and marks have its id and an ending.
+  #idAt(element) {
+    const id = element?.closest("g[id]")?.id.split("_")[0];
+    return id in this.things ? id : null;
+  }
+
+  #press(down) {
+    if (!this.#svg) return;
+    const id = this.#idAt(down.target), source = this.things[id]?.name, from = this.#view();
+    const gesture = new AbortController(), { signal } = gesture;
+    const port = source && byId(id).querySelector(".port"), wire = shape("path", { class: "wire" });
+    const start = port && [port.cx.baseVal.value, port.cy.baseVal.value];
+    let hasMoved = false, target = null;
+    const aim = (next) => {
+      byId(target)?.classList.remove("aimed");
+      target = next !== id && this.things[next]?.name ? next : null;
+      byId(target)?.classList.add("aimed");
+    };
+    addEventListener("pointermove", (event) => {
+      const dx = event.clientX - down.clientX, dy = event.clientY - down.clientY;
+      hasMoved ||= Math.hypot(dx, dy) > SLACK;
+      if (!hasMoved || !this.#svg) return;
+      if (!source) return this.#pan(dx, dy, from);
+      const graph = this.#svg.querySelector(".graph"), [x0, y0] = start;
+      const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(graph.getScreenCTM().inverse());
+      graph.append(set(wire, { d: `M${x0},${y0} C${x0 + 40},${y0} ${x - 40},${y} ${x},${y}` }));
+      aim(this.#idAt(document.elementFromPoint(event.clientX, event.clientY)));
+    }, { signal });
+    const end = (event) => {
+      const name = this.things[target]?.name;
+      gesture.abort();
+      wire.remove();
+      aim(null);
+      if (event.type === "pointercancel") return;
+      if (!hasMoved) this.select(id);
+      else if (name) this.onConnect(source, name);
+    };
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, end, { signal });
+  }
+
+  #key(event) {
+    const { key } = event, id = this.#idAt(event.target);
+    if (event.ctrlKey || event.metaKey || !this.#svg) return;
+    if (key in PANS) this.#pan(...PANS[key]);
+    else if (key in ZOOMS) this.zoom(ZOOMS[key]);
+    else if (key === "0") this.fit();
+    else if (key === "Escape") this.select(null);
+    else if (id && (key === "Enter" || key === " ")) {
+      this.select(id);
+      this.onOpen();
+    } else if (key === "Delete" || key === "Backspace") this.onDelete(this.things[id ?? this.selected]);
+    else return;
+    event.preventDefault();
+  }
+}
+
+export function tint(element, level) {
+  element.style.setProperty("--level", Math.abs(level));
+  element.style.setProperty("--hue", `var(--${level < 0 ? "negative" : "positive"})`);
+}
+
+// Graphviz places a text by its left end, but a changing one should stay centred.
+function reword(text, words) {
+  if (text.textContent === words) return;
+  const { x, width } = text.getBBox();
+  if (text.getAttribute("text-anchor") !== "middle") set(text, { x: x + width / 2, "text-anchor": "middle" });
+  text.textContent = words;
+}

@@ -1,0 +1,77 @@
+"""A fit that runs beside the server, and can be watched and stopped."""
+
+from threading import Event, Thread
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.designer.design import Design
+from netspec.errors import NetspecError, Problem
+from netspec.fit import Fit
+from netspec.network import Network
+from netspec.spec.text import Document
+from netspec.training.stages import Progress
+from renderer.text import count, number
+
+_MOST_POINTS, _MOST_CURVES = 200, 12
+
+
+class Training:
+    def __init__(self, design: Design, net: Network) -> None:
+        self.design, self.net, self.interrupt = design, net, Event()
+        self.latest: Progress | None = None
+        self.fit: Fit[Network] | None = None
+        self.result: Design | None = None
+        self.problems: list[Problem] = []
+        self._curves: dict[tuple[int, int], list[tuple[int, float]]] = {}
+        self.thread = Thread(target=self._run, daemon=True)
+        self.thread.start()
+
+    def _run(self) -> None:
+        try:
+            fit = self.net.train(progress=self._note, interrupt=self.interrupt)
+            self.fit, self.problems, self.result = fit, fit.problems, self.design.showing(fit.network)
+        except NetspecError as error:
+            self.problems = list(error.problems)
+
+    def _note(self, progress: Progress) -> None:
+        curve = self._curves.setdefault((progress.stage, progress.start), [])
+        curve.append((progress.epoch, progress.objective))
+        if len(curve) > 2 * _MOST_POINTS:
+            del curve[1:-1:2]
+        self.latest = progress._replace(weights=progress.weights.copy())
+
+    def status(self) -> Document:
+        """The last of the `curves` is the one that counts: the current start's, and in the end the best."""
+        curves = [
+            np.array(list(curve), float).T for curve in list(self._curves.values())[-_MOST_CURVES:] if curve
+        ]
+        if self.fit:
+            objective = self.fit.history["objective"]
+            at = np.unique(np.linspace(0, len(objective) - 1, _MOST_POINTS).astype(int))
+            curves.append(np.array([at, objective[at]]))
+            words = f"{self.fit.stop.capitalize()} · {count(self.fit.epochs, 'epoch')}"
+            words += f" · loss {number(objective[-1])}"
+        elif now := self.latest:
+            words = (
+                f"Start {now.start + 1} of {now.starts} · epoch {now.epoch:,} · loss {number(now.objective)}"
+            )
+        else:
+            words = "Getting ready…"
+        return {"words": words, **_plotted(curves)}
+
+
+def _plotted(curves: list[Floats]) -> Document:
+    """Each [epoch or loss, point] as a line in the unit square, with the loss on a log scale."""
+    curves = [kept for curve in curves if (kept := curve[:, np.isfinite(curve[1]) & (curve[1] > 0)]).size]
+    if not curves:
+        return {"curves": [], "top": "", "bottom": "", "right": ""}
+    epochs, losses = np.concatenate(curves, axis=1)
+    last, top, bottom = max(epochs.max(), 1), losses.max(), losses.min()
+    span = np.log(top / bottom) or 1.0
+    return {
+        "curves": [" ".join(f"{x / last:.4f},{np.log(top / y) / span:.4f}" for x, y in c.T) for c in curves],
+        "top": number(top, 2),
+        "bottom": number(bottom, 2),
+        "right": count(int(last), "epoch"),
+    }

@@ -1,0 +1,181 @@
+"""One offline page with a network's diagram and a slider for each input, for someone who has no Python."""
+
+import base64
+import hashlib
+import html
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netspec import picture
+from netspec.analysis import domain
+from netspec.arrays import Floats
+from netspec.formats.source_code import to_javascript
+from netspec.model import Model
+from netspec.training.metrics import cutoff
+from renderer.text import printable
+from renderer.themes import THEMES, Theme
+
+
+class Control(NamedTuple):
+    """How one value of a case is chosen: among `words`, or else from `low` to `high`."""
+
+    name: str
+    start: float | str
+    words: tuple[str, ...] = ()
+    ordered: bool = True
+    low: float = 0
+    high: float = 1
+    step: float = 1
+
+    def held(self, value: float | str | None) -> float | str:
+        """The value, if it is one of this control's kind; else where the control starts."""
+        fits = value in self.words if self.words else isinstance(value, int | float)
+        return value if fits and value is not None else self.start
+
+
+def controls(model: Model, seen: Floats | None) -> list[Control]:
+    """They span an input's `range`, else the rows `seen`, else 0 to 1, and start at a middling row's values."""
+    low, high = domain.ranges(model, seen)
+    middle = None if seen is None else np.quantile(seen, 0.5, axis=1, method="lower")
+    whole = None if seen is None else (seen == seen.round()).all(axis=1)
+    found = []
+    for field in model.encoding.fields:
+        if field.words:
+            words = field.words
+            found.append(Control(field.name, words[(len(words) - 1) // 2], words, bool(field.numbers)))
+            continue
+        for at in field.features:
+            first, last = (0.0, 1.0) if np.isnan(low[at]) else (float(low[at]), float(high[at]))
+            last = last if last > first else first + max(1.0, abs(first))
+            digits = 2 - math.floor(math.log10(last / 2 - first / 2) + math.log10(2) + 1e-9)
+            digits = min(digits, 0) if whole is not None and whole[at] and last - first > 1 else digits
+            step = 10.0**-digits
+            first, last = (
+                round(end(x / step) * step, digits) for end, x in ((math.floor, first), (math.ceil, last))
+            )
+            start = first / 2 + last / 2 if middle is None else min(max(float(middle[at]), first), last)
+            found.append(
+                Control(model.graph.names[at], round(start, digits), low=first, high=last, step=step)
+            )
+    return found
+
+
+def theme_variables(theme: Theme) -> str:
+    return "; ".join(f"--{key}: {value}" for key, value in vars(theme).items() if isinstance(value, str))
+
+
+_STYLE = """
+* { box-sizing: border-box }
+body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--paper); margin: 0 auto;
+  padding: 1.5rem; max-width: 80rem; overflow-wrap: anywhere }
+h1 { font-size: 1.6rem; margin: 0 }
+h2 { font-size: .75rem; letter-spacing: .07em; text-transform: uppercase; color: var(--muted); margin: 1.5rem 0 .5rem }
+main { display: flex; flex-wrap: wrap; gap: 1rem 3rem }
+form { flex: 0 1 17rem }
+figure { flex: 1 1 26rem; margin: 1.5rem 0 0 }
+figure svg { width: 100%; height: auto; max-height: 85vh; overflow: visible }
+#inputs { max-height: 65vh; overflow-y: auto }
+label, #outputs p { display: grid; grid-template-columns: 1fr auto; gap: 0 1rem; margin: 0 0 .6rem }
+input, select { grid-column: 1 / -1; width: 100%; margin: .2rem 0; font: inherit; accent-color: var(--positive) }
+output { font-weight: 600; font-variant-numeric: tabular-nums }
+#outputs output { font-size: 1.2rem }
+.value { font: 600 10px system-ui, sans-serif; text-anchor: end; fill: var(--ink) }
+"""
+
+# It follows the exported module, in the same script, and uses its `values` and `predict`.
+_SCRIPT = """
+const row = Object.create(null), short = (x) => String(Number(x.toPrecision(3))).replace("-", "−");
+const make = (tag, properties, ...parts) => {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...parts);
+  return made;
+};
+for (const { name, start, words, ordered, low, high, step } of PAGE.controls) {
+  const shown = make("output"), span = words.length ? { max: words.length - 1 } : { min: low, max: high, step };
+  const control = ordered
+    ? make("input", { type: "range", ...span })
+    : make("select", {}, ...words.map((word, value) => make("option", { value }, word)));
+  control.value = words.length ? words.indexOf(start) : start;
+  control.ariaLabel = name;
+  const take = () => {
+    row[name] = words.length ? words[control.value] : control.value;
+    shown.textContent = ordered ? row[name] : "";
+  };
+  control.addEventListener("input", () => { take(); show(); });
+  take();
+  document.getElementById("inputs").append(make("label", {}, make("span", {}, name), shown, control));
+}
+const cards = Object.entries(PAGE.nodes).map(([id, name]) => {
+  const card = document.getElementById(id), box = card.getBBox();
+  const text = card.appendChild(document.createElementNS(card.namespaceURI, "text"));
+  for (const [key, value] of Object.entries({ class: "value", x: box.x + box.width - 4, y: box.y - 3 })) {
+    text.setAttribute(key, value);
+  }
+  return { name, text, shape: card.querySelector("path, polygon"), isInput: card.classList.contains("input") };
+});
+function show() {
+  const all = values(row), answers = document.getElementById("outputs");
+  for (const { name, text, shape, isInput } of cards) {
+    const value = all[name], hue = value < 0 ? "negative" : "positive";
+    text.textContent = isInput && Object.hasOwn(row, name) ? row[name] : short(value);
+    const share = 30 * Math.min(1, Math.abs(value) || 0);
+    if (!isInput) shape.style.fill = `color-mix(in srgb, var(--${hue}) ${share}%, var(--paper))`;
+  }
+  try {
+    const answer = predict(row);
+    answers.replaceChildren(...PAGE.outputs.map(({ name, yes, cutoff }) => {
+      const value = answer[name], word = yes && `${value >= cutoff ? "" : "not "}${yes} · `;
+      const text = typeof value === "string" ? `${value} · ${short(answer[`${name}[${value}]`])}` : word + short(value);
+      return make("p", {}, make("span", {}, name), make("output", {}, text));
+    }));
+  } catch (error) {
+    answers.replaceChildren(error.message);
+  }
+}
+show();
+"""
+
+
+def to_page(model: Model) -> str:
+    """It holds the weights, and each input's range and middle value, but no row of the data."""
+    module, graph = to_javascript(model), picture.to_networkx(model)
+    title = html.escape(printable(graph.graph.pop("name", "A network")))
+    diagram = picture.diagram(graph)
+    with picture.rendering():
+        drawing = diagram.render("svg").decode()
+    facts = {
+        "controls": [control._asdict() for control in controls(model, domain.known_inputs(model))],
+        "nodes": {key: name for key, name in diagram.ids.items() if isinstance(name, str)},
+        "outputs": list(_outputs(model)),
+    }
+    literal = json.dumps(facts).replace("<", "\\u003c")
+    script = f"{module}\nconst PAGE = {literal};{_SCRIPT}"
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    return f"""<!doctype html>
+<html lang="en"><head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{title}</title>
+<style>:root {{ {theme_variables(THEMES["light"])} }}{_STYLE}</style>
+</head><body>
+<h1>{title}</h1>
+<p>{html.escape(printable(model.spec.description or "Move the inputs, and watch the answer."))}</p>
+<main>
+<form><h2>Answer</h2><div id="outputs" aria-live="polite"></div><h2>Inputs</h2><div id="inputs"></div></form>
+<figure>{drawing}</figure>
+</main>
+<script type="module">{script}</script>
+</body></html>
+"""
+
+
+def _outputs(model: Model) -> Iterator[dict[str, Any]]:
+    for target in model.encoding.targets:
+        threshold = cutoff(target, np.array([target.no])) if target.positive else None
+        yield {"name": target.name, "yes": " or ".join(target.positive), "cutoff": threshold}

@@ -1,0 +1,200 @@
+import json
+import random
+import tomllib
+
+import pytest
+
+import netspec
+from netspec.designer.desk import Desk, Drag, View
+from netspec.designer.home import Home
+
+GROUPS = """
+inputs = ["a", "b"]
+outputs = ["y"]
+nodes.h = { size = 2, from = { inputs = 1 } }
+nodes.y.from = { h = [2, 3] }
+"""
+
+
+@pytest.fixture
+def edit(desk):
+    return lambda text, action, variant=None, **details: desk.edit(text, variant, action, details)["text"]
+
+
+@pytest.fixture
+def text(car_path):
+    return car_path.read_text()
+
+
+def test_each_edit_changes_only_its_own_words(edit, text):
+    edge = {"source": "maint", "target": "costly"}
+    for action, details, old, new in [
+        ("weight", {**edge, "key": "value", "value": 1.5}, "maint = 3", "maint = 1.5"),
+        (
+            "weight",
+            {**edge, "key": "fixed", "value": True},
+            "maint = 3",
+            "maint = { value = 3, fixed = true }",
+        ),
+        ("weight", {**edge, "key": "min", "value": 1}, "maint = 3", "maint = { value = 3, min = 1 }"),
+        ("bias", {"name": "costly", "key": "value", "value": 7}, "threshold = 3", "threshold = 7"),
+        ("disconnect", edge, ", maint = 3", ""),
+        ("connect", {"source": "safety", "target": "costly"}, "maint = 3", "maint = 3, safety = {}"),
+    ]:
+        assert edit(text, action, **details) == text.replace(old, new)
+
+
+def test_taking_a_setting_away_restores_the_text(edit, text):
+    for key, value, unset in [("fixed", True, False), ("max", 9, None), ("sign", "+", None)]:
+        changed = edit(text, "weight", source="maint", target="costly", key=key, value=value)
+        assert changed != text
+        assert edit(changed, "weight", source="maint", target="costly", key=key, value=unset) == text
+
+
+@pytest.mark.parametrize(
+    ("action", "details", "words"),
+    [
+        ("connect", {"source": "reject", "target": "costly"}, "cycle"),
+        ("connect", {"source": "costly", "target": "maint"}, "is an input"),
+        ("connect", {"source": "maint", "target": "costly"}, "already"),
+        ("connect", {"source": "maint", "target": "nobody"}, "no node"),
+        ("weight", {"source": "safety", "target": "unsafe", "key": "value", "value": 1}, "safety"),
+        ("rename", {"name": "costly", "to": "unsafe"}, "taken"),
+        ("rename", {"name": "costly", "to": "inputs"}, "cannot be a name"),
+    ],
+)
+def test_an_edit_that_could_only_break_the_design_is_refused(edit, text, action, details, words):
+    with pytest.raises(netspec.NetspecError, match=words):
+        edit(text, action, **details)
+
+
+def test_a_rename_keeps_its_place_and_reaches_every_use(edit, text):
+    text += """
+[variants.mild]
+nodes.costly.threshold = 5  # gentler
+nodes.reject.from.costly = 1
+
+[[train.stages]]
+only = ["costly"]
+
+[sweep]
+"nodes.reject.from.costly" = [1, 2]
+"""
+    assert edit(text, "rename", name="costly", to="dear") == text.replace("costly", "dear")
+
+
+def test_a_renamed_input_reads_the_same_column(edit, text, car, tmp_path):
+    renamed = edit(text, "rename", name="safety", to='how "safe"')
+    assert "# more safety never makes a car less safe" in renamed
+    net = netspec.loads(renamed, folder=tmp_path)
+    assert net.evaluate() == car.evaluate()
+    assert [verdict.status for verdict in netspec.run_checks(net)] == ["proved"]
+
+
+def test_one_edge_of_a_group_can_be_set_and_the_group_renamed(edit):
+    text = edit(GROUPS, "weight", source="a", target="h[1]", key="value", value=5)
+    text = edit(text, "weight", source="h[0]", target="y", key="value", value=-1)
+    text = edit(edit(text, "disconnect", source="b", target="h[0]"), "rename", name="h", to="g")
+    wanted = {("a", "g[0]"): 1, ("a", "g[1]"): 5, ("b", "g[1]"): 1, ("g[0]", "y"): -1, ("g[1]", "y"): 3}
+    assert dict(netspec.loads(text).weights) == wanted
+
+
+def test_a_tie_moves_as_a_whole(edit):
+    tied = (
+        'inputs = ["a", "b"]\nnodes.y.from = { a = { value = 1, tie = "w" }, b = { value = 1, tie = "w" } }'
+    )
+    assert edit(tied, "weight", source="a", target="y", key="value", value=2) == tied.replace("1", "2")
+
+
+def test_under_a_variant_or_over_a_parent_an_edit_is_an_overlay(edit, text):
+    edge, change = {"source": "maint", "target": "costly"}, {"costly": {"from": {"maint": 9}}}
+    varied = edit(text + "[variants.v]\n", "weight", "v", **edge, key="value", value=9)
+    assert tomllib.loads(varied) == {**tomllib.loads(text), "variants": {"v": {"nodes": change}}}
+
+    child = edit('extends = "car.toml"\n', "weight", **edge, key="value", value=9)
+    assert tomllib.loads(child) == {"extends": "car.toml", "nodes": change}
+    assert tomllib.loads(edit(child, "disconnect", **edge))["nodes"]["costly"]["from"] == {"maint": False}
+    assert tomllib.loads(edit(child, "delete", name="cramped"))["nodes"]["cramped"] is False
+    with pytest.raises(netspec.NetspecError, match="extends"):
+        edit(child, "rename", name="costly", to="dear")
+
+
+def test_a_dragged_number_answers_as_the_edited_text_does(desk, edit, text):
+    edited = desk.check(edit(text, "bias", name="reject", key="value", value=7))["id"]
+    original, drag = desk.check(text)["id"], Drag(target="reject", value=7)
+    assert desk.scores(original, drag) == desk.scores(edited) != desk.scores(original)
+    assert desk.flow(View(id=original), {}, drag)["outputs"] == desk.flow(View(id=edited), {})["outputs"]
+
+
+@pytest.mark.parametrize(
+    "start", ["", 'nodes.y = { from = ["ghost"], activaton = 1 }\n', 'extends = "car.toml"\n']
+)
+def test_random_edits_give_the_graph_that_was_asked_for(desk, edit, start):
+    rng, text = random.Random(len(start)), start
+
+    def graph():
+        return desk._design(desk.check(text)["id"]).graph
+
+    for step in range(60):
+        nodes, edges = set(graph()), set(graph().edges)
+        action = rng.choice(["add", "add", "connect", "connect", "connect", "disconnect", "delete", "rename"])
+        one, other = (rng.choice(sorted(nodes) or ["none"]) for _ in range(2))
+        try:
+            if action == "add":
+                text = edit(text, action, kind=rng.choice(["input", "hidden", "output"]))
+                assert len(set(graph()) - nodes) == 1
+                nodes = set(graph())
+            elif action == "connect":
+                text = edit(text, action, source=one, target=other)
+                edges.add((one, other))
+            elif action == "disconnect" and edges:
+                source, target = rng.choice(sorted(edges))
+                text = edit(text, action, source=source, target=target)
+                edges.remove((source, target))
+            elif action == "delete" and nodes:
+                text = edit(text, action, name=one)
+                nodes, edges = nodes - {one}, {edge for edge in edges if one not in edge}
+            elif action == "rename":
+                new = {one: f"n.{step} <é>"}
+                text = edit(text, action, name=one, to=new[one])
+                nodes = {new.get(name, name) for name in nodes}
+                edges = {tuple(new.get(end, end) for end in edge) for edge in edges}
+        except netspec.NetspecError:
+            assert action in ("connect", "rename")
+        assert (set(graph()), set(graph().edges)) == (nodes, edges)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nodes = 3\ninputs = 4\noutputs = 5\ndata = 6\nvariants = 7\ntrained = 8",
+        "nodes.a = 1\nnodes.b.from = 2\nnodes.c.from = { a = nan, b = [1], c = 'x' }\nname = 2020-01-01",
+        "nodes.a.from = ['b']\nnodes.b = { from = ['a'], size = inf }\ndata.rows = [[nan]]",
+        "inputs = ['a']",
+        "name = 'only a name'",
+        "data.file = '~nobody-at-all/x'",
+        'extends = "a\\u0000b"',
+    ],
+)
+def test_any_text_gets_an_answer_that_can_be_sent(desk, text):
+    view = View(id=desk.check(text)["id"])
+    found = desk.survey(view.id)
+    answers = [desk.check(text), found, desk.picture(view)]
+    answers += [desk.flow(view, {}), desk.scores(view.id)] if found["valid"] else []
+    assert json.dumps(answers, allow_nan=False)
+    assert found["problems"] or not answers[2]["svg"]
+
+
+def test_a_result_is_kept_where_train_would_write_it(car_path, car):
+    text = car_path.read_text() + "[variants.short]\ntrain.epochs = 5\n"
+    desk = Desk(Home(car_path))
+    view = View(id=desk.check(text, "short")["id"])
+    desk.train(view.id)
+    desk._training.thread.join()
+    assert desk.progress(view)["done"]
+    assert desk.keep(view.id) == {"name": "car.short.trained.toml"}
+    wanted = dict(car.train(epochs=5).network.weights)
+    assert dict(netspec.load(car_path.with_name("car.short.trained.toml")).weights) == wanted
+    accepted = desk.accept(view.id)["text"]
+    assert dict(netspec.loads(accepted, folder=car_path.parent, variant="short").weights) == wanted
+    assert dict(netspec.loads(accepted, folder=car_path.parent).weights) == dict(car.weights)

@@ -1,0 +1,148 @@
+"""Every request here goes to a server that the test has started on loopback."""
+
+import json
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from netspec.designer.desk import Desk
+from netspec.designer.home import Home
+from netspec.designer.server import MOST_BYTES
+from netspec.errors import NetspecError
+
+NET = 'inputs = ["a"]\noutputs = ["y"]\nnodes.y.from = { a = 1 }\n'
+
+
+def send(url, name="", body=None, path=None, **headers):
+    address = urlsplit(url)
+    connection = HTTPConnection(address.hostname, address.port, timeout=30)
+    headers = {key.replace("_", "-"): value for key, value in headers.items()}
+    content = body if body is None or isinstance(body, str) else json.dumps(body)
+    connection.request("GET" if body is None else "POST", path or address.path + name, content, headers)
+    response = connection.getresponse()
+    status, text = response.status, response.read().decode()
+    connection.close()
+    return status, text
+
+
+@pytest.fixture
+def spec(tmp_path):
+    """An empty design in a folder of its own, with files beside that folder and links to them."""
+    folder = tmp_path / "design"
+    folder.mkdir()
+    (tmp_path / "rows.csv").write_text("a,y,source,target\n1,0,private,y\n0,1,a,y\n")
+    (tmp_path / "parent.toml").write_text('name = "private"\n' + NET)
+    (folder / "link.csv").symlink_to(tmp_path / "rows.csv")
+    (folder / "link.toml").symlink_to(tmp_path / "parent.toml")
+    (folder / "up").symlink_to(tmp_path)
+    (folder / "middle.toml").write_text('extends = "../parent.toml"')
+    (folder / "reader.toml").write_text(NET + 'data.file = "../rows.csv"')
+    return folder / "net.toml"
+
+
+def test_only_the_page_with_the_token_is_answered(serve, spec):
+    url = serve(spec)
+    own = urlsplit(url)
+    assert own.hostname == "127.0.0.1"
+    save = {"text": NET, "version": json.loads(send(url, "api/file", {})[1])["version"]}
+    for path in ("/", "/main.js", "/api/save", "//api/save", f"{own.path[:-2]}/api/save", "/%C3%A9/api/save"):
+        assert send(url, path=path)[0] == send(url, body=save, path=path)[0] == 403
+    for header in (
+        {"Host": f"example.test:{own.port}"},
+        {"Origin": "http://example.test"},
+        {"Origin": f"http://127.0.0.1:{own.port + 1}"},
+        {"Origin": "null"},
+    ):
+        assert send(url, **header)[0] == send(url, "api/save", save, **header)[0] == 403
+    assert not spec.exists()
+    assert send(url, "api/save", save, Origin=f"http://{own.netloc}")[0] == 200
+    assert spec.read_text() == NET
+    assert urlsplit(serve(spec)).path != own.path
+
+
+def test_oversized_and_malformed_requests_are_refused(serve, spec):
+    url = serve(spec)
+    assert send(url, "api/check", "", Content_Length=str(MOST_BYTES + 1))[0] == 413
+    assert send(url, "api/check", "0\r\n\r\n", Transfer_Encoding="chunked")[0] == 411
+    for body in ("{", "[]", '{"text": 1}', '{"text": "\\ud800"}', '{"text": "", "path": "x"}', '{"self": 1}'):
+        assert send(url, "api/check", body)[0] == 400
+    assert send(url, "api/_open", {})[0] == 404
+    assert send(url, "api/survey", {"id": "gone"})[0] == 410
+    for name in ("../server.py", "..%2Fserver.py", "net.toml"):
+        assert send(url, name)[0] == 404
+
+
+def test_no_file_outside_the_folder_is_opened(serve, spec):
+    url, opened, outer = serve(spec), [], spec.parents[1]
+    watching = True
+    sys.addaudithook(lambda event, args: watching and event == "open" and opened.append(str(args[0])))
+    tables = ["../rows.csv", "link.csv", "up/rows.csv", str(outer / "rows.csv")]
+    keys = ["data.file", "data.test_file", "edges.file", "trained.values", "variants.v.data.file"]
+    texts = [f"{NET}{key} = '{table}'" for key in keys for table in tables]
+    parents = ["../parent.toml", "link.toml", "up/parent.toml", "middle.toml", "reader.toml"]
+    for text in texts + [f"extends = '{parent}'" for parent in parents]:
+        _, checked = send(url, "api/check", {"text": text, "variant": "v"})
+        assert "outside the spec's folder" in checked, text
+        design = {"id": json.loads(checked)["id"]}
+        assert "private" not in checked + send(url, "api/survey", design)[1]
+        assert send(url, "api/train", design)[0] == 422
+    watching = False
+    assert any(name.endswith("middle.toml") for name in opened)
+    assert not [name for name in opened if name.endswith((".csv", "parent.toml", "link.toml"))]
+
+
+def test_files_that_the_spec_named_when_it_was_opened_may_be_read(spec):
+    text = 'extends = "middle.toml"\nvariants.v.data = { file = "../rows.csv", test = 0 }'
+    spec.write_text(text)
+    desk = Desk(Home(spec))
+    assert desk.survey(desk.check(text, "v")["id"])["trains"]
+    assert "outside" in desk.check(text.replace("rows", "other"), "v")["problems"][0]["message"]
+
+
+def test_a_file_that_becomes_a_link_is_neither_read_nor_written(spec):
+    table, home = spec.with_name("own.csv"), Home(spec)
+    table.write_text("a,y\n1,0\n")
+    desk, version = Desk(home), home.read()[1]
+    design = desk.check(NET + 'data.file = "own.csv"')["id"]
+    table.unlink()
+    for path in (table, spec, spec.with_name("net.trained.toml")):
+        path.symlink_to(spec.parents[1] / "rows.csv")
+    for act in (lambda: desk.survey(design), lambda: home.save("", version), lambda: home.result(None)):
+        with pytest.raises(NetspecError, match=r"outside|link"):
+            act()
+
+
+def test_saving_keeps_line_endings_and_never_replaces_a_newer_file(spec):
+    spec.write_bytes(b"\xef\xbb\xbf" + NET.replace("\n", "\r\n").encode())
+    before, home = spec.read_bytes(), Home(spec)
+    text, version = home.read()
+    assert home.save(text.replace("1", "2"), version)
+    assert home.save("stale", version) is None
+    assert spec.read_bytes() == before.replace(b"1", b"2")
+
+
+def test_the_command_serves_until_it_is_interrupted(spec):
+    words = [sys.executable, "-m", "netspec", "design", spec, "--no-browser", "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            status, page = send(json.loads(process.stdout.readline())["url"])
+            process.send_signal(signal.SIGINT)
+            assert (status, "main.js" in page, process.wait(20)) == (200, True, 0)
+        finally:
+            process.kill()
+
+
+def test_the_command_refuses_what_it_cannot_open(cli, car_path, serve):
+    taken = urlsplit(serve(car_path)).port
+    for words, cause in [
+        (["car.csv"], "only specs"),
+        (["."], "cannot read"),
+        (["car.toml", "--variant", "none"], "no variant"),
+        (["car.toml", "--port", taken], "cannot listen"),
+    ]:
+        ran = cli("design", *words, "--no-browser")
+        assert (ran.status, cause in ran.err) == (2, True)
