@@ -19,6 +19,8 @@ from netspec.stored import CENTER, Stored
 
 M = TypeVar("M", bound=Model)
 
+_TINY = 1e-30  # keeps the logarithm of a probability of 0, and its slope, finite
+
 
 def average(models: Sequence[M], scored: Scored) -> M:
     first, graph = models[0], models[0].graph
@@ -94,7 +96,12 @@ def _mean(model: Model, name: str, copies: list[str], inner: str) -> Document:
     else:
         # The softmax of the logarithms gives the mean probabilities back, as a group that has classes.
         same = {inner: {"value": 1, "fixed": True, "connect": "pairs"}}
-        groups = {inner: {**mean, "activation": "log"}, name: {**mean, "from": same, "activation": "softmax"}}
+        groups = {
+            inner: {**mean, "activation": "log", "bias": {"value": _TINY, "fixed": True}},
+            name: {**mean, "from": same, "activation": "softmax"},
+        }
+        if mask := getattr(graph.entries[name].settings, "mask", None):
+            groups[name]["mask"] = mask
     return groups | {member(group, label): False for group in groups for label in removed}
 
 

@@ -33,6 +33,7 @@ from netspec.version import __version__
 
 M = TypeVar("M", bound=Model)
 
+_MOST_LISTED = 100
 _EXAMINED_CELLS = 1 << 22  # node values held at once for the diagnosis
 
 
@@ -82,6 +83,7 @@ def fit(
 ) -> Fit[M]:
     """`settings` are keys of [train], and overlay the spec's. Test rows are only scored."""
     began = time.perf_counter()
+    split_by = rows.split_by(model.source, sides.train.table) or model.encoding.input_columns
     if settings:
         model = _with_settings(model, settings)
     all_rows = sum(map(len, sides))
@@ -112,12 +114,14 @@ def fit(
         if len(data)
     }
     problems += diagnose(_evidence(models[0], stages, best, train, metrics))
+    resolved = replace(stage.settings, keep=len(kept)).record()
     record = {
         "version": __version__,
         "stop": best.stop,
         "epochs": sum(runs[0].epochs for runs in results),
         "data_hash": train.digest(),
-        "settings": stage.settings.record(),
+        **({"split_by": split_by} if len(sides.test) and 0 < len(split_by) <= _MOST_LISTED else {}),
+        "settings": resolved,
         "metrics": {
             side: {name: _brief(s) for name, s in scores.items()} for side, scores in metrics.items()
         },
@@ -129,7 +133,7 @@ def fit(
         best.stop,
         sum(runs[0].epochs for runs in results),
         model.source.locate_all(problems),
-        stage.settings.record(),
+        resolved,
         [Start(run.score, run.stop, run.epochs, run.weights) for run in runs],
         all_rows - sum(map(len, sides)),
         bool(journal and journal.resumed),
@@ -168,7 +172,7 @@ def stated_settings(table: spec.Settings) -> dict[str, Any]:
 
 def _stages(model: Model, encoding: Encoding, sides: Sides, problems: list[Problem]) -> Iterator[Stage]:
     graph, table = model.graph, model.source.spec.train
-    shared = _examples(model, encoding, sides)
+    shared, unused = _examples(model, encoding, sides), list(stated_settings(table))
     for at, stage in enumerate(table.stages or [spec.Stage()]):
         key: Key = ("train", "stages", at) if table.stages else ("train",)
         train, validation = shared
@@ -180,19 +184,22 @@ def _stages(model: Model, encoding: Encoding, sides: Sides, problems: list[Probl
             chosen &= np.isin(
                 np.arange(len(used)), np.concatenate([graph.nodes(name) for name in stage.only])
             )
+        if stage.only and not chosen[graph.plan.inputs :].any():
+            message = "`only` names no node that this stage's outputs depend on"
+            raise SpecError(Problem(message, "name nodes, not inputs", (*key, "only")))
         parameters = graph.parameters.only(chosen[graph.plan.owner])
         stated = stated_settings(table) | stated_settings(stage)
         model.engine_name(stated.get("engine"), train.scored)
         settings = resolve(stated, graph.plan, train)
         _refuse_contradictions(model, parameters.moves(), train.scored, settings, key)
-        if unused := [
-            name for name in stated_settings(stage if table.stages else table) if not settings.uses(name)
-        ]:
-            message = f"the optimizer {settings.optimizer} makes no use of {listed(unused)}"
-            hint = "remove it, or choose another optimizer"
-            problems.append(
-                Problem(message, hint, (*key, unused[0]), severity="warning", kind="unused setting")
-            )
+        unused = [name for name in unused if not settings.uses(name)]
+        is_last = at >= len(table.stages) - 1
+        idle = [n for n in stated_settings(stage) if not settings.uses(n) or (n == "keep" and not is_last)]
+        for names, where in ((idle, key), (unused if is_last else [], ("train",))):
+            if names:
+                message = f"training with {settings.optimizer} makes no use of {listed(names)} here"
+                hint = "remove it, or choose another optimizer"
+                problems.append(Problem(message, hint, (*where, names[0]), None, "warning", "unused setting"))
         yield Stage(parameters, used[graph.plan.owner], train, validation, settings)
 
 
@@ -221,6 +228,9 @@ def _refuse_contradictions(model: Model, moves: Any, scored: Scored, settings: S
     if settings.keep > settings.restarts:
         message = f"keep = {settings.keep} asks for more than the {settings.restarts} starts"
         raise SpecError(Problem(message, "raise restarts", (*key, "keep")))
+    if settings.keep > 1 and any(target.positive and target.no for target in model.encoding.targets):
+        message = "keep cannot average a sign output that has `positive` words"
+        raise SpecError(Problem(message, 'give it activation = "step"', (*key, "keep")))
     if settings.optimizer == "least_squares" and len(slots := unsolvable(model.graph.plan, moves, scored)):
         fault = "is free, but least_squares solves only for linear final outputs with the squared loss"
         hint = "make it fixed, name the output in a stage's `only`, or use another optimizer"

@@ -1,6 +1,8 @@
 """Start one network from another's numbers, matched by name."""
 
+import re
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +19,7 @@ M = TypeVar("M", bound=Model)
 def start_from(model: M, start: Model) -> M:
     """`model`, with the start's value for every free weight, bias and width that they share, and its scales."""
     graph, encoding, theirs = model.graph, model.encoding, start.fitted_encoding
-    stored = Stored.of(start.graph, start.given, theirs)
+    stored = Stored.of(start.graph, start.given, theirs).renamed(partial(_first_copy, model))
     values, parameters = stored.slots(graph), graph.parameters
     np.copyto(values, np.nan, where=~parameters.moves())
     if np.isnan(values).all():
@@ -52,7 +54,8 @@ def start_from(model: M, start: Model) -> M:
         np.append(array, np.nan)[rows] for array in (theirs.outputs.center, theirs.outputs.spread)
     )
     outputs = _carried(model, start, encoding.outputs, center, spread, list(encoding.scored))
-    return model.revalued(given, replace(encoding, inputs=inputs, outputs=outputs, fill=fills))
+    seen = {k: v for k, v in start.source.document.get("trained", {}).items() if k == "data_hash"}
+    return model.revalued(given, replace(encoding, inputs=inputs, outputs=outputs, fill=fills), seen)
 
 
 def _carried(
@@ -64,7 +67,8 @@ def _carried(
     for at in np.flatnonzero(differs):
         name, is_input = model.graph.entry(nodes[at]).name, nodes[at] < model.graph.plan.inputs
         output = model.spec.outputs.get(name)
-        if is_input or (output and output.scale):
+        by_hand = model.graph.slots.has_hand_number()[model.graph.plan.owner == nodes[at]].any()
+        if is_input or by_hand or (output and output.scale):
             hint = f"give it scale = {{ center = {center[at]!s}, spread = {spread[at]!s} }} here, which any"
             hint += " hand number then refers to, or train the start with this spec's scale"
             raise _conflict(
@@ -83,4 +87,11 @@ def _conflict(model: Model, start: Model, key: Key, fault: str, hint: str) -> Sp
 
 def split_columns(model: Model) -> list[str]:
     """The columns that decide which of this model's rows are for testing."""
-    return model.spec.data.split_by or model.encoding.input_columns
+    earlier = model.source.document.get("trained", {}).get("split_by")
+    return model.spec.data.split_by or earlier or model.encoding.input_columns
+
+
+def _first_copy(model: Model, name: str) -> str:
+    """In an average of several starts, the best one's output `y` is called `y@1`."""
+    plain = re.sub(r"@+1(?=\[|$)", "", name, count=1)
+    return plain if name not in model.graph.index and plain in model.graph.index else name

@@ -177,13 +177,14 @@ class Model:
 
     def scores(self, data: Dataset, *, strict: bool = True) -> dict[str, Scores]:
         """Each output's metrics. If `strict`, a row with no finite answer is an error."""
-        data = spec_rows.usable(self.encoding, data)
+        given, data = len(data), spec_rows.usable(self.encoding, data)
+        dropped = {"dropped": given - len(data)} if given > len(data) else {}
         predicted = self.run_outputs(data.inputs)
         if strict and not (finite := np.isfinite(predicted).all(axis=0)).all():
             at = int(finite.argmin())
             raise DataError(data.problem(at, None, self.blame(data.inputs[:, at]), NOT_FINITE))
         return {
-            target.name: score(target, predicted, data.targets, data.weight)
+            target.name: score(target, predicted, data.targets, data.weight) | dropped
             for target in self.encoding.targets
         }
 

@@ -1,6 +1,7 @@
 """The network that users hold."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -297,15 +298,11 @@ class Network(Model):
                 net = self.overlay({"data.split_by": columns}) if all(map(table.find, columns)) else self
             net = growing.start_from(net, start_from)
         path = None if checkpoint is None else Path(checkpoint)
-        return fit(
-            net,
-            net.split(rows),
-            settings,
-            progress=progress,
-            interrupt=interrupt,
-            checkpoint=path,
-            threads=threads,
+        sides = net.split(rows)
+        done = fit(
+            net, sides, settings, progress=progress, interrupt=interrupt, checkpoint=path, threads=threads
         )
+        return replace(done, problems=[*done.problems, *spec_rows.doubts(net.source, net.encoding, sides)])
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the spec with its numbers. Unless forced, it replaces only a spec just as netspec saved it."""

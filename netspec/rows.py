@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from netspec.data.dataset import Dataset, read_dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import TEST, VALIDATION, Sides, hold_out
 from netspec.data.tables import Table, fold, read_chunks, read_table
-from netspec.errors import DataError, Key, Place, Problem, SpecError, quoted
+from netspec.errors import DataError, Key, Place, Problem, SpecError, listed, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.spec.source import Source, relative
 
@@ -98,7 +99,51 @@ def dataset(source: Source, encoding: Encoding, table: Table, *, complete: bool)
     data = source.spec.data
     weight = data.row_weight if complete or (data.row_weight and table.find(data.row_weight)) else None
     with source.locating():
-        return read_dataset(table, encoding, weight, data.split_by if complete else None, complete=complete)
+        return read_dataset(
+            table, encoding, weight, split_by(source, table) if complete else None, complete=complete
+        )
+
+
+def split_by(source: Source, table: Table) -> list[str] | None:
+    """The columns that decide a row's side, if they are not simply those of the inputs."""
+    earlier = source.document.get("trained", {}).get("split_by")
+    return source.spec.data.split_by or (earlier if earlier and all(map(table.find, earlier)) else None)
+
+
+def doubts(source: Source, encoding: Encoding, sides: Sides) -> list[Problem]:
+    """Reasons to distrust a score on the test rows."""
+    if not len(sides.test):
+        return []
+    found = list(no_positives(encoding, sides.test))
+    trained_on = source.document.get("trained", {}).get("data_hash")
+    if trained_on and trained_on[:8] != usable(encoding, sides.train).digest()[:8]:
+        message = "these training rows are not the ones that the weights were trained on"
+        found.append(
+            Problem(message, "so they may have seen some of these test rows", ("data",), kind="other rows")
+        )
+    if source.spec.data.test_file and np.isin(sides.test.content, sides.train.content).all():
+        message = "every row of the test file is also a training row"
+        found.append(
+            Problem(message, "take them out of the data file", ("data", "test_file"), kind="seen rows")
+        )
+    return source.locate_all([replace(problem, severity="warning") for problem in found])
+
+
+def no_positives(encoding: Encoding, data: Dataset) -> Iterator[Problem]:
+    """A few rows may well hold no positive case; but so does a file that codes its answers another way."""
+    for target in encoding.targets:
+        if target.positive and not (data.targets[target.rows[0]] == 1).any():
+            message = (
+                f"column {quoted(target.column)} never holds {listed(target.positive)}: every row is a no"
+            )
+            yield Problem(
+                message,
+                "check how this file spells it",
+                (),
+                Place(data.table.origin),
+                "warning",
+                "no positives",
+            )
 
 
 def split(source: Source, encoding: Encoding) -> Sides:

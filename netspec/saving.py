@@ -22,6 +22,15 @@ def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
         raise NetspecError(_refusal(path, "is one of the files that this was read from"))
 
 
+def refuse_unfit(path: Path) -> None:
+    """Raise if no spec could be saved here, before the work of making one."""
+    if path.suffix.lower() not in ("", ".toml"):
+        raise NetspecError(Problem("a spec is TOML", "end the name in .toml", place=Place(str(path))))
+    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))  # noqa: PTH110
+    if not folder.is_dir() or not os.access(folder, os.W_OK) or os.path.isdir(path):  # noqa: PTH112
+        raise NetspecError(Problem("cannot be written", "choose another path", place=Place(str(path))))
+
+
 def refuse_overwrite(model: Model, path: Path) -> None:
     """Raise unless `path` is free, or holds a spec just as netspec saved it."""
     refuse_input(path, model.source.named_files())
@@ -56,6 +65,7 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
                 Problem("training diverged, so nothing is saved", hint, place=Place(str(path)))
             )
         refuse_overwrite(model, path)
+    refuse_unfit(path)
     source, stored = settle(model)
     folder = path.resolve().parent
     document = rebased(source.document, source.folder, folder)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec.arrays import Bools, Floats
 from netspec.data.scaling import Scaling
 from netspec.graph.slots import Declared, spread
 from netspec.model import Model
@@ -30,8 +30,9 @@ def settle(model: Model, *, as_table: bool = False) -> tuple[Source, Stored | No
         if table in document:
             document[table] = copy.deepcopy(document[table])
     stored = Stored.of(graph, model.given, model.encoding) if as_table or not _fits_inline(model) else None
-    for declared in [*graph.slots.declared, *([] if stored else _unstated(model))]:
-        _write_parameter(document, model, declared, inline=stored is None)
+    covered = np.full(graph.plan.size, stored is not None)
+    for declared in [*([] if stored else _unstated(model)), *graph.slots.declared]:
+        _write_parameter(document, model, declared, covered, inline=stored is None)
     if stored is None:
         _write_inputs(document, model)
         document.get("trained", {}).pop("values", None)
@@ -71,13 +72,17 @@ def _unstated(model: Model) -> list[Declared]:
         for fields, at in ((("bias", "threshold"), plan.bias_at), (("width",), plan.width_at)):
             slots = np.where(nodes >= 0, nodes + at, -1)
             is_unstated = at < plan.size and node.model_fields_set.isdisjoint(fields)
-            if is_unstated and graph.slots.exists[slots[slots >= 0]].any():
+            by_default = fields == ("width",) or getattr(node, "combine", None) in (None, "sum")
+            if is_unstated and by_default and graph.slots.exists[slots[slots >= 0]].any():
                 shape = (len(slots),) if len(slots) > 1 else ()
                 found.append(Declared(("nodes", name, fields[0]), Parameter(), slots, shape))
     return found
 
 
-def _write_parameter(document: Document, model: Model, declared: Declared, *, inline: bool) -> None:
+def _write_parameter(
+    document: Document, model: Model, declared: Declared, covered: Bools, *, inline: bool
+) -> None:
+    """`covered` marks the slots whose values are said elsewhere: in the table, or by a member's group."""
     parameter, live = declared.parameter, declared.slots >= 0
     slots = declared.slots[live]
     if parameter is None or not len(slots) or model.graph.slots.unit[slots].any():
@@ -93,10 +98,11 @@ def _write_parameter(document: Document, model: Model, declared: Declared, *, in
     changes: dict[str, Floats | None] = {}
     value = written(model.values)
     if not np.isnan(model.given[slots]).all() and not is_stated(parameter.value, value):
-        if inline or (parameter.value is not None and len(live) == 1):
+        if parameter.value is not None:
+            changes["value"] = value if inline or len(live) == 1 else None
+        elif not covered[slots].all():
             changes["value"] = value
-        elif parameter.value is not None:
-            changes["value"] = None
+    covered[slots] = True
     if parameter.pull is not None and parameter.toward is None:
         changes["toward"] = written(model.graph.parameters.toward)
     if changes:
@@ -198,3 +204,7 @@ def _write_outputs(document: Document, model: Model) -> None:
         if scale != "none" or output.scale or graph.plan.block_of(nodes[0]).activation == "linear":
             document["outputs"] = as_entries(document["outputs"])
             document["outputs"][name]["scale"] = scale
+    for target in encoding.targets:
+        if target.cutoff is not None and target.name in model.spec.outputs:
+            document["outputs"] = as_entries(document["outputs"])
+            document["outputs"][target.name]["cutoff"] = target.cutoff

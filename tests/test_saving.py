@@ -182,3 +182,97 @@ def test_a_kill_during_a_save_leaves_the_earlier_result_whole(step, tmp_path):
         net.save(tmp_path / name)
     assert subprocess.run([sys.executable, "-c", KILLED, str(step)], cwd=tmp_path).returncode == 9
     assert netspec.load(tmp_path / "two.toml").values.tolist() == net.values.tolist()
+
+
+def table():
+    b, c, noise = np.random.default_rng(0).normal(size=(3, 60))
+    return {
+        "b": b,
+        "c": c,
+        "z": 1 * (b + c > 0),
+        "k": np.where(b + noise > 0, "u", "v"),
+        "u": 1 + 0 * b,
+        "v": 1 * (b + noise <= 0.5),
+    }
+
+
+def reloaded(nodes, tmp_path, outputs=("z",), **settings):
+    net = netspec.from_dict({"inputs": ["b", "c"], "nodes": nodes, "outputs": outputs})
+    fit = net.train(table(), epochs=9, **settings)
+    fit.network.save(tmp_path / "net.toml")
+    return fit.network, netspec.load(tmp_path / "net.toml")
+
+
+def test_trained_weights_into_a_max_are_not_taken_for_unweighted_edges(form, tmp_path):
+    nodes = {
+        "p": {"size": 2, "combine": "max", "from": {"b": [0.5, 2], "c": [-1, 3]}},
+        "p[0]": {"bias": {}},
+        "z": {"from": "p"},
+    }
+    assert_same(*reloaded(nodes, tmp_path), table())
+    (tmp_path / "edges.csv").write_text("source,target,weight\nb,z,0.5\nc,z,\n")
+    net = netspec.loads(
+        'inputs = ["b", "c"]\noutputs = "z"\nedges.file = "edges.csv"\nnodes.z.combine = "max"',
+        folder=tmp_path,
+    )
+    net = net.train(table(), epochs=3).network
+    net.save(tmp_path / "file.toml")
+    assert_same(net, netspec.load(tmp_path / "file.toml"), table())
+
+
+def test_what_overlays_a_spec_also_overlays_its_trained_spec(form, tmp_path):
+    nodes = {
+        "h": {"size": 2, "from": ["inputs"]},
+        "h[0]": {"from": {"b": {"max": 0}}},
+        "z": {"from": {"h": {}, "b": {"value": 1, "tie": "t"}, "c": {"tie": "t"}}},
+    }
+    _, net = reloaded(nodes, tmp_path)
+    assert net.overlay({"nodes.z.from.c": 3}).weights["b", "z"] == 3
+    zeroed = net.overlay({"nodes.h.from.inputs": 0}).weights
+    assert [zeroed[edge] for edge in zeroed if edge[1] != "z"] == [0] * 4
+
+
+def test_the_order_of_members_cannot_change_under_positional_weights(tmp_path):
+    _, net = reloaded({"k": {"members": ["u", "v"], "activation": "softmax", "from": "b"}}, tmp_path, ["k"])
+    with pytest.raises(netspec.SpecError, match="go by the order"):
+        net.overlay({"nodes.k.members": ["v", "u"]})
+
+
+def test_the_cutoff_between_minus_one_and_one_is_saved(tmp_path):
+    net = netspec.from_dict(
+        {"inputs": ["b"], "nodes": {"z": {"from": {"b": 1}, "activation": "tanh"}}, "outputs": "z"}
+    )
+    net.train({"b": [-1, 1], "z": [-1, 1]}, epochs=0, restarts=1).network.save(tmp_path / "net.toml")
+    assert netspec.load(tmp_path / "net.toml").evaluate({"b": [0.1], "z": [1]})["all"]["z"]["accuracy"] == 1
+
+
+def test_an_average_of_masked_softmaxes_trains_on_and_can_be_started_from():
+    soft = {"members": ["u", "v"], "activation": "softmax", "from": "b", "mask": "on"}
+    net = netspec.from_dict(
+        {"inputs": {"b": {}, "on": {"columns": ["u", "v"]}}, "nodes": {"k": soft}, "outputs": "k"}
+    )
+    fit = net.train(table(), keep=2, epochs=5)
+    assert set(fit.network.predict(table())["k[v]"][table()["v"] == 0]) == {0}
+    assert fit.network.train(table(), epochs=2, restarts=1).stop != "diverged"
+    again = net.train(table(), start_from=fit.network, epochs=0, restarts=1)
+    assert again.network.values.tolist() == fit.starts[0].values.tolist()
+
+
+def test_a_trained_spec_keeps_its_test_rows_when_its_inputs_change_and_warns_when_they_must_move(
+    car, tmp_path
+):
+    car.train(epochs=1).network.save(tmp_path / "net.toml")
+    ablated = netspec.load(tmp_path / "net.toml", set={"inputs.lug_boot": False})
+    rows = [car.split(tmp_path / "car.csv").train.take(net.split().test.rows) for net in (car, ablated)]
+    assert rows[0].digest() == rows[1].digest()
+    assert "other rows" not in {problem.kind for problem in ablated.train(epochs=1).problems}
+    moved = car.overlay({"data.seed": 1}).train(start_from=ablated, epochs=1)
+    assert "other rows" in {problem.kind for problem in moved.problems}
+
+
+def test_every_comment_in_a_list_survives(tmp_path):
+    text = 'inputs = ["b", "#c"]\n[nodes.z]\nfrom = [ # one\n  "b", "#c", # two\n  # three\n] # four\n'
+    net = netspec.loads(text)
+    net.with_values(dict.fromkeys(net.weights, 1)).save(tmp_path / "net.toml")
+    saved = (tmp_path / "net.toml").read_text()
+    assert [saved.count(f"# {word}") for word in ("one", "two", "three", "four", "c")] == [1, 1, 1, 1, 0]

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
+from netspec.growing import split_columns
 from netspec.network import Network
 from netspec.spec.names import dotted
 from netspec.spec.source import Source, parse_key, plain
@@ -105,5 +106,5 @@ def at_point(net: Network, point: Mapping[str, Any]) -> Network:
     new, data = Network(source, edge_list, net.stored), net.spec.data
     is_drawn = data.split_by is None and data.split is None and data.test_file is None
     if is_drawn and set(new.encoding.input_columns) != set(net.encoding.input_columns):
-        return new.overlay({"data.split_by": net.encoding.input_columns})
+        return new.overlay({"data.split_by": split_columns(net)})
     return new

@@ -11,6 +11,7 @@ from netspec.engine.machine import Machine
 from netspec.errors import Key, Problem, listed, quoted
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
+from netspec.spec.overlay import stated_values
 
 _MOST_SEPARATE = 10
 _CELLS = 1 << 21  # node and edge values computed for the saturation lint
@@ -27,7 +28,29 @@ def lint_wiring(model: Model) -> list[Problem]:
         return model.source.locate_all(
             [_warning("no outputs", "there are no outputs", 'add outputs = ["y"]', ())]
         )
-    return model.source.locate_all([*_reversed_file(model), *_loose_ends(model)])
+    return model.source.locate_all([*_reversed_file(model), *_loose_ends(model)]) + lint_overlays(model)
+
+
+def lint_overlays(model: Model) -> list[Problem]:
+    """A trained spec's scales never change, so a number laid over it refers to scaled values."""
+    layers, encoding, names = model.source.layers, model.encoding, model.graph.names
+    last = max((at for at, layer in enumerate(layers) if "trained" in layer.document), default=len(layers))
+    scalings = ((encoding.inputs, range(len(encoding.fill))), (encoding.outputs, encoding.scored))
+    scaled = {n for s, nodes in scalings for at, n in enumerate(nodes) if s.method[at] != "none"}
+    valued = {key for layer in layers[last + 1 :] for key in stated_values(layer.document)}
+    found, plan = [], model.graph.plan
+    for declared in model.graph.slots.declared if valued and scaled else ():
+        if declared.key in valued:
+            slots = declared.slots[declared.slots >= 0]
+            if touched := scaled.intersection([*plan.owner[slots], *plan.source[slots[slots < plan.edges]]]):
+                message = (
+                    f"this number refers to scaled values of {listed([names[n] for n in sorted(touched)])}"
+                )
+                hint = (
+                    "a trained spec keeps its scales, (x - center) / spread; see its [inputs] and [outputs]"
+                )
+                found.append(_warning("scaled", message, hint, declared.key))
+    return model.source.locate_all(found)
 
 
 def lint(model: Model, inputs: Floats | None = None) -> list[Problem]:

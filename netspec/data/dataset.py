@@ -54,7 +54,9 @@ class Dataset:
         return order
 
     def digest(self) -> str:
-        return hashlib.sha256(np.sort(self.content).astype("<u8").tobytes()).hexdigest()[:16]
+        """Which rows these are, a dash, and what they hold."""
+        parts = (np.sort(hashes).astype("<u8").tobytes() for hashes in (self.identity, self.content))
+        return "-".join(hashlib.sha256(part).hexdigest()[:8] for part in parts)
 
     def problem(self, at: int, column: str | None, message: str, hint: str = "") -> Problem:
         return self.table.problem(int(self.rows[at]), column, message, hint)

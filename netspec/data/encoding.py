@@ -135,4 +135,5 @@ class Encoding:
                 commonest = min(range(len(counts)), key=lambda at: (-counts[at], fold(field.words[at])))
                 fill[features] = codes[:, commonest]
         inputs, outputs = self.inputs.fitted(raw, weight), self.outputs.fitted(targets, weight)
-        return replace(self, inputs=inputs, outputs=outputs, fill=fill)
+        settled = tuple(target.fitted(targets) for target in self.targets)
+        return replace(self, targets=settled, inputs=inputs, outputs=outputs, fill=fill)

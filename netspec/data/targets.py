@@ -85,6 +85,12 @@ class Target(NamedTuple):
                 message = f"{quoted(word)} never occurs in column {quoted(self.column)}"
                 raise DataError(Problem(message, suggest(word, words), (*self.key, field, word)))
 
+    def fitted(self, values: Floats) -> "Target":
+        """Between targets of -1 and 1 the cutoff is 0, also later, on rows that happen to be all 1."""
+        if self.cutoff is None and self.labels(values) is not None and (values[self.rows[0]] == -1).any():
+            return self._replace(cutoff=0.0)
+        return self
+
     def labels(self, values: Floats) -> Ints | None:
         """Each row's class as a number, or -1; None if this output is not a classification."""
         rows = values[sorted(self.rows)]

@@ -66,6 +66,8 @@ class Parameters:
 def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain) -> tuple[Parameters, Floats]:
     """The parameters, and each slot's given value or NaN. `stored` values serve where the spec has none."""
     lower, upper = slots.bounds()
+    if stored is not None:
+        slots.unit &= np.isnan(stored)  # a stored weight says as much as a written one
     given, fixed = slots.hand.copy(), slots.fixed | slots.unit | ~slots.exists
     pull, toward = slots.pull.copy(), slots.toward.copy()
     tied = np.flatnonzero(slots.tie >= 0)
@@ -93,7 +95,7 @@ def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain)
 
     share(given, "value", sign)
     if stored is not None:
-        unsaid = np.isnan(given) & slots.exists & ~slots.unit
+        unsaid = np.isnan(given) & slots.exists
         given[unsaid] = stored[unsaid]
         share(given, "value", sign)
     share(toward, "toward", sign)

@@ -34,6 +34,13 @@ class Roster:
         self.entries: list[Entry] = []
         self.spans: dict[str, range] = {}
         self.removed = {name for table in (spec.inputs, spec.nodes) for name in table if table[name] is None}
+        for name in sorted(filter(looks_like_member, self.removed)):
+            self.removed.remove(name)  # a member keeps its place in its group, and is marked dead
+            if name in spec.inputs:
+                hint = "remove the edges from it, or the word from its input"
+                problems.append(
+                    Problem(f"there is no input {quoted(name)} to remove", hint, ("inputs", name))
+                )
         self.overlays: dict[str, Node] = {}
         self.dead: list[int] = []
 
@@ -58,6 +65,8 @@ class Roster:
                 self._overlay_member(name, overlay)
         if edge_list:
             self._refuse_unknown_members(edge_list)
+        if edge_list and edge_list.locate:
+            self._refuse_idle_removals(edge_list)
 
     def _undeclared(self, edge_list: EdgeList | None) -> tuple[list[str], list[str]]:
         """The edge file's other names: those that become inputs, and those that become nodes."""
@@ -77,7 +86,8 @@ class Roster:
     def _size(self, name: str, node: Node) -> int | None:
         if node.members:
             return len(node.members)
-        return node.size or (None if name in self.spec.outputs else self.spec.defaults.size)
+        tables = [self.spec.outputs, *(stage.outputs or {} for stage in self.spec.train.stages)]
+        return node.size or (None if any(name in outputs for outputs in tables) else self.spec.defaults.size)
 
     def _refuse_too_many(self, inputs: int, sizes: dict[str, int | None]) -> None:
         total = inputs + sum(size or 1 for size in sizes.values())
@@ -135,6 +145,14 @@ class Roster:
                 row = int(np.argmax((edge_list.source == code) | (edge_list.target == code)))
                 message = f"{quoted(name)} ends in [...], which is reserved for members of declared groups"
                 self.problems.append(edge_list.problem(row, message, "rename it, or declare the group"))
+
+    def _refuse_idle_removals(self, edge_list: EdgeList) -> None:
+        named = {source for node in self.spec.nodes.values() if node for source in node.sources}
+        for name in sorted(self.removed.difference(edge_list.names, named, self.spans, self.spec.outputs)):
+            key = ("inputs" if name in self.spec.inputs else "nodes", name)
+            self.problems.append(
+                Problem(f"there is no {quoted(name)} to remove", suggest(name, self.spans), key)
+            )
 
     def activation(self, node: Node) -> str:
         return node.activation or self.spec.defaults.activation

@@ -1,12 +1,13 @@
 """Bring TOML text into line with a document, touching only what differs, so that comments and layout stay."""
 
+import re
 from typing import Any
 
 import tomlrt
 
 from netspec.errors import Key
 from netspec.spec.model import Spec
-from netspec.spec.text import Document
+from netspec.spec.text import STRING, Document
 
 _LINE = 100
 _USUAL_ORDER = list(Spec.model_fields)
@@ -83,13 +84,12 @@ def _replace(table: Any, key: Key, value: Any, inline: bool) -> None:
 
 
 def _inner_comments(value: Any) -> list[str]:
-    if not isinstance(value, tomlrt.Array):
+    if not isinstance(value, tomlrt.Array) or not value.multiline:
         return []
+    alone = tomlrt.loads("")
+    alone["value"] = value
     return [
-        comment
-        for at in range(len(value))
-        for comment in (*value.leading_comments.get(at, ()), value.comments.get(at))
-        if comment
+        found.strip() for found in re.findall(rf"#([^\n]*)|{STRING}", tomlrt.dumps(alone)) if found.strip()
     ]
 
 

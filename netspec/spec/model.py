@@ -354,6 +354,9 @@ class Trained(Model):
     stop: str | None = None
     epochs: int | None = None
     data_hash: str | None = None
+    """Of the training rows: first of what identifies them, then of all that they hold."""
+    split_by: SomeWords | None = None
+    """The columns that split the rows in training, and still do if the inputs change."""
     settings: dict[str, Any] = {}
     metrics: dict[str, Any] = {}
 

@@ -4,10 +4,11 @@ Tables merge, lists replace, a number on a parameter changes only its value, and
 node. Nothing here changes its arguments; what is unchanged is shared.
 """
 
+from collections.abc import Iterator
 from typing import Any, TypeGuard
 
 from netspec import limits
-from netspec.errors import Key, Problem, SpecError, quoted
+from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
 from netspec.spec.values import as_table
@@ -17,15 +18,54 @@ _RIVALS = {
     "inputs": [{"levels", "categories", "columns"}],
     "nodes": [{"bias", "threshold"}, {"size", "members"}],
 }
+_LABELS = (("categories",), ("columns",), ("members",))
 
 
 def overlay(base: Document, top: Document) -> Document:
     merged: Document = _Overlay(base).merge(base, top, ())
     if "edges" not in merged:  # an edge file would bring a deleted name back, so there `false` stays
         for table in ("inputs", "nodes"):
-            for name in _removed(top.get(table)):
-                if name in _entries(base.get(table)) and not possible_groups(name):
-                    merged = without(merged, name)
+            names = [name for name in _removed(top.get(table)) if not possible_groups(name)]
+            _refuse_absent(names, _entries(base.get(table)), (table,))
+            merged = without(merged, *names) if names else merged
+    return _with_ties_following(merged, top)
+
+
+def _refuse_absent(removed: list[str], entries: Document, key: Key) -> None:
+    for name in removed:
+        if name not in entries:
+            message = f"there is no {quoted(name)} in {dotted(key)} to remove"
+            raise SpecError(Problem(message, suggest(name, entries), (*key, name)))
+
+
+def _parameters(document: Document) -> Iterator[tuple[Key, Any]]:
+    for name, node in _entries(document.get("nodes")).items():
+        for field, value in node.items() if isinstance(node, dict) else ():
+            if field == "from" and isinstance(value, dict):
+                yield from ((("nodes", name, field, source), each) for source, each in value.items())
+            elif _is_parameter(("nodes", name, field)):
+                yield ("nodes", name, field), value
+
+
+def stated_values(document: Document) -> set[Key]:
+    """The keys of the parameters to which a document gives a value."""
+    return {key for key, value in _parameters(document) if as_table(value).get("value", False) is not False}
+
+
+def _with_ties_following(merged: Document, top: Document) -> Document:
+    """A new value for one use of a tie is a new value for the tie, so its other uses give up theirs."""
+    valued = stated_values(top)
+    if not valued:
+        return merged
+    tied = {
+        key: p["tie"]
+        for key, p in _parameters(merged)
+        if isinstance(p, dict) and isinstance(p.get("tie"), str)
+    }
+    changed = {tied[key] for key in valued & tied.keys()}
+    for key, tie in tied.items():
+        if tie in changed and key not in valued:
+            merged = _Overlay(merged).merge(merged, nested(key, {"value": False}), ())
     return merged
 
 
@@ -37,11 +77,12 @@ def nested(key: Key, value: Any) -> Document:
     return document
 
 
-def without(document: Document, name: str) -> Document:
-    """The spec less an input or node, the edges that leave it and its use as an output."""
+def without(document: Document, *names: str) -> Document:
+    """The spec less some inputs or nodes, the edges that leave them and their use as outputs."""
+    gone = set(names)
 
     def drop(entries: Any) -> Any:
-        kept = [entry for entry in _entries(entries) if name != entry and name not in possible_groups(entry)]
+        kept = [entry for entry in _entries(entries) if gone.isdisjoint([entry, *possible_groups(entry)])]
         if isinstance(entries, dict):
             return {entry: entries[entry] for entry in kept}
         return kept if isinstance(entries, list | str) else entries
@@ -63,6 +104,10 @@ def _entries(value: Any) -> Document:
     if isinstance(value, dict):
         return value
     return {name: {} for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)}
+
+
+def _same_length(one: Any, other: Any) -> bool:
+    return isinstance(one, list) and isinstance(other, list) and len(one) == len(other)
 
 
 def _is_size(value: Any) -> TypeGuard[int]:
@@ -87,14 +132,20 @@ class _Overlay:
         self.default_size = _entries(base.get("defaults")).get("size")
         self.outputs = _entries(base.get("outputs"))
         self.has_edge_file = "edges" in base
+        self.is_positional = "trained" in base and "values" not in _entries(base["trained"])
 
     def merge(self, base: Any, top: Any, key: Key) -> Any:
         if _is_parameter(key):
             if top is False or base is False or not any(isinstance(side, dict) for side in (base, top)):
                 return top
             merged = as_table(base) | as_table(top)
+            if merged.get("value") is False:
+                del merged["value"]
             return merged if list(merged) != ["value"] else merged["value"]
         if not isinstance(top, dict):
+            if self.is_positional and key[2:] in _LABELS and base != top and _same_length(base, top):
+                message = f"the trained weights go by the order of {dotted(key)}, so it cannot change"
+                raise SpecError(Problem(message, "train the changed spec with --start-from", key))
             return top
         if len(key) == 3 and key[0] == "nodes" and key[2] == "from":
             return self.merge_sources(base, top, key)
@@ -108,6 +159,7 @@ class _Overlay:
         for name, value in top.items():
             merged[name] = self.merge(base[name], value, (*key, name)) if name in base else value
         if key in (("outputs",), ("data",)):
+            _refuse_absent(_removed(top), base, key)
             return {name: value for name, value in merged.items() if value is not False}
         return merged
 
@@ -120,19 +172,32 @@ class _Overlay:
             )
             raise SpecError(Problem(message, "overlay it with a whole list", key))
         sources = dict(_entries(base))
-        for name, parameter in top.items():
+        for name, parameter in self.narrowed(top, sources, key).items():
             # To reach one member of a source, or one of "inputs", the wider source is first spelled out.
             for wider in (ALL_INPUTS, *possible_groups(name)):
                 parts = self.parts(wider) if sources.get(wider, False) is not False else {}
                 if name in parts or any(group in parts for group in possible_groups(name)):
                     sources = self.spell_out(sources, wider, parts, key)
-            if parameter is False and name in sources and not layered:
+            if parameter is False and not layered:
+                _refuse_absent([name], sources, key)
                 del sources[name]
             else:
                 sources[name] = (
                     self.merge(sources[name], parameter, (*key, name)) if name in sources else parameter
                 )
         return sources
+
+    def narrowed(self, top: Document, sources: Document, key: Key) -> Document:
+        """The overlay, with a group or "inputs" spelled out where the base names its parts."""
+        for name, parameter in top.items():
+            parts = {} if name in sources else self.parts(name)
+            if named := [part for part in parts if sources.get(part, False) is not False]:
+                if parameter is False:
+                    top = dict.fromkeys(named, False) | {n: p for n, p in top.items() if n != name}
+                elif top.keys().isdisjoint(parts):
+                    spelled = self.spell_out(top, name, parts, key)
+                    top = {n: p for n, p in spelled.items() if n not in parts or sources.get(n) is not False}
+        return top
 
     def labels(self, name: str) -> list[Any] | None:
         entry = self.inputs.get(name, self.nodes.get(name))

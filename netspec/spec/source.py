@@ -20,6 +20,7 @@ Changes = Mapping[str, Any] | Sequence[str]
 """Dotted keys to values, or `KEY=VALUE` as typed after `--set`."""
 
 _PATHS = (("data", "file"), ("data", "test_file"), ("edges", "file"), ("trained", "values"))
+_STILL_TRUE = ("version", "values", "data_hash", "split_by")
 _MOST_LOCATED = 100
 
 
@@ -66,8 +67,8 @@ class Source:
         with replace(self, layers=layers).locating():
             document = overlay(self.document, layer.document)
         if isinstance(document.get("trained"), dict) and layer.document:
-            # The metrics were measured on another network. The table of values still holds.
-            kept = {key: value for key, value in document["trained"].items() if key in ("version", "values")}
+            # The metrics were measured on another network. Where it came from is still true.
+            kept = {key: value for key, value in document["trained"].items() if key in _STILL_TRUE}
             document = {**document, "trained": kept}
         return replace(self, document=document, layers=layers)
 

@@ -13,6 +13,7 @@ from netspec.errors import Key, Place, Problem, SpecError, quoted
 
 Document = dict[str, Any]
 
+STRING = r"\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|\"(?:\\.|[^\"\\\n])*\"|'[^'\n]*'"
 _MARK = re.compile("\ue000(\\d+)$")
 _SYNTAX_HINTS = {
     r"[“”‘’]": "use plain quotes; a word processor has curled these",
@@ -72,7 +73,7 @@ class Text:
             spans.append(match.span())
             return quoted(f"{key[-1]}\ue000{len(spans) - 1}")
 
-        others = r"#[^\n]*|\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|\"(?:\\.|[^\"\\\n])*\"|'[^'\n]*'|\d\.\d"
+        others = rf"#[^\n]*|{STRING}|\d\.\d"
         try:
             marked = tomli.loads(re.sub(rf"(?P<hit>{spellings})|{others}", mark, self.text))
         except tomli.TOMLDecodeError:

@@ -7,6 +7,7 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.engine.steps import projected
+from netspec.training.conditioning import Conditioning
 from netspec.training.objective import Objective
 from netspec.training.watch import Watch
 
@@ -20,19 +21,20 @@ def minimise(objective: Objective, watch: Watch, rng: np.random.Generator) -> No
     run, plan, free = watch.run, objective.plan, objective.parameters.free
     lower, upper = objective.parameters.lower[free], objective.parameters.upper[free]
     bounded = bool(np.isfinite(lower).any() or np.isfinite(upper).any())
+    tame = Conditioning(plan, objective.parameters, objective.examples.inputs)
     n = objective.examples.weight
     most = int(_CHUNK_WORK // (objective.examples.rows * (plan.edges + 8 * plan.nodes)))
     pending: list[tuple[float, float, Floats]] = []
     latest = worst = 0.0
 
-    def evaluate(theta: Floats) -> tuple[float, Floats]:
+    def evaluate(u: Floats) -> tuple[float, Floats]:
         nonlocal latest, worst
-        objective.place(theta)
+        objective.place(tame.back(u))
         latest = objective.measure()
         gradient = objective.gradient[free].astype(float) * n
         if isfinite(latest) and np.isfinite(gradient).all():
             worst = max(worst, abs(latest))
-            return latest * n, gradient
+            return latest * n, tame.gradient(gradient)
         # The line search gives up at a NaN, but backs away from a wall.
         latest = inf
         return 10 * (worst + 1) * n, np.zeros(len(free))
@@ -58,19 +60,20 @@ def minimise(objective: Objective, watch: Watch, rng: np.random.Generator) -> No
         if run.stop:
             raise StopIteration
 
-    theta = run.state.get("weights", objective.weights)[free].astype(float)
+    start = tame.forward(run.state.get("weights", objective.weights)[free].astype(float))
     if not run.state:
-        evaluate(theta)
+        latest = objective.measure()
+        worst = abs(latest) if isfinite(latest) else 0.0
         note()
         flush()
     if not run.stop:
         floor = 10 * float(np.finfo(objective.weights.dtype).eps)
         minimize(
             evaluate,
-            theta,
+            start,
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(lower, upper) if bounded else None,
+            bounds=Bounds(lower * tame.scale, upper * tame.scale) if bounded else None,
             callback=after_iteration,
             options={"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "gtol": 0, "ftol": floor, "maxcor": _MEMORY},
         )

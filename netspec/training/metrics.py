@@ -30,7 +30,7 @@ def score(target: Target, predicted: Floats, targets: Floats, weight: Floats) ->
         labels = (
             ["other", " or ".join(target.positive)]
             if target.positive
-            else [f"{min(t.min(), target.no):g}", "1"]
+            else ["-1" if t.min() < 0 or cutoff(target, t[0]) == 0 else "0", "1"]
         )
         actual, chosen = t[0] == 1, y[0] >= cutoff(target, t[0])
         areas = [auc(y[0], actual, w)]
@@ -51,7 +51,7 @@ def score(target: Target, predicted: Floats, targets: Floats, weight: Floats) ->
 
 def cutoff(target: Target, values: Floats) -> float:
     """Halfway between no and yes, unless the spec says otherwise."""
-    return target.cutoff if target.cutoff is not None else 0.0 if (values < 0).any() else 0.5
+    return target.cutoff if target.cutoff is not None else 0.0 if min(target.no, values.min()) < 0 else 0.5
 
 
 def auc(value: Floats, positive: Bools, weight: Floats) -> float | None:

@@ -132,3 +132,34 @@ def test_quick_commands_import_nothing_heavy(cli, words):
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert (ran.returncode, "typer" in imported) == (0, True)
     assert not imported & {"numba", "scipy", "matplotlib"}
+
+
+def test_eval_says_what_it_left_out_and_what_looks_wrong(cli):
+    table = pd.read_csv("car.csv").assign(**{"class": 1})
+    table.loc[:4, "safety"] = None
+    table.to_csv("other.csv", index=False)
+    ran = cli("eval", "car.toml", "--data", "other.csv", "--set", "inputs.safety.missing=drop")
+    assert ("less 5 rows" in ran.out, 'never holds "unacc"' in ran.err) == (True, True)
+    assert "also a training row" in cli("eval", "car.toml", "--set", "data.test_file=car.csv").err
+
+
+def test_a_number_laid_over_scaled_values_is_pointed_out(cli):
+    cli("train", "car.toml", "--set", "inputs.maint.scale=standard")
+    assert cli("run", "car.trained.toml", *CASE, "--set", "nodes.costly.from.buying=2").err == ""
+    assert (
+        'scaled values of "maint"'
+        in cli("run", "car.trained.toml", *CASE, "--set", "nodes.costly.from.maint=2").err
+    )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["train", "-o", "car.csv/x.toml"],
+        ["train", "-o", "x.json"],
+        ["run", "--data", "car.csv", "-o", "x.toml"],
+    ],
+)
+def test_an_output_path_of_the_wrong_kind_is_refused(cli, words):
+    before = files()
+    assert (cli(words[0], "car.toml", *words[1:]).status, files()) == (2, before)

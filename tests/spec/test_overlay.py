@@ -1,6 +1,7 @@
 import pytest
 
 import netspec
+from netspec.analysis.summary import summarise
 
 BASE = {
     "inputs": {"a": {}, "c": {"categories": ["x", "y"]}},
@@ -99,3 +100,13 @@ def test_extends_keeps_paths_relative_to_the_file_that_names_them(car_path):
         3,
         1153,
     )
+
+
+@pytest.mark.parametrize("key", ["nodes.hh", "inputs.aa", "outputs.yy", "nodes.y.from.c", 'nodes."h[7]"'])
+def test_a_misspelt_removal_is_an_error(net, key):
+    with pytest.raises(netspec.SpecError, match="there is no"):
+        net.overlay([f"{key}=false"])
+
+
+def test_a_hand_value_can_be_taken_back(net):
+    assert summarise(net.overlay({"nodes.y.from.a.value": False})).unset == 1

@@ -333,3 +333,18 @@ def test_xor_is_learned_with_default_settings(seed, activation):
         seed=seed
     )
     assert (fit.metrics["train"]["y"]["accuracy"], fit.problems) == (1, [])
+
+
+@pytest.mark.parametrize("weight", [{}, {"sign": "+"}])
+def test_a_raw_timestamp_does_not_stall_lbfgs(weight):
+    data = rows(noise=0.1)
+    data["a"] = 1.6e9 + 1e7 * data["a"]
+    assert line(weight, 1).train(data).metrics["train"]["y"]["r2"] > 0.99
+
+
+def test_a_start_cannot_put_its_output_scale_under_a_hand_number():
+    plain = line().overlay({"defaults.scale": "none"})
+    with pytest.raises(netspec.SpecError, match='"y" has another scale'):
+        plain.overlay({"nodes.y.bias": {"value": 0, "fixed": True}}).train(
+            rows(), start_from=plain.train(rows()).network
+        )

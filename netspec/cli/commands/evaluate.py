@@ -1,25 +1,31 @@
 from netspec.cli import text
 from netspec.cli.app import Call, DataPath, Result, SpecPath, command
-from netspec.errors import Problem
 
 
 @command("eval")
 def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
     """Score the network as it stands: on the sides of its own data, or on all of --data."""
-    from netspec.rows import usable
+    from netspec import rows
 
-    net, problems = call.load(spec), []
+    net = call.load(spec)
+    net.require_outputs()
+    net.require_weights()
     if data is not None:
-        sides, scored = net.evaluate(data), f"all rows of {data}"
+        given = rows.dataset(
+            net.source, net.encoding, rows.read(net.source, net.encoding, data), complete=False
+        )
+        parts, scored, problems = (
+            {"all": given},
+            f"all rows of {data}",
+            list(rows.no_positives(net.encoding, given)),
+        )
     else:
         split = net.split()
-        sides = {side: net.scores(rows) for side, rows in split._asdict().items() if len(rows)}
+        parts = {side: part for side, part in split._asdict().items() if len(part)}
         scored = f"the rows of {split.train.table.origin}, split as the spec says"
-        trained_on = net.spec.trained and net.spec.trained.data_hash
-        if trained_on and trained_on != usable(net.encoding, split.train).digest():
-            message = "these training rows are not the ones that the network was trained on"
-            hint = "so it may have seen some of these test rows"
-            problems.append(
-                net.source.located(Problem(message, hint, ("data",), None, "warning", "other rows"))
-            )
-    return Result({"scored": scored, **sides}, [f"Scored {scored}.", *text.metrics(sides)], problems)
+        problems = rows.doubts(net.source, net.encoding, split)
+    sides = {side: net.scores(part) for side, part in parts.items()}
+    if dropped := sum(next(iter(scores.values())).get("dropped", 0) for scores in sides.values()):
+        scored += f", less {text.count(dropped, 'row')} with an empty input"
+    lines = [f"Scored {scored}.", *text.metrics(sides)]
+    return Result({"scored": scored, "dropped": dropped, **sides}, lines, problems)

@@ -24,10 +24,13 @@ def new(
     """Start a spec from an example or a table. With no arguments, list the examples."""
     from netspec import shipped
     from netspec.files import replacing
+    from netspec.saving import refuse_unfit
 
     if out is None and example is None and data is None:
         names = [name for name in shipped.examples() if "/" in name]
         return Result({"examples": names}, ["Examples, for netspec new OUT.toml --example NAME:", *names])
+    if out:
+        refuse_unfit(out)
     notes: list[str] = []
     if out and example and not (data or target):
         contents = shipped.example_files(example, out)

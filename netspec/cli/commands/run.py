@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,7 +27,15 @@ def run(
     seed: Annotated[int, typer.Option(min=0, help="For --sample.")] = 0,
 ) -> Result:
     """Run one case, showing every node; or predict every row of a table."""
-    net, draws = call.load(spec), seed if sample else None
+    from netspec.analysis.lints import lint_overlays
+
+    net = call.load(spec)
+    return replace(_run(call, net, case, data, out, seed if sample else None), problems=lint_overlays(net))
+
+
+def _run(
+    call: Call, net: "Network", case: list[str] | None, data: Path | None, out: Path | None, draws: int | None
+) -> Result:
     if data is None and out is None:
         return _one_case(net, parse_case(case, net), draws)
     if case or data is None:

@@ -36,7 +36,7 @@ def train(
     from netspec.analysis.checks import run_checks, validate_checks
     from netspec.analysis.lints import lint_wiring
     from netspec.loading import load
-    from netspec.saving import refuse_input, refuse_overwrite
+    from netspec.saving import refuse_input, refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".trained.toml")
     validate_checks(net)
@@ -44,6 +44,7 @@ def train(
     if not force:
         refuse_input(out, start.source.named_files() if start else [])
         refuse_overwrite(net, out)
+    refuse_unfit(out)
     with training_bar() as progress:
         fit = net.train(
             start_from=start, progress=progress, checkpoint=out.with_name(f"{out.name}.checkpoint")

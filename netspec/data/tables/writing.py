@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
-_UNWRITABLE = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".gz", ".zip"}
+_WRITABLE = {"", ".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq"}
 
 
 def write_table(chunks: Iterable[Mapping[str, Any]], target: Path | BinaryIO) -> None:
@@ -28,7 +28,7 @@ def write_table(chunks: Iterable[Mapping[str, Any]], target: Path | BinaryIO) ->
         _write_text(_frames(chunks), target, ",")
         return
     suffix = target.suffix.lower()
-    if suffix in _UNWRITABLE:
+    if suffix not in _WRITABLE:
         hint = "end the name in .csv, .tsv or .parquet"
         raise DataError(Problem(f"a table cannot be written as {suffix}", hint, place=Place(str(target))))
     with replacing(target) as scratch, scratch.open("wb") as file:
