@@ -86,7 +86,7 @@ def fit(
     split_by = rows.split_by(model.source, sides.train.table) or model.encoding.input_columns
     if settings:
         model = _with_settings(model, settings)
-    all_rows = sum(map(len, sides))
+    as_read, all_rows = sides, sum(map(len, sides))
     sides = Sides(*(rows.usable(model.encoding, side) for side in sides))
     train, graph = sides.train, model.graph
     if not train.weight.sum():
@@ -110,7 +110,7 @@ def fit(
     network = average(models, stage.train.scored) if len(models) > 1 else models[0]
     metrics = {
         side: network.scores(renumbered(data, model, network), strict=False)
-        for side, data in sides._asdict().items()
+        for side, data in as_read._asdict().items()
         if len(data)
     }
     problems += diagnose(_evidence(models[0], stages, best, train, metrics))
