@@ -139,7 +139,7 @@ class Desk:
         if design.plain is None:
             raise refusal("the text cannot be read, so the diagram cannot change it", "mend the text first")
         if action == "rename":
-            return {"text": _call(rename, design, details)}
+            return {"text": _call(rename, design, details), "named": details["to"]}
         if action not in edits.EDITS:
             raise refusal(f"there is no edit {quoted(action)}")
         document = _call(edits.EDITS[action], design, details)
@@ -153,7 +153,8 @@ class Desk:
             fresh = [p for p in self._open(new, variant).problems if p.message not in known]
             if fresh := [problem for problem in fresh if not problem.message.endswith("has no inputs")]:
                 raise NetspecError(*fresh)
-        return {"text": new}
+        added = {*part(document, "inputs"), *part(document, "nodes")} - edits.names(design)
+        return {"text": new, "named": added.pop() if action == "add" else None}
 
     def train(self, id: str) -> Document:
         design = self._design(id)

@@ -2,10 +2,10 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal
 
-from netspec.designer.design import Design, entries, part, written_edge
+from netspec.designer.design import Design, entries, part
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.spec.editing import rewrite
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
@@ -19,7 +19,6 @@ Setting = Literal["value", "fixed", "sign", "min", "max"]
 
 MOST_SWITCHES = 6
 _STEMS = {"input": "x", "hidden": "h", "output": "y"}
-_NODE_PARAMETERS = ("bias", "threshold", "width")
 
 
 def refusal(message: str, hint: str = "") -> NetspecError:
@@ -61,14 +60,13 @@ def disconnect(design: Design, source: str, target: str) -> Document:
 
 def weight(design: Design, source: str, target: str, key: Setting, value: Value) -> Document:
     """Set one key of an edge's parameter; None takes it away."""
-    stated = written_edge(design.document, source, target)
-    return _parameter(design.document, ("nodes", target, "from", source), stated, key, value)
+    return _parameter(design.document, ("nodes", target, "from", source), key, value)
 
 
 def bias(design: Design, name: str, key: Setting, value: Value) -> Document:
     """As `weight`, for a node's bias, or its threshold if it is written so."""
-    field, stated = written_bias(design.document, name)
-    return _parameter(design.document, ("nodes", name, field), stated, key, value)
+    field, _ = written_bias(design.document, name)
+    return _parameter(design.document, ("nodes", name, field), key, value)
 
 
 def written_bias(document: Document, name: str) -> tuple[str, Document]:
@@ -178,29 +176,15 @@ def _as_before(old: Document, new: Document) -> Document:
     return new
 
 
-def _parameter(old: Document, path: tuple[str, ...], stated: Document, key: str, value: Value) -> Document:
+def _parameter(old: Document, path: tuple[str, ...], key: str, value: Value) -> Document:
     document = copy.deepcopy(overlay(old, nested(path, {} if value is None else {key: value})))
-    places = [(part(document, *path[:-1]), path[-1])]
-    if key == "value" and (tie := stated.get("tie")) is not None:
-        places += [
-            (table, name)
-            for table, name in _parameters(document)
-            if as_table(table[name]).get("tie") == tie and "value" in table[name]
-        ]
     # `fixed = false` says something only over a group's `fixed`, or where edges are fixed by default.
     is_default = not looks_like_member(path[1]) and "combine" not in part(document, *path[:2])
-    is_removal = value is None or (key == "fixed" and not value and is_default)
-    for table, name in places:
-        parameter = {**as_table(table[name]), key: value}
-        parameter = {k: v for k, v in parameter.items() if not (k == key and is_removal)}
-        table[name] = parameter["value"] if list(parameter) == ["value"] else parameter
+    table, name = part(document, *path[:-1]), path[-1]
+    if name in table and (value is None or (key == "fixed" and not value and is_default)):
+        rest = {other: item for other, item in as_table(table[name]).items() if other != key}
+        table[name] = rest["value"] if list(rest) == ["value"] else rest
     return _as_before(old, document)
-
-
-def _parameters(document: Document) -> Iterator[tuple[Document, str]]:
-    for node in map(entries, part(document, "nodes").values()):
-        yield from ((node, field) for field in _NODE_PARAMETERS if field in node)
-        yield from ((part(node, "from"), source) for source in part(node, "from"))
 
 
 def check_name(design: Design, name: str) -> None:

@@ -13,18 +13,20 @@ from typing import Any
 import networkx as nx
 
 from netspec import picture
+from netspec.analysis.outcomes import outcome_of
 from netspec.designer.design import Design, part, written_edge
 from netspec.designer.edits import written_bias
-from netspec.network import Network
+from netspec.network import Answer, Network
+from netspec.spec.names import member
 from netspec.spec.text import Document
 from netspec.spec.values import is_number
 from renderer import Options, engine, svg
 from renderer.cards import cards
-from renderer.folding import fold
+from renderer.folding import MOST_NODES, fold
 from renderer.strokes import strokes
 from renderer.text import number
 from renderer.themes import THEMES
-from renderer.views import VIEWS, largest
+from renderer.views import VIEWS, choose_view, largest
 
 _MOST_RESTYLED = 3000  # edges; of a larger network, only the finished result is drawn
 _MOST_LISTED = 200
@@ -40,21 +42,26 @@ class Scene:
         self.graph.graph.pop("name", None)  # the page has a heading of its own
         groups = {group for _, group in self.graph.nodes(data="group")}
         self.around = around if around in self.graph or around in groups else None
-        self.diagram = picture.diagram(self.graph, theme=theme, around=self.around) if self.graph else None
-        ids = self.diagram.ids if self.diagram else {}
+        drawn = self.graph if design.net else _scaffolded(self.graph)
+        self.diagram = picture.diagram(drawn, theme=theme, around=self.around) if drawn else None
+        ids = dict(self.diagram.ids) if self.diagram else {}
+        self.scaffold = [
+            k for k, pair in ids.items() if isinstance(pair, tuple) and pair not in self.graph.edges
+        ]
+        ids = {key: meaning for key, meaning in ids.items() if key not in self.scaffold}
         self.nodes = {key: name for key, name in ids.items() if isinstance(name, str)}
         self.boxes = {key: names for key, names in ids.items() if isinstance(names, list)}
         self.edges = {key: pair for key, pair in ids.items() if isinstance(pair, tuple) and "_" not in key}
 
     def as_json(self) -> Document:
         if self.diagram is None:
-            return {"svg": None, "things": {}, "around": None}
+            return {"svg": None, "things": {}, "scaffold": [], "around": None}
         with picture.rendering():
             painted = svg.finish(_paint(self.diagram.dot, "svg"), self.diagram.tooltips).decode()
         things = {key: self._node(name) for key, name in self.nodes.items()}
         things |= {key: self._box(names) for key, names in self.boxes.items()}
         things |= {key: self._edge(*pair) for key, pair in self.edges.items()}
-        return {"svg": painted, "things": things, "around": self.around}
+        return {"svg": painted, "things": things, "scaffold": self.scaffold, "around": self.around}
 
     def _node(self, name: str) -> Document:
         drawn, document = self.graph.nodes[name], self.design.document
@@ -107,8 +114,12 @@ class Scene:
             for key, pair in self.edges.items()
             if (line := lines.get(pair))
         }
+        # A card that was drawn without a number has no room for one.
+        is_numbered = choose_view(self.graph, "auto") is view
         return looks | {
-            key: {"lines": [line.text for line in faces[name].lines]} for key, name in self.nodes.items()
+            key: {"lines": [line.text for line in faces[name].lines]}
+            for key, name in self.nodes.items()
+            if is_numbered and self.graph.nodes[name].keys() & {"bias", "threshold", "width"}
         }
 
     def flow(self, case: Mapping[str, Any], dragged: Network | None = None) -> Document:
@@ -127,17 +138,7 @@ class Scene:
         for key, names in self.boxes.items():
             amounts = [values[name] for name in names]
             nodes[key] = {"text": f"{number(min(amounts), 2)} to {number(max(amounts), 2)}", "level": 0}
-        outputs = [
-            {"name": name, "word": value, "text": "", "level": _level(values.get(f"{name}[{value}]", 0))}
-            if isinstance(value, str)
-            else {
-                "name": name,
-                "word": answer.words.get(name, ""),
-                "text": number(value, 4),
-                "level": _level(value),
-            }
-            for name, value in list(answer.outputs.items())[:_MOST_LISTED]
-        ]
+        outputs = [_answer(net, answer, name) for name in list(answer.outputs)[:_MOST_LISTED]]
         return {"nodes": nodes, "edges": {key: a / peak for key, a in carried.items()}, "outputs": outputs}
 
     @cached_property
@@ -146,6 +147,32 @@ class Scene:
         net = self.design.survey.runnable
         assert net is not None
         return net.revalued(net.given), picture.to_networkx(net)
+
+
+def _scaffolded(graph: nx.DiGraph) -> nx.DiGraph:
+    """With edges, which the page hides, that keep a node with no inputs yet out of the inputs' column."""
+    if len(graph) > MOST_NODES:
+        return graph
+    drawn = graph.copy()
+    inputs, hidden, outputs = (
+        [name for name, its in graph.nodes(data="kind") if its == kind]
+        for kind in ("input", "hidden", "output")
+    )
+    for targets, sources in ((hidden, inputs), (outputs, hidden + inputs)):
+        for target in (name for name in targets if not graph.pred[name] and not graph.succ[name]):
+            drawn.add_edges_from((source, target) for source in sources[:2])
+    return drawn
+
+
+def _answer(net: Network, answer: Answer, name: str) -> Document:
+    """`level` fills a meter, for an output that is a decision."""
+    value = answer.outputs[name]
+    if isinstance(value, str):
+        word, value = value, answer.values[member(name, value)]
+    else:
+        word = answer.words.get(name, "")
+    level = _level(value) if outcome_of(net, name).labels else None
+    return {"name": name, "word": word, "text": number(value, 4), "level": level}
 
 
 def _level(value: float) -> float:

@@ -14,6 +14,12 @@ from netspec.training.stages import Progress
 from renderer.text import count, number
 
 _MOST_POINTS, _MOST_CURVES = 200, 12
+_STOPS = {
+    "epochs": "Done",
+    "patience": "Stopped improving",
+    "seconds": "Out of time",
+    "target_rmse": "On target",
+}
 
 
 class Training:
@@ -50,7 +56,9 @@ class Training:
             objective = self.fit.history["objective"]
             at = np.unique(np.linspace(0, len(objective) - 1, _MOST_POINTS).astype(int))
             curves.append(np.array([at, objective[at]]))
-            words = f"{self.fit.stop.capitalize()} · {count(self.fit.epochs, 'epoch')}"
+            words = (
+                f"{_STOPS.get(self.fit.stop, self.fit.stop.capitalize())} · {count(self.fit.epochs, 'epoch')}"
+            )
             words += f" · loss {number(objective[-1])}"
         elif now := self.latest:
             words = (

@@ -42,7 +42,8 @@ def click_edge(page, name):
 
 
 def enter(page, label, value):
-    page.get_by_label(label, exact=True).fill(value)
+    page.get_by_label(label, exact=True).select_text()
+    page.keyboard.type(value)
     page.keyboard.press("Enter")
     settle(page)
 
@@ -110,10 +111,11 @@ def test_typing_shows_located_errors_and_the_keyboard_can_edit(page, visit, car_
     settle(page)
 
     shape(page, "costly").press("Enter")
-    page.keyboard.insert_text(name)
+    page.keyboard.type(name)
     page.keyboard.press("Enter")
     settle(page)
-    enter(page, "connect to", "unsafe")
+    page.get_by_label("connect to").press("u")
+    settle(page)
     shape(page, "cramped").press("Delete")
     page.keyboard.press("Control+s")
     settle(page)
@@ -123,7 +125,6 @@ def test_typing_shows_located_errors_and_the_keyboard_can_edit(page, visit, car_
     before = shape(page, "reject").bounding_box()
     page.locator("#stage").press("ArrowLeft")
     assert shape(page, "reject").bounding_box()["x"] == pytest.approx(before["x"] + 40, abs=1)
-    page.mouse.move(640, 400)
     page.locator("#stage").press("+")
     assert shape(page, "reject").bounding_box()["width"] > 1.2 * before["width"]
 
@@ -185,6 +186,8 @@ def test_drugcell_opens_folded_and_can_be_looked_into(page, visit, outside, tmp_
     assert page.locator("#stage *, aside *").count() < 5000
     enter(page, "Look around a node", "GO:0007006")
     assert shape(page, "GO:0007005").count() == 1
+    press(page, "+ Node")
+    assert page.get_by_label("name", exact=True).input_value() == "h1"
 
 
 def test_the_offline_page_answers_as_the_network_does(page, cli, car_path, tmp_path):

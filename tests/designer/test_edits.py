@@ -103,7 +103,8 @@ def test_a_tie_moves_as_a_whole(edit):
     tied = (
         'inputs = ["a", "b"]\nnodes.y.from = { a = { value = 1, tie = "w" }, b = { value = 1, tie = "w" } }'
     )
-    assert edit(tied, "weight", source="a", target="y", key="value", value=2) == tied.replace("1", "2")
+    moved = edit(tied, "weight", source="a", target="y", key="value", value=2)
+    assert list(netspec.loads(moved).weights.values()) == [2, 2]
 
 
 def test_under_a_variant_or_over_a_parent_an_edit_is_an_overlay(edit, text):

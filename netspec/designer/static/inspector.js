@@ -13,7 +13,8 @@ for (const type of ["input", "change", "focusout"]) {
   byId("inspector").addEventListener(type, () => { isInUse = type === "input"; });
 }
 
-// `actions` has edit(action, details), drag(change), remove(thing), look(name) and the list of activations.
+// `actions` has edit(action, details), drag(change), remove(thing), look(name), and the lists of activations
+// and, if every node is in view, of targets.
 export function inspect(thing, actions) {
   const key = JSON.stringify([thing?.name, thing?.source, thing?.target]);
   if (isInUse && key === shown) return;
@@ -77,10 +78,12 @@ function node(thing, actions) {
   const { name, entry, kind, bias } = thing, { edit } = actions;
   const describe = (key) => (value) => edit("describe", { name: entry, key, value });
   const title = typed("name", entry, (to) => edit("rename", { name: entry, to: to ?? "" }), { className: "name" });
-  const feeds = typed("connect to", "", (target) => target && edit("connect", { source: name, target }), {
-    placeholder: "connect to…",
-  });
-  feeds.setAttribute("list", "names");
+  const connect = (target) => target && edit("connect", { source: name, target });
+  const feeds = actions.targets
+    ? choice([["", "connect to…"], ...actions.targets.filter((other) => other !== name)], "", {
+      ariaLabel: "connect to", className: "targets", onchange: () => connect(feeds.value),
+    })
+    : typed("connect to", "", connect, { placeholder: "connect to…" });
   const column = field("column", typed("column", thing.column, describe("column"), { placeholder: entry }));
   const ending = [gap(), feeds, remover(thing, actions)];
   if (kind === "input") return [row(title, column), row(...ending)];

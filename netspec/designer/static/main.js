@@ -21,7 +21,7 @@ const state = {
   values: new Map(),
   drag: null,
   training: null, // { id, problems, result } until it is accepted or discarded
-  selectsNew: false,
+  named: null, // a node that the mouse has just made or renamed, to be selected
 };
 
 let toastTimer;
@@ -70,7 +70,7 @@ const refresh = told(latest(async () => {
   const { text } = editor, design = await ask("check", { text, variant: state.variant });
   if (text !== editor.text) return;
   const hadProblems = checked?.problems.length;
-  checked = design;
+  checked = { ...design, text };
   if (design.problems.length || hadProblems) editor.showProblems(design.problems, state.file.name);
   byId("stage").classList.toggle("stale", !design.parsed);
   if (design.parsed) {
@@ -94,12 +94,15 @@ const draw = told(latest(async () => {
   if (view.around && !picture.around) toast(`There is no node "${view.around}".`, "error");
   if (picture.around !== (state.view?.around ?? null)) stage.fit();
   if (state.around === view.around) byId("around").value = (state.around = picture.around) ?? "";
-  const before = stage.things;
   Object.assign(state, { view, survey, drag: null });
   stage.show(picture);
-  const added = Object.keys(picture.things).find((id) => !(id in before) && picture.things[id].name);
-  if (state.selectsNew && added) stage.select(added);
-  state.selectsNew = false;
+  if (state.named && design === checked && design.text === editor.text) {
+    const id = Object.keys(picture.things).find((id) => picture.things[id].entry === state.named);
+    if (id || view.around === state.named) {
+      state.named = null;
+      stage.select(id ?? null);
+    } else look(state.named); // it is folded away
+  }
   byId("names").replaceChildren(...Object.values(picture.things)
     .flatMap(({ name, members }) => members ?? name ?? []).map((name) => new Option(name, name)));
   if (design === checked) editor.showProblems([...survey.problems, ...(training?.problems ?? [])], state.file.name);
@@ -126,6 +129,7 @@ const flow = told(latest(async () => {
   stage.flow(answer);
   const lack = survey.valid ? "Train, or set every weight, to see values flow." : "Values flow once the design is whole.";
   showOutputs(answer.outputs, answer.refusal ?? lack);
+  if (drag) score(); // only now, so that the values do not wait for the scores
 }));
 
 const score = told(latest(async () => {
@@ -148,7 +152,7 @@ const edit = told((action, details) => {
     try {
       const answer = await ask("edit", { text, variant: state.variant, action, details });
       if (text !== editor.text) return toast("The text changed meanwhile, so that edit was not made.", "error");
-      state.selectsNew = action === "add" || action === "rename";
+      state.named = answer.named;
       editor.replace(answer.text);
     } catch (error) {
       draw(); // the controls go back to what the text says
@@ -168,10 +172,15 @@ function look(name) {
   draw();
 }
 
+function targets() {
+  const things = Object.values(stage.things);
+  if (state.view?.around || things.some(({ type }) => type === "box")) return null;
+  return things.filter(({ type, kind }) => type === "node" && kind !== "input").map(({ name }) => name);
+}
+
 function drag(change) {
   state.drag = change;
   flow();
-  score();
 }
 
 async function train() {
@@ -227,7 +236,7 @@ const editor = new Editor(() => {
 });
 const disk = new Disk(editor, { isBusy: () => Boolean(state.training), onLoad: discard });
 const stage = new Stage({
-  onSelect: (thing) => inspect(thing, { edit, drag, remove, look, activations: state.file.activations }),
+  onSelect: (thing) => inspect(thing, { edit, drag, remove, look, targets: targets(), activations: state.file.activations }),
   onConnect: (source, target) => edit("connect", { source, target }),
   onDelete: remove,
   onOpen() {
@@ -272,7 +281,7 @@ byId("download").onchange = ({ target }) => {
   told(download)(target.value);
   target.value = "";
 };
-byId("inspector").onkeydown = ({ key }) => key === "Escape" && byId(stage.selected)?.focus();
+byId("inspector").addEventListener("keydown", ({ key }) => key === "Escape" && byId(stage.selected)?.focus());
 darkness.onchange = () => setTheme(darkness.matches ? "dark" : "light");
 addEventListener("keydown", (event) => {
   const id = (event.ctrlKey || event.metaKey) && { s: "save", y: "redo", z: event.shiftKey ? "redo" : "undo" }[event.key.toLowerCase()];

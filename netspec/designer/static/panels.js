@@ -39,7 +39,7 @@ export function showControls(controls, values, onMove) {
 
 export function showOutputs(outputs, otherwise) {
   const rows = outputs?.map(({ name, word, text, level }) => make("div", { className: "answer" },
-    make("span", {}, name), make("b", {}, word), make("output", {}, text), meter(level)));
+    make("span", {}, name), make("b", {}, word), make("output", {}, text), level !== null && meter(level)));
   byId("outputs").replaceChildren(...(rows ?? [note(otherwise)]));
 }
 

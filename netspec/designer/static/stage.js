@@ -28,7 +28,7 @@ export class Stage {
     new ResizeObserver(() => this.#place()).observe(element);
   }
 
-  show({ svg, things }) {
+  show({ svg, things, scaffold }) {
     const focused = this.#element.contains(document.activeElement) && document.activeElement.id;
     this.things = things;
     this.#badges.clear();
@@ -38,6 +38,7 @@ export class Stage {
       "Add inputs, nodes and an output. Then drag from one to another to connect them."));
     if (this.#svg) {
       this.#svg.querySelector(".graph > polygon")?.remove();
+      for (const id of scaffold) byId(id).remove();
       this.#place();
       const isCalm = Object.keys(things).length > MOST_ANIMATED;
       this.#svg.classList.toggle("calm", isCalm);
@@ -100,10 +101,7 @@ export class Stage {
       set(group.querySelector(".line"), { stroke: colour, "stroke-width": pen, "stroke-dasharray": "none" });
       for (const head of group.querySelectorAll("polygon")) set(head, { stroke: colour, fill: colour });
       const text = byId(`${id}_label`)?.querySelector("text");
-      if (text && label) {
-        reword(set(text, { fill: colour }), label);
-        text.parentNode.classList.add("moving");
-      }
+      if (text && label && label !== text.textContent) relabel(text, label, colour);
     }
   }
 
@@ -197,6 +195,15 @@ export class Stage {
 export function tint(element, level) {
   element.style.setProperty("--level", Math.abs(level));
   element.style.setProperty("--hue", `var(--${level < 0 ? "negative" : "positive"})`);
+}
+
+// An edge's label gets a box of the new words' size.
+function relabel(text, words, colour) {
+  reword(set(text, { fill: colour }), words);
+  const { x, y, width, height } = text.getBBox(), label = text.parentNode;
+  const box = label.querySelector("rect") ?? label.insertBefore(shape("rect", { rx: 4 }), text);
+  set(box, { x: x - 3, y: y - 1, width: width + 6, height: height + 2, stroke: colour });
+  label.classList.add("moving");
 }
 
 // Graphviz places a text by its left end, but a changing one should stay centred.
