@@ -99,6 +99,28 @@ def test_one_edge_of_a_group_can_be_set_and_the_group_renamed(edit):
     assert dict(netspec.loads(text).weights) == wanted
 
 
+def test_a_node_is_described_and_given_data(desk, edit, tmp_path):
+    (tmp_path / "rows.csv").write_text("a,b,t,u\n" + "0,1,1,0\n1,0,0,1\n" * 4)
+    text = edit(GROUPS, "describe", name="h", key="activation", value="relu")
+    text = edit(text, "describe", name="y", key="column", value="t")
+    text = edit(edit(text, "data_file", name="rows.csv"), "describe", name="a", key="column", value="u")
+    net = netspec.loads(text, folder=tmp_path)
+    assert net.answer({"u": 1, "b": 2}).values["h[0]"] == 3
+    assert net.evaluate()["train"]["y"]["rows"] == 6
+    assert list(netspec.loads(edit(text, "output", name="h", value=True)).spec.outputs) == ["y", "h"]
+    assert not netspec.loads(edit(text, "output", name="y", value=False)).spec.outputs
+    assert (
+        netspec.loads(edit(text, "describe", name="a", key="column", value=None)).spec.inputs["a"].column
+        is None
+    )
+
+    design = desk.check(text)["id"]
+    assert not desk.file(id=design)["stale"]
+    (tmp_path / "rows.csv").write_text("b,u\n0,1\n")
+    assert desk.file(id=design)["stale"]
+    assert '"t"' in desk.survey(desk.check(text)["id"])["problems"][0]["message"]
+
+
 def test_a_tie_moves_as_a_whole(edit):
     tied = (
         'inputs = ["a", "b"]\nnodes.y.from = { a = { value = 1, tie = "w" }, b = { value = 1, tie = "w" } }'
