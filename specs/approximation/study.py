@@ -43,7 +43,8 @@ def curves():
                 {"target": function.__name__, "hidden": size, "noise": noise, "decay": decay, **errors}
             )
             name = f"1-{function.__name__}-{size}-noise-{noise}-decay-{decay}"
-            study.figure(name, plots.response(trained, over={"x": (-3, 5)}, rows=data))
+            nodes = ["y"] if study.quick else None  # by default, every node has a panel
+            study.figure(name, plots.response(trained, over={"x": (-3, 5)}, rows=data, nodes=nodes))
             if (function, noise, decay) == (ramp, 0, 0):
                 # Given the hidden nodes, the output is a linear regression. Leverage is its hat matrix's diagonal.
                 values = trained.trace(data)

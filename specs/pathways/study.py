@@ -66,6 +66,7 @@ def convert(folder):
     np.savetxt(folder / "wiring.csv", edges, "%s", ",", header="child,parent", comments="")
     for side in ("train", "test"):
         lines = [line.split() for line in (source / f"dna_repair_{side}.txt").read_text().splitlines()]
+        lines = lines[::4] if study.quick else lines
         rows = np.array([[*(gene in line for gene in genes), float(line[-1])] for line in lines])
         np.savetxt(folder / f"{side}.csv", rows, "%g", ",", header=",".join([*genes, "growth"]), comments="")
     return genes, rows[:, -1]
