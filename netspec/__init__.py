@@ -7,7 +7,21 @@ from netspec.errors import DataError, NetspecError, Problem, SpecError
 from netspec.version import __version__
 
 if TYPE_CHECKING:
+    from netspec.analysis.checks import run_checks as run_checks
+    from netspec.analysis.compare import compare as compare
+    from netspec.analysis.diff import diff as diff
+    from netspec.analysis.explain import explain as explain
+    from netspec.analysis.overview import overview as overview
+    from netspec.analysis.prune import prune as prune
+    from netspec.analysis.report import report as report
+    from netspec.analysis.suggest import suggest as suggest
+    from netspec.analysis.sweep import sweep as sweep
     from netspec.fit import Fit as Fit
+    from netspec.formats import convert as convert
+    from netspec.formats.estimators import NetspecClassifier as NetspecClassifier
+    from netspec.formats.estimators import NetspecRegressor as NetspecRegressor
+    from netspec.formats.graphs import from_networkx as from_networkx
+    from netspec.formats.scikit import from_sklearn as from_sklearn
     from netspec.loading import from_dict as from_dict
     from netspec.loading import load as load
     from netspec.loading import loads as loads
@@ -43,7 +57,7 @@ _HOMES = {
 }
 
 __all__ = ["DataError", "NetspecError", "Problem", "SpecError", "__version__"]
-__all__ += _HOMES
+__all__ += [name for name in _HOMES if not name.startswith("Netspec")]  # the estimators need an extra
 
 
 def __getattr__(name: str) -> Any:
@@ -53,4 +67,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted({*__all__, *_HOMES})

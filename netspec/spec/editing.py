@@ -18,9 +18,9 @@ def rewrite(text: str, document: Document) -> str:
     old = tree.to_dict()
     _update(tree, old, document, ())
     # New sections land at the end of the text; they belong with their kind.
-    if document.keys() - old.keys() or _names(document.get("nodes")) - _names(old.get("nodes")):
-        order = [name for name in old if name in document]
-        for name in (name for name in document if name not in old):
+    order = [n for n in old if n in document and isinstance(old[n], dict) == isinstance(document[n], dict)]
+    if len(order) < len(document) or _names(document.get("nodes")) - _names(old.get("nodes")):
+        for name in [name for name in document if name not in order]:
             # Nothing goes above the first key, since the comment there is the file's own.
             later = _USUAL_ORDER[_USUAL_ORDER.index(name) + 1 :] if name in _USUAL_ORDER else []
             order.insert(

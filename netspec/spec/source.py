@@ -19,7 +19,7 @@ from netspec.spec.validation import validate
 Changes = Mapping[str, Any] | Sequence[str]
 """Dotted keys to values, or `KEY=VALUE` as typed after `--set`."""
 
-_PATHS = (("data", "file"), ("data", "test_file"), ("edges", "file"), ("trained", "values"))
+FILE_KEYS = (("data", "file"), ("data", "test_file"), ("edges", "file"), ("trained", "values"))
 _STILL_TRUE = ("version", "values", "data_hash", "split_by")
 _MOST_LOCATED = 100
 
@@ -59,7 +59,7 @@ class Source:
 
     def named_files(self) -> list[Path]:
         """Every file that the spec is read from or names."""
-        names = [self.document.get(table, {}).get(key) for table, key in _PATHS]
+        names = [self.document.get(table, {}).get(key) for table, key in FILE_KEYS]
         return [*self.files, *(self.path(name) for name in names if isinstance(name, str))]
 
     def overlaid(self, layer: Layer) -> "Source":
@@ -177,7 +177,7 @@ def rebased(document: Document, old: Path, new: Path) -> Document:
     if old == new:
         return document
     result = dict(document)
-    for table, key in _PATHS:
+    for table, key in FILE_KEYS:
         written = result[table].get(key) if isinstance(result.get(table), dict) else None
         if isinstance(written, str) and not Path(written).expanduser().is_absolute():
             result[table] = {**result[table], key: relative(old / written, new)}

@@ -59,7 +59,7 @@ class Settings:
 
     def sweeps(self, rows: int) -> float:
         """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""
-        epochs = min(self.epochs, 300) if self.optimizer == "lbfgs" else self.epochs
+        epochs = min(self.epochs, max(300, self.epochs // 3)) if self.optimizer == "lbfgs" else self.epochs
         return (1 + epochs * rows / self.batch) * self.restarts
 
     def record(self) -> dict[str, Any]:
