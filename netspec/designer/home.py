@@ -10,10 +10,9 @@ from threading import Lock
 
 from netspec.errors import Key, NetspecError, Place, Problem, SpecError, quoted
 from netspec.files import write_text
-from netspec.spec.source import Changes, Layer, Source, from_text
+from netspec.spec.source import FILE_KEYS, Changes, Layer, Source, from_text
 from netspec.spec.text import Text, read
 
-_FILE_KEYS = (("data", "file"), ("data", "test_file"), ("edges", "file"), ("trained", "values"))
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 _BOM = "\ufeff"
 
@@ -120,7 +119,7 @@ def stamp(source: Source) -> str:
 
 
 def _files(source: Source) -> Iterator[tuple[Key, str]]:
-    for table, key in _FILE_KEYS:
+    for table, key in FILE_KEYS:
         found = source.document.get(table)
         if isinstance(found, dict) and isinstance(found.get(key), str):
             yield (table, key), found[key]

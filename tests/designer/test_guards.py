@@ -10,10 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from netspec.designer.desk import Desk
-from netspec.designer.home import _FILE_KEYS, Home
+from netspec.designer.home import Home
 from netspec.designer.server import MOST_BYTES
 from netspec.errors import NetspecError
-from netspec.spec import source
 
 NET = 'inputs = ["a"]\noutputs = ["y"]\nnodes.y.from = { a = 1 }\n'
 
@@ -94,10 +93,6 @@ def test_no_file_outside_the_folder_is_opened(serve, spec):
     watching = False
     assert any(name.endswith("middle.toml") for name in opened)
     assert not [name for name in opened if name.endswith((".csv", "parent.toml", "link.toml"))]
-
-
-def test_the_rule_covers_every_key_that_names_a_file():
-    assert set(_FILE_KEYS) == set(source._PATHS)
 
 
 def test_files_that_the_spec_named_when_it_was_opened_may_be_read(spec):

@@ -6,7 +6,7 @@ import typer
 from netspec.cli.app import Call, Force, Result, command
 
 _IN = "A spec, a graph (graphml, json, dot, csv), a FANN or SNNS .net, or neat-python's json."
-_OUT = "toml; a graph (graphml, json, dot, csv); onnx, py, js or xlsx; formulas (txt, tex)."
+_OUT = "toml; a graph (graphml, json, dot, csv); onnx, py, js or xlsx; a page (html); formulas (txt, tex)."
 
 
 @command("convert")
