@@ -82,17 +82,21 @@ class Design:
     def graph(self) -> nx.DiGraph:
         if self.net is not None:
             return picture.to_networkx(self.net)
-        if self.source is not None:
-            # If all that it lacks is the inputs of new nodes, it compiles with those as constants.
-            document, nodes = self.source.document, part(self.source.document, "nodes")
-            unfed = {name: {**node, "bias": {}} for name, node in nodes.items() if _is_unfed(name, node)}
-            with suppress(NetspecError):
-                mended = Network(replace(self.source, document={**document, "nodes": nodes | unfed}))
-                graph = picture.to_networkx(mended)
-                for name in unfed.keys() & graph.nodes:
+        with suppress(NetspecError):
+            if mended := self._mended():
+                graph = picture.to_networkx(mended[0])
+                for name in mended[1] & graph.nodes.keys():
                     graph.nodes[name].pop("bias", None)
                 return graph
         return sketch(self.document)
+
+    def _mended(self) -> tuple[Network, set[str]] | None:
+        """If all that it lacks is the inputs of some new nodes, it compiles with those as constants."""
+        if self.source is None:
+            return None
+        document, nodes = self.source.document, part(self.source.document, "nodes")
+        unfed = {name: {**node, "bias": {}} for name, node in nodes.items() if _is_unfed(name, node)}
+        return Network(replace(self.source, document={**document, "nodes": nodes | unfed})), set(unfed)
 
     @cached_property
     def survey(self) -> Survey:
@@ -114,12 +118,12 @@ class Design:
             runnable = net.revalued(net.given, net.fitted_encoding)
         return Survey(problems, sides, seen, controls(net, seen), runnable)
 
-    def columns(self) -> list[str]:
+    def columns(self) -> list[str] | None:
         """The names of the data's columns, if it can be read."""
         with suppress(NetspecError):
-            if self.net is not None:
-                return list(rows.own_table(self.net.source, self.net.encoding).names)
-        return []
+            if net := self.net or ((mended := self._mended()) and mended[0]):
+                return list(rows.own_table(net.source, net.encoding).names)
+        return None
 
 
 def entries(value: Any) -> Document:

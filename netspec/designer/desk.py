@@ -218,6 +218,10 @@ class Desk:
             raise refusal("the design is not a network yet", "mend its problems first")
         if drag is None:
             return net.revalued(net.given)
+        if drag.source is not None and edits.is_unit(design, drag.source, drag.target):
+            # Such an edge has no number to change until the text gives it one.
+            text = edits.written(design, edits.weight(design, drag.source, drag.target, "value", drag.value))
+            return self._dragged(Design(self.home, text, design.variant), None)
         try:
             if drag.source is not None:
                 return net.with_values(weights={(drag.source, drag.target): drag.value})
@@ -246,13 +250,17 @@ class Desk:
         held = [self._designs.get(id), *([training.design, training.result] if training else [])]
         for design in held:
             if design is not None and design.id == id:
-                if design.source:  # its data is read late, and a link may have been turned since
-                    self.home.admit(design.source)
-                return design
+                return self._admitted(design)
         raise Forgotten
+
+    def _admitted(self, design: Design) -> Design:
+        if design.source:  # its data is read late, and a link may have been turned since
+            self.home.admit(design.source)
+        return design
 
     def _scene(self, view: View) -> Scene:
         scene = self._scenes.get(view) or Scene(self._design(view.id), view.theme, view.around)
+        self._admitted(scene.design)
         with self._lock:
             self._scenes = {**dict(list(self._scenes.items())[-2:]), view: scene}
         return scene

@@ -9,10 +9,10 @@ from netspec.designer.design import Design, entries, part
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.spec.editing import rewrite
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
-from netspec.spec.overlay import nested, overlay
+from netspec.spec.overlay import nested, overlay, without
 from netspec.spec.source import from_document
 from netspec.spec.text import Document
-from netspec.spec.values import as_table
+from netspec.spec.values import as_table, is_number
 
 Value = bool | int | float | str | None
 Setting = Literal["value", "fixed", "sign", "min", "max"]
@@ -38,7 +38,13 @@ def add(design: Design, kind: Literal["input", "hidden", "output"]) -> Document:
 
 
 def delete(design: Design, name: str) -> Document:
-    document = design.document
+    document, filed = design.document, design.net and design.net.edge_list
+    if (
+        filed
+        and not looks_like_member(name)
+        and not any(name in (n, *possible_groups(n)) for n in filed.names)
+    ):
+        return without(document, name)  # `false` is only for what the edge file would bring back
     if name in part(document, "outputs"):
         document = _overlaid(document, {"outputs": {name: False}})
     return _overlaid(document, {_table(design, name): {name: False}})
@@ -51,16 +57,38 @@ def connect(design: Design, source: str, target: str) -> Document:
         raise refusal(f"{quoted(target)} is an input, so nothing can lead into it", "drag the other way")
     if design.graph.has_edge(source, target):
         raise refusal(f"{quoted(source)} already feeds {quoted(target)}")
-    return _overlaid(design.document, nested(("nodes", target, "from", source), {}))
+    return _overlaid(_tabled(design, target), nested(("nodes", target, "from", source), {}))
 
 
 def disconnect(design: Design, source: str, target: str) -> Document:
-    return _overlaid(design.document, nested(("nodes", target, "from", source), False))
+    return _overlaid(_tabled(design, target), nested(("nodes", target, "from", source), False))
 
 
 def weight(design: Design, source: str, target: str, key: Setting, value: Value) -> Document:
     """Set one key of an edge's parameter; None takes it away."""
-    return _parameter(design.document, ("nodes", target, "from", source), key, value)
+    document, path = _tabled(design, target), ("nodes", target, "from", source)
+    if key == "value" and value is not None and is_unit(design, source, target):
+        document = _parameter(document, path, "fixed", True)  # a value alone would set it free
+    return _parameter(document, path, key, value)
+
+
+def is_unit(design: Design, source: str, target: str) -> bool:
+    """Whether an edge is fixed at 1 only because nothing is said about its weight."""
+    net, edge = design.net, (source, target)
+    return net is not None and edge in net.weights and bool(net.graph.slots.unit[net.weights.slot(edge)])
+
+
+def _tabled(design: Design, target: str) -> Document:
+    """The document, with a `from` for this node that a table can be merged into."""
+    document, node = design.document, part(design.document, "nodes", target)
+    is_member, filed = looks_like_member(target), design.net and design.net.edge_list
+    if not isinstance(node.get("from"), list) or not (is_member or "edges" in document):
+        return document
+    if is_member or (filed and target in {filed.names[at] for at in filed.target.tolist()}):
+        below = "its group's" if is_member else "the edge file's"
+        message = f"{quoted(target)} has a list of sources in place of {below}"
+        raise refusal(message, "change that list in the text")
+    return {**document, "nodes": {**document["nodes"], target: {**node, "from": entries(node["from"])}}}
 
 
 def bias(design: Design, name: str, key: Setting, value: Value) -> Document:
@@ -200,17 +228,16 @@ def written(design: Design, document: Document) -> str:
     own, variant = design.plain.layers[-1].text.parse(), design.variant  # type: ignore[union-attr]
     if variant is not None:
         layer = _layer(part(own, "variants", variant), design.plain.document, design.document, document)
-        own["variants"] = {**part(own, "variants"), variant: layer}
+        own["variants"] = {**part(own, "variants"), variant: _sparing_parts(layer, document)}
     elif "extends" in own:
         base = from_document({"extends": own["extends"]}, design.home.folder, (design.home.path,))
-        own = _layer(own, base.document, design.document, document)
+        own = _sparing_parts(_layer(own, base.document, design.document, document), document)
     else:
         return rewrite(design.text, document)
     text = rewrite(design.text, own)
     reached = design.home.source(text).with_overlays(variant, ()).document
-    if _meaning({**reached, "variants": {}, "trained": {}}) != _meaning(
-        {**document, "variants": {}, "trained": {}}
-    ):
+    got, wanted = (_meaning({**side, "variants": {}, "trained": {}}, "fixed") for side in (reached, document))
+    if got != wanted:
         where = "the spec that this one extends" if variant is None else "the spec under this variant"
         raise refusal("an overlay cannot say that", f"change it in {where}")
     return text
@@ -223,21 +250,44 @@ def _layer(layer: Document, base: Document, old: Document, new: Document) -> Doc
     for name, value in new.items():
         if name in old and _meaning(old[name]) == _meaning(value):
             continue
-        if isinstance(value, dict) and name in base and not isinstance(layer.get(name), list):
-            below, was, now = (
-                entries(side) if isinstance(side, dict | list) else {"value": side}
-                for side in (base[name], old.get(name, {}), layer.get(name, {}))
-            )
-            value = _layer(now, below, was, value)
+        merges = isinstance(value, dict) or (isinstance(base.get(name), dict) and _is_value(value))
+        if merges and name in base and not _is_names(layer.get(name)):
+            sides = (layer.get(name, {}), base[name], old.get(name, {}), value)
+            value = _layer(*(_opened(name, side) for side in sides))
+            value = value["value"] if list(value) == ["value"] and _is_value(value["value"]) else value
         result[name] = value
     return result
 
 
-def _meaning(value: Any) -> Any:
-    """The same for all the ways to write one thing."""
-    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+def _sparing_parts(layer: Document, wanted: Document) -> Document:
+    """Over an edge file or a group, `false` for a source that was spelled out would remove its parts too."""
+    for name, node in part(layer, "nodes").items():
+        sources = part(wanted, "nodes", name, "from")
+        if ("edges" in wanted or looks_like_member(name)) and isinstance(entries(node).get("from"), dict):
+            node["from"] = {s: p for s, p in node["from"].items() if p is not False or s in sources}
+    return layer
+
+
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _is_value(value: Any) -> bool:
+    return is_number(value) or (isinstance(value, list) and not _is_names(value))
+
+
+def _opened(name: str, value: Any) -> Document:
+    """The table that an overlay's table is merged into. Any other word, such as a scale's, is replaced."""
+    if _is_value(value):
+        return {"value": value}
+    return {} if isinstance(value, str) and name not in ("from", "inputs", "outputs") else entries(value)
+
+
+def _meaning(value: Any, ignored: str | None = None) -> Any:
+    """The same for all the ways to write one thing. The key `ignored` says nothing where it is false."""
+    if _is_names(value):
         return entries(value)
     if not isinstance(value, dict):
-        return value
-    table = {name: _meaning(item) for name, item in value.items() if item is not False or name != "fixed"}
+        return None if value is False else value  # which Python would take for 0
+    table = {k: _meaning(item, ignored) for k, item in value.items() if item is not False or k != ignored}
     return table["value"] if list(table) == ["value"] else table

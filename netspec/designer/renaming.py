@@ -1,5 +1,6 @@
 """Rename an input or a node where it stands in the text, and at every use."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -71,13 +72,24 @@ def _require_own(design: Design, name: str) -> None:
 def _keeping_column(design: Design, name: str) -> str:
     """A name is also that of its column, unless the spec says otherwise. It must go on reading the same one."""
     own = Text("", design.text).parse()
-    inline = part(own, "data").get("columns")
-    inline = inline if isinstance(inline, list) else []
-    table = next((table for table in ("inputs", "outputs") if name in part(own, table)), None)
-    if table is None or "column" in part(own, table, name) or name not in [*inline, *design.columns()]:
+    node = part(design.document, "nodes", name)
+    members_are_columns = node.keys() & {"size", "members"} and node.get("activation") != "softmax"
+    if members_are_columns or not _reads_column(design, name):
         return design.text
-    own[table] = {**part(own, table), name: {**part(own, table, name), "column": name}}
+    for table in ("inputs", "outputs"):
+        for layer in [own] if name in part(own, table) else part(own, "variants").values():
+            entry = part(layer, table).get(name)
+            if isinstance(entry, dict) and entry.keys().isdisjoint(("column", "columns")):
+                layer[table] = {**part(layer, table), name: {**entry, "column": name}}
     return rewrite(design.text, own)
+
+
+def _reads_column(design: Design, name: str) -> bool:
+    data, columns = part(design.document, "data"), design.columns()
+    if columns is not None or "columns" in data:
+        return name in (columns or entries(data.get("columns")))
+    # The data is out of reach. Only a name that the designer made up is unlikely to be a column of it.
+    return "trained" in design.document or ("file" in data and not re.fullmatch(r"x\d+|[hy]\d*", name))
 
 
 def _find(value: Any, pattern: tuple[str | None, ...], key: Key = ()) -> Iterator[tuple[Key, Any]]:

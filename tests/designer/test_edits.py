@@ -221,3 +221,70 @@ def test_a_result_is_kept_where_train_would_write_it(car_path, car):
     accepted = desk.accept(view.id)["text"]
     assert dict(netspec.loads(accepted, folder=car_path.parent, variant="short").weights) == wanted
     assert dict(netspec.loads(accepted, folder=car_path.parent).weights) == dict(car.weights)
+
+
+@pytest.mark.parametrize("variant", [None, "v"])
+def test_an_edge_of_a_product_is_dragged_and_set_but_freed_only_when_asked(desk, edit, variant):
+    text = 'inputs = ["a", "b"]\noutputs = ["y"]\nvariants.v = {}\n'
+    text += 'nodes.y = { from = { a = {}, b = {} }, combine = "product", activation = "linear" }\n'
+
+    def edge(key, value):
+        edited = edit(text, "weight", variant, source="a", target="y", key=key, value=value)
+        net = netspec.loads(edited, variant=variant)
+        return net.weights["a", "y"], net.graph.parameters.moves()[net.weights.slot(("a", "y"))]
+
+    assert edge("value", 3) == (3, False)
+    assert edge("fixed", False)[1]
+    view, drag = View(id=desk.check(text, variant)["id"]), Drag(source="a", target="y", value=3)
+    assert desk.flow(view, {"a": 1, "b": 0.5}, drag)["outputs"][0]["text"] == "1.5"
+
+
+def test_a_variant_can_free_a_weight_and_remove_an_edge_of_weight_0(edit):
+    text = GROUPS + 'nodes."h[0]".from = { a = 0, b = { value = 2, fixed = true } }\nvariants.v = {}\n'
+    text = edit(text, "weight", "v", source="b", target="h[0]", key="fixed", value=False)
+    net = netspec.loads(edit(text, "disconnect", "v", source="a", target="h[0]"), variant="v")
+    assert ("a", "h[0]") not in net.weights
+    assert net.graph.parameters.moves()[net.weights.slot(("b", "h[0]"))]
+
+
+def test_a_variant_accepts_the_numbers_of_a_named_scale(desk, tmp_path):
+    text = 'inputs.a.scale = "standard"\noutputs = ["y"]\nnodes.y.from = ["a"]\nvariants.v.train.epochs = 2\n'
+    text += 'data = { columns = ["a", "y"], rows = [[1, 0], [5, 1], [2, 0], [9, 1]], test = 0 }\n'
+    design = desk.check(text, "v")["id"]
+    desk.train(design)
+    desk._training.thread.join()
+    accepted = netspec.loads(desk.accept(design)["text"], variant="v")
+    assert accepted.answer({"a": 3}).outputs == desk._training.fit.network.answer({"a": 3}).outputs
+
+
+def test_a_spec_with_an_edge_file_can_be_edited(edit, tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target,weight\na,h,1\na,z,1\n")
+    text = 'inputs = ["a", "b"]\nedges.file = "edges.csv"\nvariants.v = {}\n[nodes]\nh.size = 2\n'
+    text += 'y.from = ["a", "b"]\nz.from = ["b"]\nw.from = { h = 2 }\n'
+
+    def weights(action, variant=None, **details):
+        return netspec.loads(edit(text, action, variant, **details), folder=tmp_path, variant=variant).weights
+
+    assert weights("weight", source="a", target="y", key="value", value=4)["a", "y"] == 4
+    assert ("a", "y") not in weights("disconnect", source="a", target="y")
+    assert ("h[0]", "y") in weights("connect", source="h[0]", target="y")
+    assert "w" not in {target for _, target in weights("delete", name="w")}
+    varied = weights("weight", "v", source="h[1]", target="w", key="value", value=4)
+    assert (varied["h[0]", "w"], varied["h[1]", "w"]) == (2, 4)
+    with pytest.raises(netspec.NetspecError, match="in place of the edge file's"):
+        weights("connect", source="y", target="z")
+
+
+def test_a_renamed_input_keeps_its_column_wherever_it_is_declared(edit, text):
+    def renamed(text, name, variant=None):
+        return tomllib.loads(edit(text, "rename", variant, name=name, to="new"))
+
+    unfinished, no_data = edit(text, "add", kind="hidden"), text.replace("car.csv", "elsewhere.csv")
+    for each in (unfinished, no_data):
+        assert renamed(each, "safety")["inputs"]["new"]["column"] == "safety"
+    added = edit(unfinished, "add", kind="input")
+    assert renamed(added, "x1")["inputs"]["new"] == {}
+    varied = (
+        GROUPS + 'data = { columns = ["a", "b", "c", "y"], rows = [[0, 1, 0, 1]] }\nvariants.v.inputs.c = {}'
+    )
+    assert renamed(varied, "c", "v")["variants"]["v"]["inputs"] == {"new": {"column": "c"}}

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from netspec.designer.desk import Desk
+from netspec.designer.desk import Desk, View
 from netspec.designer.home import Home
 from netspec.designer.server import MOST_BYTES
 from netspec.errors import NetspecError
@@ -108,10 +108,12 @@ def test_a_file_that_becomes_a_link_is_neither_read_nor_written(spec):
     table.write_text("a,y\n1,0\n")
     desk, version = Desk(home), home.read()[1]
     design = desk.check(NET + 'data.file = "own.csv"')["id"]
+    desk.picture(view := View(id=design))
     table.unlink()
     for path in (table, spec, spec.with_name("net.trained.toml")):
         path.symlink_to(spec.parents[1] / "rows.csv")
-    for act in (lambda: desk.survey(design), lambda: home.save("", version), lambda: home.result(None)):
+    reads = (lambda: desk.survey(design), lambda: desk.flow(view, {}))
+    for act in (*reads, lambda: home.save("", version), lambda: home.result(None)):
         with pytest.raises(NetspecError, match=r"outside|link"):
             act()
 
