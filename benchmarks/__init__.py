@@ -1,0 +1,1 @@
+"""Time netspec beside its peers. See README.md."""

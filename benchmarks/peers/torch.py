@@ -1,0 +1,101 @@
+"""PyTorch, eager, in float32."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from benchmarks.graphs import Task
+from benchmarks.peers import compressed, too_sparse
+from benchmarks.timing import CORES, Train
+
+warnings.filterwarnings("ignore", "Sparse")
+torch.set_flush_denormal(True)
+
+_ACTIVATIONS = {"sigmoid": torch.sigmoid, "relu": torch.relu, "linear": lambda z: z}
+
+
+def _floats(array: np.ndarray) -> torch.Tensor:
+    return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32)
+
+
+def _dense(task: Task, steps: int) -> float:
+    """Masked blocks over the nodes that each level reads, by autograd. Values are [node, row]."""
+    dag, x, t, layers = task.dag, _floats(task.x.T), _floats(task.t.T), []
+    for level in dag.levels():
+        used, matrix = level.block()
+        oldest = int(np.searchsorted(dag.bounds, used[0], "right")) - 1
+        taken = (
+            None if len(used) == level.first - dag.bounds[oldest] else torch.tensor(used - dag.bounds[oldest])
+        )
+        w, b = (_floats(each).requires_grad_() for each in (matrix, level.bias[:, None]))
+        mask = None if matrix.all() else _floats(matrix != 0)
+        layers.append((w, b, mask, oldest, taken, _ACTIVATIONS[level.activation]))
+
+    def loss() -> torch.Tensor:
+        values = [x]
+        for w, b, mask, oldest, taken, activation in layers:
+            read = torch.cat(values[oldest:]) if oldest < len(values) - 1 else values[-1]
+            read = read if taken is None else read.index_select(0, taken)
+            values.append(activation(torch.addmm(b, w if mask is None else w * mask, read)))
+        return torch.nn.functional.mse_loss(values[-1], t, reduction="sum") / (2 * len(task.x))
+
+    rule = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[task.optimizer]
+    optimizer = rule([each for layer in layers for each in layer[:2]], task.rate, fused=True)
+    for _ in range(steps):
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+    return loss().item()
+
+
+def _sparse(task: Task, steps: int) -> float:
+    """CSR products on sigmoids, in place. The backward pass is written out, since autograd copies at each level."""
+    dag, t, w, b = task.dag, _floats(task.t.T), _floats(task.dag.weight), _floats(task.dag.bias[:, None])
+    values, deltas = torch.zeros(2, dag.nodes, len(task.x))
+    values[: dag.inputs] = _floats(task.x.T)
+
+    def matrix(
+        row: np.ndarray, column: np.ndarray, first: int, stop: int
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        taken, columns, pointers = map(torch.tensor, compressed(row, column, first, stop))
+        return torch.sparse_csr_tensor(pointers, columns, w[taken], (stop - first, dag.nodes)), taken
+
+    spans = list(pairwise(dag.bounds[1:]))
+    ahead = [(*matrix(dag.target, dag.source, i, j), values[i:j], b[i:j]) for i, j in spans]
+    back = [(*matrix(dag.source, dag.target, i, j), values[i:j], deltas[i:j]) for i, j in spans[-2::-1]]
+    pattern, _ = matrix(dag.target, dag.source, 0, dag.nodes)
+
+    def forward() -> torch.Tensor:
+        for block, taken, y, bias in ahead:
+            torch.index_select(w, 0, taken, out=block.values())
+            torch.sigmoid(torch.addmm(bias, block, values), out=y)
+        return y
+
+    slope = torch.ops.aten.sigmoid_backward.grad_input
+    for _ in range(steps):
+        y = forward()
+        slope((y - t) / len(task.x), y, grad_input=deltas[-dag.outputs :])
+        for block, taken, y, delta in back:
+            torch.index_select(w, 0, taken, out=block.values())
+            slope(block @ deltas, y, grad_input=delta)
+        w.sub_(torch.sparse.sampled_addmm(pattern, deltas, values.T, beta=0).values(), alpha=task.rate)
+        b.sub_(deltas.sum(1, keepdim=True), alpha=task.rate)
+    return (forward() - t).square().sum().item() / (2 * len(task.x))
+
+
+def forms(task: Task) -> dict[str, Train | str]:
+    def on(threads: int, form: Callable[[Task, int], float], steps: int) -> float:
+        torch.set_num_threads(threads)
+        return form(task, steps)
+
+    found = {}
+    for threads in sorted({1, CORES}):
+        name = "PyTorch {}" + (", one thread" if threads < CORES else "")
+        found[name.format("dense")] = too_sparse(task.dag) or partial(on, threads, _dense)
+        if task.dag.hidden == "sigmoid":
+            found[name.format("CSR")] = partial(on, threads, _sparse)
+    return found
