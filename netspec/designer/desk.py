@@ -185,6 +185,10 @@ class Desk:
     def accept(self, id: str) -> Document:
         """The text with the trained numbers in it."""
         design, net = self._trained(id)
+        if design.net is not None and net.graph.names != design.net.graph.names:
+            # Its document has neither this one's wiring nor its variants, sweep and stages.
+            message = "with keep, the result is a larger network than this one"
+            raise refusal(message, "save the result as a trained spec")
         source, stored = settle(net)
         if stored is not None:
             raise refusal("these weights need a table of their own", "save the result as a trained spec")

@@ -34,11 +34,14 @@ def add(design: Design, kind: Literal["input", "hidden", "output"]) -> Document:
     numbered = (f"{stem}{number}" for number in itertools.count(1))
     name = next(n for n in itertools.chain(["y"] * (kind == "output"), numbered) if n not in taken)
     top: Document = {"inputs" if kind == "input" else "nodes": {name: {}}}
-    return _overlaid(design.document, top | ({"outputs": {name: {}}} if kind == "output" else {}))
+    document = _by_name(design.document) if kind == "input" else design.document
+    return _overlaid(document, top | ({"outputs": {name: {}}} if kind == "output" else {}))
 
 
 def delete(design: Design, name: str) -> Document:
     document, filed = design.document, design.net and design.net.edge_list
+    if name in part(document, "inputs"):
+        document = _by_name(document)
     if (
         filed
         and not looks_like_member(name)
@@ -48,6 +51,16 @@ def delete(design: Design, name: str) -> Document:
     if name in part(document, "outputs"):
         document = _overlaid(document, {"outputs": {name: False}})
     return _overlaid(document, {_table(design, name): {name: False}})
+
+
+def _by_name(document: Document) -> Document:
+    """A list of weights for "inputs" goes by position, so it is spelled out before the inputs change."""
+    for name in part(document, "nodes") if "edges" not in document else ():
+        parameter = as_table(part(document, "nodes", name, "from").get(ALL_INPUTS, {}))
+        if any(isinstance(parameter.get(key), list) for key in ("value", "toward")):
+            for first in list(part(document, "inputs"))[:1]:
+                document = overlay(document, nested(("nodes", name, "from", first), {}))
+    return document
 
 
 def connect(design: Design, source: str, target: str) -> Document:
@@ -254,7 +267,8 @@ def _layer(layer: Document, base: Document, old: Document, new: Document) -> Doc
         if merges and name in base and not _is_names(layer.get(name)):
             sides = (layer.get(name, {}), base[name], old.get(name, {}), value)
             value = _layer(*(_opened(name, side) for side in sides))
-            value = value["value"] if list(value) == ["value"] and _is_value(value["value"]) else value
+            if name != "from" and list(value) == ["value"] and _is_value(value["value"]):
+                value = value["value"]
         result[name] = value
     return result
 

@@ -288,3 +288,23 @@ def test_a_renamed_input_keeps_its_column_wherever_it_is_declared(edit, text):
         GROUPS + 'data = { columns = ["a", "b", "c", "y"], rows = [[0, 1, 0, 1]] }\nvariants.v.inputs.c = {}'
     )
     assert renamed(varied, "c", "v")["variants"]["v"]["inputs"] == {"new": {"column": "c"}}
+
+
+@pytest.mark.parametrize("variant", [None, "v"])
+def test_weights_stay_with_their_inputs_when_inputs_come_and_go(edit, variant):
+    text = GROUPS.replace("inputs = 1", "inputs = [[1, 2], [3, 4]]") + "variants.v = {}\n"
+    for steps in ([("delete", {"name": "a"}), ("add", {"kind": "input"})], [("add", {"kind": "input"})]):
+        edited = text
+        for action, details in steps:
+            edited = edit(edited, action, variant, **details)
+        weights = netspec.loads(edited, variant=variant).weights
+        assert (weights["b", "h[0]"], weights["b", "h[1]"]) == (2, 4)
+
+
+def test_an_average_of_restarts_does_not_replace_the_design(desk, text, car_path):
+    design = desk.check(text + "[variants.v]\ntrain = { epochs = 2, restarts = 2, keep = 2 }\n", "v")["id"]
+    desk.train(design)
+    desk._training.thread.join()
+    with pytest.raises(netspec.NetspecError, match="larger network"):
+        desk.accept(design)
+    assert netspec.load(car_path.with_name(desk.keep(design)["name"])).evaluate()
