@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netspec import rows as spec_rows
+from netspec.analysis.domain import has_rows
+from netspec.analysis.origins import best_copy
 from netspec.arrays import Floats
 from netspec.errors import Problem, listed
 from netspec.network import Network
@@ -63,11 +65,15 @@ class Difference:
 
 
 def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
-    """Match by name. Pushes are on the bounds of `b`, from its training rows or from `rows`."""
-    old, new = _slots(a), _slots(b)
+    """Match by name. Pushes are on the bounds of `b`, from its training rows or from `rows`.
+
+    Against a single network, an average of several starts is represented by the best of them.
+    """
+    (left, right), problems = _matched_names(a, b)
+    old, new = _slots(a, left), _slots(b, right)
     before, after, changes = _stated(a).tolist(), _stated(b).tolist(), []
     for key in {**old, **new}:
-        kind, sign = _as_written(a if key in old else b, key)
+        kind, sign = _as_written(a, key, old[key]) if key in old else _as_written(b, key, new[key])
         x = sign * before[old[key]] + 0.0 if key in old else np.nan
         y = sign * after[new[key]] + 0.0 if key in new else np.nan
         status = "added" if key not in old else "removed" if key not in new else _status(x, y)
@@ -78,15 +84,33 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
         key=lambda c: (order.index(c.status), -abs((c.b if c.b == c.b else 0) - (c.a if c.a == c.a else 0)))
     )
     unchanged = len(old.keys() | new.keys()) - len(changes)
-    return Difference(changes, unchanged, _nodes(a, b), _pushes(b, new, rows), _rescaled(a, b))
+    nodes = _nodes(_kinds(a, left), _kinds(b, right))
+    return Difference(changes, unchanged, nodes, _pushes(b, new, rows), [*problems, *_rescaled(a, b)])
 
 
-def _slots(net: Network) -> dict[_Key, int]:
+def _matched_names(a: Network, b: Network) -> tuple[list[dict[str, str]], list[Problem]]:
+    """For each network, the nodes to compare, and the names to match them by."""
+    own, best = [{name: name for name in net.graph.names} for net in (a, b)], [best_copy(a), best_copy(b)]
+    if best.count(None) != 1:
+        return own, []
+    message = (
+        "one of the two specs averages several starts, and the numbers shown are those of its best start"
+    )
+    hint = "train with keep = 1 for a single set of weights"
+    problem = Problem(message, hint, severity="warning", kind="average")
+    return [copy or names for copy, names in zip(best, own, strict=True)], [problem]
+
+
+def _slots(net: Network, matched: dict[str, str]) -> dict[_Key, int]:
     plan, names = net.graph.plan, net.graph.names
     slots: dict[_Key, int] = {("weight", *edge): slot for slot, edge in enumerate(net.weights)}
     for slot in (np.flatnonzero(net.graph.slots.exists[plan.edges :]) + plan.edges).tolist():
         slots["bias" if slot < plan.width_at else "width", None, names[plan.owner[slot]]] = slot
-    return slots
+    return {
+        (kind, source and matched.get(source, source), matched[target]): slot
+        for (kind, source, target), slot in slots.items()
+        if target in matched
+    }
 
 
 def _stated(net: Network) -> Floats:
@@ -94,8 +118,8 @@ def _stated(net: Network) -> Floats:
     return np.where(net.graph.parameters.moves(), net.given, net.values)
 
 
-def _as_written(net: Network, key: _Key) -> tuple[str, int]:
-    is_threshold = key[0] == "bias" and net.graph.has_threshold(net.graph.index[key[2]])
+def _as_written(net: Network, key: _Key, slot: int) -> tuple[str, int]:
+    is_threshold = key[0] == "bias" and net.graph.has_threshold(net.graph.plan.owner[slot])
     return ("threshold", -1) if is_threshold else (key[0], 1)
 
 
@@ -105,12 +129,13 @@ def _status(a: float, b: float) -> str:
     return "" if a == b else "flipped" if a * b < 0 else "changed"
 
 
-def _nodes(a: Network, b: Network) -> dict[str, str]:
-    def kinds(net: Network) -> dict[str, str]:
-        ops = [f"{block.activation} of {block.combiner}" for block in net.graph.plan.blocks]
-        return dict(zip(net.graph.names, net.graph.plan.per_node("input", ops).tolist(), strict=True))
+def _kinds(net: Network, matched: dict[str, str]) -> dict[str, str]:
+    ops = [f"{block.activation} of {block.combiner}" for block in net.graph.plan.blocks]
+    kinds = zip(net.graph.names, net.graph.plan.per_node("input", ops).tolist(), strict=True)
+    return {matched[name]: kind for name, kind in kinds if name in matched}
 
-    old, new = kinds(a), kinds(b)
+
+def _nodes(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
     return {
         name: "added" if name not in old else "removed" if name not in new else f"{old[name]} -> {new[name]}"
         for name in {**old, **new}
@@ -121,11 +146,7 @@ def _nodes(a: Network, b: Network) -> dict[str, str]:
 def _pushes(net: Network, slots: dict[_Key, int], rows: Rows) -> list[Push] | None:
     values, parameters = net.values, net.graph.parameters
     low, high = (parameters.moves() & at for at in (values <= parameters.lower, values >= parameters.upper))
-    if (
-        np.isnan(values).any()
-        or not net.encoding.targets
-        or (rows is None and not spec_rows.has_data(net.source))
-    ):
+    if np.isnan(values).any() or not net.encoding.targets or (rows is None and not has_rows(net)):
         return None
     if not (low | high).any():
         return []
@@ -135,7 +156,7 @@ def _pushes(net: Network, slots: dict[_Key, int], rows: Rows) -> list[Push] | No
     found = []
     for key, slot in slots.items():
         if slot in pushed:
-            kind, sign = _as_written(net, key)
+            kind, sign = _as_written(net, key, slot)
             is_floor = sign * slope[slot] > 0
             bound = f"{'min' if is_floor else 'max'} = {sign * values[slot] + 0.0:g}"
             if net.graph.slots.polarity[slot] and not values[slot]:

@@ -38,7 +38,7 @@ def typical_inputs(model: Model, rows: Rows = None) -> tuple[Floats, str]:
         return seen, f"{seen.shape[1]:,} {'training' if rows is None else 'given'} rows"
     space = Space.of(model)
     raw = space.near(space.centre()).cover(1000)
-    return raw, f"{raw.shape[1]:,} cases spread over the inputs' values"
+    return raw, f"{raw.shape[1]:,} case{'s' * (raw.shape[1] > 1)} spread over the inputs' values"
 
 
 def importance(model: Model, raw: Floats, *, effort: float = 1.0) -> Importance:

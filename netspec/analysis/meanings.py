@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netspec.analysis import domain
+from netspec.analysis import domain, origins
 from netspec.analysis.importance import importance
 from netspec.arrays import Floats
 from netspec.model import Model
@@ -33,14 +33,16 @@ class Meaning:
 
 
 def named_nodes(model: Model) -> list[str]:
-    """The hidden nodes that the author named. The members of a group made by `size` are only numbered."""
-    graph = model.graph
+    """The hidden nodes that the author named. The members of a group made by `size` are only numbered,
+    as are the copies in an average of several starts."""
+    graph, best = model.graph, origins.best_copy(model)
     hidden = graph.upstream(model.encoding.scored) & (np.diff(graph.plan.start) > 0)
     hidden[list(model.encoding.scored)] = False
     return [
         graph.names[node]
         for node in graph.declared_order.tolist()
         if hidden[node]
+        and (best is None or best.get(graph.names[node]) == graph.names[node])
         and (not graph.entry(node).labels or graph.entry(node).settings.model_fields_set & {"members"})
     ]
 

@@ -1,6 +1,9 @@
 """The spec that a trained spec came from."""
 
+import re
 from pathlib import Path
+
+import numpy as np
 
 from netspec.errors import NetspecError
 from netspec.loading import load
@@ -29,6 +32,25 @@ def origin(model: Model) -> Network | None:
             except NetspecError:
                 continue
     return None
+
+
+def is_same(a: Model, b: Model) -> bool:
+    return a.graph.names == b.graph.names and np.array_equal(a.values, b.values)
+
+
+def best_copy(model: Model) -> dict[str, str] | None:
+    """If the network is an average of several starts: the best start's nodes, to the names that the author gave."""
+    graph = model.graph
+    outputs = {graph.entry(node).name for node in model.encoding.scored}
+    mark = max(re.findall("@+", " ".join(graph.entries)), key=len, default="")
+    if not (mark and outputs and all(f"{name}{mark}{n}" in graph.entries for name in outputs for n in "12")):
+        return None
+    names = {}
+    for node, name in enumerate(graph.names):
+        entry = graph.entry(node).name
+        if entry not in outputs and mark not in entry.removesuffix(f"{mark}1"):
+            names[name] = entry.removesuffix(f"{mark}1") + name[len(entry) :]
+    return names
 
 
 def trains_quickly(model: Model, rows: int) -> bool:

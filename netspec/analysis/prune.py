@@ -102,7 +102,9 @@ def prune(
     read = np.isin(np.arange(plan.nodes), [*plan.source[edges], *plan.mask])
     unused = [field.name for field in net.encoding.fields if not read[list(field.features)].any()]
     problems = list(after.problems)
-    if lost := [names[n] for n in net.encoding.scored if not edges[plan.start[n] : plan.start[n + 1]].any()]:
+    # One class of a softmax needs no edge of its own: the others' edges move it.
+    fed = np.isin(net.encoding.scored, plan.target[edges])
+    if lost := [target.name for target in net.encoding.targets if not fed[list(target.rows)].any()]:
         hint = "its weights vary too much between samples: raise decay, or lower `within`"
         problems.append(
             Problem(f"no edge into {listed(lost)} is left", hint, severity="warning", kind="pruned away")

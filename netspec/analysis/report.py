@@ -120,5 +120,4 @@ def _replayed(net: Network, hand: Network) -> Fit[Network] | None:
         fit = _trained(hand, None)
     except NetspecError:
         return None
-    is_same = fit.network.graph.names == net.graph.names and np.array_equal(fit.network.values, net.values)
-    return fit if is_same else None
+    return fit if origins.is_same(fit.network, net) else None

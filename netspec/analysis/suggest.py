@@ -12,6 +12,7 @@ import numpy as np
 
 from netspec import bind
 from netspec import rows as spec_rows
+from netspec.analysis.origins import is_trained
 from netspec.analysis.refitting import best_start, single_start, started_from, trained
 from netspec.analysis.surgery import with_edge
 from netspec.analysis.trials import Part, Trial
@@ -66,8 +67,7 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     if top < 1:
         raise NetspecError(Problem("top must be 1 or more"))
     data = spec_rows.usable(net.encoding, net.split(rows).train)
-    is_trained = "stop" in net.source.document.get("trained", {})
-    first = trained(net, Sides.only(data), single_start(net) if is_trained else {})
+    first = trained(net, Sides.only(data), single_start(net) if is_trained(net) else {})
     current = best_start(net, first)
     source, target, z, candidates = _screen(current, data, top + _SPARE)
     names, plan = net.graph.names, net.graph.plan

@@ -10,7 +10,7 @@ import typer
 from netspec.cli import text
 from netspec.cli.app import say
 from netspec.cli.progress import progress_bar
-from netspec.errors import NetspecError, Place, Problem, listed
+from netspec.errors import listed
 
 if TYPE_CHECKING:
     from netspec.analysis.compare import Comparison
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from netspec.analysis.suggest import Suggestions
     from netspec.analysis.sweep import Sweep
     from netspec.analysis.workers import Running
-    from netspec.network import Network
 
 FoldCount = Annotated[int | None, typer.Option(min=2, metavar="K", help="Default: data.folds, or 5.")]
 Bootstrap = Annotated[
@@ -31,7 +30,6 @@ Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 PlotPath = Annotated[Path | None, typer.Option(metavar="FILE", help="The plot: svg, png or pdf.")]
 
-PICTURES = (".svg", ".png", ".pdf")
 _MOST_ROWS = 30
 
 
@@ -49,18 +47,6 @@ def running(title: str, workers: int | None, scheduler: str | None, checkpoint: 
             if checkpoint.exists():
                 say(f"The finished fits are in {checkpoint}; the same command goes on from there.")
             raise
-
-
-def check_output(path: Path, suffixes: Sequence[str], *nets: "Network") -> None:
-    """Before the work, so that none is lost to a slip in a name."""
-    from netspec.saving import refuse_input
-
-    if path.suffix.lower() not in suffixes:
-        message = "is not a kind of file that can be written here"
-        raise NetspecError(
-            Problem(message, f"the name must end in one of {listed(suffixes)}", place=Place(str(path)))
-        )
-    refuse_input(path, [file for net in nets for file in net.source.named_files()])
 
 
 def _value(value: float, metric: str, sign: str = "") -> str:
@@ -176,7 +162,7 @@ def difference_lines(result: "Difference", a: str, b: str, top: int) -> Iterator
 
 def suggestion_lines(result: "Suggestions") -> Iterator[str]:
     if not result.candidates:
-        yield "No edge can be added without making a cycle."
+        yield "There is no edge to try: each is there already, would close a cycle, or leads to no sum that can learn."
         return
     yield f"Screened {text.count(result.candidates, 'absent edge')} on {text.count(result.rows, 'training row')}."
     if not result.edges:

@@ -48,3 +48,18 @@ def test_weights_under_other_scales_come_with_a_warning():
     result = netspec.diff(line({"a": 1, "b": 1}), line(["a", "b"]).train(ROWS).network)
     assert [problem.kind for problem in result.problems] == ["other scale"]
     assert np.isnan(result.changes[-1].a)
+
+
+def test_an_average_of_starts_is_matched_by_its_best_start(car):
+    fit = car.train(restarts=2, keep=2, epochs=5)
+    result = netspec.diff(car, fit.network)
+    single = netspec.diff(car, car.revalued(fit.starts[0].values))
+    assert (result.changes, result.nodes) == (single.changes, {})
+    assert [problem.kind for problem in result.problems] == ["average"]
+    assert list(netspec.overview(fit.network, restarts=2).meanings) == ["costly", "cramped", "unsafe"]
+
+
+def test_a_spec_that_was_moved_from_its_data_is_compared_without_pushes(car_path):
+    net = netspec.load(car_path, set={"nodes.reject.from.buying": {"value": 0, "sign": "-"}})
+    car_path.with_suffix(".csv").unlink()
+    assert netspec.diff(net, net).pushes is None

@@ -134,3 +134,14 @@ def test_a_node_that_a_check_names_stays(car):
     result = netspec.prune(car.overlay({"checks": [check]}), samples=3, within=1e9, workers=1)
     assert (result.nodes, list(result.spec.weights)) == (["cramped", "unsafe"], [])
     assert "pruned away" in [problem.kind for problem in result.problems]
+
+
+def test_a_class_without_edges_is_not_reported_as_lost_while_another_has_some():
+    x = np.random.default_rng(0).normal(size=60)
+    nodes = {"k": {"members": ["p", "q"], "activation": "softmax"}, "k[p]": {"from": ["x"]}}
+    nodes["k[q]"] = {"bias": 0}
+    net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": ["k"], "train": {"restarts": 1}})
+    rows = {"x": x, "k": np.where(x > 0, "p", "q")}
+    for within, lost in ((1.5, False), (1e9, True)):
+        result = netspec.prune(net, rows, samples=4, within=within, workers=1)
+        assert ("pruned away" in [problem.kind for problem in result.problems]) == lost

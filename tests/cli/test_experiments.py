@@ -34,6 +34,8 @@ def test_sweep_writes_a_table_a_plot_and_a_spec_that_trains_to_the_same_score(cl
         (("sweep", "car.toml", "train.decay=1,2", "--plot", "a.gif"), ".svg"),
         (("sweep", "car.toml", "train.decay=1,2", "-o", "car.toml"), "not replaced"),
         (("prune", "car.toml", "-o", "car.toml"), "not replaced"),
+        (("prune", "car.toml", "-o", "small.txt"), ".toml"),
+        (("sweep", "car.toml", "train.decay=1,2", "-o", "best.txt"), ".toml"),
         (("compare", "car.toml", "absent.toml"), "absent.toml"),
         (("diff", "car.toml"), "car.trained.toml"),
     ],
@@ -76,3 +78,16 @@ def test_suggestions_read_as_a_table(car):
     result = netspec.suggest(car, top=1, workers=1)
     best = result.edges[0]
     assert any(line.startswith(f"{best.source} -> {best.target}") for line in suggestion_lines(result))
+
+
+def test_prune_fails_if_the_smaller_network_breaks_a_check(cli, car_path):
+    claim = '[[checks]]\nname = "sure"\nwhen = { safety = "low" }\nexpect = { reject = { min = 0.9 } }\n'
+    car_path.write_text(car_path.read_text() + claim)
+    ran = cli("prune", "car.toml", "--samples", 3, "--within", 1e6, *QUICK)
+    assert (ran.status, 'Check "sure" failed' in ran.out) == (1, True)
+    assert "netspec run car.pruned.trained.toml" in ran.out
+
+
+def test_either_side_of_a_diff_may_be_in_another_format(cli, car_path):
+    cli("convert", "car.toml", "car.graphml")
+    assert cli("diff", "car.toml", "car.graphml", "--json").json["changes"] == []

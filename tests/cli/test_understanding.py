@@ -58,7 +58,7 @@ def test_a_report_with_a_failed_check_is_written_and_exits_with_1(cli, car_path)
         ("plot confuson", 'did you mean "confusion"'),
         ("plot roc safety", "takes no input"),
         ("plot roc --theme pink", "theme"),
-        ("plot roc -o roc.bmp", "format"),
+        ("plot roc -o roc.bmp", "must end in"),
         ("plot response safety=0:9", "takes no span"),
         ("plot response safety=low", "cannot read the span"),
         ("plot response costly", "not an input"),
@@ -69,3 +69,19 @@ def test_a_mistake_is_named(cli, car_path, words, said):
     name, *rest = words.split()
     ran = cli(name, car_path, *rest)
     assert ran.status == 2 and said in ran.err
+
+
+@pytest.mark.parametrize(("words", "name"), [(["draw"], "car.svg"), (["plot", "roc"], "car.roc.svg")])
+def test_a_default_name_replaces_an_earlier_picture_but_not_the_users_own(cli, car_path, words, name):
+    command, picture = [words[0], car_path, *words[1:]], Path(name)
+    assert [cli(*command).status, cli(*command).status] == [0, 0]
+    for own in ('<svg width="1"><circle r="1"/></svg>', '<?xml version="1.0"?>' + picture.read_text()):
+        picture.write_text(own)
+        assert (cli(*command).status, picture.read_text()) == (2, own)
+    assert cli(*command, "-o", name).status == 0
+
+
+def test_a_learning_curve_says_when_it_is_of_another_run(cli, car_path):
+    cli("train", car_path, *QUICK)
+    assert "another run" not in cli("plot", "car.trained.toml", "learning", *QUICK).out
+    assert "another run" in cli("plot", "car.trained.toml", "learning", *QUICK[:2]).out

@@ -6,6 +6,7 @@ import typer
 from netspec.cli import experiments
 from netspec.cli.app import DONE, FAILED, Call, DataPath, Result, command
 from netspec.cli.experiments import Bootstrap, FoldCount, Metric, PlotPath, Scheduler, Workers
+from netspec.cli.outputs import PLOTS, check_output
 
 
 @command("compare")
@@ -27,7 +28,7 @@ def compare(
 
     nets = [call.load(spec, data) for spec in specs]
     if plot:
-        experiments.check_output(plot, experiments.PICTURES, *nets)
+        check_output(plot, PLOTS, *nets)
     checkpoint = call.result_path(specs[0], ".compare.checkpoint")
     with experiments.running("Comparing", workers, scheduler, checkpoint) as running:
         result = compare(

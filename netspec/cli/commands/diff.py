@@ -17,7 +17,7 @@ def diff(
 ) -> Result:
     """Set two specs side by side, edge by edge, and name the bounds that the data pushes against."""
     from netspec.analysis.diff import diff
-    from netspec.loading import load
+    from netspec.formats import load
 
     b = b or call.result_path(a, ".trained.toml")
     result = diff(call.load(a), load(b), data)

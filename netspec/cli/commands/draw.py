@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.outputs import DIAGRAMS, check_output, usual_picture
 from netspec.errors import NetspecError, Problem
 
 
@@ -30,10 +31,9 @@ def draw(
     """Draw the network; with a case, show its values flowing through."""
     from netspec import picture
     from netspec.analysis.origins import origin
-    from netspec.loading import load
-    from netspec.saving import refuse_input
+    from netspec.formats import load
 
-    net, out = call.load(spec), out or call.result_path(spec, ".svg")
+    net, out = call.load(spec), out or usual_picture(call.result_path(spec, ".svg"))
     options = {"around": around, "depth": depth, "top": top, "fold": fold, "theme": theme, "legend": legend}
     earlier = load(since) if since else origin(net) if view == "change" else None
     if view == "change" and earlier is None:
@@ -43,7 +43,7 @@ def draw(
         earlier = load(spec)
     if data and view != "importance":
         raise NetspecError(Problem("only the importance view reads rows", "add --view importance"))
-    refuse_input(out, [*net.source.named_files(), *filter(None, [data, since])])
+    check_output(out, DIAGRAMS, net, read=[data, since])
     if view == "importance":
         from netspec.analysis.importance import importance, importance_diagram, typical_inputs
 

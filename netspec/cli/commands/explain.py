@@ -6,6 +6,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.outputs import DIAGRAMS, check_output
 from netspec.errors import NetspecError, Problem
 
 if TYPE_CHECKING:
@@ -38,7 +39,6 @@ def explain(
     from netspec import picture
     from netspec.analysis.explain import explain
     from netspec.analysis.overview import overview
-    from netspec.saving import refuse_input
 
     if case and (suggest or restarts is not None):
         raise NetspecError(Problem("--suggest and --restarts are about all rows", "leave out the case"))
@@ -54,7 +54,7 @@ def explain(
         edges = suggest_edges(net, data, top)
         return Result(edges.as_json(), suggestion_lines(edges))
     if out:
-        refuse_input(out, [*net.source.named_files(), *filter(None, [data])])
+        check_output(out, DIAGRAMS, net, read=[data])
     found: Explanation | Overview
     if case:
         found = explain(

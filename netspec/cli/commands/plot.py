@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from netspec.cli.app import Call, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.outputs import PLOTS, check_output, usual_picture
 from netspec.cli.training import training_bar
 from netspec.errors import NetspecError, Problem, quoted, suggest
 
@@ -50,16 +51,17 @@ def plot(
         if value and option not in own:
             raise NetspecError(Problem(f"the {kind} plot makes no use of {option}", "leave it out"))
 
-    from netspec.analysis import plots
-    from netspec.saving import refuse_input
+    from netspec.analysis import origins, plots
 
-    net, out = call.load(spec), out or call.result_path(spec, f".{kind}.svg")
-    refuse_input(out, [*net.source.named_files(), *filter(None, [data])])
+    net, out = call.load(spec), out or usual_picture(call.result_path(spec, f".{kind}.svg"))
+    check_output(out, PLOTS, net, read=[data])
     look: dict[str, Any] = {"theme": theme} | ({} if title is None else {"title": title})
     notes = []
     if kind == "learning":
         fit = _trained_again(call, net, data)
         notes.append(f"Trained {fit.network.source.name} to record the curve; nothing was saved.")
+        if origins.is_trained(net) and not origins.is_same(fit.network, net):
+            notes.append(f"It came to other numbers than {spec} has, so this is the curve of another run.")
         made = plots.learning(fit, **look)
     elif kind == "response":
         spans = dict(_span(word, net) for word in inputs)
@@ -93,4 +95,7 @@ def _trained_again(call: Call, net: "Network", data: Path | None) -> "Fit[Networ
             raise NetspecError(Problem("a trained spec keeps no learning curve", hint))
         net = hand.overlay(call.changes or (), variant=call.variant)
     with training_bar() as progress:
-        return net.train(data, progress=progress)
+        fit = net.train(data, progress=progress)
+    if fit.stop == "interrupted":
+        raise KeyboardInterrupt
+    return fit

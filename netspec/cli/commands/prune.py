@@ -6,6 +6,7 @@ import typer
 from netspec.cli import experiments
 from netspec.cli.app import FAILED, Call, DataPath, Force, Result, SpecPath, command
 from netspec.cli.experiments import Scheduler, Workers
+from netspec.cli.verdicts import with_verdicts
 
 
 @command("prune")
@@ -23,11 +24,14 @@ def prune(
     force: Force = False,
 ) -> Result:
     """Remove the edges that the data does not support, and write STEM.pruned.toml."""
+    from netspec.analysis.checks import run_checks, validate_checks
     from netspec.analysis.prune import prune
     from netspec.analysis.refitting import Diverged
-    from netspec.saving import refuse_overwrite
+    from netspec.saving import refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".pruned.toml")
+    refuse_unfit(out)
+    validate_checks(net)
     trained = out.with_name(f"{out.stem}.trained.toml")
     for path in () if force else (out, trained):
         refuse_overwrite(net, path)
@@ -41,4 +45,5 @@ def prune(
     result.spec.save(out, force=force)
     result.after.network.save(trained, force=force)
     lines = [*experiments.pruning_lines(result), "", f"Wrote {out}, and {trained} with its trained numbers."]
-    return Result({"file": out, "trained": trained, **result.as_json()}, lines, result.problems)
+    done = Result({"file": out, "trained": trained, **result.as_json()}, lines, result.problems)
+    return with_verdicts(done, run_checks(result.after.network), trained)

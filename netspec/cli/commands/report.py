@@ -26,7 +26,7 @@ def report(
 ) -> Result:
     """Write one offline HTML page: the diagram, results, plots, diagnosis and checks."""
     from netspec.analysis.report import report
-    from netspec.loading import load
+    from netspec.formats import load
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".html")
     with training_bar() as progress:

@@ -6,6 +6,7 @@ import typer
 from netspec.cli import experiments
 from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
 from netspec.cli.experiments import Bootstrap, FoldCount, Metric, PlotPath, Scheduler, Workers
+from netspec.cli.outputs import PLOTS, check_output, usual_picture
 
 
 @command("sweep")
@@ -33,12 +34,12 @@ def sweep(
     from netspec.analysis.refitting import Diverged
     from netspec.analysis.sweep import sweep
     from netspec.data.tables import write_table
-    from netspec.saving import refuse_overwrite
+    from netspec.saving import refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".chosen.toml")
-    table, plot = table or call.result_path(spec, ".sweep.csv"), plot or call.result_path(spec, ".sweep.svg")
-    experiments.check_output(table, (".csv", ".tsv", ".parquet"), net)
-    experiments.check_output(plot, experiments.PICTURES, net)
+    table = check_output(table or call.result_path(spec, ".sweep.csv"), (".csv", ".tsv", ".parquet"), net)
+    plot = check_output(plot or usual_picture(call.result_path(spec, ".sweep.svg"), "--plot"), PLOTS, net)
+    refuse_unfit(out)
     if not force:
         refuse_overwrite(net, out)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
