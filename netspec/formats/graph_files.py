@@ -178,7 +178,7 @@ def to_tables(model: Model) -> dict[str, dict[str, list[Any]]]:
     """The edges, as an [edges] file has them, and the nodes in a table beside them."""
     graph = _flat(model)
     graph.graph.clear()
-    _refuse_texts((text for text in _texts(graph) if spelled(text) != text), "a table")
+    _refuse_texts((text for text in _texts(graph) if spelled(text) != text or "\r" in text), "a table")
 
     def columns(rows: list[Attributes], first: tuple[str, ...]) -> dict[str, list[Any]]:
         keys = dict.fromkeys([*first, *(key for row in rows for key in row)])

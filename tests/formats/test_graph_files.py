@@ -48,7 +48,9 @@ def test_awkward_names_round_trip(suffix, tmp_path):
     assert described(formats.load(netspec.convert(net, tmp_path / f"net{suffix}").files[0])) == described(net)
 
 
-@pytest.mark.parametrize(("suffix", "name"), [(".graphml", "a\x01"), (".csv", " a"), (".dot", "a\0")])
+@pytest.mark.parametrize(
+    ("suffix", "name"), [(".graphml", "a\x01"), (".csv", " a"), (".csv", "a\rb"), (".dot", "a\0")]
+)
 def test_a_name_that_a_format_would_change_is_refused(suffix, name, tmp_path):
     net = netspec.from_dict({"inputs": [name], "nodes": {"y": {"from": {name: 1}}}})
     with pytest.raises(netspec.NetspecError, match="cannot hold"):
