@@ -10,8 +10,6 @@ from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.spec import source as sources
 from netspec.spec.editing import rewrite
 
-_FILE_KEYS = (("data", "file"), ("data", "test_file"), ("edges", "file"))
-
 
 def examples() -> dict[str, Path]:
     """`FOLDER/STEM` for every spec, and `FOLDER` for the one named after it, or else its first."""
@@ -34,7 +32,7 @@ def example_files(name: str, out: Path) -> dict[Path, bytes]:
 
     def beside(document: dict[str, object]) -> dict[str, object]:
         document = dict(document)
-        for table, key in _FILE_KEYS:
+        for table, key in sources.FILE_KEYS:
             entry = document.get(table)
             if isinstance(entry, dict) and key in entry:
                 path = source.path(entry[key])

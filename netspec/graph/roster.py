@@ -150,9 +150,9 @@ class Roster:
         named = {source for node in self.spec.nodes.values() if node for source in node.sources}
         for name in sorted(self.removed.difference(edge_list.names, named, self.spans, self.spec.outputs)):
             key = ("inputs" if name in self.spec.inputs else "nodes", name)
-            self.problems.append(
-                Problem(f"there is no {quoted(name)} to remove", suggest(name, self.spans), key)
-            )
+            # An overlay's `false` has by now replaced any declaration, so only a near miss is surely a slip.
+            if (hint := suggest(name, self.spans)).endswith("?"):
+                self.problems.append(Problem(f"there is no {quoted(name)} to remove", hint, key))
 
     def activation(self, node: Node) -> str:
         return node.activation or self.spec.defaults.activation

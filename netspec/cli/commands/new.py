@@ -59,7 +59,7 @@ def new(
     lines = [
         f"Wrote {', '.join(map(str, reversed(contents)))}.",
         *notes,
-        f"Next: netspec train {shlex.quote(str(out))}",
+        f"Next: netspec {'train' if b'[data]' in contents[out] else 'check'} {shlex.quote(str(out))}",
     ]
     return Result({"file": out, "files": list(contents), "notes": notes}, lines)
 
