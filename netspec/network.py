@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 Columns = dict[str, NDArray[Any]]
 StrPath = str | PathLike[str]
 
+_LIKELY_CALLS = 20
+_PART_CELLS = 1 << 19  # few enough to stay in the cache from reading to running
 _CELLS = (str, float, int)
 
 
@@ -184,13 +186,17 @@ class Network(Model):
         self.require_outputs()
         self.require_weights()
         rng, seen = _generator(sample), 0
-        for table in spec_rows.stream(self.source, self.encoding, rows):
-            seen += len(table)
-            raw = self.encoding.read(table)
-            values = self.run_outputs(raw, self.machine(seen, engine))
-            if not np.isfinite(values).all() or np.isnan(raw).any():
-                self._blank_dropped(table, raw, values)
-            yield self._columns(values, rng)
+        # Rows in memory are seldom a program's only ones, so they sooner repay loading the compiled engine.
+        repeats = 1 if isinstance(rows, str | PathLike) else _LIKELY_CALLS
+        for piece in spec_rows.stream(self.source, self.encoding, rows):
+            seen += len(piece)
+            machine = self.machine(seen * repeats, engine)
+            for table in piece.parts(max(_PART_CELLS // (self.graph.plan.inputs + 1), 2048)):
+                raw = self.encoding.read(table)
+                values = self.run_outputs(raw, machine)
+                if self.encoding.drops or not np.isfinite(values).all():
+                    self._blank_dropped(table, raw, values)
+                yield self._columns(values, rng)
 
     def _blank_dropped(self, table: Table, raw: Floats, values: Floats) -> None:
         usable = self.encoding.usable(raw)

@@ -54,7 +54,13 @@ class Encoding:
     @cached_property
     def _numbers(self) -> tuple[list[str], list[int]]:
         fields = [field for field in self.fields if not field.words]
-        return [c for field in fields for c in field.columns], [f for field in fields for f in field.features]
+        pairs = sorted(pair for field in fields for pair in zip(field.features, field.columns, strict=True))
+        return [column for _, column in pairs], [feature for feature, _ in pairs]
+
+    @cached_property
+    def drops(self) -> list[int]:
+        """The features without which a row is left out."""
+        return [feature for field in self.fields if field.missing == "drop" for feature in field.features]
 
     @cached_property
     def unfitted_fills(self) -> list[Field]:
@@ -67,11 +73,14 @@ class Encoding:
     def read(self, table: Table) -> Floats:
         """The inputs as the user sees them: unscaled, and NaN where a cell is empty and may be."""
         table.require(self.input_columns)
-        raw = np.empty((len(self.fill), len(table)))
+        raw: Floats = np.empty((len(self.fill), len(table)))
         problems: list[Problem] = []
         columns, features = self._numbers
         try:
-            raw[features] = table.numbers(columns)
+            if len(features) == len(raw):
+                raw = table.numbers(columns)
+            else:
+                raw[features] = table.numbers(columns)
         except DataError as error:
             problems += error.problems
         for field in self.fields:
@@ -108,8 +117,7 @@ class Encoding:
 
     def usable(self, raw: Floats) -> Bools:
         """[row]: False where an input that says "drop" is empty."""
-        dropping = [feature for field in self.fields if field.missing == "drop" for feature in field.features]
-        return np.asarray(~np.isnan(raw[dropping]).any(axis=0))
+        return np.asarray(~np.isnan(raw[self.drops]).any(axis=0))
 
     def filled(self, raw: Floats) -> Floats:
         return raw if np.isnan(self.fill).all() else np.where(np.isnan(raw), self.fill[:, None], raw)

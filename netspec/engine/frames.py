@@ -19,6 +19,7 @@ Lanes = Annotated[NDArray[Any], "lanes"]
 
 SPARSE, DENSE, FOLD = range(3)
 CACHE_LINE = 64
+REGISTER = 32
 
 
 def aligned(rows: int, width: int, dtype: DTypeLike) -> Floats:
@@ -42,6 +43,7 @@ class Wiring(NamedTuple):
     blocks: int
     nodes: int
     outputs: int
+    fused: int  # whether this is for compiled code
     in_place: int  # whether a node's slope may take the place of its value, which is by then no longer needed
     first: Ints  # [blocks + 1]
     form: Ints  # [blocks]: SPARSE, DENSE or FOLD
@@ -92,7 +94,7 @@ def wire(plan: Plan, scored: Scored, *, compiled: bool) -> Wiring:
     }
     compact = {name: np.array(array, np.int32) for name, array in arrays.items()}
     in_place = compiled and not any(softmax) and (form == SPARSE).all()
-    return Wiring(len(form), plan.nodes, len(scored.nodes), int(in_place), **compact)
+    return Wiring(len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), **compact)
 
 
 def is_dense(plan: Plan) -> NDArray[np.bool_]:
@@ -142,12 +144,16 @@ class Tile(NamedTuple):
     d: Lanes  # slopes of the loss: by y until a node's turn in the backward sweep, by z after it
     direct: Lanes  # the slope of each output's own loss, by its z
     running: Lanes  # the totals along one node's fold
+    partial: (
+        Lanes  # compiled: each sparse edge's gradient so far, one register wide, in the order of `out_edge`
+    )
 
 
 def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bool) -> Tile:
     """For data of so many `columns`, which may lack the targets and costs."""
     inputs = int(net.first[1])
     outputs = (columns - inputs) // 2
+    lanes = REGISTER // np.dtype(dtype).itemsize
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
     values = aligned(2 * outputs + net.nodes, rows, dtype)
     return Tile(
@@ -160,6 +166,7 @@ def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bo
         d=values[2 * outputs :] if net.in_place else aligned(net.nodes if backward else 0, rows, dtype),
         direct=aligned(outputs, rows, dtype),
         running=aligned(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows, dtype),
+        partial=aligned(len(net.out_edge) if backward and net.fused else 0, min(rows, lanes), dtype),
     )
 
 
@@ -197,3 +204,8 @@ class Taps(NamedTuple):
     node: Ints
     out: Floats
     stride: int
+
+
+def cut(start: int, stop: int, tile_rows: int, shard: int, shards: int) -> int:
+    """The row at which a shard of start..stop-1 begins. Shards are whole tiles."""
+    return min(start + -(-(stop - start) // tile_rows) * shard // shards * tile_rows, stop)

@@ -1,9 +1,10 @@
 """Run the sweep: choose an engine, cut the rows into tiles and shards, and share them among threads."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from contextlib import contextmanager
+from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -23,6 +24,7 @@ _TILE_BYTES = 256  # of one node's values: eight AVX2 registers
 _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
 _NUMPY_CELLS = 1 << 20  # in the largest temporary of a numpy tile
 _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread has woken
+_CREW_WORK = 1 << 16
 _MOST_SHARDS = 8
 _MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
@@ -101,6 +103,7 @@ class Machine:
         self.sweeps = self.kernels if self.is_fused else _PLAIN
         self.net = frames.wire(plan, scored, compiled=self.is_fused)
         self.w, self.g = frames.numbers(plan, dtype), frames.numbers(plan, dtype)
+        self.shared = {name: self.sweeps.Packed(getattr(self, name)) for name in ("net", "w")}
         self.weights, self.gradient = self.w.slots[:, 0], self.g.slots[:, 0]
 
     def tile_rows(self, rows: int) -> int:
@@ -127,13 +130,16 @@ class Machine:
 class Shards:
     """Passes over `rows` rows at a time. How rows are split depends on sizes alone, never on the threads."""
 
-    def __init__(self, machine: Machine, data: Rows, rows: int, *, backward: bool) -> None:
+    def __init__(
+        self, machine: Machine, data: Rows, rows: int, *, backward: bool, crewed: bool = False
+    ) -> None:
+        """If `crewed`, the threads are already awake, so smaller shards pay."""
         self.machine = machine
         self.tile_rows = machine.tile_rows(rows)
         plan = machine.plan
         work = rows * (plan.edges + 8 * plan.nodes) * machine.dtype.itemsize // 8
         # Two shards pay soonest; more pay only on machines that have the cores, so they must cost little.
-        worth = max(min(work // _SHARD_WORK, 2), work // (16 * _SHARD_WORK), 1)
+        worth = max(min(work // (_CREW_WORK if crewed else _SHARD_WORK), 2), work // (16 * _SHARD_WORK), 1)
         count = min(worth, -(-rows // self.tile_rows), _MOST_SHARDS) if machine.is_fused else 1
         gradients: list[Numbers] = [
             frames.numbers(plan, machine.dtype) if shard and backward else machine.g
@@ -144,32 +150,38 @@ class Shards:
             frames.tile(machine.net, self.tile_rows, data.columns, machine.dtype, backward=backward)
             for _ in range(self.threads)
         ]
-        self.passes = [
-            Pass(machine.net, machine.w, g, tiles[shard % self.threads], data)
-            for shard, g in enumerate(gradients)
+        self.passes = [Pass(machine.net, machine.w, g, tiles[0], data) for g in gradients]
+        self.packed = [
+            [machine.sweeps.Packed(job._replace(tile=tile, **machine.shared)) for job in self.passes]
+            for tile in tiles
         ]
-        self.packed = [machine.sweeps.Packed(job) for job in self.passes]
+        """[thread][shard]: a thread has its tile, and a shard its gradient."""
 
     def share(self, work: Callable[[Any, int, int], Any], start: int, stop: int) -> Sequence[Any]:
         """The result of `work(job, start, stop)` for each shard."""
-        count, threads = len(self.packed), self.threads
+        count = len(self.passes)
         if count == 1:
-            return [work(self.packed[0], start, stop)]
-        tiles = -(-(stop - start) // self.tile_rows)
-        cuts = [min(start + tiles * shard // count * self.tile_rows, stop) for shard in range(count + 1)]
+            return [work(self.packed[0][0], start, stop)]
+        cuts = [frames.cut(start, stop, self.tile_rows, shard, count) for shard in range(count + 1)]
         results = [None] * count
 
         def run(thread: int) -> None:
-            for shard in range(thread, count, threads):
-                results[shard] = work(self.packed[shard], cuts[shard], cuts[shard + 1])
+            for shard in range(thread, count, self.threads):
+                results[shard] = work(self.packed[thread][shard], cuts[shard], cuts[shard + 1])
 
-        others = [_pool(os.getpid()).submit(partial(run, thread)) for thread in range(1, threads)]
-        try:
+        with self.beside(run):
             run(0)
+        return results
+
+    @contextmanager
+    def beside(self, work: Callable[[int], None]) -> Iterator[None]:
+        """Run `work(thread)` on each of the other threads while the block runs, and wait for them after it."""
+        others = [_pool(os.getpid()).submit(work, thread) for thread in range(1, self.threads)]
+        try:
+            yield
         finally:
             for other in others:
                 other.result()
-        return results
 
     def score(self, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
         """As `sweep.score_rows`; the gradient ends up in the machine's `g`."""

@@ -91,6 +91,10 @@ def gather_slopes(net: Wiring, n: Any, w: Numbers, g: Numbers, tile: Tile) -> Re
     return tile.d[n]
 
 
+def finish_gradient(net: Wiring, g: Numbers, tile: Tile) -> None:
+    """After the last tile. numpy's sums are complete as they are."""
+
+
 def scatter_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
     """The transpose of `weighted_sum`, over the edges that enter a dense block."""
     first, last = net.first[block : block + 2].tolist()

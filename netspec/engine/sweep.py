@@ -10,6 +10,7 @@ from netspec.engine.primitives import (
     Choice,
     across,
     each,
+    finish_gradient,
     gather_gradient,
     gather_slopes,
     load,
@@ -135,6 +136,8 @@ def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient:
         if want_gradient:
             seed(net, tile)
             backward(net, job.w, job.g, tile)
+    if want_gradient:
+        finish_gradient(net, job.g, job.tile)
     return loss
 
 

@@ -38,7 +38,9 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
     part = objective.whole
     if per_epoch > 1:
         by_row = np.asfortranarray(objective.examples.table)  # a shuffled row is then one run of memory
-        part = Shards(machine, frames.rows_of(by_row, order.reshape(-1)), settings.batch, backward=True)
+        part = Shards(
+            machine, frames.rows_of(by_row, order.reshape(-1)), settings.batch, backward=True, crewed=True
+        )
         order[:] = objective.examples.file_order
     memory = frames.aligned(2 * vectors, width, machine.dtype)
     rule, rates = UPDATES[settings.optimizer], np.zeros(most_updates)
@@ -86,11 +88,11 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
 
 
 def _step_loop(objective: Objective, part: Shards, job: Descent) -> Callable[[int, int], None]:
-    """Wholly compiled where one thread does the work; else the plain loop, over compiled or plain parts."""
+    """Compiled, for one thread or for a crew; or the plain loop, around numpy's sweep."""
     kernels = objective.machine.kernels
     packed = kernels.Packed(job)
-    if objective.machine.is_fused and len(part.passes) == 1:
-        return partial(kernels.run_steps, packed)
+    if objective.machine.is_fused:
+        return partial(kernels.run_steps, packed) if len(part.passes) == 1 else _crewed(objective, part, job)
     goal, trail = objective.packed, kernels.Packed(job.trail)
 
     def score_rows(which: Any, *arguments: Any) -> float:
@@ -104,3 +106,20 @@ def _step_loop(objective: Objective, part: Shards, job: Descent) -> Callable[[in
         record=lambda _, __, epoch, value: kernels.record(goal, trail, epoch, value),
         move=lambda _, rate: kernels.move(packed, rate),
     )
+
+
+def _crewed(objective: Objective, part: Shards, job: Descent) -> Callable[[int, int], None]:
+    kernels = objective.machine.kernels
+    crews = {shards: kernels.crew.crew_of(shards.packed) for shards in (objective.whole, part)}
+    whole = crews[objective.whole]
+    packed = kernels.Packed(job._replace(whole=whole, part=crews[part]))
+
+    def run_steps(first: int, last: int) -> None:
+        whole.board[kernels.crew.DISMISSED] = 0
+        with part.beside(partial(kernels.assist, packed)):
+            try:
+                kernels.lead_steps(packed, first, last)
+            finally:
+                whole.board[kernels.crew.DISMISSED] = 1
+
+    return run_steps

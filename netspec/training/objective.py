@@ -40,7 +40,13 @@ class Objective:
         self.plan, self.parameters, self.examples = plan, parameters, examples.cast(settings.dtype)
         self.machine = machine = Machine(plan, examples.scored, settings.engine, settings.dtype, threads)
         self.weights, self.gradient = machine.weights, machine.gradient
-        self.whole = Shards(machine, frames.rows_of(self.examples.table), examples.rows, backward=True)
+        self.whole = Shards(
+            machine,
+            frames.rows_of(self.examples.table),
+            examples.rows,
+            backward=True,
+            crewed=settings.takes_steps,
+        )
         lower, upper = start.copy(), start.copy()
         free = parameters.free
         lower[free], upper[free] = parameters.lower[free], parameters.upper[free]

@@ -9,6 +9,7 @@ import numpy as np
 from netspec.engine.machine import EngineName, choose_engine
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.updates import UPDATES
 from netspec.training.examples import Examples
 
 _DESCENTS = ("sgd", "adam")
@@ -56,6 +57,11 @@ class Settings:
 
     def uses(self, key: str) -> bool:
         return self.optimizer in ONLY_FOR.get(key, (self.optimizer,))
+
+    @property
+    def takes_steps(self) -> bool:
+        """Whether the optimizer is an update rule of the step loop."""
+        return self.optimizer in UPDATES
 
     def sweeps(self, rows: int) -> float:
         """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""

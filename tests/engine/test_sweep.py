@@ -116,7 +116,8 @@ def test_the_engines_agree_at_any_number_of_rows(rows):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"optimizer": "lbfgs"}, {"optimizer": "adam", "batch": "all"}, {"batch": 9000}]
+    "settings",
+    [{"optimizer": "lbfgs"}, {"optimizer": "adam", "batch": "all"}, {"batch": 9000}, {"batch": 700}],
 )
 def test_the_number_of_threads_changes_nothing(settings):
     spec, data = oracle.random_spec(2, rows=20_000)

@@ -1,6 +1,6 @@
 """Named columns that know where each row came from, read as numbers or as words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import isfinite, nan
@@ -158,6 +158,19 @@ class Table:
         columns = [picked(cells, indices) for cells in self._piece.columns]
         piece = replace(self._piece, columns=columns, lines=self._piece.lines[indices])
         return Table(piece, self._request, self._notation)
+
+    def parts(self, rows: int) -> Iterator["Table"]:
+        """The table in runs of at most so many rows; at least one."""
+        if len(self) <= rows:
+            yield self
+            return
+        for run in (slice(start, start + rows) for start in range(0, len(self), rows)):
+            columns = [cells[run] for cells in self._piece.columns]
+            yield Table(
+                replace(self._piece, columns=columns, lines=self._piece.lines[run]),
+                self._request,
+                self._notation,
+            )
 
     def problem(self, row: int, name: str | None, message: str, hint: str = "") -> Problem:
         """A problem placed at the line of the file, or the row of the sheet, that `row` came from."""

@@ -111,13 +111,13 @@ def define_choice(choice: Choice) -> None:
     define(choice, typer, emit, (types.Integer, types.VarArg(types.Any)))
 
 
-def define_reduction(function: Any, reduce: Callable[..., Value], arity: int = 1) -> None:
+def define_reduction(function: Any, reduce: Callable[..., Value]) -> None:
     """Compile a function from lanes to one scalar."""
 
     def emit(context: Any, builder: Any, call: Any, values: Any) -> Value:
         return reduce(Vectors(builder, values[0].type), *values)
 
-    define(function, lambda x, *others: x.dtype, emit, (Lanes,) * arity)
+    define(function, lambda x: x.dtype, emit, (Lanes,))
 
 
 def _address(context: Any, builder: Any, array: LanesArray, pointer: Value, index: Value, kind: Any) -> Value:

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+from numba.extending import intrinsic
+
 from netspec.engine import primitives as plain
 from netspec.engine.compiled.lanes import define_reduction, filled, lanes_at, scalars, width_of
 from netspec.engine.compiled.vectors import Vectors
 
 
-def dot(a: Any, b: Any) -> Any:
-    return plain.across(a * b)
+@intrinsic
+def add_products(typing: Any, total: Any, a: Any, b: Any) -> Any:
+    return total(total, a, b), lambda context, builder, call, v: Vectors(builder, v[1].type).add_products(*v)
 
 
-define_reduction(dot, Vectors.dot, arity=2)
 define_reduction(plain.across, lambda vectors, x: vectors.reduce(x, vectors.add))
 define_reduction(plain.total, lambda vectors, x: vectors.reduce(x, vectors.add))
 define_reduction(plain.largest, lambda vectors, x: vectors.reduce(x, vectors.maximum))
@@ -67,20 +69,34 @@ def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
         z[n] = total
 
 
+def add_gradient(net: Any, k: Any, g: Any, tile: Any, value: Any, slope: Any) -> None:
+    """Adding across a register costs more than the products do, so it waits for the last tile."""
+    if width_of(tile.y) == 1:
+        g.edge[net.out_edge[k]] += plain.across(value * slope)
+    else:
+        tile.partial[k] = add_products(tile.partial[k], value, slope)
+
+
 def gather_gradient(net: Any, n: Any, g: Any, tile: Any) -> None:
     value = tile.y[n]
     for k in range(net.out_start[n], net.out_start[n + 1]):
-        g.edge[net.out_edge[k]] += dot(value, tile.d[net.out_target[k]])
+        add_gradient(net, k, g, tile, value, tile.d[net.out_target[k]])
 
 
 def gather_slopes(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
     """Going by source keeps its value and its slope in registers: one load for each edge, and no store."""
     value, total = tile.y[n], filled(0.0, tile.d) if net.in_place else tile.d[n]
     for k in range(net.out_start[n], net.out_start[n + 1]):
-        e, slope = net.out_edge[k], tile.d[net.out_target[k]]
-        total += w.edge[e] * slope
-        g.edge[e] += dot(value, slope)
+        slope = tile.d[net.out_target[k]]
+        total += w.edge[net.out_edge[k]] * slope
+        add_gradient(net, k, g, tile, value, slope)
     return total
+
+
+def finish_gradient(net: Any, g: Any, tile: Any) -> None:
+    for k in range(net.out_start[net.nodes] if width_of(tile.y) > 1 else 0):
+        g.edge[net.out_edge[k]] = plain.across(tile.partial[k])
+        tile.partial[k] = 0.0
 
 
 def scatter_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
@@ -88,12 +104,14 @@ def scatter_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
 
 
 FORMS: dict[Any, Any] = {
+    add_gradient: add_gradient,
     plain.each: each,
     plain.add_to: add_to,
     plain.copy_to: copy_to,
     plain.load: load,
     plain.store: store,
     plain.weighted_sum: weighted_sum,
+    plain.finish_gradient: finish_gradient,
     plain.gather_gradient: gather_gradient,
     plain.gather_slopes: gather_slopes,
     plain.scatter_slopes: scatter_slopes,

@@ -5,11 +5,12 @@ are right to a few units in the last place and keep infinities and NaN; results 
 float become zero.
 """
 
-from functools import partial
+from functools import cache, partial
 from math import factorial, inf, log, nan, sqrt
 from typing import Any, NamedTuple
 
 from llvmlite import ir
+from numpy.polynomial import Chebyshev, Polynomial
 
 from netspec.ops.tracing import Language
 
@@ -28,10 +29,20 @@ class Format(NamedTuple):
 
 
 _FORMATS = {
-    "double": Format(64, 52, 1023, (-708.4, 710.0), 13, 10, 0.6931471803691238, 1.9082149292705877e-10),
-    "float": Format(32, 23, 127, (-87.4, 88.9), 7, 5, 0.693359375, -2.1219444005469057e-4),
+    "double": Format(64, 52, 1023, (-708.4, 710.0), 11, 10, 0.6931471803691238, 1.9082149292705877e-10),
+    "float": Format(32, 23, 127, (-87.4, 88.9), 6, 5, 0.693359375, -2.1219444005469057e-4),
 }
 _FUSE = ("contract",)
+
+
+@cache
+def _exp_series(terms: int) -> list[float]:
+    """2·(exp(r) - 1) / r for |r| <= ½ ln 2: a long Taylor series, less its last Chebyshev terms."""
+    series = Polynomial([2 / factorial(n) for n in range(1, terms + 5)])
+    for degree in range(terms + 3, terms - 1, -1):
+        last = Chebyshev.basis(degree, [-log(2) / 2, log(2) / 2]).convert(kind=Polynomial)
+        series = (series - last * (series.coef[degree] / last.coef[degree])).truncate(degree)
+    return [float(c) for c in series.coef]
 
 
 class Vectors:
@@ -115,13 +126,12 @@ class Vectors:
         lanes = ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(first, first + count)))
         return self.builder.shuffle_vector(x, x, lanes)
 
-    def dot(self, a: Value, b: Value) -> Value:
-        """Products are added up a register at a time, as fused multiply-adds, and only then halved."""
-        count = min(self.vector.count, 256 // self.format.bits)
-        total = self.multiply(self.part(a, 0, count), self.part(b, 0, count))
-        for first in range(count, self.vector.count, count):
+    def add_products(self, total: Value, a: Value, b: Value) -> Value:
+        """Add a·b to a narrower total, a piece at a time, as fused multiply-adds."""
+        count = total.type.count
+        for first in range(0, self.vector.count, count):
             total = self.add(total, self.multiply(self.part(a, first, count), self.part(b, first, count)))
-        return self.reduce(total, self.add)
+        return total
 
     def _polynomial(self, x: Value, coefficients: list[float]) -> Value:
         """Σ c[k]·x^k. One row alone waits on each result, so it takes Estrin's shorter chain, not Horner's."""
@@ -146,7 +156,7 @@ class Vectors:
         r = self.subtract(x, self.multiply(k, constant(form.ln2_head)))
         r = self.subtract(r, self.multiply(k, constant(form.ln2_tail)))
         half = self.builder.shl(self.builder.bitcast(rounded, self.whole), self.integer(form.fraction))
-        series = self._polynomial(r, [2 / factorial(n) for n in range(1, form.exp_terms + 1)])
+        series = self._polynomial(r, _exp_series(form.exp_terms))
         return self.builder.bitcast(half, self.vector), self.multiply(series, r)
 
     def exp(self, x: Value) -> Value:
