@@ -19,7 +19,13 @@ _TABLE_NAME = re.compile(r"\.values-[0-9a-f]{12}\.csv")
 
 def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
     if os.path.exists(path) and any(os.path.exists(file) and path.samefile(file) for file in inputs):  # noqa: PTH110
-        raise NetspecError(_refusal(path, "is one of the files that this was read from"))
+        raise NetspecError(
+            Problem(
+                "is one of the files that this was read from, so it is not replaced",
+                "choose another path",
+                place=Place(str(path)),
+            )
+        )
 
 
 def refuse_unfit(path: Path) -> None:

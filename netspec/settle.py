@@ -45,7 +45,15 @@ def settle(model: Model, *, as_table: bool = False) -> tuple[Source, Stored | No
             _declare_stranded(document, model, stored)
         _write_inputs(document, model, only_stated=True)
     _write_outputs(document, model)
-    return replace(model.source, document=document), stored
+    source = replace(model.source, document=document)
+    # Overlays on members can say things that a group's matrix cannot; the table goes by name, and says anything.
+    if stored is None and graph.roster.overlays and not _holds(source, model):
+        return settle(model, as_table=True)
+    return source, stored
+
+
+def _holds(source: Source, model: Model) -> bool:
+    return np.array_equal(Model(source).values, model.values, equal_nan=True)
 
 
 def _fits_inline(model: Model) -> bool:
@@ -102,7 +110,11 @@ def _write_parameter(
             changes["value"] = value if inline or len(live) == 1 else None
         elif not covered[slots].all():
             changes["value"] = value
-    covered[slots] = True
+    said = slots
+    if declared.key[3:] == (ALL_INPUTS,):  # it is written by name, less the inputs that have their own entry
+        own, graph = as_entries(document["nodes"][declared.key[1]]["from"]), model.graph
+        said = slots[[graph.entry(source).name not in own for source in graph.plan.source[slots].tolist()]]
+    covered[said] = True
     if parameter.pull is not None and parameter.toward is None:
         changes["toward"] = written(model.graph.parameters.toward)
     if changes:
