@@ -85,8 +85,9 @@ class Ours:
     def check(self, name: str, train: Train) -> None:
         """The tolerance is a share of the loss's change, so a peer that takes other steps cannot pass."""
         start, *_, end = self._first_losses
-        share = 1e-3 if self.dtype == "float32" else 1e-4  # FANN holds its rate and its loss in float32
-        agree(name, train(_CHECKED_STEPS), end, share * abs(start - end))
+        share = 1e-3 if self.dtype == "float32" else 1e-4
+        rounding = 2e-6 * end  # of a sum in float32, which FANN's loss always is
+        agree(name, train(_CHECKED_STEPS), end, share * abs(start - end) + rounding)
 
     def rivals(
         self, forms: dict[str, Train | str], clock: Clock, per: float = 1, note: str = ""
