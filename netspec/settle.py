@@ -110,11 +110,7 @@ def _write_parameter(
             changes["value"] = value if inline or len(live) == 1 else None
         elif not covered[slots].all():
             changes["value"] = value
-    said = slots
-    if declared.key[3:] == (ALL_INPUTS,):  # it is written by name, less the inputs that have their own entry
-        own, graph = as_entries(document["nodes"][declared.key[1]]["from"]), model.graph
-        said = slots[[graph.entry(source).name not in own for source in graph.plan.source[slots].tolist()]]
-    covered[said] = True
+    covered[slots] = True
     if parameter.pull is not None and parameter.toward is None:
         changes["toward"] = written(model.graph.parameters.toward)
     if changes:
