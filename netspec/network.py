@@ -36,7 +36,7 @@ Columns = dict[str, NDArray[Any]]
 StrPath = str | PathLike[str]
 
 _LIKELY_CALLS = 20
-_PART_CELLS = 1 << 19  # few enough to stay in the cache from reading to running
+_PART_CELLS = 1 << 20  # few enough to stay in the cache from reading to running
 _CELLS = (str, float, int)
 
 

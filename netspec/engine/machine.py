@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from netspec.arrays import Floats, Ints
 from netspec.engine import frames, steps, sweep
-from netspec.engine.frames import Numbers, Pass, Rows, Scored, Taps
+from netspec.engine.frames import Numbers, Pass, Rows, Scored, Taps, Wiring
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.losses import LOSSES
@@ -21,13 +22,17 @@ from netspec.ops.losses import LOSSES
 EngineName = Literal["numpy", "compiled"]
 
 _TILE_BYTES = 256  # of one node's values: eight AVX2 registers
+_MANY_EDGES = 1000  # from here on, half a tile is quicker: it spills no register, and stays in the cache
 _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
 _NUMPY_CELLS = 1 << 20  # in the largest temporary of a numpy tile
 _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread has woken
-_CREW_WORK = 1 << 16
+_CREW_WORK = 1 << 15
 _MOST_SHARDS = 8
 _MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
+
+_WIRINGS: WeakKeyDictionary[Plan, dict[tuple[Scored, bool], tuple[Any, Wiring]]] = WeakKeyDictionary()
+"""Packed and plain, since every start and every fold of a plan needs them again."""
 
 
 def is_compilable(plan: Plan, scored: Scored) -> bool:
@@ -101,14 +106,18 @@ class Machine:
         by_numpy, by_compiled = _row_seconds(plan)
         self.is_fused = engine == "compiled" and by_compiled <= by_numpy
         self.sweeps = self.kernels if self.is_fused else _PLAIN
-        self.net = frames.wire(plan, scored, compiled=self.is_fused)
+        wirings = _WIRINGS.setdefault(plan, {})
+        if (key := (scored, self.is_fused)) not in wirings:
+            wirings[key] = self.sweeps.Packed(net := frames.wire(plan, scored, compiled=self.is_fused)), net
+        packed_net, self.net = wirings[key]
         self.w, self.g = frames.numbers(plan, dtype), frames.numbers(plan, dtype)
-        self.shared = {name: self.sweeps.Packed(getattr(self, name)) for name in ("net", "w")}
+        self.shared = {"net": packed_net, "w": self.sweeps.Packed(self.w)}
         self.weights, self.gradient = self.w.slots[:, 0], self.g.slots[:, 0]
 
     def tile_rows(self, rows: int) -> int:
         if self.is_fused:
-            return 1 if rows <= _FEW_ROWS else _TILE_BYTES // self.dtype.itemsize
+            size = _TILE_BYTES // (2 if self.plan.edges >= _MANY_EDGES else 1)
+            return 1 if rows <= _FEW_ROWS else size // self.dtype.itemsize
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != frames.DENSE]
         tallest = max(
             self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max()

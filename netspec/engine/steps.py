@@ -41,6 +41,7 @@ class Trail(NamedTuple):
     objective: Floats  # [epochs]
     steepest: Floats  # [epochs]: the largest entry of the projected weight · ∇J
     weights: Lanes  # [epochs · vectors]
+    watch_gradient: int  # whether `steepest` is wanted
 
 
 class Descent(NamedTuple):
@@ -49,7 +50,6 @@ class Descent(NamedTuple):
     whole: Pass  # all rows
     part: Pass  # minibatches, which visit `part.data.order`: one run of all the rows for each epoch
     batch: int
-    watch_gradient: int  # whether minibatch training also takes the full gradient at each epoch
     rule: int
     momentum: float
     rates: Floats  # for each update of a call
@@ -76,7 +76,8 @@ def projected(w: Real, g: Real, lower: Real, upper: Real) -> Real:
 
 
 def clipped(w: Real, lower: Real, upper: Real) -> Real:
-    return np.minimum(np.maximum(w, lower), upper)
+    raised = np.where(w < lower, lower, w)
+    return np.where(raised > upper, upper, raised)
 
 
 def steepest(goal: Goal) -> float:
@@ -88,7 +89,7 @@ def steepest(goal: Goal) -> float:
 
 def record(goal: Goal, trail: Trail, epoch: int, objective: float) -> None:
     trail.objective[epoch] = objective
-    trail.steepest[epoch] = steepest(goal)
+    trail.steepest[epoch] = steepest(goal) if trail.watch_gradient else 0.0
     copy_to(trail.weights, epoch * goal.w.vectors, goal.w.lanes, goal.w.vectors)
 
 
@@ -119,7 +120,7 @@ def run_steps(
     at = batch * job.batch
     for step in range(last - first):
         if at == 0:
-            loss = score_rows(job.whole, 0, rows, True, full or job.watch_gradient != 0)
+            loss = score_rows(job.whole, 0, rows, True, full or job.trail.watch_gradient != 0)
             record(goal, job.trail, epoch, add_penalty(goal, loss, rows))
         end = min(at + job.batch, rows)
         if not full:

@@ -51,7 +51,7 @@ def relu(z: Real) -> Real:
 
 
 def relu_slope(z: Real, y: Real) -> Real:
-    return np.where(y > 0, 1.0, 0.0)
+    return np.sign(y)
 
 
 def softplus(z: Real) -> Real:

@@ -33,13 +33,18 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         np.zeros(most_epochs),
         np.zeros(most_epochs),
         frames.aligned(most_epochs * vectors, width, machine.dtype),
+        int(settings.tolerance > 0),
     )
     order = np.zeros((most_epochs, rows if per_epoch > 1 else 0), np.int64)
     part = objective.whole
     if per_epoch > 1:
         by_row = np.asfortranarray(objective.examples.table)  # a shuffled row is then one run of memory
         part = Shards(
-            machine, frames.rows_of(by_row, order.reshape(-1)), settings.batch, backward=True, crewed=True
+            machine,
+            frames.rows_of(by_row, order.reshape(-1)),
+            settings.batch,
+            backward=True,
+            crewed=settings.is_crewed,
         )
         order[:] = objective.examples.file_order
     memory = frames.aligned(2 * vectors, width, machine.dtype)
@@ -50,7 +55,6 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         objective.whole.passes[0],
         part.passes[0],
         settings.batch,
-        int(settings.tolerance > 0),
         UPDATES.codes[rule.name],
         float(settings.momentum),
         rates,

@@ -45,7 +45,7 @@ class Objective:
             frames.rows_of(self.examples.table),
             examples.rows,
             backward=True,
-            crewed=settings.takes_steps,
+            crewed=settings.is_crewed,
         )
         lower, upper = start.copy(), start.copy()
         free = parameters.free

@@ -59,9 +59,9 @@ class Settings:
         return self.optimizer in ONLY_FOR.get(key, (self.optimizer,))
 
     @property
-    def takes_steps(self) -> bool:
-        """Whether the optimizer is an update rule of the step loop."""
-        return self.optimizer in UPDATES
+    def is_crewed(self) -> bool:
+        """Whether threads share each update of the step loop. Several starts keep them busy as it is."""
+        return self.optimizer in UPDATES and self.restarts == 1
 
     def sweeps(self, rows: int) -> float:
         """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""

@@ -51,7 +51,9 @@ class Watch:
 
     def chunk(self, most: int) -> int:
         """How many epochs to run next: few enough that little is wasted when a rule stops the run."""
-        return max(1, min(most, self.settings.epochs - self.run.epochs, 16 + self.run.epochs // 8))
+        return max(
+            1, min(most, self.settings.epochs - self.run.epochs, max(16, most // 16) + self.run.epochs // 8)
+        )
 
     def halted(self) -> str:
         """A reason to stop that has nothing to do with the numbers."""
