@@ -1,5 +1,7 @@
 """The `netspec` command: a thin shell over the Python API."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 
@@ -17,4 +19,7 @@ app.registered_commands.sort(key=lambda command: _ORDER.index(str(command.name))
 
 
 def main() -> None:
+    # Imports make many objects and little garbage: collecting among them, then and at exit, takes a fifth of a run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="netspec")
