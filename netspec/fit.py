@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
@@ -10,23 +10,18 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from netspec import bind, rows
+from netspec import rows
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
-from netspec.data.encoding import Encoding
 from netspec.data.split import Sides
-from netspec.engine.frames import Scored
 from netspec.ensemble import average
-from netspec.errors import DataError, Key, Place, Problem, SpecError, listed, quoted, suggest
+from netspec.errors import DataError, Place, Problem, SpecError, quoted, suggest
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
-from netspec.spec import model as spec
+from netspec.staging import stages_of
 from netspec.training.diagnosis import Evidence, diagnose
-from netspec.training.examples import Examples
 from netspec.training.journal import Journal
-from netspec.training.least_squares import unsolvable
 from netspec.training.metrics import Scores
-from netspec.training.settings import Settings, resolve
 from netspec.training.stages import Progress, Stage, Trainer
 from netspec.training.watch import Run
 from netspec.version import __version__
@@ -95,7 +90,7 @@ def fit(
     with model.source.locating():
         encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
         problems: list[Problem] = []
-        stages = list(_stages(model, encoding, sides, problems))
+        stages = list(stages_of(model, encoding, sides, problems))
     journal = Journal(checkpoint, _fingerprint(model, stages)) if checkpoint else None
     default = graph.complete(np.full(graph.plan.size, np.nan))
     trainer = Trainer(
@@ -164,77 +159,6 @@ def target_rows(old: Model, new: Model) -> list[int]:
     """Other wiring may put the outputs in another order."""
     row = {old.graph.names[node]: at for at, node in enumerate(old.encoding.scored)}
     return [row[new.graph.names[node]] for node in new.encoding.scored]
-
-
-def stated_settings(table: spec.Settings) -> dict[str, Any]:
-    return {key: value for key in spec.Settings.model_fields if (value := getattr(table, key)) is not None}
-
-
-def _stages(model: Model, encoding: Encoding, sides: Sides, problems: list[Problem]) -> Iterator[Stage]:
-    graph, table = model.graph, model.source.spec.train
-    shared, unused = _examples(model, encoding, sides), list(stated_settings(table))
-    for at, stage in enumerate(table.stages or [spec.Stage()]):
-        key: Key = ("train", "stages", at) if table.stages else ("train",)
-        train, validation = shared
-        if stage.outputs is not None:
-            train, validation = _stage_examples(model, encoding, sides, stage.outputs, key)
-        used = graph.upstream(train.scored.nodes)
-        chosen = used.copy()
-        if stage.only is not None:
-            chosen &= np.isin(
-                np.arange(len(used)), np.concatenate([graph.nodes(name) for name in stage.only])
-            )
-        if stage.only and not chosen[graph.plan.inputs :].any():
-            message = "`only` names no node that this stage's outputs depend on"
-            raise SpecError(Problem(message, "name nodes, not inputs", (*key, "only")))
-        parameters = graph.parameters.only(chosen[graph.plan.owner])
-        stated = stated_settings(table) | stated_settings(stage)
-        model.engine_name(stated.get("engine"), train.scored)
-        settings = resolve(stated, graph.plan, train)
-        _refuse_contradictions(model, parameters.moves(), train.scored, settings, key)
-        unused = [name for name in unused if not settings.uses(name)]
-        is_last = at >= len(table.stages) - 1
-        idle = [n for n in stated_settings(stage) if not settings.uses(n) or (n == "keep" and not is_last)]
-        for names, where in ((idle, key), (unused if is_last else [], ("train",))):
-            if names:
-                message = f"training with {settings.optimizer} makes no use of {listed(names)} here"
-                hint = "remove it, or choose another optimizer"
-                problems.append(Problem(message, hint, (*where, names[0]), None, "warning", "unused setting"))
-        yield Stage(parameters, used[graph.plan.owner], train, validation, settings)
-
-
-def _examples(model: Model, encoding: Encoding, sides: Sides) -> tuple[Examples, Examples | None]:
-    train = bind.examples(model.graph, encoding, sides.train)
-    has_validation = sides.validation.weight.sum() > 0
-    return train, bind.examples(model.graph, encoding, sides.validation, train) if has_validation else None
-
-
-def _stage_examples(
-    model: Model, encoding: Encoding, sides: Sides, outputs: Mapping[str, spec.Output], key: Key
-) -> tuple[Examples, Examples | None]:
-    """The same rows, with a stage's own targets."""
-    encoding = bind.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [], standardise=False)
-    if not encoding.targets:
-        raise SpecError(
-            Problem("this stage has no outputs", "name some, or remove the key", (*key, "outputs"))
-        )
-    everything = rows.dataset(model.source, encoding, sides.train.table, complete=True)
-    train, validation = (replace(everything.take(side.rows), weight=side.weight) for side in sides[:2])
-    encoding = encoding.fitted(train.inputs, train.targets, train.weight)
-    return _examples(model, encoding, Sides(train, validation, validation))
-
-
-def _refuse_contradictions(model: Model, moves: Any, scored: Scored, settings: Settings, key: Key) -> None:
-    if settings.keep > settings.restarts:
-        message = f"keep = {settings.keep} asks for more than the {settings.restarts} starts"
-        raise SpecError(Problem(message, "raise restarts", (*key, "keep")))
-    if settings.keep > 1 and any(target.positive and target.no for target in model.encoding.targets):
-        message = "keep cannot average a sign output that has `positive` words"
-        raise SpecError(Problem(message, 'give it activation = "step"', (*key, "keep")))
-    if settings.optimizer == "least_squares" and len(slots := unsolvable(model.graph.plan, moves, scored)):
-        fault = "is free, but least_squares solves only for linear final outputs with the squared loss"
-        hint = "make it fixed, name the output in a stage's `only`, or use another optimizer"
-        raise SpecError(*model.graph.slot_problems(slots, fault, hint))
 
 
 def _fingerprint(model: Model, stages: list[Stage]) -> str:

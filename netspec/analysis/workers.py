@@ -23,9 +23,9 @@ from netspec.analysis.trials import Ledger, Outcome, Trial, fingerprints
 from netspec.engine.frames import Scored
 from netspec.engine.machine import choose_engine, cores, is_compilable
 from netspec.errors import NetspecError, Problem, quoted
-from netspec.fit import stated_settings
 from netspec.ops.activations import ACTIVATIONS, Activation
 from netspec.ops.losses import LOSSES, Loss
+from netspec.staging import stated_settings
 from netspec.training.settings import resolve
 from netspec.version import __version__
 

@@ -16,7 +16,8 @@ from netspec import picture
 from netspec.analysis.outcomes import outcome_of
 from netspec.designer.design import Design, part, written_edge
 from netspec.designer.edits import written_bias
-from netspec.network import Answer, Network
+from netspec.network import Network
+from netspec.predictor import Answer
 from netspec.spec.names import member
 from netspec.spec.text import Document
 from netspec.spec.values import is_number

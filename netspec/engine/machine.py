@@ -27,6 +27,7 @@ _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
 _NUMPY_CELLS = 1 << 20  # in the largest temporary of a numpy tile
 _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread has woken
 _CREW_WORK = 1 << 15
+_SHARD_ROWS = 256  # so that adding up the shards' gradients is little beside making them
 _MOST_SHARDS = 8
 _MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
@@ -148,8 +149,9 @@ class Shards:
         plan = machine.plan
         work = rows * (plan.edges + 8 * plan.nodes) * machine.dtype.itemsize // 8
         # Two shards pay soonest; more pay only on machines that have the cores, so they must cost little.
-        worth = max(min(work // (_CREW_WORK if crewed else _SHARD_WORK), 2), work // (16 * _SHARD_WORK), 1)
-        count = min(worth, -(-rows // self.tile_rows), _MOST_SHARDS) if machine.is_fused else 1
+        two = min(work // (_CREW_WORK if crewed else _SHARD_WORK), 2)
+        more = min(work // (16 * _SHARD_WORK), rows // _SHARD_ROWS, _MOST_SHARDS)
+        count = min(max(two, more, 1), -(-rows // self.tile_rows)) if machine.is_fused else 1
         gradients: list[Numbers] = [
             frames.numbers(plan, machine.dtype) if shard and backward else machine.g
             for shard in range(1 << (count.bit_length() - 1))

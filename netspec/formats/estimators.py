@@ -16,7 +16,8 @@ from netspec.errors import listed, quoted
 from netspec.formats.draft import free_name
 from netspec.formats.scikit import named_inputs
 from netspec.loading import from_dict
-from netspec.network import Columns, Network
+from netspec.network import Network
+from netspec.predictor import Columns
 from netspec.spec.text import Document
 from netspec.training.metrics import cutoff
 

@@ -11,7 +11,8 @@ from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, comman
 from netspec.errors import NetspecError, Problem
 
 if TYPE_CHECKING:
-    from netspec.network import Columns, Network
+    from netspec.network import Network
+    from netspec.predictor import Columns
 
 
 @command("run")
