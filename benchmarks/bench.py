@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from numpy.typing import ArrayLike
 
 from benchmarks.results import Comparison, Growth, Time, line
@@ -48,6 +49,8 @@ def run_row(
     with tempfile.TemporaryDirectory() as folder:
         for result in row(Bench(Path(folder), np.random.default_rng(seed), quick, ours)):
             print(line(result.cells()), flush=True)
+    # A child process waits at its end for a sweep's idle workers, which would stay for five minutes.
+    get_reusable_executor().shutdown()
 
 
 def agree(name: str, theirs: ArrayLike, ours: ArrayLike, within: float) -> None:
