@@ -36,7 +36,7 @@ def test_check_train_eval_and_predict(cli):
     assert cli("eval", "car.trained.toml", "--json").json["test"] == trained["test"]
     assert "Wrote 1,728 rows" in cli("run", "car.trained.toml", "--data", "car.csv", "-o", "out.csv").out
     wanted = netspec.load("car.trained.toml").predict("car.csv")["reject"]
-    assert pd.read_csv("out.csv", float_precision="round_trip")["reject"].tolist() == wanted.tolist()
+    assert np.loadtxt("out.csv", skiprows=1).tolist() == wanted.tolist()
     assert cli("run", "car.trained.toml", "--data", "car.csv").out == Path("out.csv").read_text()
 
 
