@@ -1,6 +1,8 @@
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -277,3 +279,14 @@ def test_every_comment_in_a_list_survives(tmp_path):
     net.with_values(dict.fromkeys(net.weights, 1)).save(tmp_path / "net.toml")
     saved = (tmp_path / "net.toml").read_text()
     assert [saved.count(f"# {word}") for word in ("one", "two", "three", "four", "c")] == [1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("saved/*/*.toml")), ids=lambda path: path.stem
+)
+def test_specs_that_a_release_saved_give_the_same_answers(path):
+    """These files are never regenerated. A new format adds a folder."""
+    answers = json.loads(path.with_name("answers.json").read_text())
+    predicted = netspec.load(path).predict(answers.pop("rows"))
+    for name, values in answers.items():
+        assert predicted[name] == pytest.approx(values, rel=1e-12)
