@@ -145,14 +145,10 @@ def _outputs(net: Network) -> list[int]:
     return [*net.encoding.scored, *(node for name in staged for node in net.graph.nodes(name).tolist())]
 
 
-def _sums(graph: Graph) -> Bools:
-    return graph.plan.per_node(False, [block.combiner == "sum" for block in graph.plan.blocks])
-
-
 def _may_go(graph: Graph) -> Bools:
     """[edges]: where a weight of 0 is allowed, and means the same as no edge. A tie goes whole or not at all."""
     plan, parameters, tie = graph.plan, graph.parameters, graph.slots.tie
-    may = parameters.moves() & parameters.is_weight & _sums(graph)[plan.owner]
+    may = parameters.moves() & parameters.is_weight & plan.is_sum()[plan.owner]
     may &= (parameters.lower <= 0) & (parameters.upper >= 0)
     return np.asarray(may & ~np.isin(tie, tie[~may & (tie >= 0)]))[: plan.edges]
 
@@ -174,7 +170,7 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
 
     edges, reasons = ~weak, np.where(weak, "near zero", "leads nowhere").astype(object)
     biases = slice(plan.bias_at, plan.width_at)
-    absorbs = (graph.parameters.moves() & (graph.slots.tie < 0))[biases] & _sums(graph)
+    absorbs = (graph.parameters.moves() & (graph.slots.tie < 0))[biases] & plan.is_sum()
     absorbs &= ~np.isfinite(graph.parameters.lower[biases]) & ~np.isfinite(graph.parameters.upper[biases])
     varies = plan.per_node(True, [block.activation == "softmax" for block in plan.blocks])
     foldable = absorbs[plan.target] & (graph.slots.tie[: plan.edges] < 0)

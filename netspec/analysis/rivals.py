@@ -83,7 +83,7 @@ def _output_node(net: Network, target: Target, data: Dataset) -> Document:
 def movable(graph: Graph) -> Bools:
     """[edges]: those that a rewiring may move. Fixed and tied edges are part of what a node is."""
     plan = graph.plan
-    is_sum = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
+    is_sum = plan.is_sum()
     is_free = graph.parameters.moves() & (graph.slots.tie < 0)
     return np.asarray(is_free[: plan.edges] & is_sum[plan.target])
 

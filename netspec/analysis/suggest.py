@@ -130,7 +130,7 @@ def _screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats,
     sample = np.random.default_rng(0).permutation(len(data))[: max(_CELLS // plan.nodes, 200)]
     value, slope = _values_and_slopes(net, data.take(sample))
     steepness = np.square(slope).sum(axis=1)
-    is_sum = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
+    is_sum = plan.is_sum()
     targets = np.flatnonzero(is_sum & (steepness > 0))
     targets = targets[np.argsort(-steepness[targets], kind="stable")][: max(int(_PAIRS / plan.nodes), 1)]
     found: list[Floats] = [np.empty((3, 0))]

@@ -177,7 +177,7 @@ def _refuse_empty_nodes(layout: Layout, slots: Slots) -> None:
     """A node with no edge is a constant, but only if the user says so by giving a sum a bias."""
     plan, spec = layout.plan, layout.roster.spec
     biases = slice(plan.bias_at, plan.width_at)
-    sums = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
+    sums = plan.is_sum()
     constant = sums & slots.exists[biases] & (slots.said_by[biases] >= 0)
     empty = np.flatnonzero((np.diff(plan.start) == 0) & ~constant)
     entries = {layout.entry(node).name: node for node in empty[empty >= plan.inputs].tolist()}

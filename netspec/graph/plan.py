@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.arrays import Ints
+from netspec.arrays import Bools, Ints
 from netspec.ops.combiners import COMBINERS
 
 
@@ -83,6 +83,10 @@ class Plan:
     def per_node(self, of_inputs: Any, of_blocks: list[Any]) -> NDArray[Any]:
         """[nodes]: one value for the inputs and one for each block, spread over their nodes."""
         return np.repeat([of_inputs, *of_blocks], [last - first for first, last in pairwise(self.bounds)])
+
+    def is_sum(self) -> Bools:
+        """[nodes]: whether a node is a weighted sum. An input is not."""
+        return self.per_node(False, [block.combiner == "sum" for block in self.blocks])
 
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The number of each edge, or -1 where there is none."""

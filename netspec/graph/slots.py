@@ -50,7 +50,7 @@ class Slots:
     def __init__(self, plan: Plan) -> None:
         """The defaults: edges are unset; a sum has a bias that starts at 0; a width starts at 1."""
         size, edges, widths = plan.size, plan.edges, plan.size - plan.width_at
-        sums = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
+        sums = plan.is_sum()
         wide = plan.per_node(False, [COMBINERS[block.combiner].has_width for block in plan.blocks])
         unit = plan.per_node(False, [COMBINERS[block.combiner].unit_weights for block in plan.blocks])
         self.exists = np.concatenate([np.ones(edges, bool), sums, wide[:widths]])

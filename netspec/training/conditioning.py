@@ -22,7 +22,7 @@ class Conditioning:
                 inputs[wild].mean(axis=1, dtype=float),
                 inputs[wild].std(axis=1, dtype=float),
             )
-        sums = plan.per_node(False, [block.combiner == "sum" for block in plan.blocks])
+        sums = plan.is_sum()
         edges = free[free < plan.edges]
         self.edges = np.flatnonzero(np.isin(plan.source[edges], wild) & sums[plan.target[edges]])
         source, bias = plan.source[edges[self.edges]], plan.bias_at + plan.target[edges[self.edges]]

@@ -100,7 +100,7 @@ def finish_gradient(net: Any, g: Any, tile: Any) -> None:
 
 
 def scatter_slopes(net: Any, block: Any, w: Any, g: Any, tile: Any) -> None:
-    pass
+    """Never reached: `frames.wire` marks no block as dense for compiled code."""
 
 
 FORMS: dict[Any, Any] = {
