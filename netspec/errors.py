@@ -38,6 +38,10 @@ class Problem:
     severity: Literal["error", "warning"] = "error"
     kind: str = ""
 
+    @classmethod
+    def warning(cls, kind: str, message: str, hint: str = "", key: Key = ()) -> "Problem":
+        return cls(message, hint, key, severity="warning", kind=kind)
+
     def __str__(self) -> str:
         place = self.place
         head = (f"{place}: " if place else "") + ("warning: " if self.severity == "warning" else "")
