@@ -7,15 +7,15 @@ from netspec.errors import DataError, NetspecError, Problem, SpecError
 from netspec.version import __version__
 
 if TYPE_CHECKING:
-    from netspec.analysis.checks import run_checks as run_checks
-    from netspec.analysis.compare import compare as compare
+    from netspec.analysis.checking.checks import run_checks as run_checks
     from netspec.analysis.diff import diff as diff
-    from netspec.analysis.explain import explain as explain
-    from netspec.analysis.overview import overview as overview
-    from netspec.analysis.prune import prune as prune
-    from netspec.analysis.report import report as report
-    from netspec.analysis.suggest import suggest as suggest
-    from netspec.analysis.sweep import sweep as sweep
+    from netspec.analysis.experiments.compare import compare as compare
+    from netspec.analysis.experiments.prune import prune as prune
+    from netspec.analysis.experiments.suggest import suggest as suggest
+    from netspec.analysis.experiments.sweep import sweep as sweep
+    from netspec.analysis.explaining.explain import explain as explain
+    from netspec.analysis.explaining.overview import overview as overview
+    from netspec.analysis.reporting.report import report as report
     from netspec.fit import Fit as Fit
     from netspec.formats import convert as convert
     from netspec.formats.estimators import NetspecClassifier as NetspecClassifier
@@ -34,21 +34,21 @@ if TYPE_CHECKING:
 _HOMES = {
     "Fit": "fit",
     "Network": "network",
-    "compare": "analysis.compare",
+    "compare": "analysis.experiments.compare",
     "convert": "formats",
     "diff": "analysis.diff",
-    "explain": "analysis.explain",
+    "explain": "analysis.explaining.explain",
     "from_dict": "loading",
     "from_networkx": "formats.graphs",
     "from_sklearn": "formats.scikit",
     "NetspecClassifier": "formats.estimators",
     "NetspecRegressor": "formats.estimators",
-    "overview": "analysis.overview",
-    "prune": "analysis.prune",
-    "report": "analysis.report",
-    "run_checks": "analysis.checks",
-    "suggest": "analysis.suggest",
-    "sweep": "analysis.sweep",
+    "overview": "analysis.explaining.overview",
+    "prune": "analysis.experiments.prune",
+    "report": "analysis.reporting.report",
+    "run_checks": "analysis.checking.checks",
+    "suggest": "analysis.experiments.suggest",
+    "sweep": "analysis.experiments.sweep",
     "json_schema": "spec.schema",
     "load": "loading",
     "loads": "loading",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netspec
-from netspec.analysis.summary import summarise
+from netspec.analysis.checking.summary import summarise
 
 
 def network(inputs=("a",), output=None, data=None, **node):

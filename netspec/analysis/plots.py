@@ -13,11 +13,11 @@ import numpy as np
 
 from netspec import picture
 from netspec.analysis import domain
-from netspec.analysis import residuals as diagnostics
-from netspec.analysis.importance import importance as importance_of
-from netspec.analysis.importance import typical_inputs
+from netspec.analysis.explaining import residuals as diagnostics
+from netspec.analysis.explaining.importance import importance as importance_of
+from netspec.analysis.explaining.importance import typical_inputs
+from netspec.analysis.explaining.residuals import Errors
 from netspec.analysis.outcomes import find_target
-from netspec.analysis.residuals import Errors
 from netspec.analysis.space import Axis, Space, product, written
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset

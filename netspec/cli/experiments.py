@@ -13,12 +13,12 @@ from netspec.cli.progress import progress_bar
 from netspec.errors import listed
 
 if TYPE_CHECKING:
-    from netspec.analysis.compare import Comparison
     from netspec.analysis.diff import Change, Difference, Push
-    from netspec.analysis.folds import Record
-    from netspec.analysis.prune import Pruning
-    from netspec.analysis.suggest import Suggestions
-    from netspec.analysis.sweep import Sweep
+    from netspec.analysis.experiments.compare import Comparison
+    from netspec.analysis.experiments.folds import Record
+    from netspec.analysis.experiments.prune import Pruning
+    from netspec.analysis.experiments.suggest import Suggestions
+    from netspec.analysis.experiments.sweep import Sweep
     from netspec.analysis.workers import Running
 
 FoldCount = Annotated[int | None, typer.Option(min=2, metavar="K", help="Default: data.folds, or 5.")]
@@ -75,7 +75,7 @@ def _diagnosis(record: "Record") -> str:
 
 
 def sweep_lines(result: "Sweep") -> Iterator[str]:
-    from netspec.analysis.grid import described, spelled
+    from netspec.analysis.experiments.grid import described, spelled
 
     if result.resumed:
         yield f"Took {text.count(result.resumed, 'fit')} from the checkpoint."

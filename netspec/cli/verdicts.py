@@ -9,7 +9,7 @@ from netspec.cli.app import FAILED, Call, Result
 from netspec.errors import quoted
 
 if TYPE_CHECKING:
-    from netspec.analysis.checks import Verdict
+    from netspec.analysis.checking.checks import Verdict
 
 
 def options(call: Call) -> list[str]:

@@ -15,9 +15,9 @@ import networkx as nx
 
 from netspec import picture, rows
 from netspec.analysis import domain
-from netspec.analysis.checks import validate_checks
-from netspec.analysis.lints import lint_wiring
-from netspec.analysis.summary import summarise
+from netspec.analysis.checking.checks import validate_checks
+from netspec.analysis.checking.lints import lint_wiring
+from netspec.analysis.checking.summary import summarise
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.designer.home import Home, stamp, variants

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, validate_call
 
 from netspec import picture
-from netspec.analysis.checks import run_checks
+from netspec.analysis.checking.checks import run_checks
 from netspec.designer import edits
 from netspec.designer.design import Design, part
 from netspec.designer.edits import refusal

@@ -6,9 +6,9 @@ import pytest
 from random_nets import ACTIVATIONS, PARTIAL, every_case, random_net
 
 import netspec
-from netspec.analysis.bounds import Bounds
-from netspec.analysis.checks import run_checks
-from netspec.analysis.intervals import Interval
+from netspec.analysis.checking.bounds import Bounds
+from netspec.analysis.checking.checks import run_checks
+from netspec.analysis.checking.intervals import Interval
 from netspec.ops.activations import ACTIVATIONS as CATALOGUE
 
 GRID, SHAPE = every_case(9)

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import netspec
-from netspec.analysis import rivals
-from netspec.analysis.folds import Folds
+from netspec.analysis.experiments import rivals
+from netspec.analysis.experiments.folds import Folds
 
 
 @pytest.fixture(scope="module")

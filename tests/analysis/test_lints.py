@@ -1,7 +1,7 @@
 import pytest
 
 import netspec
-from netspec.analysis.summary import summarise
+from netspec.analysis.checking.summary import summarise
 
 
 def found(net):

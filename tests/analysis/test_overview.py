@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import netspec
-from netspec.analysis.meanings import meanings
-from netspec.analysis.overview import overview
+from netspec.analysis.explaining.meanings import meanings
+from netspec.analysis.explaining.overview import overview
 
 RNG = np.random.default_rng(0)
 A, B, C, NOISE = RNG.normal(size=(4, 400))

@@ -3,9 +3,9 @@ import planted
 import pytest
 
 import netspec
-from netspec.analysis.prune import _absorbing, _may_go, _survivors
-from netspec.analysis.refitting import started_from
-from netspec.analysis.surgery import keeping, with_edge
+from netspec.analysis.experiments.prune import _absorbing, _may_go, _survivors
+from netspec.analysis.experiments.refitting import started_from
+from netspec.analysis.experiments.surgery import keeping, with_edge
 
 USELESS = {"p": ["c", "e"], "q": ["a", "f"], "r": ["b", "d"], "y": ["a", "c"]}
 PADDED = {name: [*sources, *USELESS[name]] for name, sources in planted.TRUE.items()}

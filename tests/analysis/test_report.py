@@ -2,8 +2,8 @@ import pytest
 from browser import browser, page  # noqa: F401
 
 import netspec
-from netspec.analysis.explain import explain
-from netspec.analysis.report import report
+from netspec.analysis.explaining.explain import explain
+from netspec.analysis.reporting.report import report
 
 # ruff: noqa: F811 (fixtures are imported by name)
 

@@ -6,7 +6,7 @@ import planted
 import pytest
 
 import netspec
-from netspec.analysis import suggest
+from netspec.analysis.experiments import suggest
 
 
 def without(source, target):

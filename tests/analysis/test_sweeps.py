@@ -6,9 +6,9 @@ import planted
 import pytest
 
 import netspec
-from netspec.analysis.folds import Folds
-from netspec.analysis.grid import read_grid
-from netspec.analysis.refitting import Diverged
+from netspec.analysis.experiments.folds import Folds
+from netspec.analysis.experiments.grid import read_grid
+from netspec.analysis.experiments.refitting import Diverged
 from netspec.data.tables import read_table
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ import pytest
 
 import netspec
 from netspec.analysis import trials, workers
-from netspec.analysis.folds import Folds
+from netspec.analysis.experiments.folds import Folds
 from netspec.ops.activations import ACTIVATIONS
 
 GRID = {

@@ -10,7 +10,7 @@ import oracle
 import pytest
 
 import netspec
-from netspec.analysis.summary import summarise
+from netspec.analysis.checking.summary import summarise
 
 
 def spec(inputs="ab", **nodes):

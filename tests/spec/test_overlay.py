@@ -1,7 +1,7 @@
 import pytest
 
 import netspec
-from netspec.analysis.summary import summarise
+from netspec.analysis.checking.summary import summarise
 
 BASE = {
     "inputs": {"a": {}, "c": {"categories": ["x", "y"]}},

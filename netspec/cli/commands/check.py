@@ -7,14 +7,14 @@ from netspec.cli.verdicts import options, with_verdicts
 from netspec.errors import listed
 
 if TYPE_CHECKING:
-    from netspec.analysis.summary import Summary
+    from netspec.analysis.checking.summary import Summary
 
 
 @command("check")
 def check(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
     """Validate a spec and its data, look for likely mistakes, and run its [[checks]]."""
-    from netspec.analysis.checks import run_checks
-    from netspec.analysis.summary import summarise
+    from netspec.analysis.checking.checks import run_checks
+    from netspec.analysis.checking.summary import summarise
 
     net = call.load(spec, data)
     summary = summarise(net)

@@ -24,7 +24,7 @@ def compare(
 ) -> Result:
     """Set specs against a constant, a linear model, a dense net and random rewirings."""
     from netspec import picture
-    from netspec.analysis.compare import compare
+    from netspec.analysis.experiments.compare import compare
 
     nets = [call.load(spec, data) for spec in specs]
     if plot:

@@ -45,7 +45,7 @@ def draw(
         raise NetspecError(Problem("only the importance view reads rows", "add --view importance"))
     check_output(out, DIAGRAMS, net, read=[data, since])
     if view == "importance":
-        from netspec.analysis.importance import importance, importance_diagram, typical_inputs
+        from netspec.analysis.explaining.importance import importance, importance_diagram, typical_inputs
 
         if case:
             raise NetspecError(

@@ -10,8 +10,8 @@ from netspec.cli.outputs import DIAGRAMS, check_output
 from netspec.errors import NetspecError, Problem
 
 if TYPE_CHECKING:
-    from netspec.analysis.explain import Explanation
-    from netspec.analysis.overview import Overview
+    from netspec.analysis.explaining.explain import Explanation
+    from netspec.analysis.explaining.overview import Overview
 
 
 @command("explain")
@@ -37,8 +37,8 @@ def explain(
 ) -> Result:
     """Say why the network gives its answer for a case; with no case, what matters overall."""
     from netspec import picture
-    from netspec.analysis.explain import explain
-    from netspec.analysis.overview import overview
+    from netspec.analysis.explaining.explain import explain
+    from netspec.analysis.explaining.overview import overview
 
     if case and (suggest or restarts is not None):
         raise NetspecError(Problem("--suggest and --restarts are about all rows", "leave out the case"))
@@ -48,7 +48,7 @@ def explain(
         raise NetspecError(Problem("--suggest only lists edges", "leave out -o and --restarts"))
     net = call.load(spec)
     if suggest:
-        from netspec.analysis.suggest import suggest as suggest_edges
+        from netspec.analysis.experiments.suggest import suggest as suggest_edges
         from netspec.cli.experiments import suggestion_lines
 
         edges = suggest_edges(net, data, top)

@@ -65,7 +65,7 @@ def new(
 
 
 def _tuned(text: str, out: Path, notes: list[str]) -> bytes:
-    from netspec.analysis.tuning import choose_decay
+    from netspec.analysis.experiments.tuning import choose_decay
     from netspec.loading import loads
     from netspec.spec.editing import rewrite
 

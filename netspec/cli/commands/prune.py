@@ -24,9 +24,9 @@ def prune(
     force: Force = False,
 ) -> Result:
     """Remove the edges that the data does not support, and write STEM.pruned.toml."""
-    from netspec.analysis.checks import run_checks, validate_checks
-    from netspec.analysis.prune import prune
-    from netspec.analysis.refitting import Diverged
+    from netspec.analysis.checking.checks import run_checks, validate_checks
+    from netspec.analysis.experiments.prune import prune
+    from netspec.analysis.experiments.refitting import Diverged
     from netspec.saving import refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".pruned.toml")

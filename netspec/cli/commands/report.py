@@ -25,7 +25,7 @@ def report(
     force: Force = False,
 ) -> Result:
     """Write one offline HTML page: the diagram, results, plots, diagnosis and checks."""
-    from netspec.analysis.report import report
+    from netspec.analysis.reporting.report import report
     from netspec.formats import load
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".html")

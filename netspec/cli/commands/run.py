@@ -28,7 +28,7 @@ def run(
     seed: Annotated[int, typer.Option(min=0, help="For --sample.")] = 0,
 ) -> Result:
     """Run one case, showing every node; or predict every row of a table."""
-    from netspec.analysis.lints import lint_overlays
+    from netspec.analysis.checking.lints import lint_overlays
 
     net = call.load(spec)
     return replace(_run(call, net, case, data, out, seed if sample else None), problems=lint_overlays(net))

@@ -31,8 +31,8 @@ def sweep(
 ) -> Result:
     """Choose settings by cross-validation, and write the best as STEM.chosen.toml."""
     from netspec import picture
-    from netspec.analysis.refitting import Diverged
-    from netspec.analysis.sweep import sweep
+    from netspec.analysis.experiments.refitting import Diverged
+    from netspec.analysis.experiments.sweep import sweep
     from netspec.data.tables import write_table
     from netspec.saving import refuse_overwrite, refuse_unfit
 

@@ -33,8 +33,8 @@ def train(
     force: Force = False,
 ) -> Result:
     """Train the network, and write it with its numbers filled in as STEM.trained.toml."""
-    from netspec.analysis.checks import run_checks, validate_checks
-    from netspec.analysis.lints import lint_wiring
+    from netspec.analysis.checking.checks import run_checks, validate_checks
+    from netspec.analysis.checking.lints import lint_wiring
     from netspec.loading import load
     from netspec.saving import refuse_input, refuse_overwrite, refuse_unfit
 

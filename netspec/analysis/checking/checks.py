@@ -10,8 +10,8 @@ import numpy as np
 
 from netspec import rows
 from netspec.analysis import domain
-from netspec.analysis.claims import Claim, read_claim
-from netspec.analysis.intervals import Interval
+from netspec.analysis.checking.claims import Claim, read_claim
+from netspec.analysis.checking.intervals import Interval
 from netspec.analysis.space import Case, Space, written
 from netspec.arrays import Floats
 from netspec.errors import listed, quoted

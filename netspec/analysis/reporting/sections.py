@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from netspec.analysis import domain, origins, plots
-from netspec.analysis.checks import Verdict
+from netspec.analysis.checking.checks import Verdict
 from netspec.analysis.diff import Change, Push, diff
-from netspec.analysis.overview import Overview
-from netspec.analysis.page import Markup, aside, bullets, figures, table, tag
-from netspec.analysis.residuals import LEVEL
+from netspec.analysis.explaining.overview import Overview
+from netspec.analysis.explaining.residuals import LEVEL
+from netspec.analysis.reporting.page import Markup, aside, bullets, figures, table, tag
 from netspec.errors import NetspecError, Problem
 from netspec.fit import Fit
 from netspec.network import Network

@@ -6,7 +6,7 @@ import numpy as np
 
 from netspec import picture
 from netspec.analysis import domain
-from netspec.analysis.flows import Probe
+from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.space import Space
 from netspec.arrays import Floats
 from netspec.model import Model

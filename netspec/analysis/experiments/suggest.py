@@ -12,9 +12,9 @@ import numpy as np
 
 from netspec import bind
 from netspec import rows as spec_rows
+from netspec.analysis.experiments.refitting import best_start, single_start, started_from, trained
+from netspec.analysis.experiments.surgery import with_edge
 from netspec.analysis.origins import is_trained
-from netspec.analysis.refitting import best_start, single_start, started_from, trained
-from netspec.analysis.surgery import with_edge
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats, Ints

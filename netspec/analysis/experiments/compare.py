@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from netspec.analysis import rivals
-from netspec.analysis.folds import METRICS, Folds, Judge, Record, seen_rows
+from netspec.analysis.experiments import rivals
+from netspec.analysis.experiments.folds import METRICS, Folds, Judge, Record, seen_rows
 from netspec.analysis.trials import Outcome, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.data.scaling import weighted_mean

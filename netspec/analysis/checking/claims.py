@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from netspec.analysis.bounds import Bounds
-from netspec.analysis.intervals import Interval
+from netspec.analysis.checking.bounds import Bounds
+from netspec.analysis.checking.intervals import Interval
 from netspec.analysis.space import FAR, Axis, Space
 from netspec.arrays import Bools, Floats
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted

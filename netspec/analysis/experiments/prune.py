@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from netspec import rows as spec_rows
-from netspec.analysis.folds import bootstrap_counts
-from netspec.analysis.refitting import Diverged, best_start, single_start, started_from, trained
-from netspec.analysis.surgery import keeping
+from netspec.analysis.experiments.folds import bootstrap_counts
+from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
+from netspec.analysis.experiments.surgery import keeping
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netspec.analysis import domain, origins
-from netspec.analysis.importance import importance
+from netspec.analysis.explaining.importance import importance
 from netspec.arrays import Floats
 from netspec.model import Model
 

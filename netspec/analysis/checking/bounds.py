@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netspec.analysis import intervals
-from netspec.analysis.intervals import ROUNDING, Interval, enclose, exactly, hull, outward
+from netspec.analysis.checking import intervals
+from netspec.analysis.checking.intervals import ROUNDING, Interval, enclose, exactly, hull, outward
 from netspec.arrays import Bools, Floats
 from netspec.graph.plan import Block
 from netspec.model import Model

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from netspec.analysis import domain, origins
-from netspec.analysis.explain import ranked
-from netspec.analysis.flows import Probe
-from netspec.analysis.importance import Importance, importance, importance_diagram, typical_inputs
-from netspec.analysis.meanings import Meaning, meanings, named_nodes
+from netspec.analysis.explaining.explain import ranked
+from netspec.analysis.explaining.flows import Probe
+from netspec.analysis.explaining.importance import Importance, importance, importance_diagram, typical_inputs
+from netspec.analysis.explaining.meanings import Meaning, meanings, named_nodes
+from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_residuals
 from netspec.analysis.outcomes import outcome_of
-from netspec.analysis.residuals import LEVEL, Residuals, diagnose_residuals
 from netspec.analysis.space import Space
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.analysis import domain
-from netspec.analysis.flows import Probe
+from netspec.analysis.explaining.flows import Probe
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import NetspecError, Problem
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from netspec import picture
 from netspec.analysis import domain
-from netspec.analysis.flips import Flip, Search
-from netspec.analysis.flows import Probe
+from netspec.analysis.explaining.flips import Flip, Search
+from netspec.analysis.explaining.flows import Probe
+from netspec.analysis.explaining.shapley import shares
 from netspec.analysis.outcomes import outcome_of
-from netspec.analysis.shapley import shares
 from netspec.analysis.space import Case, Space, written
 from netspec.arrays import Floats
 from netspec.errors import DataError, Place, Problem

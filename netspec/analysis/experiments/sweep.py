@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from netspec.analysis.folds import Folds, Judge, Record, seen_rows
-from netspec.analysis.grid import Grid, at_point, described, points, read_grid, spelled
-from netspec.analysis.refitting import Diverged
+from netspec.analysis.experiments.folds import Folds, Judge, Record, seen_rows
+from netspec.analysis.experiments.grid import Grid, at_point, described, points, read_grid, spelled
+from netspec.analysis.experiments.refitting import Diverged
 from netspec.analysis.workers import Running, run_trials
 from netspec.errors import NetspecError, Problem
 from netspec.fit import Fit

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec import bind, rows
-from netspec.analysis.lints import lint
+from netspec.analysis.checking.lints import lint
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
 from netspec.model import Model

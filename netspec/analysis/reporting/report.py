@@ -8,11 +8,11 @@ import numpy as np
 
 from netspec import picture
 from netspec.analysis import domain, origins
-from netspec.analysis.checks import Verdict, run_checks, validate_checks
-from netspec.analysis.lints import lint_wiring
-from netspec.analysis.overview import overview
-from netspec.analysis.page import GENERATOR, document, figures
-from netspec.analysis.sections import Sections, side_metrics
+from netspec.analysis.checking.checks import Verdict, run_checks, validate_checks
+from netspec.analysis.checking.lints import lint_wiring
+from netspec.analysis.explaining.overview import overview
+from netspec.analysis.reporting.page import GENERATOR, document, figures
+from netspec.analysis.reporting.sections import Sections, side_metrics
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import write_text
 from netspec.fit import Fit

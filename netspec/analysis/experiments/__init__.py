@@ -1,0 +1,1 @@
+"""Questions that take many fits: which settings, which wiring, which edges."""

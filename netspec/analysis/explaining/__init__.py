@@ -1,0 +1,1 @@
+"""Why a network answers as it does: for one case, and over many rows."""
