@@ -1,6 +1,8 @@
-"""Writing a file so that a reader sees the old one or the new one, never a part."""
+"""Replacing a file safely: a reader sees the old one or the new one, and a user's edits can be told."""
 
+import hashlib
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -8,6 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from netspec.errors import NetspecError, Place, Problem
+
+_SEAL = b"<!-- netspec checksum %b -->\n"
+_SEAL_LINE = re.compile(rb"<!-- netspec checksum (\w+) -->\s*\Z")
 
 
 @contextmanager
@@ -34,6 +39,32 @@ def replacing(path: Path) -> Iterator[Path]:
         raise NetspecError(Problem(cause, "choose another path", place=Place(str(path)))) from error
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
-        scratch.write_bytes(text.encode())
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def digest(content: bytes) -> str:
+    """The same after a tool such as git has changed the line endings."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]
+
+
+def sealed(markup: bytes) -> bytes:
+    """An SVG or HTML file with its checksum in a last comment."""
+    return markup + _SEAL % digest(markup).encode()
+
+
+def refuse_unsealed(path: Path, hint: str) -> None:
+    """Raise unless `path` is free, or holds just what `sealed` gave."""
+    try:
+        content = path.read_bytes() if path.is_file() else b""
+    except OSError:
+        return
+    seal = _SEAL_LINE.search(content)
+    if content and (seal is None or seal[1].decode() != digest(content[: seal.start()])):
+        cause = "was edited after netspec wrote it" if seal else "exists, and may be your own work"
+        raise NetspecError(Problem(f"{cause}, so it is not replaced", hint, place=Place(str(path))))
