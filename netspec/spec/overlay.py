@@ -26,20 +26,20 @@ def overlay(base: Document, top: Document) -> Document:
     if "edges" not in merged:  # an edge file would bring a deleted name back, so there `false` stays
         for table in ("inputs", "nodes"):
             names = [name for name in _removed(top.get(table)) if not possible_groups(name)]
-            _refuse_absent(names, _entries(base.get(table)), (table,))
+            _refuse_absent(names, entries(base.get(table)), (table,))
             merged = without(merged, *names) if names else merged
     return _with_ties_following(merged, top)
 
 
-def _refuse_absent(removed: list[str], entries: Document, key: Key) -> None:
+def _refuse_absent(removed: list[str], table: Document, key: Key) -> None:
     for name in removed:
-        if name not in entries:
+        if name not in table:
             message = f"there is no {quoted(name)} in {dotted(key)} to remove"
-            raise SpecError(Problem(message, suggest(name, entries), (*key, name)))
+            raise SpecError(Problem(message, suggest(name, table), (*key, name)))
 
 
 def _parameters(document: Document) -> Iterator[tuple[Key, Any]]:
-    for name, node in _entries(document.get("nodes")).items():
+    for name, node in entries(document.get("nodes")).items():
         for field, value in node.items() if isinstance(node, dict) else ():
             if field == "from" and isinstance(value, dict):
                 yield from ((("nodes", name, field, source), each) for source, each in value.items())
@@ -78,29 +78,34 @@ def nested(key: Key, value: Any) -> Document:
 
 
 def without(document: Document, *names: str) -> Document:
-    """The spec less some inputs or nodes, the edges that leave them and their use as outputs."""
+    """The spec less some inputs or nodes, the edges that leave them, and their use as outputs and masks."""
     gone = set(names)
 
-    def drop(entries: Any) -> Any:
-        kept = [entry for entry in _entries(entries) if gone.isdisjoint([entry, *possible_groups(entry)])]
-        if isinstance(entries, dict):
-            return {entry: entries[entry] for entry in kept}
-        return kept if isinstance(entries, list | str) else entries
+    def is_gone(name: Any) -> bool:
+        return isinstance(name, str) and not gone.isdisjoint([name, *possible_groups(name)])
+
+    def drop(table: Any) -> Any:
+        if isinstance(table, dict):
+            return {name: entry for name, entry in table.items() if not is_gone(name)}
+        if isinstance(table, list | str):
+            return [name for name in entries(table) if not is_gone(name)]
+        return table
+
+    def unwired(node: Document) -> Document:
+        kept = {key: value for key, value in node.items() if key != "mask" or not is_gone(value)}
+        return {**kept, "from": drop(node["from"])} if "from" in node else kept
 
     result = {
         key: drop(value) if key in ("inputs", "nodes", "outputs") else value
         for key, value in document.items()
     }
-    if isinstance(result.get("nodes"), dict):
-        result["nodes"] = {
-            key: {**node, "from": drop(node["from"])} if isinstance(node, dict) and "from" in node else node
-            for key, node in result["nodes"].items()
-        }
+    if isinstance(nodes := result.get("nodes"), dict):
+        result["nodes"] = {name: unwired(n) if isinstance(n, dict) else n for name, n in nodes.items()}
     return result
 
 
-def _entries(value: Any) -> Document:
-    """A table of entries, also where a list of names stands for one."""
+def entries(value: Any) -> Document:
+    """A table of entries, also where a list of names stands for one. Anything else holds none."""
     if isinstance(value, dict):
         return value
     return {name: {} for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)}
@@ -114,8 +119,8 @@ def _is_size(value: Any) -> TypeGuard[int]:
     return isinstance(value, int) and 0 < value <= limits.NODES
 
 
-def _removed(entries: Any) -> list[str]:
-    return [name for name, entry in _entries(entries).items() if entry is False]
+def _removed(table: Any) -> list[str]:
+    return [name for name, entry in entries(table).items() if entry is False]
 
 
 def _is_parameter(key: Key) -> bool:
@@ -128,11 +133,11 @@ def _is_parameter(key: Key) -> bool:
 
 class _Overlay:
     def __init__(self, base: Document) -> None:
-        self.inputs, self.nodes = _entries(base.get("inputs")), _entries(base.get("nodes"))
-        self.default_size = _entries(base.get("defaults")).get("size")
-        self.outputs = _entries(base.get("outputs"))
+        self.inputs, self.nodes = entries(base.get("inputs")), entries(base.get("nodes"))
+        self.default_size = entries(base.get("defaults")).get("size")
+        self.outputs = entries(base.get("outputs"))
         self.has_edge_file = "edges" in base
-        self.is_positional = "trained" in base and "values" not in _entries(base["trained"])
+        self.is_positional = "trained" in base and "values" not in entries(base["trained"])
 
     def merge(self, base: Any, top: Any, key: Key) -> Any:
         if _is_parameter(key):
@@ -150,7 +155,7 @@ class _Overlay:
         if len(key) == 3 and key[0] == "nodes" and key[2] == "from":
             return self.merge_sources(base, top, key)
         if key in (("inputs",), ("outputs",)):
-            base = _entries(base)
+            base = entries(base)
         if not isinstance(base, dict):
             return top
         rivals = _RIVALS.get(str(key[0]), []) if len(key) == (1 if key[:1] == ("data",) else 2) else []
@@ -171,7 +176,7 @@ class _Overlay:
                 f"{dotted(key)} is a list that replaces other edges, so a table cannot be merged into it"
             )
             raise SpecError(Problem(message, "overlay it with a whole list", key))
-        sources = dict(_entries(base))
+        sources = dict(entries(base))
         for name, parameter in self.narrowed(top, sources, key).items():
             # To reach one member of a source, or one of "inputs", the wider source is first spelled out.
             for wider in (ALL_INPUTS, *possible_groups(name)):

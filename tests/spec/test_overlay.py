@@ -71,6 +71,13 @@ def test_false_removes_an_edge_or_a_node(net, change, edges):
     assert left.items() <= dict(net.weights).items()
 
 
+def test_removing_a_mask_offers_every_class():
+    soft = {"members": ["x", "y"], "activation": "softmax", "from": {"a": 0}, "mask": "c"}
+    net = netspec.from_dict({**BASE, "nodes": {"y": soft}})
+    assert net.predict({"a": 1, "c": "x"})["y[y]"] == [0]
+    assert net.overlay(["inputs.c=false"]).predict({"a": 1})["y[y]"] == [0.5]
+
+
 def test_a_key_ousts_its_rival(net):
     assert net.overlay({"nodes.h.bias": 4}).biases["h[0]"] == 4
 
