@@ -39,7 +39,7 @@ def average(models: Sequence[M], scored: Scored) -> M:
     nodes: Document = {}
     tables = []
     for number, model in enumerate(models, 1):
-        source, stored = settle(model, as_table=True)
+        source, stored = settle(model, in_table=True)
         assert stored is not None
         if number == 1:
             document = dict(source.document)

@@ -15,26 +15,22 @@ from netspec.stored import digest
 _SEAL = "# Saved by netspec. It will replace this file only while it matches: "
 _SEAL_LINE = re.compile(rf"^{re.escape(_SEAL)}(\w*)\r?\n?", re.M)
 _TABLE_NAME = re.compile(r"\.values-[0-9a-f]{12}\.csv")
+_ELSEWHERE = "choose another path"
+_BY_FORCE = "with --force (in Python, force=True)"
 
 
 def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
     if os.path.exists(path) and any(os.path.exists(file) and path.samefile(file) for file in inputs):  # noqa: PTH110
-        raise NetspecError(
-            Problem(
-                "is one of the files that this was read from, so it is not replaced",
-                "choose another path",
-                place=Place(str(path)),
-            )
-        )
+        raise _refusal(path, "is one of the files that this was read from, so it is not replaced")
 
 
 def refuse_unfit(path: Path) -> None:
     """Raise if no spec could be saved here, before the work of making one."""
     if path.suffix.lower() not in ("", ".toml"):
-        raise NetspecError(Problem("a spec is TOML", "end the name in .toml", place=Place(str(path))))
+        raise _refusal(path, "a spec is TOML", "end the name in .toml")
     folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))  # noqa: PTH110
     if not folder.is_dir() or not os.access(folder, os.W_OK) or os.path.isdir(path):  # noqa: PTH112
-        raise NetspecError(Problem("cannot be written", "choose another path", place=Place(str(path))))
+        raise _refusal(path, "cannot be written")
 
 
 def refuse_overwrite(model: Model, path: Path) -> None:
@@ -45,17 +41,19 @@ def refuse_overwrite(model: Model, path: Path) -> None:
         seal = _SEAL_LINE.search(text)
         if seal is None or seal[1] != digest(_SEAL_LINE.sub("", text).encode()):
             cause = "was edited after netspec saved it" if seal else "exists, and netspec did not save it"
-            raise NetspecError(_refusal(path, cause))
+            raise _refusal(
+                path, f"{cause}, so it is not replaced", f"{_ELSEWHERE}, or replace it {_BY_FORCE}"
+            )
 
 
-def _refusal(path: Path, cause: str) -> Problem:
-    hint = "choose another path, or replace it with --force (in Python, force=True)"
-    return Problem(f"{cause}, so it is not replaced", hint, place=Place(str(path)))
+def _refusal(path: Path, message: str, hint: str = _ELSEWHERE) -> NetspecError:
+    return NetspecError(Problem(message, hint, place=Place(str(path))))
 
 
 def _read(path: Path) -> str:
+    """The text of a file; "" if there is none, or only a folder or a pipe."""
     try:
-        return path.read_bytes().decode(errors="replace")
+        return path.read_bytes().decode(errors="replace") if path.is_file() else ""
     except OSError:
         return ""
 
@@ -65,17 +63,15 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
     from netspec.spec.editing import rewrite
 
     if not force:
-        if model.source.document.get("trained", {}).get("stop") == "diverged":
-            hint = "change the settings, or save it with --force (in Python, force=True)"
-            raise NetspecError(
-                Problem("training diverged, so nothing is saved", hint, place=Place(str(path)))
-            )
+        if model.source.trained.get("stop") == "diverged":
+            hint = f"change the settings, or save it {_BY_FORCE}"
+            raise _refusal(path, "training diverged, so nothing is saved", hint)
         refuse_overwrite(model, path)
     refuse_unfit(path)
     source, stored = settle(model)
     folder = path.resolve().parent
     document = rebased(source.document, source.folder, folder)
-    earlier = _tables_named(_read(path), folder) if os.path.isfile(path) else []  # noqa: PTH113
+    earlier = _tables_named(path, folder)
     if stored is not None:
         content = stored.to_csv()
         name = f"{path.stem}.values-{digest(content)}.csv"
@@ -88,11 +84,12 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
     text = rewrite(_SEAL_LINE.sub("", source.text), document).rstrip() + 2 * newline
     write_text(path, f"{text}{_SEAL}{digest(text.encode())}{newline}")
     for old in earlier:
-        # A copy of the earlier result may still need it.
-        if not any(old in _tables_named(_read(spec), folder) for spec in folder.glob("*.toml*")):
+        # The new spec, or a copy of the earlier one, may still need it.
+        if not any(old in _tables_named(spec, folder) for spec in [path, *folder.glob("*.toml*")]):
             old.unlink(missing_ok=True)
 
 
-def _tables_named(text: str, folder: Path) -> list[Path]:
-    """The tables in `folder` that a spec's text refers to, known by the hash in their names."""
-    return [table for ending in set(_TABLE_NAME.findall(text)) for table in folder.glob(f"*{ending}")]
+def _tables_named(spec: Path, folder: Path) -> list[Path]:
+    """The tables in `folder` that a spec refers to, known by the hash in their names."""
+    endings = set(_TABLE_NAME.findall(_read(spec)))
+    return [table for ending in endings for table in folder.glob(f"*{ending}")]

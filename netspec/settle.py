@@ -1,12 +1,14 @@
 """Write a model's numbers back into its spec's document: inline where they are few, else as a table."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats
+from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.graph.slots import Declared, spread
 from netspec.model import Model
@@ -22,14 +24,14 @@ IN_MEMORY = "(table of values)"
 """Stands for the table's file until the spec is saved."""
 
 
-def settle(model: Model, *, as_table: bool = False) -> tuple[Source, Stored | None]:
+def settle(model: Model, *, in_table: bool = False) -> tuple[Source, Stored | None]:
     """A source, and perhaps a table, that compile to exactly this model and need no other file."""
     graph = model.graph
     document = {"format": FORMAT, **model.source.document}
     for table in ("inputs", "nodes", "outputs", "edges", "trained"):
         if table in document:
             document[table] = copy.deepcopy(document[table])
-    stored = Stored.of(graph, model.given, model.encoding) if as_table or not _fits_inline(model) else None
+    stored = Stored.of(graph, model.given, model.encoding) if in_table or not _fits_inline(model) else None
     covered = np.full(graph.plan.size, stored is not None)
     for declared in [*([] if stored else _unstated(model)), *graph.slots.declared]:
         _write_parameter(document, model, declared, covered, inline=stored is None)
@@ -48,8 +50,21 @@ def settle(model: Model, *, as_table: bool = False) -> tuple[Source, Stored | No
     source = replace(model.source, document=document)
     # Overlays on members can say things that a group's matrix cannot; the table goes by name, and says anything.
     if stored is None and graph.roster.overlays and not _holds(source, model):
-        return settle(model, as_table=True)
+        return settle(model, in_table=True)
     return source, stored
+
+
+def with_stage_scales(model: Model, stages: Mapping[int, Encoding]) -> Source:
+    """The source, with the scales fitted for outputs that only a stage names. `stages` goes by position."""
+    source = model.source
+    for at, encoding in stages.items():
+        for name, output in (model.source.spec.train.stages[at].outputs or {}).items():
+            nodes = model.graph.nodes(name).tolist()
+            if output.scale in ("standard", "minmax") and not set(nodes) <= set(model.encoding.scored):
+                train = copy.deepcopy(source.document["train"])
+                train["stages"][at]["outputs"][name]["scale"] = _output_scale(encoding, nodes)
+                source = replace(source, document={**source.document, "train": train})
+    return source
 
 
 def _holds(source: Source, model: Model) -> bool:
@@ -154,11 +169,8 @@ def _shaped(values: Floats | None, shape: tuple[int, ...]) -> Any:
 
 def _changed(parameter: Any, changes: dict[str, Any]) -> Any:
     table = {key: value for key, value in (as_table(parameter) | changes).items() if value is not None}
-    return table["value"] if list(table) == ["value"] and "value" not in _own_keys(parameter) else table
-
-
-def _own_keys(parameter: Any) -> list[str]:
-    return list(parameter) if isinstance(parameter, dict) else []
+    was_long = isinstance(parameter, dict) and "value" in parameter
+    return table["value"] if list(table) == ["value"] and not was_long else table
 
 
 def _declare_stranded(document: Document, model: Model, stored: Stored) -> None:
@@ -197,22 +209,32 @@ def _write_inputs(document: Document, model: Model, *, only_stated: bool = False
         fill = encoding.fill[features]
         if field.missing == "mean" and not np.isnan(fill).any():
             changes["missing"] = field.word(fill) if field.words else _shaped(fill, fill.shape)
-        if changes:
-            document["inputs"] = as_entries(document["inputs"])
-            document["inputs"][field.name] |= changes
+        _update(document, "inputs", field.name, changes)
+
+
+def _output_scale(encoding: Encoding, nodes: list[int]) -> Any:
+    return _scale(encoding.outputs, np.searchsorted(encoding.scored, nodes).tolist())
 
 
 def _write_outputs(document: Document, model: Model) -> None:
     encoding, graph = model.encoding, model.graph
+    cutoffs: dict[Any, set[float | None]] = {}
+    for target in encoding.targets:
+        cutoffs.setdefault(target.key[-1], set()).add(target.cutoff)
     for name, output in model.spec.outputs.items():
-        nodes = graph.nodes(name).tolist()
+        nodes, changes = graph.nodes(name).tolist(), {}
         if not nodes:
             continue
-        scale = _scale(encoding.outputs, [encoding.scored.index(node) for node in nodes])
+        scale = _output_scale(encoding, nodes)
         if scale != "none" or output.scale or graph.plan.block_of(nodes[0]).activation == "linear":
-            document["outputs"] = as_entries(document["outputs"])
-            document["outputs"][name]["scale"] = scale
-    for target in encoding.targets:
-        if target.cutoff is not None and target.name in model.spec.outputs:
-            document["outputs"] = as_entries(document["outputs"])
-            document["outputs"][target.name]["cutoff"] = target.cutoff
+            changes["scale"] = scale
+        if len(cutoffs[name]) == 1 and None not in cutoffs[name]:  # the members of a group share the key
+            (changes["cutoff"],) = cutoffs[name]
+        _update(document, "outputs", name, changes)
+
+
+def _update(document: Document, table: str, name: str, changes: Document) -> None:
+    """A list of names stays a list until one of them has something to say."""
+    if changes:
+        document[table] = as_entries(document[table])
+        document[table][name] |= changes

@@ -163,6 +163,15 @@ def test_an_old_table_goes_unless_a_copy_needs_it(rows, tmp_path, monkeypatch):
         netspec.load(tmp_path / "net.toml")
 
 
+@pytest.mark.parametrize("name", ["net", "NET.TOML"])
+def test_saving_twice_keeps_the_table_whatever_the_spec_is_called(name, rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(settle, "MOST_INLINE", 0)
+    net = netspec.loads(WORDY).train(rows, epochs=1).network
+    net.save(tmp_path / name)
+    net.save(tmp_path / name)
+    assert_same(net, netspec.load(tmp_path / name), rows)
+
+
 KILLED = """
 import os, sys, netspec
 net = netspec.load("one.toml").with_values(biases={"h[0]": 1})
@@ -241,12 +250,14 @@ def test_the_order_of_members_cannot_change_under_positional_weights(tmp_path):
         net.overlay({"nodes.k.members": ["v", "u"]})
 
 
-def test_the_cutoff_between_minus_one_and_one_is_saved(tmp_path):
-    net = netspec.from_dict(
-        {"inputs": ["b"], "nodes": {"z": {"from": {"b": 1}, "activation": "tanh"}}, "outputs": "z"}
-    )
-    net.train({"b": [-1, 1], "z": [-1, 1]}, epochs=0, restarts=1).network.save(tmp_path / "net.toml")
-    assert netspec.load(tmp_path / "net.toml").evaluate({"b": [0.1], "z": [1]})["all"]["z"]["accuracy"] == 1
+@pytest.mark.parametrize(("group", "columns"), [({}, "z"), ({"members": ["u", "v"]}, "uv")])
+def test_the_cutoff_between_minus_one_and_one_is_saved(group, columns, tmp_path):
+    z = {"from": {"b": 1}, "activation": "tanh", **group}
+    net = netspec.from_dict({"inputs": ["b"], "nodes": {"z": z}, "outputs": "z"})
+    fit = net.train(dict.fromkeys(["b", *columns], (-1, 1)), epochs=0, restarts=1)
+    fit.network.save(tmp_path / "net.toml")
+    scores = netspec.load(tmp_path / "net.toml").evaluate({"b": 0.1} | dict.fromkeys(columns, 1))["all"]
+    assert [each["accuracy"] for each in scores.values()] == [1] * len(columns)
 
 
 def test_an_average_of_masked_softmaxes_trains_on_and_can_be_started_from():

@@ -48,6 +48,12 @@ class Source:
         with self.locating():
             return validate(self.document)
 
+    @property
+    def trained(self) -> Document:
+        """The [trained] table, or an empty one. Unlike `spec.trained`, it costs no validation."""
+        record = self.document.get("trained")
+        return record if isinstance(record, dict) else {}
+
     def validated(self) -> "Source":
         _ = self.spec
         return self
