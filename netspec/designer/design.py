@@ -22,7 +22,7 @@ from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.designer.home import Home, stamp, variants
 from netspec.errors import NetspecError, Problem
-from netspec.formats.page import Control, controls
+from netspec.formats.controls import Control, controls
 from netspec.loading import build
 from netspec.network import Network
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
@@ -109,7 +109,7 @@ class Design:
             if net.encoding.targets:
                 problems = summarise(net).problems
                 sides = domain.labelled_sides(net)
-                seen = domain.given_inputs(net, net.split()) if "train" in sides else None
+                seen = domain.known_inputs(net, net.split()) if "train" in sides else None
             validate_checks(net)
         except NetspecError as error:
             problems = [*error.problems, *problems]
