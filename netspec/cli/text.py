@@ -1,7 +1,10 @@
 """Numbers, tables and metrics as plain text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from netspec.analysis.experiments.folds import Record
 
 _MOST_CLASSES = 12
 
@@ -9,13 +12,17 @@ _MOST_CLASSES = 12
 def number(value: Any) -> str:
     if value is None or value != value:
         return "-"
-    return (
-        f"{value:,}"
-        if isinstance(value, int)
-        else f"{value:,.0f}"
-        if 1e4 <= abs(value) < 1e12
-        else f"{value:.4g}"
-    )
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def score(value: float, metric: str, sign: str = "") -> str:
+    if value != value:
+        return "-"
+    if metric == "accuracy":
+        return f"{value:{sign}.1%}"
+    return f"{value:+.3g}" if sign else number(value)
 
 
 def count(amount: int, noun: str) -> str:
@@ -31,6 +38,30 @@ def table(rows: Sequence[Sequence[Any]], left: int = 1) -> Iterator[str]:
             c.ljust(w) if at < left else c.rjust(w) for at, (c, w) in enumerate(zip(row, widths, strict=True))
         )
         yield "  ".join(padded).rstrip()
+
+
+def top_rows(
+    head: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    top: int = 30,
+    left: int = 1,
+    remarks: Sequence[str] = (),
+) -> Iterator[str]:
+    """A table of the first rows only. `remarks` are words to stand after the head and after each row."""
+    lines = list(table([head, *rows[:top]], left))
+    width = max(map(len, lines))
+    for line, remark in zip(lines, remarks or [""] * len(lines), strict=False):
+        yield f"{line:{width}}  {remark}".rstrip()
+    if len(rows) > top:
+        yield f"... and {len(rows) - top:,} more"
+
+
+def fold_scores(record: "Record", metric: str) -> list[Any]:
+    return [score(record.mean(metric), metric), score(record.spread(metric), metric), record.parameters]
+
+
+def fold_problems(record: "Record") -> str:
+    return ", ".join(f"{kind} ({folds})" for kind, folds in record.problems.items())
 
 
 def metrics(sides: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[str]:

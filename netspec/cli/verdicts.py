@@ -5,17 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from netspec.cli.app import FAILED, Call, Result
+from netspec.cli.results import FAILED, Result
 from netspec.errors import quoted
 
 if TYPE_CHECKING:
     from netspec.analysis.checking.checks import Verdict
-
-
-def options(call: Call) -> list[str]:
-    """The words that open a spec as this call did."""
-    variant = [] if call.variant is None else ["--variant", call.variant]
-    return [*variant, *(word for change in call.changes or () for word in ("--set", change))]
 
 
 def with_verdicts(

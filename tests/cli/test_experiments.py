@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 import netspec
-from netspec.cli.experiments import suggestion_lines
 
 QUICK = ("--set", "train.restarts=1", "--workers", 1)
 
@@ -74,10 +73,9 @@ def test_diff_finds_the_trained_spec_and_names_a_sign_that_the_data_rejects(cli,
     assert cli("diff", "car.toml", "--json").json["nodes"] == {"costly": "removed"}
 
 
-def test_suggestions_read_as_a_table(car):
-    result = netspec.suggest(car, top=1, workers=1)
-    best = result.edges[0]
-    assert any(line.startswith(f"{best.source} -> {best.target}") for line in suggestion_lines(result))
+def test_suggestions_read_as_a_table(cli, car):
+    best = netspec.suggest(car, top=1, workers=1).edges[0]
+    assert f"\n{best.source} -> {best.target}" in cli("explain", "car.toml", "--suggest", "--top", 1).out
 
 
 def test_prune_fails_if_the_smaller_network_breaks_a_check(cli, car_path):

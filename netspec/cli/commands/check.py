@@ -2,8 +2,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from netspec.cli import text
-from netspec.cli.app import Call, DataPath, Result, SpecPath, command
-from netspec.cli.verdicts import options, with_verdicts
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+    SpecPath,
+)
+from netspec.cli.results import Result
+from netspec.cli.verdicts import with_verdicts
 from netspec.errors import listed
 
 if TYPE_CHECKING:
@@ -19,7 +24,7 @@ def check(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
     net = call.load(spec, data)
     summary = summarise(net)
     result = Result(summary.as_json(), [f"{spec} is valid.", *_lines(summary)], summary.problems)
-    return with_verdicts(result, run_checks(net), spec, options(call))
+    return with_verdicts(result, run_checks(net), spec, call.overlay_words)
 
 
 def _lines(summary: "Summary") -> Iterator[str]:

@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
-from netspec.cli.app import Call, Result, SpecPath, command, say
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    SpecPath,
+)
+from netspec.cli.results import Result, say
 from netspec.errors import NetspecError, Place, Problem
 
 

@@ -1,10 +1,18 @@
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from netspec.cli import experiments
-from netspec.cli.app import Call, DataPath, Result, command
+from netspec.cli import text
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+)
+from netspec.cli.results import Result
+
+if TYPE_CHECKING:
+    from netspec.analysis.diff import Change, Difference, Push
 
 
 @command("diff")
@@ -21,6 +29,27 @@ def diff(
 
     b = b or call.result_path(a, ".trained.toml")
     result = diff(call.load(a), load(b), data)
-    return Result(
-        result.as_json(), experiments.difference_lines(result, str(a), str(b), top), result.problems
-    )
+    return Result(result.as_json(), _lines(result, str(a), str(b), top), result.problems)
+
+
+def _named(number: "Change | Push") -> str:
+    return f"{number.source} -> {number.target}" if number.source else f"{number.kind} of {number.target}"
+
+
+def _lines(result: "Difference", a: str, b: str, top: int) -> Iterator[str]:
+    yield f"{text.count(len(result.changes), 'number')} changed, and {result.unchanged:,} did not."
+    for name, change in list(result.nodes.items())[:top]:
+        yield f"Node {name}: {change}."
+    if len(result.nodes) > top:
+        yield f"... and {len(result.nodes) - top:,} more nodes"
+    if result.changes:
+        rows = [
+            [_named(change), "" if change.status == "changed" else change.status, change.a, change.b]
+            for change in result.changes
+        ]
+        yield from ("", *text.top_rows(["", "", a, b], rows, top, left=2))
+    if result.pushes:
+        rows = [[_named(push), push.bound, push.slope] for push in result.pushes[:top]]
+        yield from ("", *text.table([["the data pushes against", "bound", "slope"], *rows], left=2))
+    elif result.pushes is not None:
+        yield from ("", "The data pushes against no bound or sign.")

@@ -3,8 +3,16 @@ from typing import Annotated
 
 import typer
 
-from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.app import Call, command
+from netspec.cli.cases import parse_case
+from netspec.cli.options import (
+    CaseValues,
+    DataPath,
+    SpecPath,
+    Theme,
+)
 from netspec.cli.outputs import DIAGRAMS, check_output, usual_picture
+from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
 
 
@@ -25,7 +33,7 @@ def draw(
     depth: Annotated[int, typer.Option(min=0, help="How many edges --around reaches.")] = 1,
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw the N strongest edges.")] = None,
     fold: Annotated[bool | None, typer.Option(help="Fold groups into boxes. Default: by size.")] = None,
-    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+    theme: Theme = "light",
     legend: Annotated[bool, typer.Option(help="Explain the line styles.")] = True,
 ) -> Result:
     """Draw the network; with a case, show its values flowing through."""

@@ -1,5 +1,10 @@
 from netspec.cli import text
-from netspec.cli.app import Call, DataPath, Result, SpecPath, command
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+    SpecPath,
+)
+from netspec.cli.results import Result
 
 
 @command("eval")

@@ -5,11 +5,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from netspec.cli import text
-from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.app import Call, command
+from netspec.cli.cases import parse_case
+from netspec.cli.options import (
+    CaseValues,
+    DataPath,
+    SpecPath,
+    Theme,
+)
 from netspec.cli.outputs import DIAGRAMS, check_output
+from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
 
 if TYPE_CHECKING:
+    from netspec.analysis.experiments.suggest import Suggestions
     from netspec.analysis.explaining.explain import Explanation
     from netspec.analysis.explaining.overview import Overview
 
@@ -33,7 +42,7 @@ def explain(
     ] = None,
     suggest: Annotated[bool, typer.Option("--suggest", help="Rank the edges that are missing.")] = False,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="The rows of each table.")] = 15,
-    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+    theme: Theme = "light",
 ) -> Result:
     """Say why the network gives its answer for a case; with no case, what matters overall."""
     from netspec import picture
@@ -49,10 +58,9 @@ def explain(
     net = call.load(spec)
     if suggest:
         from netspec.analysis.experiments.suggest import suggest as suggest_edges
-        from netspec.cli.experiments import suggestion_lines
 
         edges = suggest_edges(net, data, top)
-        return Result(edges.as_json(), suggestion_lines(edges))
+        return Result(edges.as_json(), _suggestions(edges))
     if out:
         check_output(out, DIAGRAMS, net, read=[data])
     found: Explanation | Overview
@@ -74,9 +82,8 @@ def _ranking(head: list[str], rows: list[list[Any]], top: int, left: int = 1) ->
     if rows:
         used = [at for at in range(len(head)) if any(row[at] is not None for row in rows)]
         yield ""
-        yield from text.table([[row[at] for at in used] for row in [head, *rows[:top]]], left)
-        if len(rows) > top:
-            yield f"and {len(rows) - top:,} more"
+        head, *rows = ([row[at] for at in used] for row in [head, *rows])
+        yield from text.top_rows(head, rows, top, left)
 
 
 def _case_tables(found: "Explanation", top: int) -> Iterator[str]:
@@ -102,3 +109,19 @@ def _overall_tables(found: "Overview", top: int) -> Iterator[str]:
     yield from _ranking(
         ["node", "its meaning, by start"], [[n, str(m)] for n, m in found.meanings.items()], top, 2
     )
+
+
+def _suggestions(result: "Suggestions") -> Iterator[str]:
+    if not result.candidates:
+        yield "There is no edge to try: each is there already, would close a cycle, or leads to no sum that can learn."
+        return
+    yield f"Screened {text.count(result.candidates, 'absent edge')} on {text.count(result.rows, 'training row')}."
+    if not result.edges:
+        yield "None of them lowers the training objective."
+        return
+    rows = [
+        [f"{e.source} -> {e.target}", f"{e.gain:.1%}", e.weight, f"{e.z:.1f}", "yes" if e.clear else "no"]
+        for e in result.edges
+    ]
+    yield from ("", *text.table([["add", "J falls by", "weight", "z", "beyond chance"], *rows]), "")
+    yield "Each was added alone, and trained. Check one on held-out rows with netspec compare."

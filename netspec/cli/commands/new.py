@@ -4,7 +4,12 @@ from typing import Annotated
 
 import typer
 
-from netspec.cli.app import Call, DataPath, Force, Result, command
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+    Force,
+)
+from netspec.cli.results import Result
 from netspec.errors import NetspecError, Place, Problem
 
 

@@ -3,9 +3,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netspec.cli.app import Call, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.app import Call, command
+from netspec.cli.cases import parse_case
+from netspec.cli.options import (
+    DataPath,
+    SpecPath,
+    Theme,
+)
 from netspec.cli.outputs import PLOTS, check_output, usual_picture
-from netspec.cli.training import training_bar
+from netspec.cli.progress import training_bar
+from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem, quoted, suggest
 
 if TYPE_CHECKING:
@@ -38,7 +45,7 @@ def plot(
     at: Annotated[list[str] | None, typer.Option(metavar="IN=VALUE", help="Hold another input here.")] = None,
     node: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Show only these responses.")] = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
-    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+    theme: Theme = "light",
 ) -> Result:
     """Plot how a network learns, how well it fits, or how its nodes respond to an input or two."""
     if kind not in _KINDS:

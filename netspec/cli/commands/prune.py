@@ -1,12 +1,25 @@
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netspec.cli import experiments
-from netspec.cli.app import FAILED, Call, DataPath, Force, Result, SpecPath, command
-from netspec.cli.experiments import Scheduler, Workers
+from netspec.cli import text
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+    Force,
+    Scheduler,
+    SpecPath,
+    Workers,
+)
+from netspec.cli.progress import many_fits
+from netspec.cli.results import FAILED, Result
 from netspec.cli.verdicts import with_verdicts
+from netspec.errors import listed
+
+if TYPE_CHECKING:
+    from netspec.analysis.experiments.prune import Pruning
 
 
 @command("prune")
@@ -36,14 +49,33 @@ def prune(
     for path in () if force else (out, trained):
         refuse_overwrite(net, path)
     try:
-        with experiments.running(
-            "Pruning", workers, scheduler, out.with_name(f"{out.name}.checkpoint")
-        ) as running:
+        with many_fits("Pruning", workers, scheduler, out.with_name(f"{out.name}.checkpoint")) as running:
             result = prune(net, samples=samples, within=within, **running)
     except Diverged as error:
         return Result({}, problems=error.problems, status=FAILED)
     result.spec.save(out, force=force)
     result.after.network.save(trained, force=force)
-    lines = [*experiments.pruning_lines(result), "", f"Wrote {out}, and {trained} with its trained numbers."]
+    lines = [*_lines(result), "", f"Wrote {out}, and {trained} with its trained numbers."]
     done = Result({"file": out, "trained": trained, **result.as_json()}, lines, result.problems)
     return with_verdicts(done, run_checks(result.after.network), trained)
+
+
+def _lines(result: "Pruning") -> Iterator[str]:
+    removed = f"{text.count(len(result.edges), 'edge')} and {text.count(len(result.nodes), 'node')}"
+    yield f"Removed {removed}, by {text.count(result.samples, 'bootstrap sample')} of the training rows."
+    if result.edges:
+        rows = [[f"{cut.source} -> {cut.target}", cut.mean, cut.spread] for cut in result.edges]
+        reasons = ["why", *(cut.reason for cut in result.edges)]
+        yield from ("", *text.top_rows(["edge", "mean", "spread"], rows, remarks=reasons))
+    if result.nodes:
+        yield f"Nodes removed: {listed(result.nodes, 20)}."
+    if result.unused_inputs:
+        yield f"Nothing reads {listed(result.unused_inputs, 20)} any more."
+    before, after = result.sizes["before"], result.sizes["after"]
+    figures: list[list[Any]] = [[name, before[name], after[name]] for name in before]
+    for side, outputs in result.before.metrics.items():
+        for name, scores in outputs.items():
+            for metric in (metric for metric in ("accuracy", "rmse") if metric in scores):
+                pair = (scores[metric], result.after.metrics[side][name][metric])
+                figures.append([f"{name}, {side} {metric}", *(text.score(value, metric) for value in pair)])
+    yield from ("", *text.table([["", "before", "after"], *figures]))

@@ -3,9 +3,16 @@ from typing import Annotated
 
 import typer
 
-from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
-from netspec.cli.training import training_bar
-from netspec.cli.verdicts import options, with_verdicts
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+    Force,
+    SpecPath,
+    Theme,
+)
+from netspec.cli.progress import training_bar
+from netspec.cli.results import DONE, FAILED, Result
+from netspec.cli.verdicts import with_verdicts
 
 
 @command("report")
@@ -21,7 +28,7 @@ def report(
         typer.Option(metavar="SPEC", help="The hand weights. Default: the spec it was trained from."),
     ] = None,
     train: Annotated[bool, typer.Option(help="Train an untrained spec first; nothing is saved.")] = True,
-    theme: Annotated[str, typer.Option(help="light or dark.")] = "light",
+    theme: Theme = "light",
     force: Force = False,
 ) -> Result:
     """Write one offline HTML page: the diagram, results, plots, diagnosis and checks."""
@@ -38,4 +45,4 @@ def report(
     result = Result({"file": out, "trained": is_fresh, **made.metrics}, lines, made.problems, status)
     if is_fresh:
         return with_verdicts(result, made.checks, call.result_path(spec, ".trained.toml"))
-    return with_verdicts(result, made.checks, spec, options(call))
+    return with_verdicts(result, made.checks, spec, call.overlay_words)

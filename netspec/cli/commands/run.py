@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from netspec.cli import text
-from netspec.cli.app import Call, CaseValues, DataPath, Result, SpecPath, command, parse_case
+from netspec.cli.app import Call, command
+from netspec.cli.cases import parse_case
+from netspec.cli.options import (
+    CaseValues,
+    DataPath,
+    SpecPath,
+)
+from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 import json
 
-from netspec.cli.app import Call, Result, command
+from netspec.cli.app import Call, command
+from netspec.cli.results import Result
 
 
 @command("schema")

@@ -1,12 +1,28 @@
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from netspec.cli import experiments
-from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
-from netspec.cli.experiments import Bootstrap, FoldCount, Metric, PlotPath, Scheduler, Workers
+from netspec.cli import text
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    Bootstrap,
+    DataPath,
+    FoldCount,
+    Force,
+    Metric,
+    PlotPath,
+    Scheduler,
+    SpecPath,
+    Workers,
+)
 from netspec.cli.outputs import PLOTS, check_output, usual_picture
+from netspec.cli.progress import many_fits
+from netspec.cli.results import DONE, FAILED, Result
+
+if TYPE_CHECKING:
+    from netspec.analysis.experiments.sweep import Sweep
 
 
 @command("sweep")
@@ -44,13 +60,36 @@ def sweep(
         refuse_overwrite(net, out)
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     try:
-        with experiments.running("Sweeping", workers, scheduler, checkpoint) as running:
+        with many_fits("Sweeping", workers, scheduler, checkpoint) as running:
             result = sweep(net, grid, folds=folds, bootstrap=bootstrap, metric=metric, **running)
     except Diverged as error:
         return Result({}, problems=error.problems, status=FAILED)
     write_table([result.table()], table)
     result.chosen.save(out, force=force)
     picture.write(result.plot(), plot)
-    lines = [*experiments.sweep_lines(result), "", f"Wrote {out}, {table} and {plot}."]
+    lines = [*_lines(result), "", f"Wrote {out}, {table} and {plot}."]
     document = {"file": out, "table": table, "plot": plot, **result.as_json()}
     return Result(document, lines, result.problems, FAILED if result.fit.stop == "diverged" else DONE)
+
+
+def _lines(result: "Sweep") -> Iterator[str]:
+    from netspec.analysis.experiments.grid import described, spelled
+
+    if result.resumed:
+        yield f"Took {text.count(result.resumed, 'fit')} from the checkpoint."
+    yield from (
+        f"{text.count(len(result.points), 'setting')}, each on {result.validation}; the best first.",
+        "",
+    )
+    ranked = [(result.points[at], result.records[at]) for at in result.ranking]
+    rows = [
+        [*map(spelled, point.values()), *text.fold_scores(record, result.metric), f"{record.seconds:.2f}"]
+        for point, record in ranked
+    ]
+    remarks = [text.fold_problems(record) for _, record in ranked]
+    head = [*result.grid, result.metric, "spread", "parameters", "s/fit"]
+    yield from text.top_rows(
+        head, rows, left=len(result.grid), remarks=["problems (folds)" * any(remarks), *remarks]
+    )
+    yield from ("", f"Chose {described(result.best)}. Trained on all the training rows:")
+    yield from text.metrics(result.fit.metrics)

@@ -4,8 +4,14 @@ from typing import Annotated
 import typer
 
 from netspec.cli import text
-from netspec.cli.app import DONE, FAILED, Call, DataPath, Force, Result, SpecPath, command
-from netspec.cli.training import training_bar
+from netspec.cli.app import Call, command
+from netspec.cli.options import (
+    DataPath,
+    Force,
+    SpecPath,
+)
+from netspec.cli.progress import training_bar
+from netspec.cli.results import DONE, FAILED, Result
 from netspec.cli.verdicts import with_verdicts
 
 _STOPS = {

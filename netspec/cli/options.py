@@ -1,0 +1,21 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec file.", show_default=False)]
+CaseValues = Annotated[list[str] | None, typer.Argument(metavar="[IN=VALUE]...", help="One case.")]
+DataPath = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="A table of rows.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that would otherwise be kept.")]
+Theme = Annotated[str, typer.Option(metavar="NAME", help="light or dark.")]
+
+FoldCount = Annotated[int | None, typer.Option(min=2, metavar="K", help="Default: data.folds, or 5.")]
+Bootstrap = Annotated[
+    int | None, typer.Option(min=2, metavar="N", help="Validate on N bootstrap samples, not on folds.")
+]
+Metric = Annotated[str | None, typer.Option(metavar="NAME", help="rmse, mse, r2, accuracy or auc.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes. Default: all cores.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+PlotPath = Annotated[Path | None, typer.Option(metavar="FILE", help="The plot: svg, png or pdf.")]
