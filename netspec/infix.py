@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import partial
-from math import isinf
 from typing import Any, NamedTuple
 
 _COMPARISON, _SUM, _PRODUCT, _ATOM = range(4)
@@ -38,7 +37,7 @@ def language(calls: Mapping[str, str], infinity: str) -> dict[str, Callable[...,
     """The operators, and `calls`: patterns such as "exp({})", which must need no brackets around them."""
 
     def constant(value: float) -> Code:
-        return Code(repr(value).replace("inf", infinity) if isinf(value) else repr(value))
+        return Code(repr(value).replace("inf", infinity))
 
     operators = {
         _SUM: {"add": "+", "subtract": "-"},
@@ -53,6 +52,11 @@ def language(calls: Mapping[str, str], infinity: str) -> dict[str, Callable[...,
         "constant": constant,
         "number": lambda number: constant(number.value),
     }
+
+
+def escaped(text: str, escape: Callable[[str], str] = ascii) -> str:
+    """With an escape for each character that is not printable, so that it stays on one line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else escape(c)[1:-1] for c in text)
 
 
 class Identifiers:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from math import inf
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from netspec.data.encoding import Encoding
@@ -70,6 +71,9 @@ class Program:
         parameters, plan = model.graph.parameters, model.graph.plan
         self._leaders = dict(zip(parameters.follower.tolist(), parameters.leader.tolist(), strict=True))
         self._start, self._source = plan.start.tolist(), plan.source.tolist()
+        self._values = model.values.tolist()
+        self._is_constant = (model.graph.slots.unit | ~model.graph.slots.exists).tolist()
+        self._joins = {name: self._recorded(COMBINERS[name].join, 3) for name in COMBINERS}
         self.shown = [self._leaf("input", node) for node in range(plan.inputs)]
         """Each node's value in the units that the user sees."""
         self._y = [self._scaled(node, encoding.inputs) for node in range(plan.inputs)]
@@ -96,6 +100,15 @@ class Program:
             said[term] = keep(term, value) if term.role else value
         return [said[term] for term in self.shown]
 
+    def _recorded(self, op: Callable[..., Any], arity: int) -> Callable[[tuple[Term, ...]], Term]:
+        """Trace an op once, for use at every edge: stand-ins cost more than the terms that they make."""
+
+        def primitive(name: str, *parts: Any) -> Any:
+            return lambda terms: self._apply(name, *[part(terms) for part in parts])
+
+        language = {name: partial(primitive, name) for name in PRIMITIVES}
+        return trace(language, op, *map(itemgetter, range(arity)))  # type: ignore[no-any-return]
+
     def _leaf(self, op: str, leaf: Any) -> Term:
         self.terms.append(Term(op, (), leaf, self._node))
         return self.terms[-1]
@@ -120,19 +133,23 @@ class Program:
         return term
 
     def _slot(self, slot: int) -> Term:
-        graph, plan = self.model.graph, self.model.graph.plan
-        if graph.slots.unit[slot] or not graph.slots.exists[slot]:
-            return self._leaf("constant", float(self.model.values[slot]))
+        if self._is_constant[slot]:
+            return self._leaf("constant", self._values[slot])
         leader = self._leaders.get(slot, slot)
         if leader not in self._numbers:
-            kind: Any = "weight" if leader < plan.edges else "width" if leader >= plan.width_at else "bias"
-            sign = -1 if kind == "bias" and graph.has_threshold(leader - plan.bias_at) else 1
-            number = Number(
-                "threshold" if sign < 0 else kind, leader, sign * float(self.model.values[leader]) + 0.0
-            )
+            kind, value = self._kind(leader), self._values[leader]
+            number = Number(kind, leader, (-value if kind == "threshold" else value) + 0.0)
             self._numbers[leader] = self._leaf("number", number)
-        is_threshold = plan.bias_at <= slot < plan.width_at and graph.has_threshold(slot - plan.bias_at)
-        return self._apply("negative", self._numbers[leader]) if is_threshold else self._numbers[leader]
+        term = self._numbers[leader]
+        return self._apply("negative", term) if self._kind(slot) == "threshold" else term
+
+    def _kind(self, slot: int) -> Literal["weight", "bias", "threshold", "width"]:
+        if slot < len(self._source):
+            return "weight"
+        graph = self.model.graph
+        if slot >= graph.plan.width_at:
+            return "width"
+        return "threshold" if graph.has_threshold(slot - graph.plan.bias_at) else "bias"
 
     def _scale(self, node: int, scaling: Scaling, at: int) -> list[Term]:
         """The center and the spread, or nothing if they change nothing."""
@@ -158,7 +175,7 @@ class Program:
         combiner = COMBINERS[block.combiner]
         total: Term = self._leaf("constant", combiner.empty)
         for edge in range(self._start[node], self._start[node + 1]):
-            total = trace(language, combiner.join, total, self._slot(edge), self._y[self._source[edge]])
+            total = self._joins[block.combiner]((total, self._slot(edge), self._y[self._source[edge]]))
         if combiner.has_width:
             total = trace(language, combiner.finish, total, self._slot(plan.width_at + node))
         total = self._apply("add", total, self._slot(plan.bias_at + node))
@@ -191,9 +208,7 @@ class Program:
 
     def _split_long_formulas(self) -> None:
         for term in self.terms:
-            term.depth = _DEPTHS.get(term.op, 1) + max(
-                (a.depth for a in term.arguments if not a.role), default=0
-            )
+            term.depth = _DEPTHS.get(term.op, 1) + max([0, *[a.depth for a in term.arguments if not a.role]])
             if term.arguments and not term.role and (term.uses > 1 or term.depth > _DEEPEST):
                 term.role = "part"
 

@@ -18,29 +18,29 @@ if TYPE_CHECKING:
 _TABLES = (".csv", ".tsv", ".parquet")
 
 READERS = {
-    ".graphml": "formats.graph_files.read_graphml",
-    ".json": "formats.graph_files.read_json",
-    ".dot": "formats.graph_files.read_dot",
-    ".gv": "formats.graph_files.read_dot",
-    ".net": "formats.net_files.read_net",
-    **dict.fromkeys(_TABLES, "formats.graph_files.read_tables"),
+    ".graphml": "graphs.files.read_graphml",
+    ".json": "graphs.files.read_json",
+    ".dot": "graphs.files.read_dot",
+    ".gv": "graphs.files.read_dot",
+    ".net": "simulators.read_net",
+    **dict.fromkeys(_TABLES, "graphs.files.read_tables"),
 }
 """Functions from a path to a `Draft`. They are imported when used, as some need an extra."""
 
 WRITERS = {
-    ".graphml": "formats.graph_files.to_graphml",
-    ".json": "formats.graph_files.to_json",
-    ".dot": "formats.graph_files.to_dot",
-    ".gv": "formats.graph_files.to_dot",
-    **dict.fromkeys(_TABLES, "formats.graph_files.to_tables"),
-    ".onnx": "formats.onnx_model.to_onnx",
-    ".py": "formats.source_code.to_python",
-    ".js": "formats.source_code.to_javascript",
-    ".mjs": "formats.source_code.to_javascript",
-    ".html": "formats.page.to_page",
-    ".txt": "formats.formulas.to_text",
-    ".tex": "formats.formulas.to_latex",
-    ".xlsx": "formats.workbook.to_xlsx",
+    ".graphml": "graphs.files.to_graphml",
+    ".json": "graphs.files.to_json",
+    ".dot": "graphs.files.to_dot",
+    ".gv": "graphs.files.to_dot",
+    **dict.fromkeys(_TABLES, "graphs.files.to_tables"),
+    ".onnx": "onnx_model.to_onnx",
+    ".py": "source_code.to_python",
+    ".js": "source_code.to_javascript",
+    ".mjs": "source_code.to_javascript",
+    ".html": "page.to_page",
+    ".txt": "formulas.to_text",
+    ".tex": "formulas.to_latex",
+    ".xlsx": "workbook.to_xlsx",
 }
 """Functions from a network, and any options, to text, bytes, or tables by the endings of their files' stems."""
 
@@ -133,7 +133,7 @@ def _function(table: dict[str, str], path: Path, verb: str) -> Callable[..., Any
         raise NetspecError(Problem(f"netspec cannot {verb} a network as {quoted(suffix)}", hint, place=place))
     module, _, name = table[suffix].rpartition(".")
     try:
-        function: Callable[..., Any] = getattr(import_module(f"netspec.{module}"), name)
+        function: Callable[..., Any] = getattr(import_module(f"{__name__}.{module}"), name)
     except ModuleNotFoundError as error:
         package = str(error.name).partition(".")[0]
         message = f"{suffix} needs the package {package}, which is not installed"

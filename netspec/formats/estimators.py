@@ -128,12 +128,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(
                 "\n".join(["training diverged", *map(str, fit.problems)]), ConvergenceWarning, stacklevel=3
             )
-        self.network_, self.problems_, self.stop_, self.n_iter_ = (
-            fit.network,
-            fit.problems,
-            fit.stop,
-            fit.epochs,
-        )
+        self.network_, self.problems_ = fit.network, fit.problems
+        self.stop_, self.n_iter_ = fit.stop, fit.epochs
 
     def _predict(self, X: Any) -> Columns:
         check_is_fitted(self, "network_")

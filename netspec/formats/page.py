@@ -4,64 +4,19 @@ import base64
 import hashlib
 import html
 import json
-import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from netspec import picture
 from netspec.analysis import domain
-from netspec.arrays import Floats
+from netspec.formats.controls import controls
 from netspec.formats.source_code import to_javascript
 from netspec.model import Model
 from netspec.training.metrics import cutoff
 from renderer.text import printable
 from renderer.themes import THEMES, Theme
-
-
-class Control(NamedTuple):
-    """How one value of a case is chosen: among `words`, or else from `low` to `high`."""
-
-    name: str
-    start: float | str
-    words: tuple[str, ...] = ()
-    ordered: bool = True
-    low: float = 0
-    high: float = 1
-    step: float = 1
-
-    def held(self, value: float | str | None) -> float | str:
-        """The value, if it is one of this control's kind; else where the control starts."""
-        fits = value in self.words if self.words else isinstance(value, int | float)
-        return value if fits and value is not None else self.start
-
-
-def controls(model: Model, seen: Floats | None) -> list[Control]:
-    """They span an input's `range`, else the rows `seen`, else 0 to 1, and start at a middling row's values."""
-    low, high = domain.ranges(model, seen)
-    middle = None if seen is None else np.quantile(seen, 0.5, axis=1, method="lower")
-    whole = None if seen is None else (seen == seen.round()).all(axis=1)
-    found = []
-    for field in model.encoding.fields:
-        if field.words:
-            words = field.words
-            found.append(Control(field.name, words[(len(words) - 1) // 2], words, bool(field.numbers)))
-            continue
-        for at in field.features:
-            first, last = (0.0, 1.0) if np.isnan(low[at]) else (float(low[at]), float(high[at]))
-            last = last if last > first else first + max(1.0, abs(first))
-            digits = 2 - math.floor(math.log10(last / 2 - first / 2) + math.log10(2) + 1e-9)
-            digits = min(digits, 0) if whole is not None and whole[at] and last - first > 1 else digits
-            step = 10.0**-digits
-            first, last = (
-                round(end(x / step) * step, digits) for end, x in ((math.floor, first), (math.ceil, last))
-            )
-            start = first / 2 + last / 2 if middle is None else min(max(float(middle[at]), first), last)
-            found.append(
-                Control(model.graph.names[at], round(start, digits), low=first, high=last, step=step)
-            )
-    return found
 
 
 def theme_variables(theme: Theme) -> str:

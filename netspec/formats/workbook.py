@@ -57,7 +57,7 @@ class _Workbook:
             raise NetspecError(Problem(message, "export it as .onnx"))
         self.book = xlsxwriter.Workbook(self.content, {"in_memory": True})
         self.sheets = {name: self.book.add_worksheet(name) for name in _HEADINGS}
-        self.rows = Counter[str]()
+        self.rows, self.ties = Counter[str](), list(model.graph.slots.ties)
         self.names = infix.Identifiers(_LIKE_A_CELL.match)
         self.node_names = [self.names.new(name) for name in model.graph.names]
         self.headings = [
@@ -170,7 +170,7 @@ class _Workbook:
         if number.kind in ("center", "spread"):
             label = f"{number.kind} of {quoted(graph.names[number.at])}"
         elif (tie := graph.slots.tie[number.at]) >= 0:
-            label = f"tie {quoted(list(graph.slots.ties)[tie])}"
+            label = f"tie {quoted(self.ties[tie])}"
         else:
             label = graph.describe(number.at).removeprefix("the ")
         self._text("Numbers", row, 0, label)

@@ -58,11 +58,19 @@ def test_snns_units_take_their_functions_from_their_own_row_or_type_or_the_defau
         ("Act_Identity ", "Act_BAM ", "Act_BAM"),
         ("Out_Identity\n", "Out_Clip_01\n", "Out_Clip_01"),
         ("5 |      |", "5 | gate |", "gate"),
+        ("3, 1, 0  |||", "3, 1, 0  ||| gate,\n      other", "gate"),
     ],
 )
 def test_what_snns_has_and_netspec_lacks_is_refused_by_name(old, new, named, tmp_path):
     (tmp_path / "small.net").write_text(SNNS_FILE.replace(old, new))
     with pytest.raises(netspec.SpecError, match=rf"small\.net:\d+: .*{named}"):
+        formats.load(tmp_path / "small.net")
+
+
+def test_an_snns_network_that_picks_a_winner_is_not_read_as_plain_sums(tmp_path):
+    header = "update function   : CounterPropagation\nno. of units"
+    (tmp_path / "small.net").write_text(SNNS_FILE.replace("no. of units", header))
+    with pytest.raises(netspec.SpecError, match="CounterPropagation"):
         formats.load(tmp_path / "small.net")
 
 
@@ -135,6 +143,12 @@ def test_fanns_scaling_is_included(tmp_path):
     fann("save", ann, bytes(tmp_path / "made.net"))
     wanted = fann.outputs(tmp_path / "made.net", x, scaled=True)
     np.testing.assert_allclose(outputs(formats.load(tmp_path / "made.net"), x), wanted, atol=1e-5)
+
+
+def test_a_fann_file_with_decimal_commas_is_read(outside, tmp_path):
+    path = outside / "fann/xor_float.net"
+    (tmp_path / "xor.net").write_text(re.sub(r"(?<!FLO_2)\.", ",", path.read_text()))
+    assert dict(formats.load(tmp_path / "xor.net").weights) == dict(formats.load(path).weights)
 
 
 def test_a_stepwise_fann_activation_is_refused_by_name(tmp_path):

@@ -5,7 +5,7 @@ from typing import Any
 
 from netspec.errors import listed, quoted
 from netspec.formats.draft import Draft, finite, refusal
-from netspec.formats.units import Function, Sum, Unit, assembled, scaled
+from netspec.formats.simulators.units import Function, Sum, Unit, assembled, scaled
 
 _LIMIT = 60.0
 """neat-python clips the argument of most functions to this. Where one is flat by then, that changes nothing."""

@@ -1,12 +1,13 @@
-"""FANN and SNNS both end their files in .net; the first line tells them apart."""
+"""Networks that other simulators saved: FANN, SNNS and neat-python."""
 
 from pathlib import Path
 
-from netspec.formats import fann, snns
 from netspec.formats.draft import Draft, read_text, refusal
+from netspec.formats.simulators import fann, snns
 
 
 def read_net(path: Path) -> Draft:
+    """FANN and SNNS both end their files in .net; the first line tells them apart."""
     lines = read_text(path).split("\n")
     first = next((line.strip() for line in lines if line.strip()), "")
     if first.startswith("FANN_"):

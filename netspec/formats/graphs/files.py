@@ -14,8 +14,10 @@ import networkx as nx
 from netspec.data.tables import Table, read_table
 from netspec.data.tables.spelling import spelled
 from netspec.errors import DataError, NetspecError, Problem, SpecError, listed
-from netspec.formats import graphs, neat
+from netspec.formats import graphs
 from netspec.formats.draft import Draft, read_bytes, read_text, refusal
+from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, number
+from netspec.formats.simulators import neat
 from netspec.interchange import Attributes, to_networkx
 from netspec.model import Model
 
@@ -70,7 +72,7 @@ def _parsing(form: str) -> Iterator[None]:
 def to_graphml(model: Model) -> bytes:
     graph, content = _flat(model), io.BytesIO()
     _refuse_texts(filter(_NOT_IN_XML.search, _texts(graph)), "GraphML")
-    nx.write_graphml_xml(graph, content, named_key_ids=False)
+    nx.write_graphml_xml(graph, content)
     return content.getvalue()
 
 
@@ -163,8 +165,8 @@ def _from_graphviz(dot: Any) -> Any:
 
     graph = nx.MultiDiGraph() if dot.is_directed() else nx.Graph()
     graph.graph.update(about(dot.graph_attr, ("name", "description")))
-    node_keys = [key for key in dot.node_attr if key in graphs.NODE_ATTRIBUTES]
-    edge_keys = [key for key in dot.edge_attr if key in graphs.EDGE_ATTRIBUTES]
+    node_keys = [key for key in dot.node_attr if key in NODE_ATTRIBUTES]
+    edge_keys = [key for key in dot.edge_attr if key in EDGE_ATTRIBUTES]
     for node in dot.nodes():
         found = about(node.attr, node_keys)
         if found.get("combine") != "distance":  # elsewhere, a width is that of the node's box
@@ -202,8 +204,8 @@ def read_tables(path: Path) -> Draft:
             raise refusal(f"is not a table of edges: its columns are {listed(edges.names)}", hint)
         if beside.exists():
             nodes = read_table(beside, expect=["name", "kind"])
-            graph.add_nodes_from(_rows(nodes, ("name",), graphs.NODE_ATTRIBUTES))
-        graph.add_edges_from(_rows(edges, ends, graphs.EDGE_ATTRIBUTES))
+            graph.add_nodes_from(_rows(nodes, ("name",), NODE_ATTRIBUTES))
+        graph.add_edges_from(_rows(edges, ends, EDGE_ATTRIBUTES))
     except DataError as error:
         raise SpecError(*error.problems) from None
     draft, note = graphs.draft(graph), f"The nodes were read from {beside}."
@@ -214,7 +216,7 @@ def _rows(table: Table, names: tuple[str, ...], known: dict[str, Any]) -> Iterat
     """Each row's names, and then its attributes."""
 
     def cells(column: str) -> list[Any]:
-        if known.get(column) is graphs.number:
+        if known.get(column) is number:
             return [None if value != value else value for value in table.numbers([column])[0].tolist()]
         codes, words = table.words(column, markers=False)
         if column in names and (codes < 0).any():

@@ -7,13 +7,15 @@ from math import pi, sqrt
 
 from netspec.errors import quoted
 from netspec.formats.draft import Draft, finite, refusal, whole
-from netspec.formats.units import Function, Sum, Unit, assembled, scaled
+from netspec.formats.simulators.units import CUT_SHORT, Function, Sum, Unit, assembled, scaled
 from netspec.spec.text import Document
 
 _CLIP = 150.0
 """FANN keeps steepness times sum within ± this / steepness."""
 _FLAT = 20.0
 """Past this, FANN's sigmoids and bells are flat to the last bit, so a clip beyond it changes nothing."""
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d{6})")
+"""FANN prints numbers as its program's locale has them. Its other commas have a space after them."""
 
 
 def _elliot(unit: Unit, z: Sum) -> Sum:
@@ -47,12 +49,12 @@ class _Fields:
     """The file's lines of `key=value`."""
 
     def __init__(self, lines: list[str]) -> None:
-        pairs = (line.partition("=") for line in lines)
+        pairs = (_DECIMAL_COMMA.sub(".", line).partition("=") for line in lines)
         self.found = {key.split("(")[0].strip(): (value, at) for at, (key, _, value) in enumerate(pairs, 1)}
 
     def get(self, key: str) -> tuple[str, int]:
         if key not in self.found:
-            raise refusal(f"has no line {quoted(key)}", "the file may have been cut short")
+            raise refusal(f"has no line {quoted(key)}", CUT_SHORT)
         return self.found[key]
 
     def counts(self, key: str) -> list[int]:
@@ -70,7 +72,7 @@ class _Fields:
     def _counted(self, items: list[str], key: str, count: int) -> list[str]:
         if len(items) != count:
             message = f"{key} has {len(items):,} entries where there should be {count:,}"
-            raise refusal(message, "the file may have been cut short", self.get(key)[1])
+            raise refusal(message, CUT_SHORT, self.get(key)[1])
         return items
 
 
@@ -81,11 +83,10 @@ def draft(version: str, lines: list[str]) -> Draft:
         raise refusal(f"is a file of kind {quoted(version[:40])}", hint, 1)
     fields = _Fields(lines)
     sizes, is_shortcut = fields.counts("layer_sizes"), fields.counts("network_type") == [1]
-    if (
-        len(sizes) < 2
-        or min(sizes[is_shortcut:]) < 2 - is_shortcut
-        or [len(sizes)] != fields.counts("num_layers")
-    ):
+    # Every layer ends in a bias neuron, but in a shortcut network only the first.
+    biases = [int(layer == 0 or not is_shortcut) for layer in range(len(sizes))]
+    widths = [size - bias for size, bias in zip(sizes, biases, strict=True)]
+    if len(sizes) < 2 or min(widths) < 1 or [len(sizes)] != fields.counts("num_layers"):
         raise refusal("layer_sizes does not describe the layers", line=fields.get("layer_sizes")[1])
     line = fields.get("neurons")[1]
     neurons = [
@@ -96,7 +97,7 @@ def draft(version: str, lines: list[str]) -> Draft:
         )
         for count, code, steep in fields.tuples("neurons", 3, sum(sizes))
     ]
-    layers = list(_layers(sizes, is_shortcut))
+    layers = list(_layers(widths, biases))
     names = [name for layer in layers for name in layer]
     links = fields.tuples("connections", 2, sum(count for count, _, _ in neurons))
     units = []
@@ -114,12 +115,11 @@ def draft(version: str, lines: list[str]) -> Draft:
     return assembled(_scaled(fields, inputs, "in"), units, _scaled(fields, outputs, "out"), notes=[note])
 
 
-def _layers(sizes: list[int], is_shortcut: bool) -> Iterator[list[str | None]]:
-    """None stands for a bias neuron. Every layer ends in one, but in a shortcut network only the first."""
-    for layer, size in enumerate(sizes):
-        stem = "x" if layer == 0 else "y" if layer == len(sizes) - 1 else f"h{layer}_"
-        biases = int(layer == 0 or not is_shortcut)
-        yield [*(f"{stem}{k + 1}" for k in range(size - biases)), *[None] * biases][:size]
+def _layers(widths: list[int], biases: list[int]) -> Iterator[list[str | None]]:
+    """The neurons' names. None stands for a bias neuron."""
+    for layer, width in enumerate(widths):
+        stem = "x" if layer == 0 else "y" if layer == len(widths) - 1 else f"h{layer}_"
+        yield [*(f"{stem}{k + 1}" for k in range(width)), *[None] * biases[layer]]
 
 
 def _sum(links: list[list[str]], names: list[str | None], line: int) -> Sum:
@@ -131,10 +131,12 @@ def _sum(links: list[list[str]], names: list[str | None], line: int) -> Sum:
 
 
 def _unit(unit: Unit, z: Sum, code: int, steepness: float, line: int) -> tuple[Unit, Sum]:
-    name, function, flattens = _ACTIVATIONS.get(code, (str(code), None, False))
+    if code not in _ACTIVATIONS:
+        raise refusal(f"neuron {unit.name} has the unknown activation {code}", line=line)
+    name, function, flattens = _ACTIVATIONS[code]
     if function is None:
         message = f"neuron {unit.name} has the activation FANN_{name}, which netspec cannot represent"
-        hint = "in FANN, set the smooth function that it stands for, and save again" if "STEP" in name else ""
+        hint = "in FANN, set the smooth function that it stands for, and save again"
         raise refusal(message, hint, line)
     if steepness < 0:
         raise refusal(f"neuron {unit.name} has a negative steepness", line=line)

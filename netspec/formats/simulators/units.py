@@ -68,6 +68,8 @@ class Unit:
 
 Function = Callable[[Unit, Sum], Sum]
 
+CUT_SHORT = "the file may have been cut short"
+
 
 def scaled(activation: str, steepness: float = 1.0) -> Function:
     return lambda unit, z: unit(activation, z * steepness)
@@ -92,8 +94,8 @@ def assembled(
         for part, (z, settings) in unit.parts.items():
             held: dict[str, Any] = {"fixed": True} if z.weights.keys() & inner else {}
             edges += [
-                (names.get(s, s) if s in inner else s, names[part], {"value": w, **held})
-                for s, w in z.weights.items()
+                (names[source] if source in inner else source, names[part], {"value": weight, **held})
+                for source, weight in z.weights.items()
             ]
             bias = {} if "combine" in settings else {"bias": short({"value": z.bias, **held})}
             nodes[names[part]] = settings | bias | ({"cluster": unit.name} if inner else {})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from netspec.errors import listed, quoted
 from netspec.formats.draft import Draft, finite, free_name, refusal, whole
-from netspec.formats.units import Sum, Unit, assembled
+from netspec.formats.simulators.units import CUT_SHORT, Sum, Unit, assembled
 
 # The activation, and whether the unit's bias is added to its sum.
 _ACTIVATIONS = {
@@ -15,7 +15,12 @@ _ACTIVATIONS = {
     "Act_Identity": ("linear", False),
     "Act_IdentityPlusBias": ("linear", True),
 }
-_CUT = "the file may have been cut short"
+# Under these, units do only what their own functions say. Others pick a winner or keep state.
+# Jordan and Elman networks are let through, as their cycle says more than the name does.
+_UPDATES = (
+    *("Topological_Order", "Serial_Order", "Synchronous_Order", "Random_Order", "Random_Permutation"),
+    *("CC_Order", "JE_Order"),
+)
 
 
 class _Row(NamedTuple):
@@ -31,9 +36,17 @@ def draft(lines: list[str]) -> Draft:
     }
     sections = _sections(lines)
     if "unit definition" not in sections:
-        raise refusal("has no unit definition section", _CUT)
+        raise refusal("has no unit definition section", CUT_SHORT)
     if "time delay" in sections:
         raise refusal("has time delays, which netspec cannot represent")
+    if (update := header.get("update function")) and update not in _UPDATES:
+        message = f"has the update function {quoted(update)}, which netspec cannot represent"
+        raise refusal(message, f"it has {listed(_UPDATES)}")
+    for line, cells in [*sections["unit definition"], *sections.get("connection definition", [])]:
+        if site := cells.get("sites") or cells.get("site"):
+            raise refusal(
+                f"has the site {quoted(site.rstrip(','))}, which netspec cannot represent", line=line
+            )
     rows = {
         whole(row.cells.get("no.", ""), "a unit's number", row.line): row
         for row in sections["unit definition"]
@@ -42,7 +55,7 @@ def draft(lines: list[str]) -> Draft:
     links = _links(sections.get("connection definition", []), names)
     for what, count in (("units", len(rows)), ("connections", sum(map(len, links.values())))):
         if (stated := whole(header.get(f"no. of {what}", ""), f"no. of {what}")) != count:
-            raise refusal(f"has {count:,} {what}, but its header says {stated:,}", _CUT)
+            raise refusal(f"has {count:,} {what}, but its header says {stated:,}", CUT_SHORT)
 
     defaults = next((row.cells for row in sections.get("unit default", [])), {})
     types = {row.cells.get("name"): row.cells for row in sections.get("type definition", [])}
@@ -88,7 +101,7 @@ def _sections(lines: list[str]) -> dict[str, list[_Row]]:
                 _Row(at, {h: c.strip() for h, c in zip(headings, cells, strict=False) if c.strip()})
             )
     if rules < 2:
-        raise refusal(f"the {title} section does not end", _CUT, len(lines))
+        raise refusal(f"the {title} section does not end", CUT_SHORT, len(lines))
     return sections
 
 
@@ -112,11 +125,6 @@ def _links(rows: list[_Row], names: dict[int, str]) -> dict[int, list[tuple[str,
     links: dict[int, list[tuple[str, float]]] = {}
     target = ""
     for line, cells in rows:
-        if "site" in cells:
-            raise refusal(
-                f"a connection enters the site {quoted(cells['site'])}, which netspec cannot represent",
-                line=line,
-            )
         target = cells.get("target", target)
         for link in filter(str.strip, cells.get("source:weight", "").split(",")):
             source, _, weight = link.partition(":")

@@ -1,0 +1,200 @@
+"""A network as equations, with their partial derivatives.
+
+Every node has an equation of its own, and derivatives go by the chain rule through them, so the text grows
+with the number of edges and not with the number of paths.
+"""
+
+import keyword
+from collections.abc import Iterable, Iterator
+from math import isnan
+from typing import Any
+
+import sympy
+
+from netspec.errors import NetspecError, Problem, quoted
+from netspec.formats.formulas.algebra import LANGUAGE, Equations, constant, gradient, is_longer, with_values
+from netspec.formats.formulas.printing import Formulas, tex_name
+from netspec.infix import Identifiers
+from netspec.model import Model
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.tracing import trace
+from netspec.program import Number, Program, Term, tracing
+from netspec.rows import has_data
+
+_MOST_DERIVATIVES = 100_000
+_SHORT_SLOPE, _SHORT_FORMULA = 14, 90  # in parts of an expression
+_PREFIXES = {"sum": "z", "scaled": "u", "value": "u", "shift": "shift", "part": "t"}
+_LETTERS = {
+    "weight": "w",
+    "bias": "b",
+    "threshold": r"\theta",
+    "width": r"\rho",
+    "center": r"\mu",
+    "spread": r"\sigma",
+}
+_TAKEN = {"exp", "log", "sqrt", "sin", "cos", "tanh", "sign", "Abs", "Max", "Min", "Piecewise", "oo", "E"}
+
+
+def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) -> Formulas:
+    """With `symbols`, letters stand for all numbers; otherwise only for those that are not set."""
+    model.require_outputs()
+    outputs, size = len(model.encoding.scored), model.graph.plan.size
+    if derivatives and outputs * size > _MOST_DERIVATIVES:
+        message = f"{outputs:,} outputs and {size:,} numbers make too many derivatives to write out"
+        hint = """choose fewer outputs, as with --set 'outputs=["y"]', or use the network's gradient"""
+        raise NetspecError(Problem(message, hint))
+    return _Writer(model, symbols, derivatives).formulas()
+
+
+def to_text(
+    model: Model, *, symbols: bool = False, derivatives: bool = False, digits: int | None = None
+) -> str:
+    return formulas(model, symbols=symbols, derivatives=derivatives).text(digits)
+
+
+def to_latex(
+    model: Model, *, symbols: bool = False, derivatives: bool = False, digits: int | None = None
+) -> str:
+    return formulas(model, symbols=symbols, derivatives=derivatives).latex(digits)
+
+
+class _Writer:
+    def __init__(self, model: Model, symbols: bool, derivatives: bool) -> None:
+        self.model, self.graph, self.symbols, self.derivatives = model, model.graph, symbols, derivatives
+        self.encoding = model.fitted_encoding if has_data(model.source) else model.encoding
+        self.names = Identifiers(lambda name: name in _TAKEN or keyword.iskeyword(name))
+        self.spellings: dict[Any, str] = {}
+        self.ties = list(self.graph.slots.ties)
+        self.of_node = [self._symbol(name, tex_name(name)) for name in self.graph.names]
+        self.numbers: dict[Any, Number] = {}
+        self.steps: Equations = {}
+        self.slopes: dict[Any, Equations] = {}
+        """Each step's slope by the symbols in its formula."""
+        self.sums: dict[int, Any] = {}
+        self.activated: dict[Any, int] = {}
+        self.program = Program(model, self.encoding)
+        self.program.run(LANGUAGE | {"number": self._number, "input": self.of_node.__getitem__}, self._keep)
+
+    def _symbol(self, name: str, spelling: str) -> Any:
+        symbol = sympy.Symbol(self.names.new(name), real=True)
+        self.spellings[symbol] = spelling
+        return symbol
+
+    def _about(self, prefix: str, letter: str, nodes: Iterable[int]) -> Any:
+        names = [self.of_node[node] for node in nodes]
+        below = ",".join(self.spellings[name] for name in names)
+        return self._symbol("_".join([prefix, *(name.name for name in names)]), f"{letter}_{{{below}}}")
+
+    def _number(self, number: Number) -> Any:
+        plan, (kind, at, value) = self.graph.plan, number
+        if not (self.symbols or self.derivatives or isnan(value)):
+            return constant(value)
+        is_scale = kind in ("center", "spread")
+        if not is_scale and self.graph.slots.tie[at] >= 0:
+            tie = self.ties[self.graph.slots.tie[at]]
+            symbol = self._symbol(tie, tex_name(tie))
+        else:
+            owner = at if is_scale else plan.owner[at]
+            nodes = [plan.source[at], owner] if kind == "weight" else [owner]
+            symbol = self._about(kind[0] if kind in ("weight", "bias") else kind, _LETTERS[kind], nodes)
+        self.numbers[symbol] = number
+        return symbol
+
+    def _keep(self, term: Term, formula: Any) -> Any:
+        if term.role == "top":  # taking out the largest sum guards against overflow, and changes nothing else
+            return sympy.Integer(0)
+        if term.role == "log":
+            self.sums[term.node] = formula
+            return formula
+        if term is self.program.shown[term.node]:
+            symbol = self.of_node[term.node]
+        else:
+            prefix = _PREFIXES[str(term.role)]
+            symbol = self._about(prefix, prefix if len(prefix) == 1 else rf"\mathrm{{{prefix}}}", [term.node])
+            if term.role in ("part", "shift"):
+                self.spellings[symbol] = tex_name(symbol.name)
+        self.steps[symbol] = formula
+        if term.role == "sum":
+            self.sums[term.node] = symbol
+        elif term.role == "value" and term.node in self.sums:
+            self.activated[symbol] = term.node
+        return symbol
+
+    def _slopes(self, symbol: Any) -> Equations:
+        if symbol not in self.slopes:
+            if symbol in self.activated:
+                block, z = self.graph.plan.block_of(self.activated[symbol]), self.sums[self.activated[symbol]]
+                activation = ACTIVATIONS[block.activation]
+                with tracing(block):
+                    outer = 0 if activation.surrogate else trace(LANGUAGE, activation.slope, z, symbol)
+                self.slopes[symbol] = {by: outer * inner for by, inner in gradient(z).items()}
+            else:
+                self.slopes[symbol] = gradient(self.steps[symbol])
+        return self.slopes[symbol]
+
+    def _derivatives(self, output: Any, wanted: list[Any]) -> Iterator[tuple[Any, Any]]:
+        """Backwards from one output. A slope that is long gets a name, and a short one is written out."""
+
+        def named(by: Any) -> Any:
+            spelling = rf"\frac{{\partial {self.spellings[output]}}}{{\partial {self.spellings[by]}}}"
+            return self._symbol(f"d{output.name}_d{by.name}", spelling)
+
+        parts: dict[Any, list[Any]] = {output: [sympy.Integer(1)]}
+        for symbol in reversed(self.steps):
+            if symbol in parts:
+                slope = sympy.Add(*parts.pop(symbol))
+                if is_longer(slope, _SHORT_SLOPE):
+                    formula, slope = slope, named(symbol)
+                    yield slope, formula
+                for by, local in self._slopes(symbol).items():
+                    parts.setdefault(by, []).append(slope * local)
+        yield from ((named(by), sympy.Add(*parts[by])) for by in wanted if by in parts)
+
+    def _whole(self, outputs: list[Any], nodes: Equations) -> Equations:
+        short: Equations = {}
+        with sympy.evaluate(False):  # or exp(x + 0.5) would become 1.65 exp(x)
+            for symbol, formula in nodes.items():
+                is_known = all(part in short or part not in nodes for part in formula.free_symbols)
+                if is_known and not is_longer(formula, _SHORT_FORMULA) and not formula.has(sympy.Piecewise):
+                    whole = formula.xreplace(short)
+                    short |= {} if is_longer(whole, _SHORT_FORMULA) else {symbol: whole}
+        return {
+            output: short[output] for output in outputs if short.get(output, nodes[output]) != nodes[output]
+        }
+
+    def formulas(self) -> Formulas:
+        plan, outputs = self.graph.plan, [self.of_node[node] for node in self.encoding.scored]
+        values = {symbol: constant(n.value) for symbol, n in self.numbers.items() if not isnan(n.value)}
+        trained = {symbol: n for symbol, n in self.numbers.items() if n.kind not in ("center", "spread")}
+        wanted = [*self.of_node[: plan.inputs], *trained]
+        slopes = {
+            a: b for output in outputs if self.derivatives for a, b in self._derivatives(output, wanted)
+        }
+        needed = set(self.of_node)
+        for symbol in reversed(self.steps):
+            needed |= self.steps[symbol].free_symbols if symbol in needed else set()
+        nodes = {symbol: formula for symbol, formula in self.steps.items() if symbol in needed}
+        if values and not self.symbols:
+            nodes, slopes = ({a: with_values(b, values) for a, b in part.items()} for part in (nodes, slopes))
+        numbers = values if self.symbols else {}
+        title, whole = self.model.spec.name or "", self._whole(outputs, nodes)
+        symbols = dict(zip(self.graph.names, self.of_node, strict=True))
+        return Formulas(
+            title, symbols, trained, nodes, whole, slopes, numbers, self._meanings(), self.spellings
+        )
+
+    def _meanings(self) -> dict[Any, str]:
+        said = {
+            symbol: [quoted(name)] if symbol.name != name else []
+            for symbol, name in zip(self.of_node, self.graph.names, strict=True)
+        }
+        for field in self.encoding.fields:
+            for at, node in enumerate(field.features):
+                notes, fill = said[self.of_node[node]], float(self.encoding.fill[node])
+                if field.numbers:
+                    levels = zip(field.words, field.numbers, strict=True)
+                    notes.append(", ".join(f"{quoted(word)} is {constant(code)}" for word, code in levels))
+                elif field.words:
+                    notes[:] = [f"1 where {quoted(field.name)} is {quoted(field.words[at])}, else 0"]
+                notes += [] if isnan(fill) else [f"{fill!r} if empty"]
+        return {symbol: "; ".join(notes) for symbol, notes in said.items() if notes}

@@ -1,0 +1,102 @@
+"""sympy as a language for traced ops, and what sympy's own methods would take too long over."""
+
+import operator
+from collections.abc import Callable, Iterator
+from itertools import islice
+from math import isinf
+from typing import Any
+
+import sympy
+
+Equations = dict[Any, Any]
+"""Each sympy symbol to its formula, in an order in which they can be worked out."""
+
+LONG_SUM = 8
+"""A sum of more terms than this is neither simplified nor sorted."""
+
+
+def constant(value: float) -> Any:
+    if isinf(value):
+        return sympy.oo if value > 0 else -sympy.oo
+    return sympy.Integer(int(value)) if value.is_integer() and abs(value) < 1e15 else sympy.Float(value)
+
+
+def _add(a: Any, b: Any) -> Any:
+    """sympy would go over all the terms again for each one that is added."""
+    terms = sympy.Add.make_args(a)
+    return a + b if len(terms) < LONG_SUM or b == 0 else sympy.Add(*terms, b, evaluate=False)
+
+
+def _multiply(a: Any, b: Any) -> Any:
+    """A weight times a node is simple already, which sympy takes long to find out."""
+    if b.is_Symbol and (a.is_Float or a.is_Symbol) and a != b:
+        return sympy.Mul(*((b, a) if a.compare(b) > 0 else (a, b)), evaluate=False)
+    return a * b
+
+
+LANGUAGE: dict[str, Callable[..., Any]] = {
+    **{name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "sign")},
+    "add": _add,
+    "subtract": operator.sub,
+    "multiply": _multiply,
+    "divide": operator.truediv,
+    "negative": operator.neg,
+    "positive": operator.pos,
+    "power": operator.pow,
+    "absolute": sympy.Abs,
+    "greater": sympy.Gt,
+    "greater_equal": sympy.Ge,
+    "less": sympy.Lt,
+    "less_equal": sympy.Le,
+    # Left to itself, sympy compares every argument of Max with every other.
+    "maximum": lambda a, b: sympy.Max(a, b, evaluate=False),
+    "minimum": lambda a, b: sympy.Min(a, b, evaluate=False),
+    "square": lambda x: x**2,
+    "log1p": lambda x: sympy.log(1 + x),
+    "where": lambda test, yes, no: sympy.Piecewise((yes, test), (no, True)),
+    "constant": constant,
+}
+
+
+def gradient(formula: Any) -> Equations:
+    """Term by term, so that the work does not grow with the square of a node's edges."""
+    parts: dict[Any, list[Any]] = {}
+    for term in sympy.Add.make_args(formula):
+        for by, slope in _term_slopes(term):
+            parts.setdefault(by, []).append(slope)
+    return {by: sympy.Add(*slopes) for by, slopes in parts.items()}
+
+
+def _term_slopes(term: Any) -> Iterator[tuple[Any, Any]]:
+    if term.is_Symbol:
+        yield term, sympy.Integer(1)
+    elif term.is_Mul:
+        for at, factor in enumerate(term.args):
+            others = sympy.Mul(*term.args[:at], *term.args[at + 1 :])
+            yield from ((by, others * slope) for by, slope in gradient(factor).items())
+    elif term.is_Pow and term.exp.is_Number:
+        outer = term.exp * term.base ** (term.exp - 1)
+        yield from ((by, outer * slope) for by, slope in gradient(term.base).items())
+    elif isinstance(term, sympy.Max | sympy.Min):
+        # Where two arguments are equal, the first has the slope.
+        beats, ties = (sympy.Gt, sympy.Ge) if isinstance(term, sympy.Max) else (sympy.Lt, sympy.Le)
+        for at, (own, other) in enumerate((term.args, term.args[::-1])):
+            wins = sympy.Piecewise(
+                (1, (beats if at else ties)(own, other, evaluate=False)), (0, True), evaluate=False
+            )
+            yield from ((by, wins * slope) for by, slope in gradient(own).items())
+    else:
+        yield from ((by, term.diff(by)) for by in sorted(term.free_symbols, key=str))
+
+
+def with_values(formula: Any, values: Equations) -> Any:
+    """As `xreplace`, but Max and Min stay as they are written."""
+    if not formula.args:
+        return values.get(formula, formula)
+    arguments = [with_values(argument, values) for argument in formula.args]
+    is_kept = isinstance(formula, sympy.Max | sympy.Min)
+    return formula.func(*arguments, evaluate=False) if is_kept else formula.func(*arguments)
+
+
+def is_longer(formula: Any, most: int) -> bool:
+    return any(True for _ in islice(sympy.preorder_traversal(formula), most, most + 1))

@@ -1,0 +1,136 @@
+"""A network's equations, and how they are written as text and as LaTeX."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
+
+from netspec.errors import quoted
+from netspec.formats.formulas.algebra import LONG_SUM, Equations
+from netspec.infix import escaped
+from netspec.program import Number
+
+_TEX_ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+@dataclass(frozen=True)
+class Formulas:
+    title: str
+    symbols: dict[str, Any]
+    """By the name of each input and node."""
+    parameters: dict[Any, Number]
+    """What the symbols of weights, biases and widths stand for, where they have any."""
+    nodes: Equations
+    whole: Equations
+    """Each output from the inputs alone, where that is short."""
+    derivatives: Equations
+    numbers: Equations
+    """The values of the symbols that stand for numbers."""
+    meanings: dict[Any, str]
+    """What a symbol stands for, where its name does not say."""
+    spellings: dict[Any, str]
+    """Each symbol in LaTeX."""
+
+    def _sections(self) -> list[tuple[str, Equations]]:
+        titles = ("Numbers", "Nodes", "In one formula", "Partial derivatives")
+        parts = (self.numbers, self.nodes, self.whole, self.derivatives)
+        return [(title, part) for title, part in zip(titles, parts, strict=True) if part]
+
+    def text(self, digits: int | None = None) -> str:
+        """Lines that sympy can read back. Numbers are exact unless `digits` rounds them."""
+        show = _Text(digits).doprint
+        lines = [f"# {quoted(self.title)}"] if self.title else []
+        lines += [f"# {symbol.name}: {meaning}" for symbol, meaning in self.meanings.items()]
+        for title, equations in self._sections():
+            lines += [
+                "",
+                f"# {title}",
+                *(f"{left.name} = {show(right)}" for left, right in equations.items()),
+            ]
+        return "\n".join(map(escaped, lines)).lstrip() + "\n"
+
+    def latex(self, digits: int | None = None) -> str:
+        """A piece of a document that uses amsmath."""
+        printer = _Latex(digits, self.spellings)
+        lines = [rf"\section*{{{_tex(self.title)}}}"] if self.title else []
+        for symbol, meaning in self.meanings.items():
+            said = re.sub(r'"(.*?)"', r"``\1''", _tex(meaning))
+            lines.append(rf"\noindent ${printer.doprint(symbol)}$: {said}\par")
+        for title, equations in self._sections():
+            lines += [
+                rf"\subsection*{{{title}}}",
+                r"{\allowdisplaybreaks\begin{align*}",
+                " \\\\\n".join(printer.rows(equations)),
+                r"\end{align*}}",
+            ]
+        return "\n".join(lines) + "\n"
+
+    def _repr_latex_(self) -> str:
+        printer = _Latex(4, self.spellings)
+        rows = [row for _, equations in self._sections() for row in printer.rows(equations)]
+        return r"$$\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$$"
+
+
+class _Text(StrPrinter):  # type: ignore[misc]
+    def __init__(self, digits: int | None) -> None:
+        super().__init__()
+        self.digits = digits
+
+    def _print_Float(self, value: Any) -> str:
+        return _rounded(value, self.digits)
+
+    def _print_Add(self, formula: Any, order: str | None = None) -> Any:
+        return super()._print_Add(formula, "none" if len(formula.args) > LONG_SUM else order)
+
+    def _print_Mul(self, formula: Any) -> Any:
+        """A weight times a node needs none of sympy's search for signs and fractions."""
+        weight, *others = formula.args
+        if (weight.is_Float or weight.is_Symbol) and all(other.is_Symbol for other in others):
+            return "*".join(map(self._print, formula.args))
+        return super()._print_Mul(formula)
+
+
+class _Latex(LatexPrinter):  # type: ignore[misc]
+    def __init__(self, digits: int | None, spellings: dict[Any, str]) -> None:
+        super().__init__({"symbol_names": spellings, "ln_notation": True, "mul_symbol": r"\,"})
+        self.digits = digits
+
+    def _print_Float(self, value: Any) -> str:
+        mantissa, _, power = _rounded(value, self.digits).partition("e")
+        return rf"{mantissa} \cdot 10^{{{int(power)}}}" if power else mantissa
+
+    def rows(self, equations: Equations) -> list[str]:
+        return [f"{self.doprint(left)} &= {self._broken(right)}" for left, right in equations.items()]
+
+    def _broken(self, formula: Any) -> Any:
+        """A long sum goes over several lines."""
+        if not formula.is_Add or len(formula.args) <= 4:
+            return self.doprint(formula)
+        terms = formula.args if len(formula.args) > LONG_SUM else formula.as_ordered_terms()
+        first, *others = map(self.doprint, terms)
+        signed = [first, *(term if term.startswith("-") else f"+ {term}" for term in others)]
+        return " \\\\\n&\\quad ".join(" ".join(signed[at : at + 4]) for at in range(0, len(signed), 4))
+
+
+def _rounded(value: Any, digits: int | None) -> str:
+    return repr(float(value)) if digits is None else f"{float(value):.{digits}g}"
+
+
+def _tex(text: str) -> str:
+    return "".join(_TEX_ESCAPES.get(c, c) for c in escaped(text))
+
+
+def tex_name(name: str) -> str:
+    letter, index = name[0], name[1:].removeprefix("[").removesuffix("]")
+    if letter.isascii() and letter.isalpha() and (not index or index.isdecimal()):
+        return f"{{{letter}_{{{index}}}}}" if index else letter
+    return rf"\text{{{_tex(name)}}}"

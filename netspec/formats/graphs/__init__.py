@@ -1,0 +1,131 @@
+"""From a networkx graph to a network. `netspec.interchange` writes the attributes that are read here."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import networkx as nx
+
+from netspec.errors import quoted, suggest
+from netspec.formats.draft import Draft, Edge, free_name, refusal
+from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, as_parameter, edge_name, typed
+from netspec.formats.graphs.tables import spec_tables
+from netspec.interchange import Attributes
+from netspec.network import Network
+from netspec.ops.combiners import COMBINERS
+from netspec.spec.names import member, possible_groups
+from netspec.spec.text import Document
+
+_KINDS = ("input", "hidden", "output")
+_UNIT_WEIGHTS = {name for name in COMBINERS if COMBINERS[name].unit_weights}
+
+
+def from_networkx(
+    graph: Any,
+    *,
+    inputs: Iterable[Any] | None = None,
+    outputs: Iterable[Any] | None = None,
+    activation: str = "sigmoid",
+) -> Network:
+    """A network from a directed graph, whose edges may have a `weight`.
+
+    Unless `inputs`, `outputs` or a node's `kind` say otherwise, nodes that no edge enters are inputs, and
+    nodes that no edge leaves are outputs. `activation` is for nodes that name none.
+    """
+    return draft(graph, inputs, outputs, activation).network("the graph")
+
+
+def draft(
+    graph: Any,
+    inputs: Iterable[Any] | None = None,
+    outputs: Iterable[Any] | None = None,
+    activation: str = "sigmoid",
+) -> Draft:
+    if not isinstance(graph, nx.DiGraph):
+        raise refusal("a network needs a directed graph", "give each edge a direction, from source to target")
+    if not graph.number_of_edges() and not any(about for _, about in graph.nodes(data=True)):
+        raise refusal("the graph has no edges")
+    nodes = {
+        key: typed(about, NODE_ATTRIBUTES, f"node {quoted(key)}") for key, about in graph.nodes(data=True)
+    }
+    _settle_kinds(graph, nodes, {"input": inputs, "output": outputs})
+    names = _names(nodes, activation)
+    named = {names[key]: about for key, about in nodes.items()}
+    edges, masks = _edges(graph, names, named)
+
+    document: Document = {
+        key: str(graph.graph[key]) for key in ("name", "description") if graph.graph.get(key)
+    }
+    document |= {"defaults": {"activation": activation}} if activation != "sigmoid" else {}
+    return Draft(document | spec_tables(named, masks, activation), edges)
+
+
+def _settle_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, Iterable[Any] | None]) -> None:
+    for key, about in nodes.items():
+        # Tools that give every node a bias give their inputs 0.
+        is_source = not (graph.pred[key] or about.get("bias") or about.get("threshold"))
+        kind = about.setdefault("kind", "input" if is_source else "hidden" if graph.succ[key] else "output")
+        if kind not in _KINDS:
+            raise refusal(f"node {quoted(key)} has kind {quoted(kind)}", suggest(kind, _KINDS))
+        if stated.get(kind) is not None:
+            about["kind"] = "hidden"
+    for kind, keys in stated.items():
+        for key in [keys] if isinstance(keys, str) else () if keys is None else keys:
+            if key not in nodes:
+                raise refusal(
+                    f"the {kind} {quoted(key)} is not in the graph", suggest(str(key), map(str, nodes))
+                )
+            nodes[key]["kind"] = kind
+
+
+def _names(nodes: dict[Any, Attributes], activation: str) -> dict[Any, str]:
+    """Each node's name in the spec. A node keeps its `group` only if it is to be a member of it."""
+    texts = {str(key) for key in nodes}
+    names: dict[Any, str] = {}
+    taken: set[str] = set()
+    for key, about in nodes.items():
+        name, group, is_input = str(key), about.pop("group", None), about["kind"] == "input"
+        groups = possible_groups(name)
+        if group is None and groups and groups[0].strip() and groups[0] not in texts and not is_input:
+            group = groups[0]
+        if group is not None and group not in groups:
+            needs_group = (
+                about.get("one_hot") if is_input else about.get("activation", activation) == "softmax"
+            )
+            name, group = (member(group, name), group) if needs_group else (name, None)
+        if group is not None:
+            about["group"] = group
+        elif free_name(name, ()) != name:
+            name = free_name(name, texts)
+            if is_input:
+                about.setdefault("column", str(key))
+        if name in taken or group in texts:
+            raise refusal(f"the name {quoted(group if group in texts else name)} is used twice", "rename one")
+        taken.add(name)
+        names[key] = name
+    return names
+
+
+def _edges(
+    graph: Any, names: dict[Any, str], nodes: dict[str, Attributes]
+) -> tuple[list[Edge], dict[str, str]]:
+    """The weighted edges, and each masked node's switch."""
+    edges, masks, seen = [], {}, set()
+    for *ends, stated in graph.edges(data=True):
+        source, target = pair = names[ends[0]], names[ends[1]]
+        about = typed(stated, EDGE_ATTRIBUTES, pair)
+        if pair in seen:
+            raise refusal(f"{edge_name(*pair)} is given more than once", "keep one")
+        seen.add(pair)
+        if nodes[target]["kind"] == "input":
+            raise refusal(f"{edge_name(*pair)} leads into an input", "remove it, or change the node's kind")
+        if about.get("role") in ("mask", "weight and mask"):
+            if target in masks:
+                raise refusal(f"node {quoted(target)} has two masks", "keep one")
+            masks[target] = source
+        if about.get("role") != "mask" or "weight" in about:
+            parameter = as_parameter(about, "weight", "")
+            is_unit = nodes[target].get("combine") in _UNIT_WEIGHTS
+            edges.append(
+                (source, target, {} if is_unit and parameter == {"value": 1, "fixed": True} else parameter)
+            )
+    return edges, masks

@@ -1,0 +1,150 @@
+"""From each node's attributes to a spec's [inputs], [nodes] and [outputs], which speak of whole groups."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from netspec.errors import listed, quoted
+from netspec.formats.draft import free_name, refusal, short
+from netspec.formats.graphs.attributes import DRAWN, as_parameter
+from netspec.interchange import Attributes
+from netspec.spec.names import member
+from netspec.spec.text import Document
+
+Members = dict[str, Attributes]
+
+_OUTPUT_KEYS = ("column", "positive", "cutoff", "loss", "importance", "class_weights")
+
+
+def spec_tables(named: Members, masks: dict[str, str], activation: str) -> Document:
+    """`masks` has each masked node's switch, and `activation` is that of a node that names none."""
+    entries: dict[str, Members] = {}
+    for name, about in named.items():
+        entries.setdefault(about.get("group", name), {})[name] = about
+    document: Document = {"inputs": {}, "nodes": {}, "outputs": {}}
+    for name, members in entries.items():
+        if len({about["kind"] == "input" for about in members.values()}) > 1:
+            raise refusal(f"group {quoted(name)} has both inputs and nodes", "give them different groups")
+        if _first(members)["kind"] == "input":
+            document["inputs"][name] = _input(name, members)
+            continue
+        if name in members:
+            document["nodes"][name] = _node(members[name], ())
+        else:
+            document["nodes"] |= _group(name, members, *_masked(name, members, masks, entries, named))
+        document["outputs"] |= _outputs(name, members, activation)
+    if stray := [name for name in masks if "group" not in named[name]]:
+        raise refusal(f"a mask leads into {listed(stray)}, but only members of a softmax group take one")
+    return document
+
+
+def _first(members: Members) -> Attributes:
+    return next(iter(members.values()))
+
+
+def _labels(group: str, members: Iterable[str]) -> list[str]:
+    return [name[len(group) + 1 : -1] for name in members]
+
+
+def _shared(name: str, members: Members, keys: Iterable[str]) -> Document:
+    """The attributes that a spec has once for a whole group."""
+    found: Document = {}
+    for key in keys:
+        values = [about[key] for about in members.values() if key in about]
+        if any(value != values[0] for value in values):
+            raise refusal(f"the members of {quoted(name)} differ in {key}", "give them all the same")
+        found |= {key: values[0]} if values else {}
+    return found
+
+
+def _each(members: Members, key: str, default: float | None) -> Any:
+    values = [about.get(key, default) for about in members.values()]
+    return values[0] if len(set(values)) == 1 else values
+
+
+def _scale(name: str, members: Members) -> Document:
+    if any("center" in about or "spread" in about for about in members.values()):
+        return {"scale": {"center": _each(members, "center", 0.0), "spread": _each(members, "spread", 1.0)}}
+    return _shared(name, members, ["scale"])
+
+
+def _input(name: str, members: Members) -> Document:
+    first = _first(members)
+    entry = _shared(name, members, ("column", "levels", "range", "missing")) | _scale(name, members)
+    entry |= {key: first[key] for key in DRAWN if key in first}
+    if name not in members:
+        labels = entry["categories" if first.get("one_hot") else "columns"] = _labels(name, members)
+        if "label" in entry:
+            entry["label"] = entry["label"].removesuffix(f"[{labels[0]}]")
+    if "codes" in first:
+        levels, codes = entry.get("levels"), first["codes"]
+        if not (isinstance(levels, list) and isinstance(codes, list) and len(levels) == len(codes)):
+            raise refusal(f"input {quoted(name)} needs as many codes as levels")
+        entry["levels"] = dict(zip(map(str, levels), codes, strict=True))
+    if any("fill" in about for about in members.values()):
+        entry["missing"] = _each(members, "fill", None)
+    return entry
+
+
+def _node(about: Attributes, inherited: Iterable[str]) -> Document:
+    node = {
+        key: about[key] for key in ("activation", "combine", *DRAWN) if key in about and key not in inherited
+    }
+    if node.get("combine") == "sum" and "group" not in about:
+        del node["combine"]
+    for key in ("bias", "threshold", "width"):
+        if parameter := as_parameter(about, key, f"{key}_"):
+            node[key] = short(parameter)
+    if "has_bias" in about and node.keys().isdisjoint(("bias", "threshold")):
+        node["bias"] = {} if about["has_bias"] else False
+    return node
+
+
+def _masked(
+    name: str,
+    members: Members,
+    masks: dict[str, str],
+    entries: dict[str, Members],
+    nodes: Members,
+) -> tuple[list[str], str | None]:
+    """A group's labels and its mask. A spec pairs them by position, so a spare switch gets a stand-in."""
+    labels = _labels(name, members)
+    switches = {masks.get(each): label for each, label in zip(members, labels, strict=True)}
+    groups = {switch and nodes[switch].get("group", "") for switch in switches}
+    if groups == {None}:
+        return labels, None
+    mask = groups.pop()
+    if groups or not mask or len(switches) < len(members):
+        hint = "each member needs a mask edge from its own member of one group"
+        raise refusal(f"the masks of {quoted(name)} do not pair up", hint)
+    return [switches.get(switch) or free_name(switch, labels) for switch in entries[mask]], mask
+
+
+def _group(name: str, members: Members, labels: list[str], mask: str | None) -> Document:
+    """The group's entry, and an overlay for each member that has anything of its own."""
+    first = _first(members)
+    keys = [key for key in ("activation", "combine", "note", "cluster") if key in first]
+    shared = {
+        key: first[key] for key in keys if all(about.get(key) == first[key] for about in members.values())
+    }
+    group: Document = (
+        {"size": len(labels)} if labels == list(map(str, range(len(labels)))) else {"members": labels}
+    )
+    group |= {key: value for key, value in shared.items() if (key, value) != ("combine", "sum")}
+    overlays = {each: overlay for each, about in members.items() if (overlay := _node(about, shared))}
+    spare = {member(name, label): False for label in labels if member(name, label) not in members}
+    return {name: group | ({"mask": mask} if mask else {}), **overlays, **spare}
+
+
+def _outputs(name: str, members: Members, activation: str) -> Document:
+    """A group is one output if all its members are alike in that; a softmax always is."""
+    chosen = {each: about for each, about in members.items() if about["kind"] == "output"}
+    parts = {each: _shared(each, {each: about}, _OUTPUT_KEYS) for each, about in chosen.items()}
+    if chosen and _first(members).get("activation", activation) == "softmax":
+        return {name: _shared(name, chosen, _OUTPUT_KEYS)}
+    scales = {about.get("scale") for about in chosen.values()}
+    is_alike = len(scales) == 1 and all(
+        part == _first(parts) and "column" not in part for part in parts.values()
+    )
+    if len(chosen) == len(members) and (is_alike or len(members) == 1):
+        return {name: _first(parts) | _scale(name, members)}
+    return {each: part | _scale(each, {each: chosen[each]}) for each, part in parts.items()}

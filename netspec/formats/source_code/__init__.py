@@ -1,0 +1,106 @@
+"""A network as a Python or JavaScript module that needs no library."""
+
+import json
+from collections.abc import Callable, Iterator
+from math import isnan
+from string import Template
+from typing import Any, NamedTuple
+
+from netspec import infix
+from netspec.data.encoding import Encoding
+from netspec.data.tables.spelling import MARKERS
+from netspec.formats.source_code import javascript, python
+from netspec.model import Model
+from netspec.program import Program, Term, members, runnable
+
+
+class _Dialect(NamedTuple):
+    template: str
+    calls: dict[str, str]
+    infinity: str
+    null: str
+    indent: str
+    comment: str
+    """What ends a statement and begins a comment."""
+    escape: Callable[[str], str]
+    """Gives a character in quotes, as an escape."""
+
+
+_PYTHON = _Dialect(python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "  #", ascii)
+_JAVASCRIPT = _Dialect(javascript.TEMPLATE, javascript.CALLS, "Infinity", "null", "  ", ";  //", json.dumps)
+
+
+def to_python(model: Model) -> str:
+    return _module(model, _PYTHON)
+
+
+def to_javascript(model: Model) -> str:
+    """An ES module. It holds no `<` of the user's, so it may stand inside a script element."""
+    return _module(model, _JAVASCRIPT)
+
+
+def _module(model: Model, dialect: _Dialect) -> str:
+    encoding, graph = runnable(model), model.graph
+    steps: list[str] = []
+    temporaries = 0
+    program = Program(model, encoding)
+
+    def keep(term: Term, formula: infix.Code) -> infix.Code:
+        nonlocal temporaries
+        place, what = f"y[{term.node}]", _literal(graph.names[term.node], dialect)
+        if term is not program.shown[term.node]:
+            place, what, temporaries = f"t[{temporaries}]", f"{what}, {term.role}", temporaries + 1
+        steps.append(f"{dialect.indent}{place} = {formula.text}{dialect.comment} {what}")
+        return infix.Code(place)
+
+    language = infix.language(dialect.calls, dialect.infinity) | {"input": lambda n: infix.Code(f"x[{n}]")}
+    program.run(language, keep)
+    tables = {"inputs": _inputs(model, encoding), "outputs": _outputs(encoding), "nodes": graph.names}
+    return Template(dialect.template).substitute(
+        {key: _table(rows, dialect) for key, rows in tables.items()},
+        name=_literal(model.spec.name or "", dialect),
+        empty=_literal(sorted({"", "<NA>", *MARKERS, *model.spec.data.missing}), dialect),
+        features=graph.plan.inputs,
+        others=graph.plan.nodes - graph.plan.inputs,
+        temporaries=temporaries,
+        steps="\n".join(steps),
+    )
+
+
+def _inputs(model: Model, encoding: Encoding) -> Iterator[dict[str, Any]]:
+    """One entry for each column. `fill` is what an empty cell is read as."""
+    for field in encoding.fields:
+        groups = [list(field.features)] if field.words else [[feature] for feature in field.features]
+        for column, nodes in zip(field.columns, groups, strict=True):
+            fill = encoding.fill[nodes].tolist()
+            yield {
+                "name": field.name if field.words else model.graph.names[nodes[0]],
+                "column": column,
+                "nodes": nodes,
+                "words": list(field.words),
+                "codes": list(field.numbers),
+                "missing": field.missing,
+                "fill": None if isnan(fill[0]) else fill,
+            }
+
+
+def _outputs(encoding: Encoding) -> Iterator[dict[str, Any]]:
+    for target in encoding.targets:
+        nodes, classes = members(encoding, target)
+        yield {"name": target.name, "nodes": nodes, "classes": classes}
+
+
+def _table(rows: Any, dialect: _Dialect) -> str:
+    return "".join(["[\n", *(f"{dialect.indent}{_literal(row, dialect)},\n" for row in rows), "]"])
+
+
+def _literal(value: Any, dialect: _Dialect) -> str:
+    """Text keeps only printable characters, so it can end neither a comment nor a script element."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f'"{key}": {_literal(item, dialect)}' for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(_literal(item, dialect) for item in value) + "]"
+    if not isinstance(value, str):
+        return dialect.null if value is None else repr(value)
+    text = json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
+    return infix.escaped(text, dialect.escape)
