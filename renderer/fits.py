@@ -1,6 +1,7 @@
 """Plots of how well predictions fit."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +10,10 @@ from renderer import marks
 from renderer.errors import RenderError, require_some
 from renderer.figures import Floats, Plot, extent, floats, legend, new_plot, paired, words
 
-Sets = Mapping[str, tuple[ArrayLike, ArrayLike]]
 
-
-def predicted_against_actual(sets: Sets, *, name: str = "", title: str = "", theme: str = "light") -> Plot:
+def predicted_against_actual(
+    sets: Mapping[str, tuple[ArrayLike, ArrayLike]], *, name: str = "", title: str = "", theme: str = "light"
+) -> Plot:
     """`sets` maps a label, such as "test", to (actual, predicted). `name` is the quantity predicted."""
     require_some("sets of predictions", sets)
     pairs = {label: paired(f'set "{label}"', *pair) for label, pair in sets.items()}
@@ -96,27 +97,27 @@ def confusion(counts: ArrayLike, classes: Sequence[str], *, title: str = "", the
     return plot
 
 
-def roc(sets: Sets, *, title: str = "", theme: str = "light") -> Plot:
-    """`sets` maps a label to (truth as 0 or 1, score). The legend gives the area under each curve."""
+def roc(sets: Mapping[str, Sequence[Any]], *, title: str = "", theme: str = "light") -> Plot:
+    """`sets` maps a label to (truth as 0 or 1, score), and perhaps weights. The legend gives each curve's area."""
     require_some("sets of scores", sets)
     with new_plot(theme, title, (4.6, 4.9)) as plot:
         axes = plot.figure.add_subplot(xlabel="false positive rate", ylabel="true positive rate", aspect=1)
         axes.plot([0, 1], [0, 1], color=plot.theme.muted, linewidth=0.9, linestyle="--")
         axes.margins(0.02)
         entries = []
-        for index, (label, pair) in enumerate(sets.items()):
-            false, true = _rates(label, *paired(f'set "{label}"', *pair))
+        for index, (label, columns) in enumerate(sets.items()):
+            false, true = _rates(label, *floats(f'set "{label}"', columns, None, None))
             curve = marks.line(axes, false, true, **marks.look(plot.theme, index))
             entries.append((curve, f"{label} (AUC {np.trapezoid(true, false):.3f})".strip()))
         legend(plot, entries)
     return plot
 
 
-def _rates(label: str, truth: Floats, score: Floats) -> tuple[Floats, Floats]:
+def _rates(label: str, truth: Floats, score: Floats, weight: Floats | float = 1.0) -> tuple[Floats, Floats]:
     """False and true positive rates as the cutoff falls. Equal scores pass it together."""
     known = ~np.isnan(truth + score)
     if not np.array_equal(np.unique(truth[known]), [0, 1]):
         raise RenderError(f'set "{label}" has no ROC curve: give rows of both classes, marked 0 and 1')
     _, step = np.unique(-score[known], return_inverse=True)
-    false, true = (np.r_[0, np.bincount(step, truth[known] == side).cumsum()] for side in (0, 1))
+    false, true = (np.r_[0, np.bincount(step, (weight * (truth == side))[known]).cumsum()] for side in (0, 1))
     return false / false[-1], true / true[-1]

@@ -1,5 +1,8 @@
 """The values that a network's inputs take."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from netspec import rows
@@ -10,20 +13,43 @@ from netspec.errors import DataError, Place, Problem
 from netspec.model import Model
 
 
+class Sample(NamedTuple):
+    """Cases to judge a network on. One of weight 2 counts as two."""
+
+    raw: Floats
+    """[input, row], unscaled and filled."""
+    weight: Floats
+
+    @classmethod
+    def even(cls, raw: Floats) -> "Sample":
+        return cls(raw, np.ones(raw.shape[1]))
+
+    def at_most(self, count: int) -> "Sample":
+        kept, weight = thinned(self.weight, count)
+        return Sample(self.raw[:, kept], weight)
+
+    def mean(self, values: Floats) -> Floats:
+        """Over the last axis, which is the row."""
+        return np.asarray(np.average(values, -1, self.weight))
+
+
+def thinned(weight: Floats, count: int) -> tuple[Ints, Floats]:
+    """The places of at most `count` rows, drawn at random but always alike, and weights that stand for all the rows.
+
+    This is priority sampling: a heavy row is sure to stay, and the light ones that stay take on equal weights.
+    """
+    order = np.random.default_rng(0).permutation(len(weight))
+    priority = weight[order] / np.linspace(0, 1, len(weight) + 2)[1:-1]
+    ranks = np.argsort(-priority, kind="stable")
+    kept = np.sort(order[ranks[:count]])
+    return kept, np.maximum(weight[kept], priority[ranks[count:]].max(initial=0))
+
+
 def has_rows(model: Model) -> bool:
     """A trained spec may have been moved away from its data."""
     data = model.spec.data
     files = [model.source.path(name) for name in (data.file, data.test_file) if name]
     return rows.has_data(model.source) and all(file.exists() for file in files)
-
-
-def training_inputs(model: Model) -> Floats | None:
-    """[input, row], unscaled and filled, of the spec's own training rows; None if they are not at hand."""
-    if not has_rows(model):
-        return None
-    return model.fitted_encoding.filled(
-        rows.usable(model.encoding, rows.split(model.source, model.encoding).train).inputs
-    )
 
 
 def ranges(model: Model, seen: Floats | None = None) -> tuple[Floats, Floats]:
@@ -40,8 +66,9 @@ def ranges(model: Model, seen: Floats | None = None) -> tuple[Floats, Floats]:
     return low, high
 
 
-def sample(model: Model, low: Floats, high: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """[input, count], spread evenly over each input's words, or between `low` and `high`."""
+def spread_evenly(model: Model, count: int) -> Floats:
+    """[input, count], over each input's words or `range`; NaN where it has neither."""
+    (low, high), rng = ranges(model), np.random.default_rng(0)
     raw = low[:, None] + (high - low)[:, None] * rng.random((len(low), count))
     for field in sorted(model.encoding.fields):
         if field.words:
@@ -49,22 +76,26 @@ def sample(model: Model, low: Floats, high: Floats, count: int, rng: np.random.G
     return raw
 
 
-def given_inputs(model: Model, given: rows.Rows) -> Floats:
-    """As `training_inputs`, for any rows. They need no targets."""
-    if isinstance(given, Sides):
-        return model.fitted_encoding.filled(rows.usable(model.encoding, given.train).inputs)
-    table = rows.read(model.source, model.encoding, given)
-    raw = model.encoding.read(table)
-    raw = raw[:, model.encoding.usable(raw)]
-    if not raw.shape[1]:
-        raise DataError(Problem("there are no rows", "give at least one", place=Place(table.origin)))
-    return model.fitted_encoding.filled(raw)
+def known_rows(model: Model, given: rows.Rows = None) -> Sample | None:
+    """The given rows, which need no targets; else the training rows, if they are at hand."""
+    source, encoding = model.source, model.encoding
+    if given is None and not has_rows(model):
+        return None
+    if given is None or isinstance(given, Sides):
+        data = rows.usable(encoding, (given or rows.split(source, encoding)).train)
+    else:
+        table, unlabelled = rows.read(source, encoding, given), replace(encoding, targets=(), scored=())
+        data = rows.usable(encoding, rows.dataset(source, unlabelled, table, complete=False))
+        if not data.weight.any():
+            raise DataError(Problem("there are no rows", "give at least one", place=Place(table.origin)))
+    data = data.take(data.weight > 0)
+    return Sample(model.fitted_encoding.filled(data.inputs), data.weight) if len(data) else None
 
 
 def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
-    """Of the given rows, else of the training rows if there are any."""
-    raw = training_inputs(model) if given is None else given_inputs(model, given)
-    return raw if raw is not None and raw.shape[1] else None
+    """[input, row] of the `known_rows`, for those who ask only where they lie."""
+    known = known_rows(model, given)
+    return known.raw if known else None
 
 
 def labelled_sides(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:
@@ -80,8 +111,3 @@ def labelled_sides(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:
     else:
         sides = rows.split(source, encoding)._asdict() if has_rows(model) else {}
     return {side: kept for side, data in sides.items() if len(kept := rows.usable(encoding, data))}
-
-
-def at_most(count: int, among: int) -> Ints:
-    """The places of so many rows, drawn at random but always alike."""
-    return np.sort(np.random.default_rng(0).permutation(among)[:count])

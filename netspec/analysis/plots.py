@@ -74,14 +74,16 @@ def residuals(
     if target.classes:
         raise NetspecError(Problem(f"{quoted(target.name)} gives classes, not numbers", "plot its confusion"))
     side, errors = next(iter(sides.items()))
-    x, axis = errors.predicted[0], Axis(f"predicted {target.name}", [], np.zeros(1), np.ones(1))
-    if against is not None:
-        space = Space.of(_network(net))
-        x, axis = space.locate(errors.inputs)[at := space.find_one(against)], space.axes[at]
-    kept = domain.at_most(20_000, len(x))
-    bins = diagnostics.bins_of(axis, x[kept])
-    means = diagnostics.bin_means(bins, diagnostics.shuffled(errors.residuals[:, kept]))[:, 0]
-    centres = diagnostics.bin_means(bins, x[kept])
+    space, sample = Space.of(_network(net)), errors.at_most(20_000)
+    if against is None:
+        axis = Axis(f"predicted {target.name}", [], np.zeros(1), np.ones(1))
+        x, sampled_x = errors.predicted[0], sample.predicted[0]
+    else:
+        axis = space.axes[at := space.find_one(against)]
+        x, sampled_x = space.locate(errors.inputs)[at], space.locate(sample.inputs)[at]
+    bins = diagnostics.bins_of(axis, sampled_x)
+    means = diagnostics.bin_means(bins, *sample.shuffled())[0][:, 0]
+    centres = diagnostics.bin_means(bins, sampled_x, sample.weight)[0]
     low, high = np.quantile(means[1:], [diagnostics.LEVEL / 2, 1 - diagnostics.LEVEL / 2], axis=0)
     return plots.residuals(
         x,
@@ -113,12 +115,15 @@ def roc(net: Subject, rows: Rows = None, *, output: str | None = None, **look: A
     target, sides = _errors(net, rows, output)
     if not all(np.isin(errors.actual, (-1, 0, 1)).all() for errors in sides.values()):
         raise _no_classes(target)
-    curves = {side: (errors.actual[0] == 1, errors.predicted[0]) for side, errors in sides.items()}
+    curves = {side: (e.actual[0] == 1, e.predicted[0], e.weight) for side, e in sides.items()}
     if target.classes:
         side, last = list(sides.items())[-1]
-        curves = dict(zip(target.classes, zip(last.actual == 1, last.predicted, strict=True), strict=True))
+        curves = {
+            name: (last.actual[k] == 1, last.predicted[k], last.weight)
+            for k, name in enumerate(target.classes)
+        }
         look.setdefault("title", f"Each class against the rest, on {side} rows")
-    curves = {name: pair for name, pair in curves.items() if pair[0].any() and not pair[0].all()}
+    curves = {name: curve for name, curve in curves.items() if curve[0].any() and not curve[0].all()}
     if not curves:
         raise DataError(Problem("the rows are all of one class", "a ROC curve needs both"))
     return plots.roc(curves, **look)
@@ -150,16 +155,16 @@ def response(
     """
     net = _network(net)
     net.require_weights()
-    seen, over = domain.known_inputs(net, rows), over or {}
-    space = Space.of(net, seen)
+    seen, over = domain.known_rows(net, rows), over or {}
+    space = Space.of(net, seen.raw if seen else None)
     space = space.near(space.centre()) if seen is None else space
     moving = [space.find_one(name) for name in dict.fromkeys([*inputs, *over])] or _leading(net, space, rows)
     if not 1 <= len(set(moving)) == len(moving) <= 2:
         raise NetspecError(
             Problem(f"a response is over one input or two, not {len(moving)}", "name one or two")
         )
-    known = None if seen is None else space.locate(seen)
-    point = _typical(space, known)
+    known = None if seen is None else space.locate(seen.raw)
+    point = _typical(space, seen)
     for name, value in (at or {}).items():
         point[space.find_one(name)] = space.axes[space.find_one(name)].place(value)
     spans = {space.find_one(name): span for name, span in over.items()}
@@ -240,13 +245,16 @@ def _leading(net: Network, space: Space, rows: Rows) -> list[int]:
     return [int(at) for at in np.argsort(-importance_of(net, typical_inputs(net, rows)[0]).axes)[:2]]
 
 
-def _typical(space: Space, known: Floats | None) -> Floats:
-    if known is None:
+def _typical(space: Space, seen: domain.Sample | None) -> Floats:
+    """The median of each axis, or its commonest word; without rows, its middle."""
+    if seen is None:
         return np.array([axis.above(np.array((axis.low + axis.high) / 2)) for axis in space.axes])
     return np.array(
         [
-            np.quantile(x, 0.5, method="nearest") if axis.ordered else np.bincount(x.astype(int)).argmax()
-            for axis, x in zip(space.axes, known, strict=True)
+            np.quantile(x, 0.5, method="inverted_cdf", weights=seen.weight)
+            if axis.ordered
+            else np.bincount(x.astype(int), seen.weight).argmax()
+            for axis, x in zip(space.axes, space.locate(seen.raw), strict=True)
         ]
     )
 

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import netspec
+from netspec.analysis.domain import Sample
 from netspec.analysis.explaining.meanings import meanings
 from netspec.analysis.explaining.overview import overview
 
@@ -28,10 +29,10 @@ def test_an_input_on_a_skip_edge_ranks_first_and_an_unused_one_last():
 def test_importance_and_knock_outs_match_closed_forms():
     net = linear({"h": {"from": {"a": 1.5}, "bias": 9}, "y": {"from": {"h": 2, "b": -4}}})
     found = overview(net, {"a": A, "b": B, "c": C, "y": 3 * A - 4 * B + 18})
-    swing = np.hypot(3 * A.std(), 4 * B.std())
-    assert found.inputs == pytest.approx(
-        {"a": 3 * A.std() / swing, "b": 4 * B.std() / swing, "c": 0}, abs=0.04
-    )
+    by_a, by_b = 3 * (A - A[:, None]), -4 * (B - B[:, None])
+    swing = abs(by_a + by_b).mean()
+    wanted = {"a": abs(by_a).mean() / swing, "b": abs(by_b).mean() / swing, "c": 0}
+    assert found.inputs == pytest.approx(wanted, abs=0.03)
     assert found.nodes["h"] == pytest.approx(found.inputs["a"])
     (knocked,) = found.knock_outs
     assert (knocked.shift, knocked.before, knocked.after) == pytest.approx(
@@ -66,7 +67,7 @@ def test_a_node_that_flips_swaps_dies_or_changes_is_told_apart():
     first = net({"a": 1}, {"b": 1})
     starts = [net({"a": 3}, {"b": 1}), net({"a": -1}, {"b": 1}), net({"b": 1}, {"a": -1})]
     starts += [net({"a": 1}, {"b": 1}, out=0), net({"c": 1}, {"b": 1})]
-    found = meanings(first, starts, np.array([A, B, C]))
+    found = meanings(first, starts, Sample.even(np.array([A, B, C])))
     assert found["p"].fates == ["kept", "flipped", "swapped with q", "died", "changed"]
     assert str(found["q"]) == "kept in 4, swapped with p in 1"
 

@@ -83,7 +83,7 @@ def validate_checks(net: Model) -> list[Claim]:
 def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -> list[Verdict]:
     """A verdict for each of the spec's checks.
 
-    `seen`, from `domain.training_inputs`, saves reading the data again. `effort` scales the search for a proof.
+    `seen`, from `domain.known_inputs`, saves reading the data again. `effort` scales the search for a proof.
     """
     claims, names = validate_checks(net), [check.name for check in net.spec.checks]
     if np.isnan(net.values).any() or not (net.encoding.is_fitted or rows.has_data(net.source)):
@@ -92,7 +92,7 @@ def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -
 
     @cache
     def known() -> Space:
-        return Space.of(net, domain.training_inputs(net) if seen is None else seen)
+        return Space.of(net, domain.known_inputs(net) if seen is None else seen)
 
     verdicts = []
     for at, claim in enumerate(claims):

@@ -126,7 +126,7 @@ def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
         return
     count = min(max(_CELLS // (plan.nodes + plan.edges), 32), 1000)
     if inputs is None or not inputs.shape[1]:
-        inputs = domain.sample(model, *domain.ranges(model), count, np.random.default_rng(0))
+        inputs = domain.spread_evenly(model, count)
         encoding = model.encoding
     else:
         inputs, encoding = inputs[:, :: -(-inputs.shape[1] // count)], model.fitted_encoding

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from netspec import rows as spec_rows
+from netspec.analysis.domain import Sample
 from netspec.analysis.experiments.folds import bootstrap_counts
 from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
 from netspec.analysis.experiments.surgery import keeping
@@ -193,8 +194,10 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
 def _absorbing(net: Network, cut: Bools, data: Dataset) -> Network:
     """With what the cut edges carried on average moved into the free biases of their targets."""
     plan, parameters = net.graph.plan, net.graph.parameters
-    inputs = net.encoding.prepare(data.inputs[:, : max(_CELLS // plan.nodes, 100)])
-    means = net.machine(inputs.shape[1]).run(inputs, np.arange(plan.nodes)).mean(axis=1)
+    cases = Sample(data.inputs, data.weight).at_most(max(_CELLS // plan.nodes, 100))
+    means = cases.mean(
+        net.machine(len(cases.weight)).run(net.encoding.prepare(cases.raw), np.arange(plan.nodes))
+    )
     carried = np.nan_to_num(net.values[: plan.edges] * means[plan.source], posinf=0, neginf=0)
     values = net.values.copy()
     values[plan.bias_at : plan.width_at] += np.bincount(plan.target[cut], carried[cut], plan.nodes)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netspec import picture
-from netspec.analysis import domain
+from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.flips import Flip, Search
 from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.explaining.shapley import shares
@@ -104,8 +104,8 @@ def explain(
     is one other case instead; inputs that it leaves out are as in `case`.
     """
     probe, outcome, names = Probe(net), outcome_of(net, output), net.graph.names
-    raw, seen = _filled(net, case), domain.known_inputs(net, rows)
-    space, values = Space.of(net, seen), net.run(raw, np.array(outcome.nodes))
+    raw, seen = net.fitted_encoding.filled(net.case(case)[:, None]), known_rows(net, rows)
+    space, values = Space.of(net, seen.raw if seen else None), net.run(raw, np.array(outcome.nodes))
     if not np.isfinite(values).all():
         raise DataError(Problem(net.blame(raw[:, 0]), NOT_FINITE, place=Place("the case")))
     point, chosen = space.locate(raw)[:, 0], int(outcome.decide(values)[0])
@@ -113,8 +113,8 @@ def explain(
     if baseline:
         start = _other_case(space, point, baseline)
         baseline_is = "its value with " + ", ".join(f"{name} = {value}" for name, value in baseline.items())
-    elif seen is not None:
-        start = seen[:, domain.at_most(_MOST_BASELINE, seen.shape[1])]
+    elif seen:
+        start = seen.at_most(_MOST_BASELINE)
         baseline_is = "its average over {} " + ("training rows" if rows is None else "of the given rows")
     else:
         start, baseline_is = _without_rows(space)
@@ -122,15 +122,15 @@ def explain(
     found = shares(probe, node, raw[:, 0], start, list(players.values()))
     between = net.graph.upstream([node]) & (np.arange(len(names)) >= net.graph.plan.inputs)
     between[outcome.nodes] = False
-    search = Search(space, outcome, point, start if seen is None else seen) if outcome.labels else None
+    search = Search(space, outcome, point, (seen or start).raw) if outcome.labels else None
     flip = search.flip() if search else None
     return Explanation(
         space.case(point),
         names[node],
         float(values[outcome.nodes.index(node), 0]),
         outcome.labels[chosen] if outcome.labels else None,
-        float(net.run(found.baseline, np.array([node])).mean()),
-        baseline_is if baseline else baseline_is.format(f"{found.baseline.shape[1]:,}"),
+        float(found.baseline.mean(net.run(found.baseline.raw, np.array([node]))[0])),
+        baseline_is if baseline else baseline_is.format(f"{len(found.baseline.weight):,}"),
         ranked(dict(zip(players, found.players.tolist(), strict=True))),
         ranked({names[n]: float(found.nodes[n]) for n in net.graph.declared_order.tolist() if between[n]}),
         found.orders,
@@ -144,19 +144,15 @@ def ranked(amounts: dict[str, float]) -> dict[str, float]:
     return dict(sorted(amounts.items(), key=lambda entry: -abs(entry[1])))
 
 
-def _filled(net: Network, case: Mapping[str, Any]) -> Floats:
-    return net.fitted_encoding.filled(net.case(case)[:, None])
-
-
-def _other_case(space: Space, point: Floats, changes: Mapping[str, Any]) -> Floats:
+def _other_case(space: Space, point: Floats, changes: Mapping[str, Any]) -> Sample:
     other = point.copy()
     for name, value in changes.items():
         at = space.find_one(name)
         other[at] = space.axes[at].place(value)
-    return space.read(other[:, None])
+    return Sample.even(space.read(other[:, None]))
 
 
-def _without_rows(space: Space) -> tuple[Floats, str]:
+def _without_rows(space: Space) -> tuple[Sample, str]:
     """Words and ranges are covered evenly. A number without a range has no average, and is held still."""
     centre = space.centre()
     held = {at: axis.only([centre[at]]) for at, axis in enumerate(space.axes) if axis.is_open}
@@ -168,7 +164,7 @@ def _without_rows(space: Space) -> tuple[Floats, str]:
             "{} possible cases" if space.size <= _MOST_BASELINE else "{} cases spread over the inputs' ranges"
         )
         words = f"its average over {cases}" + f", with each number that has no range {where}" * bool(held)
-    return space.cover(_MOST_BASELINE), words
+    return Sample.even(space.cover(_MOST_BASELINE)), words
 
 
 def _players(space: Space) -> dict[str, list[int]]:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from netspec import picture
-from netspec.analysis import domain
+from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.space import Space
-from netspec.arrays import Floats
+from netspec.arrays import Floats, Ints
 from netspec.model import Model
 from netspec.rows import Rows
 
@@ -31,23 +31,21 @@ class Importance(NamedTuple):
     """For each axis of the network's `Space`, so that a set of categories counts as one input."""
 
 
-def typical_inputs(model: Model, rows: Rows = None) -> tuple[Floats, str]:
-    """[input, row] to judge a network on, and what they are in words."""
+def typical_inputs(model: Model, rows: Rows = None) -> tuple[Sample, str]:
+    """The cases to judge a network on, and what they are in words."""
     model.require_weights()
-    if (seen := domain.known_inputs(model, rows)) is not None:
-        return seen, f"{seen.shape[1]:,} {'training' if rows is None else 'given'} rows"
+    if seen := known_rows(model, rows):
+        return seen, f"{len(seen.weight):,} {'training' if rows is None else 'given'} rows"
     space = Space.of(model)
     raw = space.near(space.centre()).cover(1000)
-    return raw, f"{raw.shape[1]:,} case{'s' * (raw.shape[1] > 1)} spread over the inputs' values"
+    return Sample.even(raw), f"{raw.shape[1]:,} case{'s' * (raw.shape[1] > 1)} spread over the inputs' values"
 
 
-def importance(model: Model, raw: Floats, *, effort: float = 1.0) -> Importance:
+def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importance:
     model.require_outputs()
     probe, scored, axes = Probe(model), model.encoding.scored, Space.of(model).axes
     count = int(np.clip(effort * _CELLS / (probe.cost * len(scored)), _LEAST_PAIRS, effort * _MOST_PAIRS))
-    rng, rows = np.random.default_rng(0), raw.shape[1]
-    first = np.resize(rng.permutation(rows), count)
-    second = (first + rng.integers(1, max(rows, 2), count)) % rows
+    first, second = _pairs(cases.weight, count)
     features = [feature for axis in axes for feature in axis.features]
     starts = np.cumsum([0, *(len(axis.features) for axis in axes)])[:-1]
     sizes = [probe.plan.nodes, probe.plan.edges, len(axes)]
@@ -55,7 +53,7 @@ def importance(model: Model, raw: Floats, *, effort: float = 1.0) -> Importance:
     for target in model.encoding.targets:
         sums, swing = np.zeros_like(total), 0.0
         for chunk in probe.chunks(count):
-            states = probe.run(raw[:, first[chunk]]), probe.run(raw[:, second[chunk]])
+            states = probe.run(cases.raw[:, first[chunk]]), probe.run(cases.raw[:, second[chunk]])
             for node in (scored[row] for row in target.rows):
                 nodes, edges = probe.flows(*states, node)
                 parts = nodes, edges, np.add.reduceat(nodes[features], starts) if axes else nodes[:0]
@@ -64,6 +62,15 @@ def importance(model: Model, raw: Floats, *, effort: float = 1.0) -> Importance:
         if swing:
             total, moving = total + sums / swing, moving + 1
     return Importance(*np.split(total / max(moving, 1), np.cumsum(sizes)[:-1]))
+
+
+def _pairs(weight: Floats, count: int) -> Ints:
+    """[2, count]: rows drawn by their weight. Equal rows take turns instead, which leaves less to chance."""
+    rng, rows = np.random.default_rng(0), len(weight)
+    if np.ptp(weight):
+        return rng.choice(rows, (2, count), p=weight / weight.sum())
+    first = np.resize(rng.permutation(rows), count)
+    return np.array([first, (first + rng.integers(1, max(rows, 2), count)) % rows])
 
 
 def importance_diagram(model: Model, found: Importance, judged_on: str, **options: Any) -> "Diagram":

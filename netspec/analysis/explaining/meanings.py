@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netspec.analysis import domain, origins
+from netspec.analysis import origins
+from netspec.analysis.domain import Sample
 from netspec.analysis.explaining.importance import importance
 from netspec.arrays import Floats
 from netspec.model import Model
@@ -47,20 +48,20 @@ def named_nodes(model: Model) -> list[str]:
     ]
 
 
-def meanings(model: Model, starts: Sequence[Model], raw: Floats) -> dict[str, Meaning]:
-    """`starts` are the same wiring trained several times, and `raw` the rows to compare them on."""
+def meanings(model: Model, starts: Sequence[Model], cases: Sample) -> dict[str, Meaning]:
+    """`starts` are the same wiring trained several times, and `cases` the rows to compare them on."""
     names = [name for name in named_nodes(starts[0]) if name in model.graph.index]
-    raw = raw[:, domain.at_most(_MOST_ROWS, raw.shape[1])]
+    cases = cases.at_most(_MOST_ROWS)
 
     def directions(net: Model) -> Floats:
-        values = net.run(raw, np.array([net.graph.index[name] for name in names]))
-        values -= values.mean(axis=1, keepdims=True)
+        values = net.run(cases.raw, np.array([net.graph.index[name] for name in names]))
+        values = (values - cases.mean(values)[:, None]) * np.sqrt(cases.weight)
         with np.errstate(all="ignore"):
             return np.asarray(np.nan_to_num(values / np.linalg.norm(values, axis=1, keepdims=True)))
 
     found, reference = {name: Meaning([], []) for name in names}, directions(model)
     for start in starts if names else ():
-        matters = importance(start, raw, effort=0.1).nodes
+        matters = importance(start, cases, effort=0.1).nodes
         for at, (name, likeness) in enumerate(zip(names, directions(start) @ reference.T, strict=True)):
             nearest, own = int(abs(likeness).argmax()), float(likeness[at])
             if matters[start.graph.index[name]] < _IDLE:

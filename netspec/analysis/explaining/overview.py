@@ -2,46 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from netspec.analysis import domain, origins
 from netspec.analysis.explaining.explain import ranked
-from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.explaining.importance import Importance, importance, importance_diagram, typical_inputs
+from netspec.analysis.explaining.knockouts import KnockOut, knock_outs
 from netspec.analysis.explaining.meanings import Meaning, meanings, named_nodes
 from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_residuals
-from netspec.analysis.outcomes import outcome_of
 from netspec.analysis.space import Space
-from netspec.arrays import Floats
-from netspec.data.dataset import Dataset
 from netspec.errors import DataError, NetspecError, Problem, listed
 from netspec.fit import Fit
 from netspec.network import Network
 from netspec.rows import Rows
-from netspec.training.metrics import score
 
 if TYPE_CHECKING:
     from renderer import Diagram
 
 _USUAL_STARTS, _MOST_STARTS = 5, 50
-_CELLS, _MOST_ROWS, _LEAST_KNOCKED = 200_000_000, 5000, 10
-
-
-class KnockOut(NamedTuple):
-    """What happens to one output when a node is held at its average."""
-
-    node: str
-    output: str
-    shift: float
-    """The root mean square of the output's change."""
-    flipped: float | None
-    """The share of decisions that change."""
-    metric: str | None
-    """With labels: "accuracy" or "rmse", `before` and `after`."""
-    before: float | None
-    after: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +106,8 @@ def overview(
     """
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     net.require_outputs()
-    raw, judged_on = typical_inputs(net, rows)
-    sides, graph, found = domain.labelled_sides(net, rows), net.graph, importance(net, raw)
+    cases, judged_on = typical_inputs(net, rows)
+    sides, graph, found = domain.labelled_sides(net, rows), net.graph, importance(net, cases)
     hidden = np.arange(graph.plan.nodes) >= graph.plan.inputs
     hidden[list(net.encoding.scored)] = False
     nodes = ranked(
@@ -139,9 +119,9 @@ def overview(
         judged_on,
         ranked({space.axes[at].name: float(found.axes[at]) for at in space.declared_order}),
         nodes,
-        list(_knock_outs(net, list(nodes), raw, next(iter(sides.values()), None))),
+        list(knock_outs(net, list(nodes), cases, next(iter(sides.values()), None))),
         {t.name: diagnose_residuals(net, t, sides) for t in net.encoding.targets if sides},
-        meanings(net, starts, raw) if len(starts) > 1 else {},
+        meanings(net, starts, cases) if len(starts) > 1 else {},
         found,
         net,
     )
@@ -174,24 +154,3 @@ def _starts(
 def _holds_starts(fit: Fit[Network]) -> bool:
     """An average of several starts has another wiring than they have."""
     return len(fit.starts[0].values) == fit.network.graph.plan.size
-
-
-def _knock_outs(net: Network, names: list[str], raw: Floats, data: Dataset | None) -> Iterator[KnockOut]:
-    probe, encoding = Probe(net), net.fitted_encoding
-    raw = raw if data is None else data.inputs
-    kept = domain.at_most(min(max(_CELLS // (probe.cost * 4 * _LEAST_KNOCKED), 32), _MOST_ROWS), raw.shape[1])
-    raw, data, scored = raw[:, kept], data and data.take(kept), list(encoding.scored)
-    names = names[: max(_CELLS // (4 * probe.cost * len(kept)), _LEAST_KNOCKED)]
-    means = net.run(raw, np.array([net.graph.index[name] for name in names], int)).mean(axis=1)
-    before, outcomes = net.run_outputs(raw), [outcome_of(net, target.name) for target in encoding.targets]
-    for name, mean in zip(names, means.tolist(), strict=True):
-        node = net.graph.index[name]
-        parts = [probe.run(raw[:, chunk], {node: mean}).y[scored] for chunk in probe.chunks(len(kept))]
-        after = encoding.outputs.undo(np.concatenate(parts, axis=1))
-        for target, outcome in zip(encoding.targets, outcomes, strict=True):
-            old, new = before[sorted(target.rows)], after[sorted(target.rows)]
-            flipped = float((outcome.decide(old) != outcome.decide(new)).mean()) if outcome.labels else None
-            scores = [score(target, y, data.targets, data.weight) if data else {} for y in (before, after)]
-            metric = next((key for key in ("accuracy", "rmse") if key in scores[0]), None)
-            shift = float(np.sqrt(np.square(new - old).mean()))
-            yield KnockOut(name, target.name, shift, flipped, metric, *(s.get(metric or "") for s in scores))

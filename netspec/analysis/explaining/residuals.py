@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from netspec.analysis import domain
+from netspec.analysis.domain import thinned
 from netspec.analysis.space import Axis, Space
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
 from netspec.model import Model
@@ -24,10 +24,21 @@ class Errors(NamedTuple):
     inputs: Floats
     actual: Floats
     predicted: Floats
+    weight: Floats
 
     @property
     def residuals(self) -> Floats:
         return self.actual - self.predicted
+
+    def at_most(self, count: int) -> "Errors":
+        kept, weight = thinned(self.weight, count)
+        return Errors(self.inputs[:, kept], self.actual[:, kept], self.predicted[:, kept], weight)
+
+    def shuffled(self) -> tuple[Floats, Floats]:
+        """Residuals and weights, [1 + permutation, class, row]: as they are, and then dealt to other rows."""
+        rng, rows = np.random.default_rng(0), len(self.weight)
+        deals = np.array([np.arange(rows), *(rng.permutation(rows) for _ in range(PERMUTATIONS))])
+        return self.residuals[:, deals].swapaxes(0, 1), self.weight[deals][:, None]
 
 
 class Pattern(NamedTuple):
@@ -56,7 +67,8 @@ class Residuals:
 def errors_of(model: Model, target: Target, data: Dataset) -> Errors:
     predicted, actual = model.run_outputs(data.inputs)[list(target.rows)], data.targets[list(target.rows)]
     kept = np.isfinite(actual + predicted).all(axis=0) & (data.weight > 0)
-    return Errors(model.fitted_encoding.filled(data.inputs)[:, kept], actual[:, kept], predicted[:, kept])
+    inputs = model.fitted_encoding.filled(data.inputs)
+    return Errors(inputs[:, kept], actual[:, kept], predicted[:, kept], data.weight[kept])
 
 
 def diagnose_residuals(model: Model, target: Target, sides: dict[str, Dataset]) -> Residuals:
@@ -67,13 +79,12 @@ def diagnose_residuals(model: Model, target: Target, sides: dict[str, Dataset]) 
         return {side: scores["rmse"] for side, scores in found.items() if scores["rows"]}
 
     first, space = next(iter(sides.values())), Space.of(model)
-    errors, patterns = errors_of(model, target, first), []
-    kept = domain.at_most(_MOST_ROWS, errors.inputs.shape[1])
-    if len(kept) >= _LEAST_ROWS and np.ptp(residuals := errors.residuals[:, kept], axis=1).any():
-        shuffles = shuffled(residuals)
-        for axis, x in zip(space.axes, space.locate(errors.inputs[:, kept]), strict=True):
+    errors, patterns = errors_of(model, target, first).at_most(_MOST_ROWS), []
+    if len(errors.weight) >= _LEAST_ROWS and np.ptp(errors.residuals, axis=1).any():
+        shuffles = errors.shuffled()
+        for axis, x in zip(space.axes, space.locate(errors.inputs), strict=True):
             if np.ptp(x):
-                patterns.append(_pattern(axis, bins_of(axis, x), shuffles))
+                patterns.append(_pattern(axis, bins_of(axis, x), *shuffles))
     return Residuals(
         rmse({side: model.run_outputs(data.inputs) for side, data in sides.items()}),
         rmse(_linear(model, target, sides)) if model.graph.plan.inputs <= _MOST_LINEAR else {},
@@ -98,37 +109,36 @@ def bins_of(axis: Axis, x: Floats) -> Ints:
     return np.unique(x, return_inverse=True)[1]
 
 
-def shuffled(residuals: Floats) -> Floats:
-    """[1 + permutation, class, row]: the residuals as they are, and then dealt to other rows."""
-    rng = np.random.default_rng(0)
-    others = (residuals[:, rng.permutation(residuals.shape[1])] for _ in range(PERMUTATIONS))
-    return np.array([residuals, *others])
+def bin_means(bins: Ints, values: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Each bin's mean and its weight. The last axis goes from rows to bins."""
+    members = 1.0 * (bins[:, None] == np.arange(bins.max() + 1))
+    totals = weight @ members
+    return (values * weight) @ members / totals, totals
 
 
-def bin_means(bins: Ints, values: Floats) -> Floats:
-    """The last axis goes from rows to bins."""
-    return np.asarray(values @ (bins[:, None] == np.arange(bins.max() + 1)) / np.bincount(bins))
-
-
-def _pattern(axis: Axis, bins: Ints, shuffles: Floats) -> Pattern:
-    residuals, counts = shuffles[0], np.bincount(bins)
-    mean = residuals.mean(axis=1, keepdims=True)
-    between = (np.square(bin_means(bins, shuffles) - mean) @ counts).sum(axis=1)
-    explained = float(between[0] / np.square(residuals - mean).sum())
+def _pattern(axis: Axis, bins: Ints, shuffles: Floats, weights: Floats) -> Pattern:
+    residuals, weight = shuffles[0], weights[0, 0]
+    mean, (means, totals) = np.average(residuals, 1, weight)[:, None], bin_means(bins, shuffles, weights)
+    between = (np.square(means - mean) * totals).sum(axis=(1, 2))
+    explained = float(between[0] / (np.square(residuals - mean) * weight).sum())
     if axis.ordered or len(residuals) > 1:
-        return Pattern(
-            axis.name, float((between >= between[0] * (1 - 1e-9)).mean()), "permutation", explained
-        )
+        p = float((between >= between[0] * (1 - 1e-9)).mean())
+        return Pattern(axis.name, p, "permutation", explained)
     # Each category against the rest. With two there is one comparison; with more, the least p is corrected.
-    least = min(_welch(residuals[0, bins == k], residuals[0, bins != k]) for k in range(len(counts)))
-    return Pattern(axis.name, min(least * (len(counts) if len(counts) > 2 else 1), 1.0), "t-test", explained)
+    count = int(bins.max()) + 1
+    least = min(_welch(residuals[0], weight, bins == k) for k in range(count))
+    return Pattern(axis.name, min(least * (count if count > 2 else 1), 1.0), "t-test", explained)
 
 
-def _welch(a: Floats, b: Floats) -> float:
-    if min(len(a), len(b)) < 2:
+def _welch(x: Floats, weight: Floats, chosen: Bools) -> float:
+    """The p of the chosen rows' mean against that of the rest. A heavy row is still one observation."""
+    sizes, side = np.bincount(chosen, minlength=2), chosen.astype(int)
+    if sizes.min() < 2:
         return 1.0
-    doubts = np.array([x.var(ddof=1) / len(x) for x in (a, b)])
+    share = weight / np.bincount(side, weight)[side]
+    means = np.bincount(side, share * x)
+    doubts = np.bincount(side, np.square(share * (x - means[side]))) * sizes / (sizes - 1)
     if not doubts.any():
-        return float(a[0] == b[0])
-    freedom = 1 / (np.square(doubts / doubts.sum()) / [len(a) - 1, len(b) - 1]).sum()
-    return float(2 * stdtr(freedom, -abs(a.mean() - b.mean()) / np.sqrt(doubts.sum())))
+        return float(means[0] == means[1])
+    freedom = 1 / (np.square(doubts / doubts.sum()) / (sizes - 1)).sum()
+    return float(2 * stdtr(freedom, -abs(means[0] - means[1]) / np.sqrt(doubts.sum())))

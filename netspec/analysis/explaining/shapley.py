@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.analysis import domain
+from netspec.analysis.domain import Sample, thinned
 from netspec.analysis.explaining.flows import Probe
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import NetspecError, Problem
@@ -18,8 +18,8 @@ class Shares(NamedTuple):
     players: Floats
     nodes: Floats
     """[node]: the part of the change that passes through each."""
-    baseline: Floats
-    """[input, row]: the rows that were used."""
+    baseline: Sample
+    """The rows that were used."""
     orders: int | None
     """How many orders were drawn, or None if all were taken."""
 
@@ -30,55 +30,59 @@ class _Steps(NamedTuple):
     row: Ints
     player: Ints
     weight: Floats
+    """Among the steps of that row and player."""
     taken: Callable[[slice], Bools]
 
 
-def shares(probe: Probe, node: int, case: Floats, baseline: Floats, players: list[list[int]]) -> Shares:
-    """`case` is [input] and `baseline` [input, row]. A player is some inputs that change as one."""
-    used = probe.model.graph.upstream([node])
+def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: list[list[int]]) -> Shares:
+    """`case` is [input]. A player is some inputs that change as one."""
+    used, rows = probe.model.graph.upstream([node]), len(baseline.weight)
     differs = np.reshape(
-        [(baseline[f] != case[f, None]).any(axis=0) & used[f].any() for f in players], (-1, baseline.shape[1])
+        [(baseline.raw[f] != case[f, None]).any(axis=0) & used[f].any() for f in players], (-1, rows)
     )
     active = np.flatnonzero(differs.any(axis=1))
     differs, count, budget = differs[active], len(active), min(_CELLS // probe.cost, _MOST_STEPS)
-    if count <= 1 or (count < 20 and (count << (count - 1)) * baseline.shape[1] <= budget):
+    if count <= 1 or (count < 20 and (count << (count - 1)) * rows <= budget):
         steps, orders = _every_order(differs), None
     else:
         pairs = max(int(budget / differs.sum(axis=0).mean()) // 2, _LEAST_ROWS)
-        kept = domain.at_most(pairs, baseline.shape[1])
-        baseline, rounds = baseline[:, kept], min(pairs // len(kept), _MOST_ROUNDS)
+        kept, weight = thinned(baseline.weight, pairs)
+        baseline, rounds = Sample(baseline.raw[:, kept], weight), min(pairs // len(kept), _MOST_ROUNDS)
         steps, orders = _drawn_orders(differs[:, kept], rounds), 2 * rounds * len(kept)
 
     seat = np.full(len(case), count)
     for at, player in enumerate(active):
         seat[players[player]] = at
     moves, nodes = np.zeros(len(steps.row)), np.zeros(probe.plan.nodes)
+    weight = steps.weight * baseline.weight[steps.row] / baseline.weight.sum()
     for chunk in probe.chunks(len(moves)):
         taken = np.pad(steps.taken(chunk), ((0, 1), (0, 0)), constant_values=True)[seat]
-        before = np.where(taken, case[:, None], baseline[:, steps.row[chunk]])
+        before = np.where(taken, case[:, None], baseline.raw[:, steps.row[chunk]])
         after = np.where(seat[:, None] == steps.player[chunk], case[:, None], before)
         states = probe.run(before), probe.run(after)
         with np.errstate(invalid="ignore"):
             moves[chunk] = (states[1].y[node] - states[0].y[node]) * probe.units[node]
-            nodes += probe.flows(*states, node)[0] @ steps.weight[chunk]
+            nodes += probe.flows(*states, node)[0] @ weight[chunk]
     if len(broken := np.unique(steps.row[~np.isfinite(moves)])):
-        if len(broken) == baseline.shape[1]:
+        if len(broken) == len(baseline.weight):
             message = "the network has no finite answer on the way from the baseline to this case"
             raise NetspecError(
                 Problem(message, "choose another with --baseline IN=VALUE, or give the inputs a range")
             )
-        return shares(probe, node, case, np.delete(baseline, broken, axis=1), players)
+        return shares(
+            probe, node, case, Sample(*(np.delete(part, broken, axis=-1) for part in baseline)), players
+        )
     found = np.zeros(len(players))
-    found[active] = np.bincount(steps.player, moves * steps.weight, count)
+    found[active] = np.bincount(steps.player, moves * weight, count)
     return Shares(found, nodes, baseline, orders)
 
 
 def _every_order(differs: Bools) -> _Steps:
     """Orders that have the same players before a step make the same step, so each set is taken once."""
-    count, rows = differs.shape
+    count = len(differs)
     sets = (np.arange(1 << count) >> np.arange(count)[:, None] & 1).astype(bool)
     player, among, row = np.nonzero(~sets[:, :, None] & differs[:, None, :])
-    weights = np.array([1 / (count * comb(count - 1, size) * rows) for size in range(count)])
+    weights = np.array([1 / (count * comb(count - 1, size)) for size in range(count)])
     return _Steps(row, player, weights[sets.sum(axis=0)[among]], lambda chunk: sets[:, among[chunk]])
 
 
@@ -88,7 +92,7 @@ def _drawn_orders(differs: Bools, rounds: int) -> _Steps:
     turn = np.random.default_rng(0).random((count, rounds * rows))
     turn = np.c_[turn, -turn]
     player, order = np.nonzero(np.tile(differs, 2 * rounds))
-    weight = np.full(len(order), 1 / turn.shape[1])
+    weight = np.full(len(order), 1 / (2 * rounds))
     return _Steps(
         order % rows, player, weight, lambda chunk: turn[:, order[chunk]] < turn[player[chunk], order[chunk]]
     )
