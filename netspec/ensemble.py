@@ -4,7 +4,8 @@ The first copy keeps the names of its hidden nodes, so that checks still find th
 `name@3`, ...; outputs always take a number, since the plain name goes to the average.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -61,6 +62,15 @@ def average(models: Sequence[M], scored: Scored) -> M:
     if "size" in document.get("defaults", {}):
         document["defaults"] = {key: value for key, value in document["defaults"].items() if key != "size"}
     return type(first)(replace(first.source, document=document), stored=Stored.joined(tables))
+
+
+def original(name: str, names: Container[str], *, first_only: bool = False) -> str:
+    """Which of `names` a node of an average is a copy of; or else its own name."""
+    for mark in re.finditer(r"@+(\d+)(?=\[|$)", "" if name in names else name):
+        plain = name[: mark.start()] + name[mark.end() :]
+        if plain in names and (mark[1] == "1" or not first_only):
+            return plain
+    return name
 
 
 def _copy(model: Model, name: str, node: Document, rename: Callable[[str], str], suffix: str) -> Document:

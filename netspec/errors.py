@@ -9,7 +9,9 @@ from typing import Any, Literal
 Key = tuple[str | int, ...]
 """A path into a spec, such as `("nodes", "cramped", "from", "persons")`."""
 
-_SHOWN = 20
+MOST_REPORTED = 20
+"""How many problems are worth making, and showing, at once."""
+
 _EXCERPT = 100
 
 
@@ -39,8 +41,10 @@ class Problem:
     kind: str = ""
 
     @classmethod
-    def warning(cls, kind: str, message: str, hint: str = "", key: Key = ()) -> "Problem":
-        return cls(message, hint, key, severity="warning", kind=kind)
+    def warning(
+        cls, kind: str, message: str, hint: str = "", key: Key = (), place: Place | None = None
+    ) -> "Problem":
+        return cls(message, hint, key, place, "warning", kind)
 
     def __str__(self) -> str:
         place = self.place
@@ -74,8 +78,8 @@ class NetspecError(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        more = len(self.problems) - _SHOWN
-        lines = [str(problem) for problem in self.problems[:_SHOWN]]
+        more = len(self.problems) - MOST_REPORTED
+        lines = [str(problem) for problem in self.problems[:MOST_REPORTED]]
         return "\n".join([*lines, f"... and {more:,} more"] if more > 0 else lines)
 
 

@@ -1,6 +1,5 @@
 """Start one network from another's numbers, matched by name."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -9,8 +8,10 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.data.scaling import Scaling
+from netspec.ensemble import original
 from netspec.errors import Key, Problem, SpecError, quoted
 from netspec.model import Model
+from netspec.rows import split_by
 from netspec.stored import Stored
 
 M = TypeVar("M", bound=Model)
@@ -19,7 +20,9 @@ M = TypeVar("M", bound=Model)
 def start_from(model: M, start: Model) -> M:
     """`model`, with the start's value for every free weight, bias and width that they share, and its scales."""
     graph, encoding, theirs = model.graph, model.encoding, start.fitted_encoding
-    stored = Stored.of(start.graph, start.given, theirs).renamed(partial(_first_copy, model))
+    # Of an average of several starts, the first copy is the best one.
+    best = partial(original, names=graph.index, first_only=True)
+    stored = Stored.of(start.graph, start.given, theirs).renamed(best)
     values, parameters = stored.slots(graph), graph.parameters
     np.copyto(values, np.nan, where=~parameters.moves())
     if np.isnan(values).all():
@@ -31,16 +34,7 @@ def start_from(model: M, start: Model) -> M:
     values[parameters.leader[led]] = (parameters.sign * values[parameters.follower])[led]
     given = parameters.place(np.where(np.isnan(values), model.given, values)[parameters.free], model.given)
 
-    levels = {field.name: dict(zip(field.words, field.numbers, strict=False)) for field in theirs.fields}
-    for field in encoding.fields:
-        if any(
-            levels.get(field.name, {}).get(w, n) != n
-            for w, n in zip(field.words, field.numbers, strict=False)
-        ):
-            raise _conflict(
-                model, start, ("inputs", field.name), "reads its levels as other numbers", "match them"
-            )
-
+    _refuse_other_levels(model, start)
     fed = np.isin(stored.target, start.graph.plan.source)
     center, spread, fill = stored.rows(fed).per_input(graph)
     inputs = _carried(model, start, encoding.inputs, center, spread, list(range(graph.plan.inputs)))
@@ -48,14 +42,20 @@ def start_from(model: M, start: Model) -> M:
     fills = encoding.fill.copy()
     fills[fitted] = fill[fitted]
 
-    known = {start.graph.names[node]: row for row, node in enumerate(theirs.scored)}
-    rows = [known.get(graph.names[node], -1) for node in encoding.scored]
-    center, spread = (
-        np.append(array, np.nan)[rows] for array in (theirs.outputs.center, theirs.outputs.spread)
+    center, spread = theirs.output_scales(
+        [start.graph.index.get(graph.names[n], -1) for n in encoding.scored]
     )
     outputs = _carried(model, start, encoding.outputs, center, spread, list(encoding.scored))
-    seen = {k: v for k, v in start.source.document.get("trained", {}).items() if k == "data_hash"}
+    seen = {k: v for k, v in start.source.trained.items() if k == "data_hash"}
     return model.revalued(given, replace(encoding, inputs=inputs, outputs=outputs, fill=fills), seen)
+
+
+def _refuse_other_levels(model: Model, start: Model) -> None:
+    theirs = {field.name: field.levels for field in start.encoding.fields}
+    for field in model.encoding.fields:
+        if any(theirs.get(field.name, {}).get(word, n) != n for word, n in field.levels.items()):
+            key = ("inputs", field.name)
+            raise _conflict(model, start, key, "reads its levels as other numbers", "match them")
 
 
 def _carried(
@@ -87,11 +87,4 @@ def _conflict(model: Model, start: Model, key: Key, fault: str, hint: str) -> Sp
 
 def split_columns(model: Model) -> list[str]:
     """The columns that decide which of this model's rows are for testing."""
-    earlier = model.source.document.get("trained", {}).get("split_by")
-    return model.spec.data.split_by or earlier or model.encoding.input_columns
-
-
-def _first_copy(model: Model, name: str) -> str:
-    """In an average of several starts, the best one's output `y` is called `y@1`."""
-    plain = re.sub(r"@+1(?=\[|$)", "", name, count=1)
-    return plain if name not in model.graph.index and plain in model.graph.index else name
+    return split_by(model.source) or model.encoding.input_columns

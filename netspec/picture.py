@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import isfinite, isnan
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from netspec.arrays import Floats
+from netspec.ensemble import original
 from netspec.errors import NetspecError, Problem
-from netspec.files import replacing
+from netspec.files import write_bytes
 from netspec.model import Model
 from netspec.spec.model import Input
 
@@ -29,21 +30,27 @@ def to_networkx(model: Model) -> Any:
         (names[n], _node(model, n, values, outputs)) for n in graph.declared_order.tolist()
     )
 
-    parameters, ties = graph.parameters, list(graph.slots.ties)
-    fixed, tie = (~parameters.moves()).tolist(), graph.slots.tie.tolist()
-    lower, upper = parameters.lower.tolist(), parameters.upper.tolist()
-    for edge, (source, target) in enumerate(zip(plan.source.tolist(), plan.target.tolist(), strict=True)):
-        numbers = {"weight": values[edge], "min": lower[edge], "max": upper[edge]}
-        attributes: dict[str, Any] = {key: number for key, number in numbers.items() if isfinite(number)}
-        if fixed[edge]:
-            attributes["fixed"] = True
-        if tie[edge] >= 0:
-            attributes["tie"] = ties[tie[edge]]
-        network.add_edge(names[source], names[target], **attributes)
+    edges = zip(plan.source.tolist(), plan.target.tolist(), _edges(model), strict=True)
+    network.add_edges_from((names[source], names[target], found) for source, target, found in edges)
     for node in np.flatnonzero(plan.mask >= 0):
         if not network.has_edge(names[plan.mask[node]], names[node]):
             network.add_edge(names[plan.mask[node]], names[node], role="mask")
     return network
+
+
+def _edges(model: Model) -> list[dict[str, Any]]:
+    graph, count = model.graph, model.graph.plan.edges
+    parameters, ties = graph.parameters, list(graph.slots.ties)
+    edges: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, numbers in (("weight", model.values), ("min", parameters.lower), ("max", parameters.upper)):
+        given = np.flatnonzero(np.isfinite(numbers[:count]))
+        for edge, number in zip(given.tolist(), numbers[given].tolist(), strict=True):
+            edges[edge][key] = number
+    for edge in np.flatnonzero(~parameters.moves()[:count]).tolist():
+        edges[edge]["fixed"] = True
+    for edge in np.flatnonzero(graph.slots.tie[:count] >= 0).tolist():
+        edges[edge]["tie"] = ties[graph.slots.tie[edge]]
+    return edges
 
 
 def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> dict[str, Any]:
@@ -86,16 +93,19 @@ def show_case(network: Any, model: Model, raw: Floats) -> None:
 
 
 def show_change(network: Any, before: Model) -> None:
-    """Add the numbers that `before` has for the same edges and nodes."""
+    """Add the numbers that `before` has for the same edges and nodes, or for those that they are copies of."""
     earlier = to_networkx(before)
-    for source, target, weight in earlier.edges(data="weight"):
-        if weight is not None and network.has_edge(source, target):
-            network.edges[source, target]["hand"] = weight
-    for name, old in earlier.nodes(data=True):
-        bias = old.get("bias", -old["threshold"] if "threshold" in old else None)
-        if bias is not None and name in network:
-            new = network.nodes[name]
-            new.update({"hand_threshold": -bias} if "threshold" in new else {"hand_bias": bias})
+    was = {name: original(name, earlier) for name in network}
+    for source, target, edge in network.edges(data=True):
+        if "weight" in (old := earlier.get_edge_data(was[source], was[target], {})):
+            edge["hand"] = old["weight"]
+    for name, node in network.nodes(data=True):
+        old = earlier.nodes.get(was[name], {})
+        bias = -old["threshold"] if "threshold" in old else old.get("bias")
+        if bias is not None and "threshold" in node:
+            node["hand_threshold"] = -bias
+        elif bias is not None and "bias" in node:
+            node["hand_bias"] = bias
 
 
 def show_importance(network: Any, model: Model, nodes: Floats, edges: Floats) -> None:
@@ -131,5 +141,4 @@ def write(drawing: Any, path: Path) -> None:
     """Save a diagram or a plot in the format that the path's extension names."""
     with rendering():
         content = drawing.render(path.suffix.lower().removeprefix("."))
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+    write_bytes(path, content)

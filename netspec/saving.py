@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from netspec.errors import NetspecError, Place, Problem
-from netspec.files import replacing, write_text
+from netspec.files import digest, write_bytes, write_text
 from netspec.model import Model
 from netspec.settle import IN_MEMORY, settle
 from netspec.spec.source import rebased
-from netspec.stored import digest
 
 _SEAL = "# Saved by netspec. It will replace this file only while it matches: "
 _SEAL_LINE = re.compile(rf"^{re.escape(_SEAL)}(\w*)\r?\n?", re.M)
@@ -36,14 +35,19 @@ def refuse_unfit(path: Path) -> None:
 def refuse_overwrite(model: Model, path: Path) -> None:
     """Raise unless `path` is free, or holds a spec just as netspec saved it."""
     refuse_input(path, model.source.named_files())
-    if os.path.isfile(path) and path.stat().st_size:  # noqa: PTH113
-        text = _read(path)
-        seal = _SEAL_LINE.search(text)
-        if seal is None or seal[1] != digest(_SEAL_LINE.sub("", text).encode()):
-            cause = "was edited after netspec saved it" if seal else "exists, and netspec did not save it"
-            raise _refusal(
-                path, f"{cause}, so it is not replaced", f"{_ELSEWHERE}, or replace it {_BY_FORCE}"
-            )
+    if not (os.path.isfile(path) and path.stat().st_size):  # noqa: PTH113
+        return
+    text, tables = _read(path), _tables_named(path, path.resolve().parent)
+    seal = _SEAL_LINE.search(text)
+    if seal is None:
+        cause = "exists, and netspec did not save it"
+    elif seal[1] != digest(_SEAL_LINE.sub("", text).encode()):
+        cause = "was edited after netspec saved it"
+    elif any(digest(_read(table).encode()) not in table.name for table in tables):
+        cause = "has a table of values that was edited after netspec saved it"
+    else:
+        return
+    raise _refusal(path, f"{cause}, so it is not replaced", f"{_ELSEWHERE}, or replace it {_BY_FORCE}")
 
 
 def _refusal(path: Path, message: str, hint: str = _ELSEWHERE) -> NetspecError:
@@ -75,8 +79,7 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
     if stored is not None:
         content = stored.to_csv()
         name = f"{path.stem}.values-{digest(content)}.csv"
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(content)
+        write_bytes(folder / name, content)
         for table, key in (("trained", "values"), ("edges", "file")):
             if source.document.get(table, {}).get(key) == IN_MEMORY:
                 document = {**document, table: {**document[table], key: name}}

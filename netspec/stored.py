@@ -1,10 +1,9 @@
 """A network's numbers by name, and the table that holds them beside a large trained spec."""
 
-import hashlib
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from netspec.arrays import Floats, Ints
 from netspec.data.encoding import Encoding
 from netspec.errors import Place, Problem, SpecError
+from netspec.files import digest
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph, Layout
 
@@ -43,10 +43,8 @@ class Stored:
         value = np.concatenate([weights, encoding.inputs.center, encoding.inputs.spread, encoding.fill])
         target = np.concatenate([plan.owner, inputs, inputs, inputs])
         source = np.concatenate([plan.source, target[plan.edges :]])
-        return cls(graph.names, np.concatenate(kinds), source, target, value).only_needed()
-
-    def only_needed(self) -> "Stored":
-        return self.rows(~np.isnan(self.value) | (self.kind == EDGE))
+        kind = np.concatenate(kinds)
+        return cls(graph.names, kind, source, target, value).rows(~np.isnan(value) | (kind == EDGE))
 
     def rows(self, chosen: Any) -> "Stored":
         return Stored(
@@ -54,7 +52,7 @@ class Stored:
         )
 
     def renamed(self, rename: Callable[[str], str]) -> "Stored":
-        return Stored([rename(name) for name in self.names], self.kind, self.source, self.target, self.value)
+        return replace(self, names=[rename(name) for name in self.names])
 
     @classmethod
     def joined(cls, parts: Sequence["Stored"]) -> "Stored":
@@ -109,11 +107,6 @@ class Stored:
             "value": pl.Series(self.value, nan_to_null=True),
         }
         return pl.DataFrame(columns).write_csv().encode()
-
-
-def digest(content: bytes) -> str:
-    """The same after a tool such as git has changed the line endings."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
 
 def read_stored(path: Path) -> Stored:

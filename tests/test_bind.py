@@ -1,5 +1,7 @@
 """Scales, fills, targets and splits: what happens between a table and the engine."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +51,16 @@ def test_columns_are_bound_by_name(car):
     assert car.predict(other)["reject"].tolist() == car.predict(table)["reject"].tolist()
     with pytest.raises(netspec.DataError, match='absent: "buying" and "safety"'):
         car.predict(table.drop(columns=["buying", "safety"]))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/fd")
+def test_rows_without_a_header_may_come_through_a_pipe():
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb"):
+        os.write(writer, b"1,0\n2,0\n")
+        os.close(writer)
+        net = network(data={"columns": ["a", "y"]}, **{"from": {"a": 3}})
+        assert net.predict(f"/dev/fd/{reader}")["y"].tolist() == [3, 6]
 
 
 def test_a_wrong_level_gets_file_row_column_and_the_nearest_level(car):

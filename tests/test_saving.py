@@ -161,6 +161,8 @@ def test_an_old_table_goes_unless_a_copy_needs_it(rows, tmp_path, monkeypatch):
         table.write_text(table.read_text()[:-3])
     with pytest.raises(netspec.SpecError, match="changed after saving"):
         netspec.load(tmp_path / "net.toml")
+    with pytest.raises(netspec.NetspecError, match="table of values that was edited"):
+        first.save(tmp_path / "net.toml")
 
 
 @pytest.mark.parametrize("name", ["net", "NET.TOML"])

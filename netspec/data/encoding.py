@@ -1,5 +1,6 @@
 """How columns become the numbers that a network sees: levels, fills and scales. Arrays are [feature, row]."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -10,9 +11,7 @@ from netspec.arrays import Bools, Floats
 from netspec.data.scaling import Scaling, weighted_mean
 from netspec.data.tables import Table, fold
 from netspec.data.targets import Target
-from netspec.errors import DataError, Problem, quoted
-
-_MOST_REPORTED = 20
+from netspec.errors import MOST_REPORTED, DataError, Problem, quoted
 
 
 class Field(NamedTuple):
@@ -26,6 +25,10 @@ class Field(NamedTuple):
     numbers: tuple[float, ...]
     """What each level is read as. Categories have none: each has a feature of its own."""
     missing: Literal["error", "drop", "mean", "value"]
+
+    @property
+    def levels(self) -> dict[str, float]:
+        return dict(zip(self.words, self.numbers, strict=False))
 
     def encode(self) -> Floats:
         """[feature, word]: what each word is read as."""
@@ -70,6 +73,12 @@ class Encoding:
     def is_fitted(self) -> bool:
         return self.inputs.is_fitted and self.outputs.is_fitted and not self.unfitted_fills
 
+    def output_scales(self, nodes: Sequence[int]) -> tuple[Floats, Floats]:
+        """The center and the spread of each node; NaN for one that is no output."""
+        row = {node: at for at, node in enumerate(self.scored)}
+        rows = [row.get(node, -1) for node in nodes]
+        return np.append(self.outputs.center, np.nan)[rows], np.append(self.outputs.spread, np.nan)[rows]
+
     def read(self, table: Table) -> Floats:
         """The inputs as the user sees them: unscaled, and NaN where a cell is empty and may be."""
         table.require(self.input_columns)
@@ -113,7 +122,7 @@ class Encoding:
                     problems.append(
                         table.problem(int(empty[feature].argmax()), column, f"is empty{more}", hint)
                     )
-        return problems[:_MOST_REPORTED]
+        return problems[:MOST_REPORTED]
 
     def usable(self, raw: Floats) -> Bools:
         """[row]: False where an input that says "drop" is empty."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats, Ints
-from netspec.errors import Key, Problem, SpecError, quoted
+from netspec.errors import MOST_REPORTED, Key, Problem, SpecError, quoted
 from netspec.graph import topology
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph, Layout, slot_key
@@ -17,8 +17,6 @@ from netspec.graph.slots import Declared, Slots
 from netspec.graph.wires import Wires
 from netspec.ops.combiners import COMBINERS
 from netspec.spec.model import Node, Spec
-
-_MOST_REPORTED = 20
 
 
 def compile_graph(
@@ -181,7 +179,7 @@ def _refuse_empty_nodes(layout: Layout, slots: Slots) -> None:
     constant = sums & slots.exists[biases] & (slots.said_by[biases] >= 0)
     empty = np.flatnonzero((np.diff(plan.start) == 0) & ~constant)
     entries = {layout.entry(node).name: node for node in empty[empty >= plan.inputs].tolist()}
-    for name, node in list(entries.items())[:_MOST_REPORTED]:
+    for name, node in list(entries.items())[:MOST_REPORTED]:
         hint = "add `from`, or a bias to make it a constant"
         if name not in spec.nodes:
             hint = 'declare it under [inputs], or add inputs = "sources" to [edges]'

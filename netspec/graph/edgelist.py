@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from netspec.arrays import Floats, Ints
 from netspec.errors import Problem
 
@@ -18,3 +20,7 @@ class EdgeList:
 
     def problem(self, row: int, message: str, hint: str = "") -> Problem:
         return self.locate(row, None, message, hint) if self.locate else Problem(message, hint, ("edges",))
+
+    def problem_with_name(self, code: int, message: str, hint: str) -> Problem:
+        """At the first row that uses `names[code]`."""
+        return self.problem(int(np.argmax((self.source == code) | (self.target == code))), message, hint)

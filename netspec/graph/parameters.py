@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.errors import quoted
+from netspec.errors import MOST_REPORTED, quoted
 from netspec.graph.plan import Plan
 from netspec.graph.slots import Slots
 
 Complain = Callable[[int, str, str], None]
 """Notes a problem with a slot: its number, what is wrong with it, and the fix."""
-
-_MOST_REPORTED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,7 @@ def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain)
 
     def report(wrong: Ints, fault: Callable[[int], str], hint: str) -> None:
         _, once = np.unique(slots.said_by[wrong], return_index=True)
-        for slot in wrong[once][:_MOST_REPORTED].tolist():
+        for slot in wrong[once][:MOST_REPORTED].tolist():
             complain(slot, fault(slot), hint)
 
     def share(array: Floats, what: str, sign: Floats) -> None:

@@ -142,9 +142,9 @@ class Roster:
     def _refuse_unknown_members(self, edge_list: EdgeList) -> None:
         for code, name in enumerate(edge_list.names):
             if name not in self.spans and not self.is_removed(name):
-                row = int(np.argmax((edge_list.source == code) | (edge_list.target == code)))
                 message = f"{quoted(name)} ends in [...], which is reserved for members of declared groups"
-                self.problems.append(edge_list.problem(row, message, "rename it, or declare the group"))
+                hint = "rename it, or declare the group"
+                self.problems.append(edge_list.problem_with_name(code, message, hint))
 
     def _refuse_idle_removals(self, edge_list: EdgeList) -> None:
         named = {source for node in self.spec.nodes.values() if node for source in node.sources}

@@ -15,7 +15,7 @@ from netspec.graph.wires import Wires
 from netspec.spec.model import Node
 
 _LONGEST_SHOWN = 12
-_MOST_REPORTED = 10
+_MOST_CYCLES = 10
 
 
 def units(roster: Roster, wires: Wires) -> Ints:
@@ -52,7 +52,7 @@ def levels(roster: Roster, wires: Wires, unit: Ints, mask: Ints) -> Ints:
         groups = {entry.nodes.start: entry.name for entry in roster.entries if entry.labels}
         whole = np.bincount(unit, minlength=nodes) > 1
         knots = [k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)]
-        for knot in sorted(knots, key=min)[:_MOST_REPORTED]:
+        for knot in sorted(knots, key=min)[:_MOST_CYCLES]:
             cycle = [step[0] for step in nx.find_cycle(graph.subgraph(knot), min(knot))]
             _report(cycle, lambda n: groups[n] if whole[n] else roster.names[n], wires, unit)
     return level[unit]

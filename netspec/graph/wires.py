@@ -10,7 +10,7 @@ import numpy as np
 
 from netspec import limits
 from netspec.arrays import Bools, Ints
-from netspec.errors import Key, Problem, SpecError, quoted
+from netspec.errors import MOST_REPORTED, Key, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.roster import MAY_FOLLOW, Roster
 from netspec.spec.model import Node
@@ -18,7 +18,6 @@ from netspec.spec.names import ALL_INPUTS
 from netspec.spec.values import Parameter
 
 _FILE, _NODES, _MEMBERS = range(3)
-_MOST_REPORTED = 20
 
 
 class Wire(NamedTuple):
@@ -134,7 +133,7 @@ class Wires:
     def _report(self, declared: Ints, source: Ints, target: Ints, fault: str, hint: str) -> None:
         names = self.roster.names
         _, once = np.unique(self.origin[declared], return_index=True)
-        for at in declared[once][:_MOST_REPORTED]:
+        for at in declared[once][:MOST_REPORTED]:
             message = f"the edge from {quoted(names[source[at]])} to {quoted(names[target[at]])} {fault}"
             self.roster.problems.append(self.problem(int(at), message, hint))
 

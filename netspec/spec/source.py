@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from netspec.errors import Key, NetspecError, Place, Problem, SpecError, quoted, suggest
+from netspec.errors import DataError, Key, NetspecError, Place, Problem, SpecError, quoted, suggest
 from netspec.spec.model import Spec
 from netspec.spec.names import dotted
 from netspec.spec.overlay import nested, overlay
@@ -62,6 +62,15 @@ class Source:
         """A path from the spec, as short as it can be said from the working folder."""
         full = Path(os.path.normpath(self.folder / Path(written).expanduser()))
         return full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full
+
+    def existing_file(self, table: str, key: str) -> Path:
+        """The file that a key such as data.file names."""
+        written = self.document[table][key]
+        if not os.path.exists(path := self.path(written)):  # noqa: PTH110 (Path.exists raises on odd names)
+            hint = f"looked for {path}; paths are relative to the spec"
+            problem = Problem(f"there is no file {quoted(written)}", hint, (table, key, written))
+            raise DataError(self.located(problem))
+        return path
 
     def named_files(self) -> list[Path]:
         """Every file that the spec is read from or names."""
