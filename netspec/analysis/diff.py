@@ -1,6 +1,7 @@
 """Number by number, what one spec says against another: usually what you wrote against what the data says."""
 
 from dataclasses import dataclass
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,9 +81,7 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
         if status:
             changes.append(Change(kind, *key[1:], x, y, status))
     order = ["removed", "added", "flipped", "changed", "set", "unset"]
-    changes.sort(
-        key=lambda c: (order.index(c.status), -abs((c.b if c.b == c.b else 0) - (c.a if c.a == c.a else 0)))
-    )
+    changes.sort(key=lambda c: (order.index(c.status), -abs(_or_zero(c.b) - _or_zero(c.a))))
     unchanged = len(old.keys() | new.keys()) - len(changes)
     nodes = _nodes(_kinds(a, left), _kinds(b, right))
     return Difference(changes, unchanged, nodes, _pushes(b, new, rows), [*problems, *_rescaled(a, b)])
@@ -97,7 +96,7 @@ def _matched_names(a: Network, b: Network) -> tuple[list[dict[str, str]], list[P
         "one of the two specs averages several starts, and the numbers shown are those of its best start"
     )
     hint = "train with keep = 1 for a single set of weights"
-    problem = Problem(message, hint, severity="warning", kind="average")
+    problem = Problem.warning("average", message, hint)
     return [copy or names for copy, names in zip(best, own, strict=True)], [problem]
 
 
@@ -123,9 +122,15 @@ def _as_written(net: Network, key: _Key, slot: int) -> tuple[str, int]:
     return ("threshold", -1) if is_threshold else (key[0], 1)
 
 
+def _or_zero(value: float) -> float:
+    return 0.0 if isnan(value) else value
+
+
 def _status(a: float, b: float) -> str:
-    if a != a or b != b:
-        return "set" if b == b else "unset" if a == a else ""
+    if isnan(a):
+        return "" if isnan(b) else "set"
+    if isnan(b):
+        return "unset"
     return "" if a == b else "flipped" if a * b < 0 else "changed"
 
 
@@ -182,4 +187,4 @@ def _rescaled(a: Network, b: Network) -> list[Problem]:
     differing = [name for name in old if new.get(name, old[name]) != old[name]]
     message = f"the two specs scale {listed(differing)} differently"
     hint = "so the weights on those are in different units"
-    return [Problem(message, hint, severity="warning", kind="other scale")] if differing else []
+    return [Problem.warning("other scale", message, hint)] if differing else []

@@ -1,4 +1,4 @@
-"""The spec that a trained spec came from."""
+"""Where a network came from: its fit, its hand spec, or the best of the starts that it averages."""
 
 import re
 from pathlib import Path
@@ -6,11 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from netspec.errors import NetspecError
+from netspec.fit import Fit
 from netspec.loading import load
 from netspec.model import Model
 from netspec.network import Network
 
+Subject = Network | Fit[Network]
+
 _QUICK = 2_000_000  # cells in one pass over the rows
+
+
+def network_of(subject: Subject) -> Network:
+    return subject.network if isinstance(subject, Fit) else subject
 
 
 def is_trained(model: Model) -> bool:

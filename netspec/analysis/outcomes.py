@@ -26,6 +26,12 @@ class Outcome:
         return np.where(np.isfinite(values).all(axis=0), chosen, -1)
 
 
+def aimed_at(model: Model) -> list[int]:
+    """The nodes that training scores: the outputs, and those of the stages."""
+    staged = [name for stage in model.spec.train.stages for name in stage.outputs or ()]
+    return [*model.encoding.scored, *(node for name in staged for node in model.graph.nodes(name).tolist())]
+
+
 def find_target(model: Model, name: str | None) -> Target:
     """The first output, unless one is named."""
     model.require_outputs()

@@ -55,6 +55,10 @@ class Axis:
     def is_open(self) -> bool:
         return max(-self.low, self.high) >= FAR
 
+    @property
+    def places(self) -> dict[str, float]:
+        return {word: at for at, word in enumerate(self.words)}
+
     def only(self, values: Any) -> "Axis":
         points = np.unique(np.asarray(values, float))
         return replace(self, starts=points, ends=points, limits="spec")
@@ -100,9 +104,7 @@ class Axis:
     def place(self, value: Any) -> float:
         """The coordinate of a word or number that the user gave."""
         if self.words:
-            places = {fold(word): at for at, word in enumerate(self.words)}
-            places |= {word: at for at, word in enumerate(self.words)}
-            if (found := places.get(value, places.get(fold(value)))) is not None:
+            if (found := _places_among(self.words, [value])[0]) >= 0:
                 return found
             message = f"{quoted(value)} is not a word of input {quoted(self.name)}"
             raise NetspecError(Problem(message, suggest(str(value), self.words)))
@@ -225,6 +227,12 @@ def written(value: float | str) -> str:
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
+def _places_among(words: Sequence[str], wanted: Sequence[Any]) -> list[int]:
+    """By exact spelling, else in any case and spacing; -1 for what is not there."""
+    places = {fold(word): at for at, word in enumerate(words)} | {word: at for at, word in enumerate(words)}
+    return [places.get(word, places.get(fold(word), -1)) for word in wanted]
+
+
 def _axis(model: Model, readers: list[tuple[Field, int]], seen: Floats | None, masks: set[int]) -> Axis:
     """Inputs that read the same column move together."""
     if any(field.words for field, _ in readers):
@@ -248,16 +256,13 @@ def _axis(model: Model, readers: list[tuple[Field, int]], seen: Floats | None, m
 
 def _word_axis(readers: list[tuple[Field, int]]) -> Axis:
     first = max((field for field, _ in readers), key=lambda field: (bool(field.numbers), bool(field.words)))
-    words = (
-        [word for _, word in sorted(zip(first.numbers, first.words, strict=True))] if first.numbers else []
-    )
-    words, features, codes = words or sorted(first.words), list[int](), list[Floats]()
+    by_number = sorted(zip(first.numbers, first.words, strict=True)) if first.numbers else []
+    words = [word for _, word in by_number] or sorted(first.words)
+    features, codes = list[int](), list[Floats]()
     for field, at in readers:
         if field.words:
-            places = {fold(word): k for k, word in enumerate(field.words)}
-            places |= {word: k for k, word in enumerate(field.words)}
             table = np.c_[field.encode(), np.full(len(field.features), np.nan)]
-            codes += list(table[:, [places.get(word, places.get(fold(word), -1)) for word in words]])
+            codes += list(table[:, _places_among(field.words, words)])
         else:
             codes.append(np.array([readings(word).get(".", np.nan) for word in words]))
         features += field.features if field.words else [field.features[at]]

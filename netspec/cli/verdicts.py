@@ -9,7 +9,7 @@ from netspec.cli.results import FAILED, Result
 from netspec.errors import quoted
 
 if TYPE_CHECKING:
-    from netspec.analysis.checking.checks import Verdict
+    from netspec.analysis.checking.verdict import Verdict
 
 
 def with_verdicts(

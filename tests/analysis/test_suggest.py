@@ -6,7 +6,7 @@ import planted
 import pytest
 
 import netspec
-from netspec.analysis.experiments import suggest
+from netspec.analysis.experiments import screening
 
 
 def without(source, target):
@@ -23,8 +23,8 @@ def test_a_deleted_edge_comes_first(edge):
 
 
 def test_the_screen_for_large_networks_finds_it_too(monkeypatch):
-    monkeypatch.setattr(suggest, "_MOST_PROJECTED", 0)
-    monkeypatch.setattr(suggest, "_CELLS", 100)
+    monkeypatch.setattr(screening, "_MOST_PROJECTED", 0)
+    monkeypatch.setattr(screening, "_CELLS", 100)
     assert netspec.suggest(planted.network(without("b", "p")), planted.rows(), top=1).edges[0][:2] == (
         "b",
         "p",
@@ -69,4 +69,4 @@ def test_candidates_are_the_absent_edges_that_close_no_cycle(seed):
         [not (graph.has_edge(source, names[t]) or nx.has_path(graph, names[t], source)) for t in targets]
         for source in names
     ]
-    assert suggest._allowed(net.graph.plan, targets).tolist() == expected
+    assert screening._allowed(net.graph.plan, targets).tolist() == expected

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netspec.analysis.checking import intervals
-from netspec.analysis.checking.intervals import ROUNDING, Interval, enclose, exactly, hull, outward
+from netspec.analysis.checking.intervals import ROUNDING, UNDERFLOW, Interval, enclose, exactly, hull, outward
 from netspec.arrays import Bools, Floats
 from netspec.graph.plan import Block
 from netspec.model import Model
@@ -131,11 +131,11 @@ class Bounds:
         low, high = np.where(surely, z.low - doubt, -np.inf), np.where(maybe, z.high + doubt, -np.inf)
         y = Interval(
             np.where(surely, 1 / (1 + np.exp(_rivals(high) - low)), 0.0),
-            np.where(maybe, 1 / (1 + np.exp(_rivals(low) - high)) + 1e-300, 0.0),
+            np.where(maybe, 1 / (1 + np.exp(_rivals(low) - high)) + UNDERFLOW, 0.0),
         )
         # The engines subtract the logarithm of the total, whose rounding grows with the size of the sums.
         y = intervals.multiply(y, intervals.exp(Interval(-doubt.clip(max=700), doubt.clip(max=700))))
-        y = Interval(np.clip(y.low - 1e-300, 0, 1), np.clip(y.high, 0, 1))
+        y = Interval(np.clip(y.low - UNDERFLOW, 0, 1), np.clip(y.high, 0, 1))
         y = y.unless(~surely.any(axis=0) | ~np.isfinite(doubt))
         if not self.has_slopes:
             return y, dz
@@ -172,7 +172,7 @@ def _times(a: Interval, b: Interval) -> Interval:
     """A product of slopes, in which zero beats infinity. An underflow must not pass for a zero."""
     a, b = _anything(a, np.False_), _anything(b, np.False_)
     products = (
-        np.where((x == 0) | (y == 0), 0.0, np.copysign(np.clip(abs(x * y), 1e-300, None), x * y))
+        np.where((x == 0) | (y == 0), 0.0, np.copysign(np.clip(abs(x * y), UNDERFLOW, None), x * y))
         for x in a
         for y in b
     )

@@ -14,7 +14,7 @@ from netspec.ops.catalogue import Real
 from netspec.ops.tracing import Language, trace
 
 ROUNDING = 2.0**-49  # eight units in the last place
-_UNDERFLOW = 1e-300
+UNDERFLOW = 1e-300
 
 
 class Interval(NamedTuple):
@@ -86,7 +86,7 @@ def _rising(function: Callable[[Real], Real]) -> Callable[[Interval], Interval]:
 
 def exp(a: Interval) -> Interval:
     low, high = _rising(np.exp)(a)
-    return Interval(np.maximum(low - _UNDERFLOW, 0.0), high + _UNDERFLOW)
+    return Interval(np.maximum(low - UNDERFLOW, 0.0), high + UNDERFLOW)
 
 
 def power(a: Interval, b: Interval) -> Interval:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from netspec.analysis import domain
+from netspec.analysis.outcomes import aimed_at
 from netspec.arrays import Bools, Floats
 from netspec.engine.frames import Scored
 from netspec.engine.machine import Machine
@@ -18,16 +19,11 @@ _CELLS = 1 << 21  # node and edge values computed for the saturation lint
 _SATURATED_SHARE = 0.99
 
 
-def _warning(kind: str, message: str, hint: str, key: Key) -> Problem:
-    return Problem(message, hint, key, severity="warning", kind=kind)
-
-
 def lint_wiring(model: Model) -> list[Problem]:
     """The lints that need no data."""
     if not model.encoding.scored:
-        return model.source.locate_all(
-            [_warning("no outputs", "there are no outputs", 'add outputs = ["y"]', ())]
-        )
+        problem = Problem.warning("no outputs", "there are no outputs", 'add outputs = ["y"]')
+        return [model.source.located(problem)]
     return model.source.locate_all([*_reversed_file(model), *_loose_ends(model)]) + lint_overlays(model)
 
 
@@ -39,17 +35,14 @@ def lint_overlays(model: Model) -> list[Problem]:
     scaled = {n for s, nodes in scalings for at, n in enumerate(nodes) if s.method[at] != "none"}
     valued = {key for layer in layers[last + 1 :] for key in stated_values(layer.document)}
     found, plan = [], model.graph.plan
+    hint = "a trained spec keeps its scales, (x - center) / spread; see its [inputs] and [outputs]"
     for declared in model.graph.slots.declared if valued and scaled else ():
         if declared.key in valued:
             slots = declared.slots[declared.slots >= 0]
-            if touched := scaled.intersection([*plan.owner[slots], *plan.source[slots[slots < plan.edges]]]):
-                message = (
-                    f"this number refers to scaled values of {listed([names[n] for n in sorted(touched)])}"
-                )
-                hint = (
-                    "a trained spec keeps its scales, (x - center) / spread; see its [inputs] and [outputs]"
-                )
-                found.append(_warning("scaled", message, hint, declared.key))
+            ends = {*plan.owner[slots], *plan.source[slots[slots < plan.edges]]}
+            if touched := [names[node] for node in sorted(scaled & ends)]:
+                message = f"this number refers to scaled values of {listed(touched)}"
+                found.append(Problem.warning("scaled", message, hint, declared.key))
     return model.source.locate_all(found)
 
 
@@ -63,32 +56,25 @@ def _named(model: Model, chosen: Bools) -> dict[str, Key]:
     graph, found = model.graph, dict[str, Key]()
     for entry in graph.roster.entries if chosen.any() else ():
         nodes = graph.nodes(entry.name)
-        names = (
-            [entry.name]
-            if len(nodes) and chosen[nodes].all()
-            else [graph.names[n] for n in nodes[chosen[nodes]]]
-        )
-        found |= dict.fromkeys(names, graph.key(int(nodes[0]))) if names else {}
+        if (members := nodes[chosen[nodes]]).size:
+            names = [entry.name] if len(members) == len(nodes) else [graph.names[n] for n in members]
+            found |= dict.fromkeys(names, graph.key(int(nodes[0])))
     return found
 
 
 def _each(model: Model, chosen: Bools, kind: str, one: str, many: str, hint: str) -> Iterator[Problem]:
     named = _named(model, chosen)
     if len(named) > _MOST_SEPARATE:
-        yield _warning(
+        yield Problem.warning(
             kind, f"{len(named):,} {many}: {listed(list(named))}", hint, next(iter(named.values()))
         )
     else:
-        yield from (_warning(kind, one.format(quoted(name)), hint, key) for name, key in named.items())
+        yield from (Problem.warning(kind, one.format(quoted(name)), hint, key) for name, key in named.items())
 
 
 def _loose_ends(model: Model) -> Iterator[Problem]:
-    plan, stages = model.graph.plan, model.spec.train.stages
-    also = [node for stage in stages for name in stage.outputs or () for node in model.graph.nodes(name)]
-    loose, is_input = (
-        ~model.graph.upstream([*model.encoding.scored, *also]),
-        np.arange(plan.nodes) < plan.inputs,
-    )
+    plan, loose = model.graph.plan, ~model.graph.upstream(aimed_at(model))
+    is_input = np.arange(plan.nodes) < plan.inputs
     # Leaving one category out is how a reference level is written.
     for field in model.encoding.fields:
         if field.words and not loose[list(field.features)].all():
@@ -115,7 +101,7 @@ def _reversed_file(model: Model) -> Iterator[Problem]:
             message = (
                 f"the edge file looks reversed: {starts:,} names lead to {len(unused):,} that feed nothing"
             )
-            yield _warning("reversed", message, "swap source and target in [edges]", ("edges",))
+            yield Problem.warning("reversed", message, "swap source and target in [edges]", ("edges",))
 
 
 def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:

@@ -37,9 +37,7 @@ def summarise(model: Model) -> Summary:
     problems, inputs = [], None
     if data.file and model.spec.trained and not model.source.path(data.file).exists():
         message = "the data file is not here, so it was not checked"
-        problem = Problem(
-            message, "a trained spec predicts without it", ("data", "file"), None, "warning", "no data"
-        )
+        problem = Problem.warning("no data", message, "a trained spec predicts without it", ("data", "file"))
         problems.append(model.source.located(problem))
     elif rows.has_data(model.source):
         sides = rows.split(model.source, encoding)
@@ -53,16 +51,8 @@ def summarise(model: Model) -> Summary:
         model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
     plan, unset = graph.plan, int(np.isnan(model.values).sum())
     problems += lint(model, inputs)
-    return Summary(
-        plan.nodes,
-        plan.edges,
-        len(graph.parameters.free),
-        unset,
-        plan.depth,
-        _scales(encoding),
-        counts,
-        problems,
-    )
+    free = len(graph.parameters.free)
+    return Summary(plan.nodes, plan.edges, free, unset, plan.depth, _scales(encoding), counts, problems)
 
 
 def _scales(encoding: Encoding) -> dict[str, str]:

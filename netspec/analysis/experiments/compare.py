@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 import numpy as np
 
 from netspec.analysis.experiments import rivals
-from netspec.analysis.experiments.folds import METRICS, Folds, Judge, Record, seen_rows
+from netspec.analysis.experiments.folds import Folds, seen_rows
+from netspec.analysis.experiments.judging import METRICS, Judge, Record
 from netspec.analysis.trials import Outcome, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.data.scaling import weighted_mean
@@ -107,19 +108,11 @@ def compare(
     specs, parts = [net, *others], Folds(net, rows, folds, bootstrap)
     data = parts.dataset(net)
     judge, names = Judge(specs, data, metric), _names(specs)
-    runners, notes = [], []
-    for at, (name, spec) in enumerate(zip(names, specs, strict=True)):
-        runners.append(_Runner(name, "spec", spec, at))
-        drawn = list(rivals.rewirings(spec.graph, rewirings, net.spec.data.seed))
-        if drawn:
-            own = rivals.wired(spec, spec.graph.plan.source)
-            runners += [_Runner(f"{name}, wiring alone", "wiring alone", own, at)] * rivals.has_beliefs(spec)
-            runners += [_Runner(f"{name}, rewired", "rewired", rivals.wired(spec, s), at) for s in drawn]
-        elif rewirings:
-            notes.append(f"{name} has no rewiring: no two of its free edges can swap their sources.")
-    for kind in ("dense", "linear"):
-        rival = rivals.layered(net, judge.targets, data, hidden=kind == "dense")
-        runners.append(_Runner("dense net" if kind == "dense" else "linear model", kind, rival))
+    runners, notes = _with_rewirings(specs, names, rewirings)
+    runners += [
+        _Runner("dense net", "dense", rivals.layered(net, judge.targets, data, hidden=True)),
+        _Runner("linear model", "linear", rivals.layered(net, judge.targets, data, hidden=False)),
+    ]
 
     trials = parts.trials([runner.net for runner in runners])
     batch = run_trials(list(chain.from_iterable(trials)), **running)
@@ -151,6 +144,23 @@ def compare(
 def _names(specs: Sequence[Network]) -> list[str]:
     names = [spec.source.name if spec.source.files else spec.spec.name or "spec" for spec in specs]
     return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _with_rewirings(
+    specs: Sequence[Network], names: list[str], count: int
+) -> tuple[list[_Runner], list[str]]:
+    """Each spec, followed by its bare wiring and its rewirings; and a note for each that has none."""
+    runners, notes = [], []
+    for at, (name, spec) in enumerate(zip(names, specs, strict=True)):
+        runners.append(_Runner(name, "spec", spec, at))
+        drawn = list(rivals.rewirings(spec.graph, count, specs[0].spec.data.seed))
+        if drawn and rivals.has_beliefs(spec):
+            bare = rivals.wired(spec, spec.graph.plan.source)
+            runners.append(_Runner(f"{name}, wiring alone", "wiring alone", bare, at))
+        runners += [_Runner(f"{name}, rewired", "rewired", rivals.wired(spec, s), at) for s in drawn]
+        if count and not drawn:
+            notes.append(f"{name} has no rewiring: no two of its free edges can swap their sources.")
+    return runners, notes
 
 
 def _constant(trial: Trial) -> Outcome:
@@ -188,8 +198,5 @@ def _against(record: Record, first: Record, metric: str, overlap: float) -> tupl
         return np.nan, np.nan, "failed" if record.failed else "unclear"
     gap = float(gaps.mean())
     margin = float(stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) * np.sqrt(1 / len(gaps) + overlap))
-    return (
-        gap,
-        margin,
-        "unclear" if abs(gap) <= margin else "worse" if METRICS[metric] * gap > 0 else "better",
-    )
+    verdict = "unclear" if abs(gap) <= margin else "worse" if METRICS[metric] * gap > 0 else "better"
+    return gap, margin, verdict

@@ -10,6 +10,7 @@ from netspec.analysis.domain import Sample
 from netspec.analysis.experiments.folds import bootstrap_counts
 from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
 from netspec.analysis.experiments.surgery import keeping
+from netspec.analysis.outcomes import aimed_at
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats
@@ -87,7 +88,7 @@ def prune(
         raise Diverged(Problem("most bootstrap samples could not be trained", cause))
     mean, spread = np.mean(drawn, axis=0), np.std(drawn, axis=0, ddof=1)
     is_near = np.abs(mean) <= within * spread
-    weak = _may_go(graph) & is_near & graph.upstream(_outputs(net))[plan.target]
+    weak = _may_go(graph) & is_near & graph.upstream(aimed_at(net))[plan.target]
     nodes, edges, reasons = _survivors(net, weak, np.abs(mean) / (spread + 1e-300))
 
     spec = keeping(net, nodes, edges)
@@ -107,9 +108,7 @@ def prune(
     fed = np.isin(net.encoding.scored, plan.target[edges])
     if lost := [target.name for target in net.encoding.targets if not fed[list(target.rows)].any()]:
         hint = "its weights vary too much between samples: raise decay, or lower `within`"
-        problems.append(
-            Problem(f"no edge into {listed(lost)} is left", hint, severity="warning", kind="pruned away")
-        )
+        problems.append(Problem.warning("pruned away", f"no edge into {listed(lost)} is left", hint))
     removed = [names[node] for node in graph.declared_order.tolist() if not nodes[node]]
     sizes = {"before": _size(graph), "after": _size(spec.graph)}
     return Pruning(spec, before, after, cuts, removed, unused, sizes, len(drawn), problems)
@@ -140,12 +139,6 @@ def _trials(net: Network, sides: Sides, samples: int, settings: dict[str, Any]) 
     return trials
 
 
-def _outputs(net: Network) -> list[int]:
-    """Those of the stages too."""
-    staged = [name for stage in net.spec.train.stages for name in stage.outputs or ()]
-    return [*net.encoding.scored, *(node for name in staged for node in net.graph.nodes(name).tolist())]
-
-
 def _may_go(graph: Graph) -> Bools:
     """[edges]: where a weight of 0 is allowed, and means the same as no edge. A tie goes whole or not at all."""
     plan, parameters, tie = graph.plan, graph.parameters, graph.slots.tie
@@ -154,21 +147,25 @@ def _may_go(graph: Graph) -> Bools:
     return np.asarray(may & ~np.isin(tie, tie[~may & (tie >= 0)]))[: plan.edges]
 
 
+def _needed(net: Network, weak: Bools) -> list[int]:
+    """The nodes that stay whatever is cut: inputs, outputs, and those that a stage, a check or a tie relies on."""
+    graph, plan = net.graph, net.graph.plan
+    named = [name for stage in net.spec.train.stages for name in stage.only or ()]
+    for check in net.spec.checks:
+        named += [*(check.expect or ()), *(t.node for t in (check.increasing, check.decreasing) if t)]
+    # One use of a tie may be the only one that states its value or its bounds.
+    tied = plan.owner[(graph.slots.tie >= 0) & ~np.pad(weak, (0, plan.size - plan.edges))]
+    return [
+        *range(plan.inputs),
+        *aimed_at(net),
+        *(node for name in named for node in graph.nodes(name)),
+        *tied,
+    ]
+
+
 def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bools, list[str]]:
     """The nodes and edges that stay, and for each other edge the reason."""
-    graph, plan, spec = net.graph, net.graph.plan, net.spec
-    named = [name for stage in spec.train.stages for name in stage.only or ()]
-    for check in spec.checks:
-        named += [*(check.expect or ()), *(t.node for t in (check.increasing, check.decreasing) if t)]
-    needed = np.zeros(plan.nodes, bool)
-    needed[[*range(plan.inputs), *_outputs(net), *(node for name in named for node in graph.nodes(name))]] = (
-        True
-    )
-    # One use of a tie may be the only one that states its value or its bounds.
-    needed[plan.owner[(graph.slots.tie >= 0) & ~np.append(weak, np.zeros(plan.size - plan.edges, bool))]] = (
-        True
-    )
-
+    graph, plan = net.graph, net.graph.plan
     edges, reasons = ~weak, np.where(weak, "near zero", "leads nowhere").astype(object)
     biases = slice(plan.bias_at, plan.width_at)
     absorbs = (graph.parameters.moves() & (graph.slots.tie < 0))[biases] & plan.is_sum()
@@ -187,7 +184,7 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
     left = Layout(
         replace(plan, source=plan.source[edges], target=plan.target[edges]), graph.roster, graph.number
     )
-    nodes = left.upstream(np.flatnonzero(needed))
+    nodes = left.upstream(_needed(net, weak))
     return nodes, edges & nodes[plan.target], reasons.tolist()
 
 

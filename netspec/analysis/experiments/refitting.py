@@ -13,18 +13,23 @@ from netspec.fit import Fit, fit, target_rows
 from netspec.network import Network
 
 
-def trained(net: Network, sides: Sides, settings: Mapping[str, Any] | None = None) -> Fit[Network]:
-    """A fit that an experiment can build on: it was not interrupted, and did not diverge."""
-    done = fit(net, sides, settings)
+class Diverged(NetspecError):
+    """Training diverged, so there is nothing to go on from."""
+
+
+def uninterrupted(done: Fit[Network]) -> Fit[Network]:
+    """Training keeps its best weights at Ctrl-C. Whatever asked for them should stop all the same."""
     if done.stop == "interrupted":
         raise KeyboardInterrupt
-    if done.stop == "diverged":
-        raise Diverged(*(problem for problem in done.problems if problem.kind == "diverged"))
     return done
 
 
-class Diverged(NetspecError):
-    """Training diverged, so there is nothing to go on from."""
+def trained(net: Network, sides: Sides, settings: Mapping[str, Any] | None = None) -> Fit[Network]:
+    """A fit that an experiment can build on: it was not interrupted, and did not diverge."""
+    done = uninterrupted(fit(net, sides, settings))
+    if done.stop == "diverged":
+        raise Diverged(*(problem for problem in done.problems if problem.kind == "diverged"))
+    return done
 
 
 def best_start(net: Network, done: Fit[Network]) -> Network:
@@ -42,10 +47,8 @@ def best_start(net: Network, done: Fit[Network]) -> Network:
 def single_start(net: Network) -> dict[str, Any]:
     """The settings under which training goes on from the present weights, and from no others."""
     once = {"restarts": 1, "keep": 1}
-    return {
-        **once,
-        "stages": [stage | once for stage in net.source.document.get("train", {}).get("stages", [])],
-    }
+    stages = net.source.document.get("train", {}).get("stages", [])
+    return {**once, "stages": [stage | once for stage in stages]}
 
 
 def started_from(net: Network, start: Network) -> Network:

@@ -37,16 +37,17 @@ def layered(net: Network, targets: Sequence[Target], data: Dataset, *, hidden: b
 
     The dense net is trained as `net` is. The linear model has one optimum, which the defaults find.
     """
-    graph, plan, document = net.graph, net.graph.plan, _tables(net, "data")
+    graph, plan, stated, document = net.graph, net.graph.plan, net.source.document, _tables(net, "data")
     mark = "#"
     while any(name.startswith(mark) for name in graph.entries):
         mark += "#"
-    nodes, outputs = {}, {}
+    nodes: Document = {}
+    outputs: Document = {}
     for number, target in enumerate(targets):
         name = f"{mark}{number}"
         nodes[name] = {"from": [mark if hidden else ALL_INPUTS], **_output_node(net, target, data)}
-        stated = {"column": target.column, "positive": target.positive or None}
-        outputs[name] = stated | {"importance": target.importance, "class_weights": target.class_weights}
+        outputs[name] = {"column": target.column, "positive": target.positive or None}
+        outputs[name] |= {"importance": target.importance, "class_weights": target.class_weights}
         if nodes[name]["activation"] == target.activation:
             outputs[name]["cutoff"] = target.cutoff
     if hidden:
@@ -56,14 +57,9 @@ def layered(net: Network, targets: Sequence[Target], data: Dataset, *, hidden: b
         used = Counter(plan.per_node("", [block.activation for block in plan.blocks])[inner].tolist())
         activation = max(_USUAL_HIDDEN, key=used.__getitem__)
         nodes[mark] = {"from": [ALL_INPUTS], "size": size, "activation": activation}
-        train = {
-            key: value for key, value in _tables(net, "train").get("train", {}).items() if key != "stages"
-        }
+        train = {key: value for key, value in stated.get("train", {}).items() if key != "stages"}
         document["train"] = {} if train.get("optimizer") == "least_squares" else train
-    defaults = {
-        "missing": net.spec.defaults.missing,
-        "scale": _tables(net, "defaults").get("defaults", {}).get("scale"),
-    }
+    defaults = {"missing": net.spec.defaults.missing, "scale": stated.get("defaults", {}).get("scale")}
     document |= {"inputs": _inputs(net), "nodes": nodes, "outputs": outputs, "defaults": defaults}
     return from_dict(document, folder=net.source.folder)
 
@@ -82,10 +78,7 @@ def _output_node(net: Network, target: Target, data: Dataset) -> Document:
 
 def movable(graph: Graph) -> Bools:
     """[edges]: those that a rewiring may move. Fixed and tied edges are part of what a node is."""
-    plan = graph.plan
-    is_sum = plan.is_sum()
-    is_free = graph.parameters.moves() & (graph.slots.tie < 0)
-    return np.asarray(is_free[: plan.edges] & is_sum[plan.target])
+    return _is_loose(graph)[: graph.plan.edges] & graph.plan.is_sum()[graph.plan.target]
 
 
 def has_beliefs(net: Network) -> bool:
@@ -97,7 +90,11 @@ def has_beliefs(net: Network) -> bool:
 
 
 def _forgets_bias(graph: Graph) -> Bools:
-    return (graph.parameters.moves() & (graph.slots.tie < 0))[graph.plan.bias_at : graph.plan.width_at]
+    return _is_loose(graph)[graph.plan.bias_at : graph.plan.width_at]
+
+
+def _is_loose(graph: Graph) -> Bools:
+    return graph.parameters.moves() & (graph.slots.tie < 0)
 
 
 def wired(net: Network, source: Ints) -> Network:

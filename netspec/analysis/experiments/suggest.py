@@ -10,28 +10,20 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from netspec import bind
 from netspec import rows as spec_rows
 from netspec.analysis.experiments.refitting import best_start, single_start, started_from, trained
+from netspec.analysis.experiments.screening import screen
 from netspec.analysis.experiments.surgery import with_edge
 from netspec.analysis.origins import is_trained
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
-from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
-from netspec.engine import frames
-from netspec.engine.machine import Machine, Shards
 from netspec.errors import NetspecError, Problem
 from netspec.fit import renumbered
-from netspec.graph.plan import Plan
 from netspec.network import Network
 from netspec.rows import Rows
 
-_CELLS = 1 << 23  # node values held at once
-_PAIRS = 2e7  # of sources and targets screened; past this, only the targets with the steepest slopes
-_SECOND_LOOK = 2000
-_MOST_PROJECTED = 600  # free numbers
 _REFIT_WORK = 1e11  # edge-rows, over all refits
 _SPARE = 5  # refits beyond the number asked for, since the screen's order is only roughly that of the gains
 
@@ -69,7 +61,7 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     data = spec_rows.usable(net.encoding, net.split(rows).train)
     first = trained(net, Sides.only(data), single_start(net) if is_trained(net) else {})
     current = best_start(net, first)
-    source, target, z, candidates = _screen(current, data, top + _SPARE)
+    source, target, z, candidates = screen(current, data, top + _SPARE)
     names, plan = net.graph.names, net.graph.plan
 
     wanted = [(names[s], names[t]) for s, t in zip(source, target, strict=True)]
@@ -86,10 +78,8 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     batch.finish()
     plain, *outcomes = batch.outcomes
 
-    bar, evidence = (
-        -NormalDist().inv_cdf(0.025 / max(candidates, 1)),
-        dict(zip(wanted, z.tolist(), strict=True)),
-    )
+    bar = -NormalDist().inv_cdf(0.025 / max(candidates, 1))
+    evidence = dict(zip(wanted, z.tolist(), strict=True))
     edges = [
         Suggestion(
             *edge,
@@ -119,91 +109,3 @@ def _trial(model: Network, net: Network, data: Dataset, settings: dict[str, Any]
     data = renumbered(data, net, model)
     none = Part.of(data, np.arange(0))
     return Trial(model, data, (Part.of(data, np.arange(len(data))), none, none), settings, wants_values=True)
-
-
-def _screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, int]:
-    """The sources, targets and z of the most promising edges, and the number of candidates.
-
-    In one row, the loss's slope along an edge is its source's value times the slope at its target's sum.
-    """
-    plan, parameters = net.graph.plan, net.graph.parameters
-    sample = np.random.default_rng(0).permutation(len(data))[: max(_CELLS // plan.nodes, 200)]
-    value, slope = _values_and_slopes(net, data.take(sample))
-    steepness = np.square(slope).sum(axis=1)
-    is_sum = plan.is_sum()
-    targets = np.flatnonzero(is_sum & (steepness > 0))
-    targets = targets[np.argsort(-steepness[targets], kind="stable")][: max(int(_PAIRS / plan.nodes), 1)]
-    found: list[Floats] = [np.empty((3, 0))]
-    candidates, squares = 0, np.square(value)
-    step = max(_CELLS // 8 // plan.nodes, 1)
-    for block in (targets[at : at + step] for at in range(0, len(targets), step)):
-        # What moving the target's bias could do as well is taken out of each edge's slope.
-        d, d2 = slope[block], np.square(slope[block])
-        mean, spread = value @ d2.T / steepness[block], squares @ d2.T
-        z = _z(value @ d.T - mean * d.sum(axis=1), spread - np.square(mean) * steepness[block], spread)
-        allowed = _allowed(plan, block)
-        candidates += int(allowed.sum())
-        source, column = np.nonzero(allowed & (z > 0))
-        found.append(_best(np.array([source, block[column], z[source, column]]), _SECOND_LOOK))
-    best = _best(np.concatenate(found, axis=1), _SECOND_LOOK)
-    moves = np.flatnonzero(parameters.moves()[: plan.width_at] & is_sum[plan.owner[: plan.width_at]])
-    if len(moves) <= min(_MOST_PROJECTED, len(sample) // 3):
-        # In a small network, so is what all the present weights could do.
-        factors = np.vstack([value, np.ones(len(sample))])[np.append(plan.source, [-1] * plan.nodes)[moves]]
-        basis = _basis(factors * slope[plan.owner[moves]])
-        step = max(_CELLS // len(sample), 1)
-        for part in (best[:, at : at + step] for at in range(0, best.shape[1], step)):
-            along = value[part[0].astype(int)] * slope[part[1].astype(int)]
-            rest = along - along @ basis.T @ basis
-            part[2] = _z(rest.sum(axis=1), np.square(rest).sum(axis=1), np.square(along).sum(axis=1))
-    best = _best(best[:, best[2] > 0], most)
-    return best[0].astype(int), best[1].astype(int), best[2], candidates
-
-
-def _z(total: Floats, variance: Floats, before: Floats) -> Floats:
-    """0 where only rounding is left of the variance: such an edge adds nothing new."""
-    is_new = variance > 1e-9 * before
-    return np.where(is_new, np.abs(total) / np.sqrt(np.where(is_new, variance, 1)), 0.0)
-
-
-def _best(found: Floats, most: int) -> Floats:
-    return found[:, np.argsort(-found[2], kind="stable")[:most]]
-
-
-def _basis(vectors: Floats) -> Floats:
-    _, sizes, directions = np.linalg.svd(vectors, full_matrices=False)
-    return np.asarray(directions[sizes > 1e-8 * sizes.max(initial=0)])
-
-
-def _values_and_slopes(net: Network, data: Dataset) -> tuple[Floats, Floats]:
-    """[node, row]: each node's value, and the slope of the row's loss by the node's sum."""
-    examples = bind.examples(net.graph, net.encoding, data)
-    machine = Machine(net.graph.plan, examples.scored, "numpy", float)
-    machine.weights[:] = net.values
-    shards = Shards(machine, frames.rows_of(examples.table), len(data), backward=True)
-    found, tile = np.empty((2, machine.plan.nodes, len(data))), shards.passes[0].tile
-    for start in range(0, len(data), tile.rows):
-        count = min(tile.rows, len(data) - start)
-        shards.score(start, start + count, False, True)
-        found[:, :, start : start + count] = tile.y[:, :count], tile.d[:, :count]
-    value, slope = np.nan_to_num(found, copy=False, posinf=0, neginf=0)
-    return value, slope
-
-
-def _allowed(plan: Plan, targets: Ints) -> Bools:
-    """[node, target]: whether the edge is absent, and its source does not depend on its target."""
-    from scipy.sparse import csr_array
-
-    masked = np.flatnonzero(plan.mask >= 0)
-    ends = (np.append(plan.target, masked), np.append(plan.source, plan.mask[masked]))
-    reads = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(plan.nodes, plan.nodes))
-    below = np.zeros((plan.nodes, len(targets)), np.float32)
-    below[targets, np.arange(len(targets))] = 1
-    for block in plan.blocks:
-        members = slice(block.first, block.last)
-        reached = below[members] + reads[members] @ below > 0
-        below[members] = reached.any(axis=0) if block.activation == "softmax" else reached
-    allowed: Bools = below == 0
-    for column, target in enumerate(targets):
-        allowed[plan.source[plan.start[target] : plan.start[target + 1]], column] = False
-    return allowed

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from netspec.analysis.experiments.folds import Folds, Judge, Record, seen_rows
+from netspec.analysis.experiments.folds import Folds, seen_rows
 from netspec.analysis.experiments.grid import Grid, at_point, described, points, read_grid, spelled
-from netspec.analysis.experiments.refitting import Diverged
+from netspec.analysis.experiments.judging import Judge, Record
+from netspec.analysis.experiments.refitting import Diverged, uninterrupted
 from netspec.analysis.workers import Running, run_trials
 from netspec.errors import NetspecError, Problem
 from netspec.fit import Fit
@@ -134,7 +135,7 @@ def sweep(
     refusals = {each.refusal: point for point, own in zip(settings, outcomes, strict=True) for each in own}
     refusals.pop("", None)
     problems = [
-        Problem(f"{described(point)} could not be trained", cause, severity="warning", kind="refused")
+        Problem.warning("refused", f"{described(point)} could not be trained", cause)
         for cause, point in list(refusals.items())[:5]
     ]
     if np.isnan(records[ranking[0]].mean(judge.metric)):
@@ -145,14 +146,12 @@ def sweep(
         raise NetspecError(Problem(f"no fold has a value for {judge.metric}", "use fewer folds, or rmse"))
 
     chosen = nets[ranking[0]]
-    fit = chosen.train(rows)
-    if fit.stop == "interrupted":
-        raise KeyboardInterrupt
+    fit = uninterrupted(chosen.train(rows))
     batch.finish()
     if rows is None and not np.array_equal(chosen.split().test.rows, parts.sides.test.rows):
         message = "the chosen spec draws other test rows, so some of them took part in the choice"
         hint = "its outputs stratify the split differently; fix the sides with data.split or data.test_file"
-        problems.append(Problem(message, hint, severity="warning", kind="other rows"))
+        problems.append(Problem.warning("other rows", message, hint))
     problems += [*seen_rows([net]), *_at_an_end(grid, settings[ranking[0]]), *fit.problems]
     return Sweep(
         grid, settings, records, ranking, judge.metric, str(parts), chosen, fit, problems, batch.resumed
@@ -166,7 +165,5 @@ def _at_an_end(grid: Grid, best: Mapping[str, Any]) -> list[Problem]:
         if is_range and best[key] in (min(values), max(values)) and best[key] != 0:
             end = "largest" if best[key] == max(values) else "smallest"
             message = f"the chosen {key}, {best[key]}, is the {end} that was tried"
-            found.append(
-                Problem(message, "one beyond it may be better", severity="warning", kind="end of grid")
-            )
+            found.append(Problem.warning("end of grid", message, "one beyond it may be better"))
     return found

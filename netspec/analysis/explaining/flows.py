@@ -12,8 +12,6 @@ from scipy.sparse import csr_array
 
 from netspec.arrays import Floats, Ints
 from netspec.engine import frames, sweep
-from netspec.engine.frames import Scored
-from netspec.engine.machine import Machine
 from netspec.graph.plan import Block
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
@@ -37,8 +35,7 @@ class Probe:
         model.require_weights()
         self.model, self.plan, self.w = model, model.graph.plan, model.values[:, None]
         self.cost = self.plan.nodes + self.plan.edges
-        self._machine = Machine(self.plan, Scored(), "numpy", float)
-        self._machine.weights[:] = model.values
+        self._machine = model.machine(1, "numpy")
         self._sums: dict[Block, tuple[Ints, Any]] = {}
         encoding = model.fitted_encoding
         self.units = np.ones(self.plan.nodes)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netspec.analysis import domain, origins
+from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.explain import ranked
 from netspec.analysis.explaining.importance import Importance, importance, importance_diagram, typical_inputs
 from netspec.analysis.explaining.knockouts import KnockOut, knock_outs
@@ -59,12 +60,10 @@ class Overview:
         if any(self.inputs.values()):
             leaders = [name for name, share in self.inputs.items() if share][:3]
             yield f"Over {self.judged_on}, what matters most is {', then '.join(leaders)}."
+            if idle := [name for name, share in (self.inputs | self.nodes).items() if share < 1e-3]:
+                yield f"{listed(idle)} make{'s' * (len(idle) == 1)} next to no difference."
         else:
             yield f"Over {self.judged_on}, the answer never changes."
-        if any(self.inputs.values()) and (
-            idle := [n for n, s in (self.inputs | self.nodes).items() if s < 1e-3]
-        ):
-            yield f"{listed(idle)} make{'s' * (len(idle) == 1)} next to no difference."
         for name, found in self.residuals.items():
             if found.linear_rmse and found.rmse:
                 sides = (f"{v:.4g} on {s} rows ({found.linear_rmse[s]:.4g})" for s, v in found.rmse.items())
@@ -144,9 +143,7 @@ def _starts(
         is_free = len(hand.graph.parameters.free) > 0 and (rows is not None or domain.has_rows(hand))
         if not (count and is_free and (restarts or origins.trains_quickly(hand, count))):
             return []
-        fit = hand.train(rows, restarts=restarts or _USUAL_STARTS, keep=1)
-        if fit.stop == "interrupted":
-            raise KeyboardInterrupt
+        fit = uninterrupted(hand.train(rows, restarts=restarts or _USUAL_STARTS, keep=1))
     ended = [start for start in fit.starts[:_MOST_STARTS] if start.stop != "diverged" and _holds_starts(fit)]
     return [fit.network.revalued(start.values) for start in ended]
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from netspec import picture
 from netspec.analysis import domain, origins
-from netspec.analysis.checking.checks import Verdict, run_checks, validate_checks
+from netspec.analysis.checking.checks import run_checks, validate_checks
 from netspec.analysis.checking.lints import lint_wiring
+from netspec.analysis.checking.verdict import Verdict
+from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
 from netspec.analysis.reporting.page import GENERATOR, document, figures
 from netspec.analysis.reporting.sections import Sections, side_metrics
@@ -61,7 +63,7 @@ def report(
     count = sum(map(len, domain.labelled_sides(net, rows).values())) if net.encoding.targets else 0
     is_fresh = train and count > 0 and not origins.is_trained(net) and len(net.graph.parameters.free) > 0
     if is_fresh:
-        hand, fit = hand or net, _trained(net, rows, progress)
+        hand, fit = hand or net, uninterrupted(net.train(rows, progress=progress))
         net = fit.network
     elif train and fit is None and hand and count and rows is None and origins.trains_quickly(hand, count):
         fit = _replayed(net, hand)
@@ -75,7 +77,7 @@ def report(
     page = Sections(net, hand, rows, plotted, theme)
     sections = {
         "Network": [figures(net.diagram(theme=theme))],
-        "Checks": list(page.checks(checks, is_fresh)),
+        "Checks": list(page.checks(checks)),
         "Results": list(page.results(metrics)),
         "Training": list(page.training(fit)),
         "Diagnosis": list(page.diagnosis(problems, seen, fit)),
@@ -107,17 +109,10 @@ def _refuse(path: Path, inputs: list[Path], force: bool) -> None:
         )
 
 
-def _trained(net: Network, rows: Rows, progress: Callable[[Progress], None] | None = None) -> Fit[Network]:
-    fit = net.train(rows, progress=progress)
-    if fit.stop == "interrupted":
-        raise KeyboardInterrupt
-    return fit
-
-
 def _replayed(net: Network, hand: Network) -> Fit[Network] | None:
     """A trained spec keeps no history, but training is repeatable: if the same numbers come out, it is the same run."""
     try:
-        fit = _trained(hand, None)
+        fit = uninterrupted(hand.train())
     except NetspecError:
         return None
     return fit if origins.is_same(fit.network, net) else None

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from netspec.analysis import domain, origins, plots
-from netspec.analysis.checking.checks import Verdict
+from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.diff import Change, Push, diff
 from netspec.analysis.explaining.overview import Overview
 from netspec.analysis.explaining.residuals import LEVEL
@@ -46,12 +47,12 @@ class Sections:
     """The rows, or the spec's own as they were read once."""
     theme: str
 
-    def _plots(self, *makers: Callable[..., Any], **arguments: Any) -> Markup:
+    def _plots(self, *makers: Callable[..., Any], inputs: Sequence[str] = (), **options: Any) -> Markup:
         """A plot that these rows cannot give, such as the ROC curve of one class, is left out with its reason."""
         made, reasons = [], []
         for make in makers:
             try:
-                made.append(make(self.net, rows=self.plotted, theme=self.theme, **arguments))
+                made.append(make(self.net, *inputs, rows=self.plotted, theme=self.theme, **options))
             except NetspecError as error:
                 reasons.append(aside(f"No {make.__name__} plot: {error.problems[0].message}."))
         return tag("div", figures(*made), *reasons)
@@ -87,16 +88,13 @@ class Sections:
             facts.append(f"{unset:,} weights are left to training, so there are no results yet.")
         yield bullets(facts)
 
-    def checks(self, verdicts: list[Verdict], is_fresh: bool) -> Iterator[Markup]:
+    def checks(self, verdicts: list[Verdict]) -> Iterator[Markup]:
         for verdict in verdicts:
             yield tag("p", tag("b", verdict.name), ": ", tag("span", str(verdict), class_=verdict.status))
             if verdict.failed:
+                body = [[name, *(case[name] for case in verdict.cases)] for name in verdict.cases[0]]
                 yield table(
-                    ["input", *["from", "to"][: len(verdict.cases)]]
-                    if verdict.compared_with
-                    else ["input", "value"],
-                    [[name, *(case[name] for case in verdict.cases)] for name in verdict.cases[0]],
-                    left=3,
+                    ["input", *(["from", "to"] if verdict.compared_with else ["value"])], body, left=3
                 )
 
     def results(self, metrics: dict[str, dict[str, Scores]]) -> Iterator[Markup]:
@@ -150,49 +148,30 @@ class Sections:
             yield tag("p", "Training reported no problem.")
         for name, found in list(seen.residuals.items())[:_MOST_PLOTTED] if seen else ():
             yield tag("h3", f"The errors of {name}")
-            yield table(
-                ["side", "RMSE", "a linear model's"],
-                [[s, v, found.linear_rmse.get(s)] for s, v in found.rmse.items()],
-            )
+            body = [[side, rmse, found.linear_rmse.get(side)] for side, rmse in found.rmse.items()]
+            yield table(["side", "RMSE", "a linear model's"], body)
             if found.patterns:
-                yield tag(
-                    "p",
-                    f"Do they still depend on an input? By chance alone, one input in 20 has p ≤ {LEVEL}.",
-                )
+                chance = f"By chance alone, one input in 20 has p ≤ {LEVEL}."
+                yield tag("p", f"Do they still depend on an input? {chance}")
                 body = [[p.input, p.test, p.p, _percent(p.explained)] for p in found.patterns]
                 yield table(["input", "test", "p", "variance explained"], body, left=2, most=8)
             if not any(target.classes for target in self.net.encoding.targets if target.name == name):
-                shown = found.flagged[:2]
-                yield figures(
-                    *(
-                        plots.residuals(self.net, p.input, self.plotted, output=name, theme=self.theme)
-                        for p in shown
-                    )
-                )
+                plot = partial(plots.residuals, self.net, rows=self.plotted, output=name, theme=self.theme)
+                yield figures(*(plot(pattern.input) for pattern in found.flagged[:2]))
 
     def importance(self, seen: Overview) -> Iterator[Markup]:
         yield bullets(seen.sentences())
-        bars = [plots.importance(self.net, self.plotted, theme=self.theme)] if seen.inputs else []
+        bars = [plots.importance_bars(seen.inputs, theme=self.theme)] if seen.inputs else []
         yield figures(seen.diagram(theme=self.theme), *bars)
         if seen.knock_outs:
             yield tag("h3", "With one node held at its average")
-            body = [
-                [
-                    k.node,
-                    k.output,
-                    k.shift,
-                    _percent(k.flipped),
-                    *(map(_percent, (k.before, k.after)) if k.metric == "accuracy" else (k.before, k.after)),
-                ]
-                for k in seen.knock_outs
-            ]
+            body = []
+            for k in seen.knock_outs:
+                scores = map(_percent, (k.before, k.after)) if k.metric == "accuracy" else (k.before, k.after)
+                body.append([k.node, k.output, k.shift, _percent(k.flipped), *scores])
             metric = " or ".join(sorted({k.metric or "" for k in seen.knock_outs})).replace("rmse", "RMSE")
-            yield table(
-                ["node", "output", "moves by", "decisions changed", f"{metric} before", "after"],
-                body,
-                left=2,
-                most=15,
-            )
+            head = ["node", "output", "moves by", "decisions changed", f"{metric} before", "after"]
+            yield table(head, body, left=2, most=15)
         if seen.meanings:
             yield tag("h3", "Named nodes, over several starts of training")
             body = [
@@ -204,33 +183,22 @@ class Sections:
         if seen.inputs:
             outputs = [target.name for target in self.net.encoding.targets]
             nodes = None if len(seen.nodes) + len(outputs) <= 24 else [*list(seen.nodes)[:11], *outputs[:1]]
-            yield self._plots(plots.response, nodes=nodes)
+            leading = list(seen.inputs)[:2] if len(seen.inputs) > 2 else []
+            yield self._plots(plots.response, inputs=leading, nodes=nodes)
 
     def changes(self) -> Iterator[Markup]:
         if self.hand is None or np.isnan(self.hand.given).all():
             return
         found = diff(self.hand, self.net, self.rows)
         body = [
-            [
-                _owner(c),
-                c.kind,
-                c.status,
-                c.a,
-                c.b,
-                c.b - c.a,
-            ]
-            for c in found.changes
-            if c.status != "set"
+            [_owner(c), c.kind, c.status, c.a, c.b, c.b - c.a] for c in found.changes if c.status != "set"
         ]
         try:
             yield figures(self.net.diagram(since=self.hand, theme=self.theme))
         except NetspecError:
             yield aside("The two have no number in common.")
-        yield (
-            table(["number", "kind", "status", "by hand", "trained", "change"], body, left=3)
-            if body
-            else tag("p", "None.")
-        )
+        head = ["number", "kind", "status", "by hand", "trained", "change"]
+        yield table(head, body, left=3) if body else tag("p", "None.")
         pushes = (found.pushes or [])[:10]
         yield bullets(f"The data pushes the {p.kind} of {_owner(p)} against {p.bound}." for p in pushes)
         yield from (aside(f"{problem.message}.") for problem in found.problems)

@@ -1,0 +1,153 @@
+"""The plot of how nodes respond as one input moves, or two, while the others are held."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from netspec import picture
+from netspec.analysis import domain
+from netspec.analysis.explaining.importance import importance as importance_of
+from netspec.analysis.explaining.importance import typical_inputs
+from netspec.analysis.origins import Subject, network_of
+from netspec.analysis.space import Axis, Case, Space, product, written
+from netspec.arrays import Floats
+from netspec.errors import NetspecError, Problem, quoted, suggest
+from netspec.network import Network
+from netspec.rows import Rows
+from renderer import plots
+from renderer.plots import Plot
+from renderer.responses import MOST_PANELS
+
+Span = tuple[float, float]
+
+
+@picture.rendering()
+def response(
+    net: Subject,
+    *inputs: str,
+    over: Mapping[str, Span] | None = None,
+    at: Mapping[str, Any] | None = None,
+    nodes: Sequence[str] | None = None,
+    rows: Rows = None,
+    **look: Any,
+) -> Plot:
+    """The outputs and every node that can respond, or `nodes`, as one input moves, or two.
+
+    By default the inputs are those that matter most. `over` gives an input's span, which may go beyond the
+    training range; that range is marked. The others are held `at` these values, or at their median or commonest word.
+    """
+    net = network_of(net)
+    net.require_weights()
+    seen, over = domain.known_rows(net, rows), over or {}
+    space = Space.of(net, seen.raw if seen else None)
+    space = space.near(space.centre()) if seen is None else space
+    moving = [space.find_one(name) for name in dict.fromkeys([*inputs, *over])] or _leading(net, space, rows)
+    if not 1 <= len(set(moving)) == len(moving) <= 2:
+        raise NetspecError(
+            Problem(f"a response is over one input or two, not {len(moving)}", "name one or two")
+        )
+    known = None if seen is None else space.locate(seen.raw)
+    point = _typical(space, seen)
+    for name, value in (at or {}).items():
+        point[space.find_one(name)] = space.axes[space.find_one(name)].place(value)
+    spans = {space.find_one(name): span for name, span in over.items()}
+    axes = [_spanned(space.axes[k], spans.get(k)) for k in moving]
+    plan = net.graph.plan
+    count = int(
+        np.clip(3e7 / (plan.nodes + plan.edges), 100, 601 if len(axes) == 1 else 121**2) ** (1 / len(axes))
+    )
+    steps = [axis.steps(count) for axis in axes]
+    grid = product(steps)
+    raw = np.repeat(space.read(point[:, None]), grid.shape[1], axis=1)
+    for axis, x in zip(axes, grid, strict=True):
+        raw[axis.features] = axis.read(x)
+    shown, left_out = _panels(net, nodes, [feature for axis in axes for feature in axis.features])
+    values = dict(zip((net.graph.names[node] for node in shown), net.run(raw, np.array(shown)), strict=True))
+    held = {name: value for name, value in space.case(point).items() if name not in [a.name for a in axes]}
+    look.setdefault("title", _title(held, left_out))
+    trained = [] if known is None else [(known[k].min(), known[k].max()) for k in moving]
+    names: dict[str, Any] = {"xlabel": axes[0].name, "xlevels": axes[0].places, **look}
+    if len(axes) == 1:
+        points = _data_points(net, space, rows) if len(space.axes) == 1 else None
+        return plots.response_curves(
+            steps[0], values, trained=trained[0] if trained else None, points=points, **names
+        )
+    maps = {name: flat.reshape(len(steps[0]), -1).T for name, flat in values.items()}
+    box = (trained[0], trained[1]) if trained and not (axes[0].words or axes[1].words) else None
+    return plots.response_maps(
+        steps[0], steps[1], maps, trained=box, ylabel=axes[1].name, ylevels=axes[1].places, **names
+    )
+
+
+def _title(held: Case, left_out: int) -> str:
+    short = {name: v if isinstance(v, str) else written(float(f"{v:.4g}")) for name, v in held.items()}
+    settings = ", ".join(f"{name} = {value}" for name, value in short.items())
+    title = f"With {settings}" if len(held) <= 4 else f"With {len(held):,} other inputs held"
+    return (title * bool(held) + f" ({left_out:,} nodes left out)" * bool(left_out)).strip()
+
+
+def _leading(net: Network, space: Space, rows: Rows) -> list[int]:
+    if len(space.axes) <= 2:
+        return space.declared_order
+    return [int(at) for at in np.argsort(-importance_of(net, typical_inputs(net, rows)[0]).axes)[:2]]
+
+
+def _typical(space: Space, seen: domain.Sample | None) -> Floats:
+    """The median of each axis, or its commonest word; without rows, its middle."""
+    if seen is None:
+        return np.array([axis.above(np.array((axis.low + axis.high) / 2)) for axis in space.axes])
+    return np.array(
+        [
+            np.quantile(x, 0.5, method="inverted_cdf", weights=seen.weight)
+            if axis.ordered
+            else np.bincount(x.astype(int), seen.weight).argmax()
+            for axis, x in zip(space.axes, space.locate(seen.raw), strict=True)
+        ]
+    )
+
+
+def _spanned(axis: Axis, span: Span | None) -> Axis:
+    if span is None:
+        return axis if axis.words else axis.between(axis.low, axis.high + (axis.low == axis.high))
+    if axis.words:
+        raise NetspecError(
+            Problem(f"input {quoted(axis.name)} has words, so it takes no span", "give its name alone")
+        )
+    if not -inf < span[0] < span[1] < inf:
+        raise NetspecError(Problem(f"the span of {quoted(axis.name)} is empty or endless", "write LOW:HIGH"))
+    return axis.between(*span)
+
+
+def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tuple[list[int], int]:
+    """The nodes to show, and how many are left out. Outputs come last, and are the last to be left out."""
+    graph, outputs = net.graph, set(net.encoding.scored)
+    for name in names or ():
+        if not len(graph.nodes(name)):
+            raise NetspecError(Problem(f"there is no node {quoted(name)}", suggest(name, graph.roster.spans)))
+    if names:
+        nodes = [node for name in names for node in graph.nodes(name).tolist()]
+    else:
+        plan, reached = graph.plan, np.isin(np.arange(graph.plan.nodes), moving)
+        for block in plan.blocks:
+            edges = slice(plan.start[block.first], plan.start[block.last])
+            members = slice(block.first, block.last)
+            reached[plan.target[edges][reached[plan.source[edges]]]] = True
+            if block.activation == "softmax":
+                reached[members] = (
+                    reached[members].any() or reached[np.setdiff1d(plan.mask[members], -1)].any()
+                )
+        nodes = [
+            n for n in graph.declared_order.tolist() if n in outputs or (reached[n] and n >= plan.inputs)
+        ]
+        nodes.sort(key=outputs.__contains__)
+    return nodes[-MOST_PANELS:], max(len(nodes) - MOST_PANELS, 0)
+
+
+def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floats, Floats]]:
+    data = next(iter(domain.labelled_sides(net, rows).values()), None)
+    if data is None:
+        return {}
+    x = space.locate(net.fitted_encoding.filled(data.inputs))[0]
+    return {net.graph.names[node]: (x, y) for node, y in zip(net.encoding.scored, data.targets, strict=True)}
