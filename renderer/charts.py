@@ -17,13 +17,12 @@ from renderer.text import number
 
 @dataclass(frozen=True)
 class Series:
-    """`style` is "line", "points" or "both". `spread` shades that far above and below each y."""
+    """`style` is "line", "points" or "both"."""
 
     x: ArrayLike
     y: ArrayLike
     label: str = ""
     style: str = "line"
-    spread: ArrayLike | None = None
 
 
 def xy(
@@ -84,9 +83,6 @@ def _draw(
         require_choice("series style", one.style, ("line", "points", "both"))
         x, y = paired(f'series "{one.label}"', one.x, one.y)
         look = marks.look(plot.theme, index)
-        if one.spread is not None:
-            spread = floats(f'the spread of "{one.label}"', one.spread, len(x))
-            marks.band(axes, x, y - spread, y + spread, look["color"])
         if one.style == "points":
             mark = marks.points(axes, x, y, look["color"])
         else:
@@ -99,19 +95,16 @@ def _draw(
 
 def bars(
     values: Mapping[str, float],
-    errors: Mapping[str, float] | None = None,
     *,
     xlabel: str = "",
-    sort: bool = True,
     most: int = 25,
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Signed horizontal bars, the longest first unless `sort` is off. Only the `most` longest are drawn."""
+    """Signed horizontal bars, the longest first. Only the `most` longest are drawn."""
     require_some("bars", range(min(len(values), most)))
     names, lengths = list(values), floats("bar lengths", list(values.values()), None)
     kept = np.argsort(-np.abs(lengths), kind="stable")[:most]
-    kept = kept if sort else np.sort(kept)
     if len(kept) < len(names):
         xlabel = f"{xlabel} (the {len(kept)} largest of {len(names):,})".strip()
     names, lengths = [names[index] for index in kept], lengths[kept]
@@ -124,8 +117,6 @@ def bars(
             np.nan_to_num(lengths),
             height=0.68,
             color=[plot.theme.signed(length) for length in lengths],
-            xerr=np.nan_to_num([abs(errors.get(name, 0)) for name in names]) if errors else None,
-            error_kw={"ecolor": plot.theme.ink, "elinewidth": 0.9},
         )
         signed = bool((lengths < 0).any())
         axes.bar_label(drawn, [number(length, signed=signed) for length in lengths], padding=4, size=8)

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike, NDArray
 
@@ -48,14 +49,23 @@ class Plot:
 
 
 @contextmanager
-def new_plot(theme: str, title: str, size: tuple[float, float] = (6, 3.8)) -> Iterator[Plot]:
-    """An empty plot, so many inches in size, to be filled in while its style is in force."""
+def new_plot(
+    theme: str, title: str, size: tuple[float, float] = (6, 3.8), *, panels: bool = False
+) -> Iterator[Plot]:
+    """An empty plot, so many inches in size, to be filled in while its style is in force.
+
+    A plot of many `panels` is laid out once, when it is full. Doing so at every rendering costs more than drawing it.
+    """
     require_choice("theme", theme, THEMES)
     with _styled(THEMES[theme]):
-        figure = Figure(size, layout="constrained")
+        figure = Figure(size, layout=None if panels else "constrained")
         if title:
-            figure.suptitle(words(title, int(9 * size[0])), x=0.08 / size[0], ha="left")
+            top = 1 - 0.06 / size[1] if panels else None
+            figure.suptitle(words(title, int(9 * size[0])), x=0.08 / size[0], y=top, ha="left")
         yield Plot(figure, THEMES[theme])
+        if panels:
+            foot = max((key.get_window_extent().y1 / figure.bbox.height for key in figure.legends), default=0)
+            TightLayoutEngine(pad=0.9, h_pad=1.2, w_pad=1.2, rect=(0, foot, 1, 1)).execute(figure)
 
 
 @contextmanager
@@ -73,6 +83,7 @@ def _styled(theme: Theme) -> Iterator[None]:
         "figure.constrained_layout.h_pad": 0.08,
         "figure.constrained_layout.w_pad": 0.08,
         "axes.titlesize": 9,
+        "axes.titley": 1.0,  # Finding a place for a title measures every tick again.
         "axes.grid": True,
         "axes.axisbelow": True,
         "axes.spines.top": False,

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import networkx as nx
 
@@ -19,8 +19,7 @@ MIDDLE_RUNS = 3
 OVERVIEW_ROWS = {"input": 16, "hidden": 6, "output": 12}
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     """A box that stands for several nodes: a group, or else the nodes of one kind on a run of levels."""
 
     title: str
@@ -49,7 +48,7 @@ def fold(graph: nx.DiGraph, options: Options, view: View) -> tuple[nx.DiGraph, l
     tried = None
     for limit in limits:
         folds = {node: box for node, box in groups.items() if sizes[box] > limit}
-        if folds == tried:
+        if folds == tried or len(graph) - len(folds) > MOST_NODES:
             continue
         tried, folded = folds, _merge(graph, folds)
         if nx.is_directed_acyclic_graph(folded) and _legible(folded):

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from renderer.layout import FRAME_TITLE, MOST_ARRANGED, Layout, Rect
 from renderer.routing import Curve, sample
@@ -44,10 +45,10 @@ def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: 
     paths = {link: sample(curve, STEPS) for link, curve in curves.items()}
     taken = [Rect(b.left - END_ROOM, b.top, b.right + END_ROOM, b.bottom) for b in layout.boxes.values()]
     taken += [frame._replace(bottom=frame.top + FRAME_TITLE) for frame in layout.frames.values()]
+    sizes = {link: (label.width + 6, label.height + 1) for link, label in labels.items()}
     placed = {}
-    for link, label in labels.items():
-        width, height = label.width + 6, label.height + 1
-        x, y = paths[link].T
+    for link, crowding in _crowding(strokes, paths, sizes).items():
+        (width, height), (x, y) = sizes[link], paths[link].T
         left, top, right, bottom = np.array(taken).T[:, :, None]
         clear = (
             (x + width / 2 + 2 < left)
@@ -55,17 +56,28 @@ def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: 
             | (y + height / 2 + 1 < top)
             | (y - height / 2 - 1 > bottom)
         ).all(axis=0)
-        if not clear.any():
-            continue
-        cost = np.abs(np.linspace(-0.5, 0.5, len(x)))
-        # Curves run from left to right, so each is a function of x that can be read at any label's position.
-        for other, path in paths.items():
-            if other != link and path[0, 0] < x[-1] and path[-1, 0] > x[0]:
-                ends = np.interp([x - width / 2, x + width / 2], path[:, 0], path[:, 1])
-                distance = np.maximum(ends.min(axis=0) - y, y - ends.max(axis=0)) - height / 2
-                beside = (x + width / 2 > path[0, 0]) & (x - width / 2 < path[-1, 0])
-                cost += beside * np.clip(1 - distance / 4, 0, 1) * strokes[other].opacity
-        best = int(np.where(clear, cost, np.inf).argmin())
-        placed[link] = Rect.at(x[best], y[best], width, height)
-        taken.append(placed[link])
+        if clear.any():
+            off_centre = np.abs(np.linspace(-0.5, 0.5, len(x)))
+            best = int(np.where(clear, off_centre + crowding, np.inf).argmin())
+            placed[link] = Rect.at(x[best], y[best], width, height)
+            taken.append(placed[link])
     return placed
+
+
+def _crowding(
+    strokes: Mapping[Link, Stroke], paths: Mapping[Link, Curve], sizes: Mapping[Link, tuple[float, float]]
+) -> dict[Link, NDArray[np.float64]]:
+    """For a label of this size at each point of its path, how much of the other edges it would cover."""
+    lengths = [len(paths[link]) for link in sizes]
+    x, y = np.concatenate([paths[link] for link in sizes]).T
+    width, height = np.repeat(list(sizes.values()), lengths, axis=0).T
+    left, right, crowding = x - width / 2, x + width / 2, np.zeros(len(x))
+    number = {link: at for at, link in enumerate(paths)}
+    owner = np.repeat([number[link] for link in sizes], lengths)
+    # Curves run from left to right, so each is a function of x that can be read at any label's position.
+    for link, path in paths.items():
+        near = np.flatnonzero((right > path[0, 0]) & (left < path[-1, 0]) & (owner != number[link]))
+        ends = np.interp([left[near], right[near]], *path.T)
+        distance = np.maximum(ends.min(axis=0) - y[near], y[near] - ends.max(axis=0)) - height[near] / 2
+        crowding[near] += np.clip(1 - distance / 4, 0, 1) * strokes[link].opacity
+    return dict(zip(sizes, np.split(crowding, np.cumsum(lengths)[:-1]), strict=True))

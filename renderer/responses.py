@@ -85,7 +85,7 @@ def response_maps(
                 clim=limits,
                 rasterized=True,
             )
-            scale = plot.figure.colorbar(mesh, pad=0.03, aspect=16).ax
+            scale = plot.figure.colorbar(mesh, axes.inset_axes((1.04, 0, 0.06, 1))).ax
             scale.spines[:].set_visible(False)
             scale.tick_params(labelsize=7, length=2)
             _name_levels(axes, xlevels, ylevels)
@@ -112,12 +112,13 @@ def _panels(
     across = len(names) if len(names) <= 3 else math.ceil(math.sqrt(len(names)))
     down = math.ceil(len(names) / across)
     zoom = {1: 1.9, 2: 1.25}.get(across, 1 if across <= 4 else 0.8)
-    with new_plot(theme, title, (2.4 * zoom * across + 0.4, height * zoom * down + 1)) as plot:
+    with new_plot(theme, title, (2.4 * zoom * across + 0.4, height * zoom * down + 1), panels=True) as plot:
         panels = {}
         for index, name in enumerate(names):
             axes = panels[name] = plot.figure.add_subplot(down, across, index + 1)
             axes.set_title(words(name, int(24 * zoom)), loc="left", weight="bold")
             axes.locator_params(nbins=4)
+            axes.yaxis.set_offset_position("right")  # The title has the left corner.
             lowest, leftmost = index + across >= len(names), index % across == 0
             axes.tick_params(labelsize=8, labelbottom=lowest)
             axes.set(xlabel=words(xlabel, 28) * lowest, ylabel=words(ylabel, 24) * leftmost)

@@ -33,10 +33,8 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
     """Weakest first, so that the strong edges are painted on top."""
     pairs = {(source, target): found for source, target, found in units.edges(data="pairs")}
     amounts = {link: view.amount(graph, found[0]) for link, found in pairs.items() if len(found) == 1}
-    peak, widest = (
-        largest(view.amount(graph, pair) for pair in graph.edges),
-        largest(map(len, pairs.values())),
-    )
+    peak = largest(view.amount(graph, pair) for pair in graph.edges) if amounts else 1.0
+    widest = largest(map(len, pairs.values()))
     made = {}
     for link, found in pairs.items():
         if link in amounts:

@@ -71,9 +71,9 @@ def _checked(
     for values in settings:
         require_some("settings", values)
     middle = floats("the scores", means, *map(len, settings))
-    return middle, np.zeros_like(middle) if spreads is None else abs(
-        floats("the spreads", spreads, *middle.shape)
-    )
+    if spreads is None:
+        return middle, np.zeros_like(middle)
+    return middle, abs(floats("the spreads", spreads, *middle.shape))
 
 
 def _lines(

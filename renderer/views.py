@@ -15,18 +15,17 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class View:
-    """`measure` takes the attributes of an edge, its source and its target. `shade` names a node's number."""
+    """`measure` takes an edge's attributes, the graph and the edge. `shade` names a node's number."""
 
     name: str
     meaning: str
-    measure: Callable[[Attributes, Attributes, Attributes], float | None]
+    measure: Callable[[Attributes, nx.DiGraph, Pair], float | None]
     shade: str | None = None
     signed: bool = True
 
     def amount(self, graph: nx.DiGraph, pair: Pair) -> float | None:
         """The edge's number in this view, if it has a finite one."""
-        source, target = pair
-        return finite(self.measure(graph.adj[source][target], graph.nodes[source], graph.nodes[target]))
+        return finite(self.measure(graph.get_edge_data(*pair), graph, pair))
 
 
 def finite(value: float | None) -> float | None:
@@ -38,14 +37,15 @@ def largest(amounts: Iterable[float | None]) -> float:
     return max((abs(amount) for amount in amounts if amount is not None), default=0.0) or 1.0
 
 
-def _flow(edge: Attributes, source: Attributes, target: Attributes) -> float | None:
+def _flow(edge: Attributes, graph: nx.DiGraph, pair: Pair) -> float | None:
+    source, target = (graph.nodes[end] for end in pair)
     weight, signal = edge.get("weight"), source.get("signal", source.get("value"))
     if weight is None or signal is None:
         return None
     return float(signal - weight if target.get("combine") == "distance" else signal * weight)
 
 
-def _change(edge: Attributes, *_: Attributes) -> float | None:
+def _change(edge: Attributes, *_: object) -> float | None:
     weight, hand = edge.get("weight"), edge.get("hand")
     return None if weight is None or hand is None else float(weight - hand)
 
@@ -68,13 +68,14 @@ _NEEDS = {
 
 
 def choose_view(graph: nx.DiGraph, name: str) -> View:
+    def on_nodes(key: str) -> bool:
+        return any(value is not None for _, value in graph.nodes(data=key))
+
     def has(key: str) -> bool:
-        return any(value is not None for _, value in graph.nodes(data=key)) or any(
-            value is not None for *_, value in graph.edges(data=key)
-        )
+        return on_nodes(key) or any(value is not None for _, _, value in graph.edges(data=key))
 
     if name == "auto":
-        name = "case" if has("value") else "weights" if has("weight") else "structure"
+        name = "case" if on_nodes("value") else "weights" if has("weight") else "structure"
     elif name in _NEEDS and not any(map(has, _NEEDS[name][0])):
         raise RenderError(f"the {name} view needs {_NEEDS[name][1]}")
     return VIEWS[name]

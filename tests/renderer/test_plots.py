@@ -10,14 +10,14 @@ from renderer import RenderError, plots
 ODD = "_a $x^$ <b>&"
 X = np.linspace(-2, 2, 9)
 PLOTS = {
-    "xy": lambda y, **more: plots.xy([plots.Series(X, y, ODD, "both", spread=abs(y))], **more),
+    "xy": lambda y, **more: plots.xy([plots.Series(X, y, ODD, "both")], **more),
     "learning": lambda y, **more: plots.learning_curves({ODD: 10**y}, best=3, **more),
     "predicted": lambda y, **more: plots.predicted_against_actual({ODD: (X, y)}, **more),
     "residuals": lambda y, **more: plots.residuals(X, y, band=(X, y - 1, y + 1), band_label=ODD, **more),
     "confusion": lambda y, **more: plots.confusion(abs(y).reshape(3, 3), [ODD, "b", "c"], **more),
     "curves": lambda y, **more: plots.response_curves(X, {ODD: y}, points={ODD: (X, y)}, **more),
     "maps": lambda y, **more: plots.response_maps(X, X, {ODD: np.outer(y, y)}, **more),
-    "bars": lambda y, **more: plots.bars({ODD: y[0], "b": y[8]}, {"b": 0.1}, **more),
+    "bars": lambda y, **more: plots.bars({ODD: y[0], "b": y[8]}, **more),
     "scores": lambda y, **more: plots.scores([ODD, "b"], y[:2], y[2:4], **more),
     "grid": lambda y, **more: plots.score_grid([ODD, "b", "c"], [1, 2, 3], y.reshape(3, 3), **more),
 }
