@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from netspec.ops.activations import register_activation as register_activation
     from netspec.ops.losses import register_loss as register_loss
     from netspec.spec.schema import json_schema as json_schema
+    from netspec.starter import new as new
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
@@ -43,6 +44,7 @@ _HOMES = {
     "from_sklearn": "formats.scikit",
     "NetspecClassifier": "formats.estimators",
     "NetspecRegressor": "formats.estimators",
+    "new": "starter",
     "overview": "analysis.explaining.overview",
     "prune": "analysis.experiments.prune",
     "report": "analysis.reporting.report",

@@ -1,12 +1,13 @@
 """From a file, a text or a dict to a `Network`, with all of a spec's mistakes reported at once."""
 
 import copy
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from netspec.errors import Problem, SpecError
+from netspec.errors import Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.roster import MAY_FOLLOW
 from netspec.network import Network, StrPath
@@ -15,11 +16,28 @@ from netspec.spec.source import Changes, Source
 from netspec.spec.text import Document, Text
 
 _ROUNDS = 4
+_TABLES = (".csv", ".tsv", ".tab", ".dat", ".data", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 def load(path: StrPath, *, variant: str | None = None, set: Changes = ()) -> Network:
     """Read a spec file. `variant` and then `set`, dotted keys to values, are laid over it."""
-    return build(sources.from_file(Path(path)), variant, set)
+    path = Path(path)
+    try:
+        source = sources.from_file(path)
+    except SpecError:
+        if problem := _mistaken_file(path):
+            raise SpecError(replace(problem, place=Place(str(path)))) from None
+        raise
+    return build(source, variant, set)
+
+
+def _mistaken_file(path: Path) -> Problem | None:
+    if os.path.isfile(path) and path.suffix.lower() in _TABLES:  # noqa: PTH113 (Path.is_file raises on odd names)
+        hint = "start a spec from it: netspec new --data FILE --target COLUMN"
+        return Problem("is a table, not a spec", hint)
+    if not os.path.isfile(path) and os.path.isfile(spec := f"{path}.toml"):  # noqa: PTH113
+        return Problem("is not a file", f"did you mean {quoted(spec)}?")
+    return None
 
 
 def loads(

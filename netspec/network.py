@@ -11,6 +11,7 @@ import numpy as np
 
 from netspec import bind, growing, interchange, picture, saving
 from netspec import rows as spec_rows
+from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.fit import Fit, fit
@@ -91,8 +92,12 @@ class Network(Predictor):
         self.require_outputs()
         if rows is None:
             return spec_rows.split(self.source, self.encoding)
+        return Sides.only(self.dataset(rows, complete=True))
+
+    def dataset(self, rows: Rows, *, complete: bool = False) -> Dataset:
+        """The given rows as numbers. To be `complete`, as for training, they need any `row_weight` column too."""
         table = spec_rows.read(self.source, self.encoding, rows)
-        return Sides.only(spec_rows.dataset(self.source, self.encoding, table, complete=True))
+        return spec_rows.dataset(self.source, self.encoding, table, complete=complete)
 
     def evaluate(self, rows: Rows = None) -> dict[str, dict[str, Scores]]:
         """Side to output name to metrics: for each side of the spec's own rows, or "all" of the given ones."""
@@ -100,21 +105,14 @@ class Network(Predictor):
         self.require_weights()
         if rows is None:
             return {side: self.scores(data) for side, data in self.split()._asdict().items() if len(data)}
-        table = spec_rows.read(self.source, self.encoding, rows)
-        return {"all": self.scores(spec_rows.dataset(self.source, self.encoding, table, complete=False))}
+        return {"all": self.scores(self.dataset(rows))}
 
     def gradient(self, rows: Rows = None, **settings: Any) -> tuple[float, Gradient]:
         """J and its gradient on the rows (default: the training rows). `settings` are keys of [train]."""
         self.require_outputs()
         self.require_weights()
         graph, encoding = self.graph, self.encoding
-        if rows is None:
-            data = self.split().train
-        else:
-            data = spec_rows.dataset(
-                self.source, encoding, spec_rows.read(self.source, encoding, rows), complete=False
-            )
-        data = spec_rows.usable(encoding, data)
+        data = spec_rows.usable(encoding, self.split().train if rows is None else self.dataset(rows))
         if not data.weight.sum():
             raise DataError(Problem("there are no rows", place=Place(data.table.origin)))
         with self.source.locating():
@@ -182,7 +180,7 @@ class Network(Predictor):
         `options` are those of `renderer.Options`.
         """
         graph = picture.to_networkx(self)
-        if case:
+        if case is not None and len(case):
             picture.show_case(graph, self, self.case(case))
         if since is not None:
             picture.show_change(graph, since)

@@ -34,21 +34,24 @@ class Answer(NamedTuple):
 
 class Predictor(Model):
     def case(self, values: Mapping[str, Any]) -> Floats:
-        """One case as unscaled inputs, [input]. Keys are the names of inputs, or of their columns."""
-        encoding = self.encoding
+        """One case as unscaled inputs, [input]. Keys are the names of inputs, or of their columns.
+
+        The columns of targets are passed over, so that a row of the data is a case.
+        """
+        encoding, values = self.encoding, dict(values)
         columns = {column: column for column in encoding.input_columns}
         for field in encoding.fields:
             names = [field.name] if len(field.columns) == 1 else [self.graph.names[f] for f in field.features]
             columns |= zip(names, field.columns, strict=True)
-        place = Place("the case")
-        if unknown := [name for name in values if name not in columns]:
+        place, targets = Place("the case"), {target.column for target in encoding.targets}
+        if unknown := [name for name in values if name not in columns and name not in targets]:
             raise DataError(
                 *(
-                    Problem(f"there is no input {quoted(n)}", suggest(n, columns), place=place)
+                    Problem(f"there is no input {quoted(n)}", suggest(str(n), columns), place=place)
                     for n in unknown
                 )
             )
-        cells = {columns[name]: [value] for name, value in values.items()}
+        cells = {columns[name]: [value] for name, value in values.items() if name in columns}
         absent = [f for f in encoding.fields if not cells.keys() >= set(f.columns)]
         if needed := [field.name for field in absent if field.missing in ("error", "drop")]:
             raise DataError(
@@ -65,6 +68,7 @@ class Predictor(Model):
 
     def answer(self, case: Mapping[str, Any], *, sample: int | None = None) -> Answer:
         """Every node's value for one case, and each output's verdict."""
+        self.require_weights()
         raw, names = self.case(case), self.graph.names
         values = self.run(raw[:, None])
         scored = values[list(self.encoding.scored)]

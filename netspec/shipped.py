@@ -22,6 +22,12 @@ def examples() -> dict[str, Path]:
     return found
 
 
+def titles() -> dict[str, str]:
+    """Each spec's `FOLDER/STEM` to its `name`."""
+    specs = {name: path for name, path in examples().items() if "/" in name}
+    return {name: sources.from_file(path).document.get("name", "") for name, path in specs.items()}
+
+
 def example_files(name: str, out: Path) -> dict[Path, bytes]:
     """The files that make `out` a copy of an example: the spec, standing alone, and its data beside it."""
     known = examples()

@@ -1,4 +1,4 @@
-"""A first spec for a table: one that trains as it is, and says what was guessed."""
+"""A first spec: a copy of an example, or one for a table that trains as it is and says what was guessed."""
 
 import re
 from collections import Counter
@@ -9,17 +9,26 @@ from typing import Any
 
 import tomlrt
 
+from netspec.analysis.experiments.tuning import choose_decay
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.kinds import Kind, blank_words, is_named_as_identifier, kind_of
 from netspec.data.tables.notation import readings
-from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
+from netspec.errors import DataError, NetspecError, Place, Problem, listed, quoted, suggest
+from netspec.files import write_bytes
+from netspec.loading import loads
+from netspec.network import StrPath
+from netspec.saving import refuse_unfit
+from netspec.shipped import example_files
+from netspec.spec.editing import rewrite
 from netspec.spec.names import dotted
-from netspec.spec.source import plain, relative
+from netspec.spec.source import Changes, from_text, plain, relative
+from netspec.spec.text import Document, Text
 
 MOST_CATEGORIES = 60
 MOST_CLASSES = 1000
 
 _HIDDEN = "hidden"
+_NAME_COLUMNS = "name the columns in their order, with --columns a,b,c"
 _YES = {"yes", "y", "true", "t", "positive", "pos", "1", "+"}
 
 
@@ -31,11 +40,81 @@ class Starter:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Started:
+    """What `new` wrote: the spec at `path`, first among the `files`."""
+
+    path: Path
+    files: list[Path]
+    notes: list[str]
+    has_data: bool
+
+
+def new(
+    path: StrPath | None = None,
+    *,
+    example: str | None = None,
+    data: StrPath | None = None,
+    target: str | None = None,
+    columns: Sequence[str] | None = None,
+    sheet: str | None = None,
+    variant: str | None = None,
+    set: Changes = (),
+    force: bool = False,
+) -> Started:
+    """Write a copy of an `example`, or a spec that predicts the column `target` of the file `data`.
+
+    It is named after them unless a `path` is given. Only `force` replaces a file that differs.
+    """
+    if (example is None) == (data is None) or (example is not None and (target or columns or sheet)):
+        hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
+        raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
+    out = Path(path or f"{Path(data or example or '').stem}.toml")
+    refuse_unfit(out)
+    folder, notes = out.resolve().parent, list[str]()
+    if data is None:
+        beside = example_files(example or "", out)
+        text = beside.pop(out).decode()
+    else:
+        starter = starter_spec(Path(data), target, folder=folder, columns=columns, sheet=sheet)
+        beside, text, notes = {}, starter.text, list(starter.notes)
+    source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
+    text = rewrite(text, source.document) if variant or set else text
+    if data is not None and not any(_states_decay(layer.document) for layer in source.layers[1:]):
+        net = loads(text, folder=folder, name=str(out))
+        if (decay := choose_decay(net)) is not None:
+            notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")
+            text = rewrite(text, net.source.with_settings({"decay": decay}).document)
+    files = {out: text.encode(), **beside}
+    _write_all(files, force)
+    return Started(out, list(files), notes, "data" in source.document)
+
+
+def _states_decay(document: Document) -> bool:
+    return "decay" in (document.get("train") or {})
+
+
+def _write_all(files: dict[Path, bytes], force: bool) -> None:
+    for path, content in files.items():
+        if not force and path.is_file() and path.read_bytes() != content:
+            hint = "choose another folder or name, or replace it with --force (in Python, force=True)"
+            raise NetspecError(
+                Problem("exists already, so nothing was written", hint, place=Place(str(path)))
+            )
+    for path, content in reversed(files.items()):  # the spec last, so that it never lacks its data
+        write_bytes(path, content)
+
+
 def starter_spec(
-    data: Path, target: str, *, folder: Path, columns: Sequence[str] | None = None, sheet: str | None = None
+    data: Path,
+    target: str | None,
+    *,
+    folder: Path,
+    columns: Sequence[str] | None = None,
+    sheet: str | None = None,
 ) -> Starter:
     """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns."""
-    table = read_table(data, expect=[target], columns=columns, sheet=sheet)
+    table = read_table(data, expect=[target] if target else [], columns=columns, sheet=sheet)
     target = _target_column(table, target)
     usable = {name for name, count in Counter(table.names).items() if count == 1}
     blanks = _blanks(table, usable, target)
@@ -100,11 +179,14 @@ def _settings(rows: int, width: int, goal: Kind) -> tuple[int, list[str]]:
     return size, [f"decay = {1.0 if rows >= 40 else 0.01}  # more gives a smoother fit; less, a closer one"]
 
 
-def _target_column(table: Table, target: str) -> str:
+def _target_column(table: Table, target: str | None) -> str:
+    if not target:
+        hint = _NAME_COLUMNS if _lacks_header(table) else f"the columns are {listed(table.names, 30)}"
+        raise _refusal(table, "say which column to predict, with --target COLUMN", hint)
     found = table.find(target)
     if found is None and not suggest(target, table.names).endswith("?") and _lacks_header(table):
         message = f"there is no column {quoted(target)}: the first row looks like data, not a header"
-        raise _refusal(table, message, "name the columns in their order, with --columns a,b,c")
+        raise _refusal(table, message, _NAME_COLUMNS)
     table.require([target])
     if not len(table):
         raise _refusal(table, "there are no rows under the header", "")

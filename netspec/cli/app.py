@@ -2,14 +2,16 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
+from netspec.cli.slips import Commands, refuse_extra
 from netspec.errors import NetspecError
 from netspec.version import __version__
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from netspec.network import Network
 
 app = typer.Typer(
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -44,6 +47,8 @@ class Call:
     variant: str | None
     changes: list[str] | None
     as_json: bool
+    remarks: list[str] = field(default_factory=list)
+    """Said last, however the command ends."""
 
     def load(self, path: Path, data: Path | None = None) -> "Network":
         """A spec, or any file that `convert` reads. `data` takes the place of the spec's own data file."""
@@ -52,6 +57,11 @@ class Call:
 
         net = load(path, variant=self.variant, set=self.changes or ())
         return net if data is None else net.overlay(tables=with_data_file(net.source, net.encoding, data))
+
+    def mention_trained(self, spec: Path) -> None:
+        """Training leaves a spec as it was, so it is easy to go on using the wrong one."""
+        if os.path.isfile(trained := self.result_path(spec, ".trained.toml")):  # noqa: PTH113
+            self.remarks.append(f"Note: this used {spec}. The numbers from training it are in {trained}.")
 
     @property
     def overlay_words(self) -> list[str]:
@@ -62,7 +72,7 @@ class Call:
     def result_path(self, spec: Path, suffix: str) -> Path:
         """STEM[.VARIANT] and a suffix, beside the spec."""
         variant = "" if self.variant is None else "." + self.variant.replace("/", "_").replace("\\", "_")
-        return spec.with_name(f"{spec.stem}{variant}{suffix}")
+        return spec.parent / f"{spec.stem}{variant}{suffix}"
 
 
 def command(name: str) -> Callable[[Callable[..., Result]], None]:
@@ -70,9 +80,10 @@ def command(name: str) -> Callable[[Callable[..., Result]], None]:
 
     def register(function: Callable[..., Result]) -> None:
         @functools.wraps(function)
-        def run(**arguments: Any) -> None:
+        def run(context: typer.Context, **arguments: Any) -> None:
             call = Call(**{key: arguments.pop(key) for key in _SHARED})
             try:
+                refuse_extra(context)
                 result = function(call, **arguments)
             except NetspecError as error:
                 say(str(error))
@@ -83,16 +94,21 @@ def command(name: str) -> Callable[[Callable[..., Result]], None]:
             except BrokenPipeError:
                 result = Result({})
             show(result, call.as_json)
+            for remark in call.remarks:
+                say(remark)
             raise typer.Exit(result.status)
 
         shared = [
             inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, annotation=note, default=default)
             for key, (note, default) in _SHARED.items()
         ]
-        parameters = [*list(inspect.signature(function).parameters.values())[1:], *shared]
+        context = inspect.Parameter(
+            "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context
+        )
+        parameters = [context, *list(inspect.signature(function).parameters.values())[1:], *shared]
         vars(run)["__signature__"] = inspect.Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name)(run)
+        app.command(name, short_help=function.__doc__, context_settings={"allow_extra_args": True})(run)
 
     return register
 
@@ -103,7 +119,7 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(epilog="To begin: netspec new --example car, or netspec new --data FILE --target COLUMN")
 def _main(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:

@@ -1,12 +1,17 @@
 """One case, as it is typed on the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import isnan
 from typing import TYPE_CHECKING
 
-from netspec.errors import NetspecError, Problem, quoted
+from netspec.cli import text
+from netspec.cli.slips import stray
+from netspec.errors import NetspecError, Problem, listed, quoted
 
 if TYPE_CHECKING:
     from netspec.network import Network
+
+_FAR = 10  # spreads from the centre of an input's scale
 
 
 def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
@@ -15,11 +20,26 @@ def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
     for pair in values or ():
         cuts = [at for at, character in enumerate(pair) if character == "="]
         if not cuts:
-            raise NetspecError(
-                Problem(f"cannot read {quoted(pair)}", "write NAME=VALUE; a file goes after --data")
-            )
+            raise stray(pair, 'write NAME=VALUE, in quotes if it has spaces: "bill length=40"')
         cut = next((at for at in reversed(cuts) if pair[:at] in known), cuts[0])
         if pair[:cut] in case:
             raise NetspecError(Problem(f"{quoted(pair[:cut])} is given twice", "give it once"))
         case[pair[:cut]] = pair[cut + 1 :]
     return case
+
+
+def doubts(case: dict[str, str], net: "Network") -> Iterator[Problem]:
+    """What may make the answer that of another case than the one that was meant."""
+    raw, encoding = net.case(case), net.fitted_encoding
+    if filled := [field.name for field in encoding.fields if any(isnan(raw[at]) for at in field.features)]:
+        yield Problem.warning("filled", f"no value is given for {listed(filled)}, so `missing` fills in")
+    scale = encoding.inputs
+    for at, (value, center, spread) in enumerate(zip(raw, scale.center, scale.spread, strict=True)):
+        if (center, spread) != (0, 1) and (far := abs((value - center) / spread)) > _FAR:
+            name = quoted(net.graph.names[at])
+            message = (
+                f"{name} is {text.number(value)}, {far:,.0f} spreads from its center of {text.number(center)}"
+            )
+            yield Problem.warning(
+                "far", message, "check its units; far from the rows, an answer means little"
+            )

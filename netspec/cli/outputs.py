@@ -1,14 +1,18 @@
 """Where a command may write its pictures and tables. It asks before the work, so that none is lost to a slip."""
 
+import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netspec.errors import NetspecError, Place, Problem, listed
+from netspec.files import refuse_unsealed, sealed, write_bytes
 
 if TYPE_CHECKING:
     from netspec.network import Network
+    from renderer import Diagram
+    from renderer.plots import Plot
 
 PLOTS = (".svg", ".png", ".pdf")
 DIAGRAMS = (*PLOTS, ".dot")
@@ -20,12 +24,7 @@ def check_output(
     """`read` are any inputs that the networks do not name."""
     from netspec.saving import refuse_input
 
-    try:
-        refuse_input(
-            path, [*(file for net in nets for file in net.source.named_files()), *filter(None, read)]
-        )
-    except NetspecError as error:
-        raise NetspecError(replace(error.problems[0], hint="choose another path")) from None
+    refuse_input(path, [*(file for net in nets for file in net.source.named_files()), *filter(None, read)])
     if path.suffix.lower() not in suffixes:
         message = "is not a kind of file that can be written here"
         hint = f"the name must end in one of {listed(suffixes)}"
@@ -33,17 +32,21 @@ def check_output(
     return path
 
 
-def usual_picture(path: Path, option: str = "-o") -> Path:
-    """A name that the user did not choose may replace only an earlier picture."""
-    from renderer.svg import is_rendered
-
-    try:
-        with path.open("rb") as file:
-            start = file.read(2000)
-    except OSError:
-        return path
-    if start and not is_rendered(start):
-        message = "exists, and netspec did not draw it, so it is not replaced"
-        hint = f"name a file with {option}; that one is replaced"
-        raise NetspecError(Problem(message, hint, place=Place(str(path))))
+def usual_picture(path: Path) -> Path:
+    """A name that the user did not choose may replace only a picture just as a command wrote it."""
+    refuse_unsealed(path, "name a file with -o; that one is replaced")
     return path
+
+
+def unused_stem(stem: Path, suffixes: Sequence[str]) -> str:
+    """STEM, or else STEM-2, STEM-3, ...: the first that names no file with any of the suffixes."""
+    stems = chain([str(stem)], (f"{stem}-{number}" for number in count(2)))
+    return next(free for free in stems if not any(os.path.lexists(free + suffix) for suffix in suffixes))
+
+
+def write_picture(drawing: "Diagram | Plot", path: Path) -> None:
+    from netspec.picture import rendering
+
+    with rendering():
+        content = drawing.render(kind := path.suffix.lower().removeprefix("."))
+    write_bytes(path, sealed(content) if kind == "svg" else content)

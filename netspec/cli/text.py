@@ -1,10 +1,11 @@
 """Numbers, tables and metrics as plain text."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from netspec.analysis.experiments.folds import Record
+    from netspec.analysis.experiments.judging import Record
 
 _MOST_CLASSES = 12
 
@@ -27,6 +28,10 @@ def score(value: float, metric: str, sign: str = "") -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def next_step(*words: object) -> str:
+    return f"Next: netspec {shlex.join(map(str, words))}"
 
 
 def table(rows: Sequence[Sequence[Any]], left: int = 1) -> Iterator[str]:
@@ -78,7 +83,7 @@ def metrics(sides: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[st
                 for s in scored.values()
             ]
         else:
-            head = ["RMSE", "(mean)", "MSE", "R²"]
+            head = ["RMSE", "(of the mean)", "MSE", "R²"]
             body = [[s["rmse"], s["baseline"]["rmse"], s["mse"], s["r2"]] for s in scored.values()]
         rows = [[side, s["rows"], *cells] for (side, s), cells in zip(scored.items(), body, strict=True)]
         yield from ("", *table([[name, "rows", *head], *rows]))

@@ -89,3 +89,17 @@ def test_prune_fails_if_the_smaller_network_breaks_a_check(cli, car_path):
 def test_either_side_of_a_diff_may_be_in_another_format(cli, car_path):
     cli("convert", "car.toml", "car.graphml")
     assert cli("diff", "car.toml", "car.graphml", "--json").json["changes"] == []
+
+
+def test_a_sweep_keeps_the_table_and_plot_of_an_earlier_one(cli, car_path):
+    words = ("sweep", "car.toml", "train.decay=1,2", "--folds", 2, "--json", *QUICK)
+    Path("car.sweep.csv").write_text("my notes")
+    Path("car.sweep-2.svg").write_text("my picture")
+    found = cli(*words, "--force").json
+    assert (found["table"], found["plot"]) == ("car.sweep-3.csv", "car.sweep-3.svg")
+    assert [Path("car.sweep.csv").read_text(), Path("car.sweep-2.svg").read_text()] == [
+        "my notes",
+        "my picture",
+    ]
+    assert cli(*words, "--table", "car.sweep.csv").status == 0
+    assert Path("car.sweep.csv").read_text().startswith("train.decay")

@@ -75,7 +75,10 @@ def test_a_mistake_is_named(cli, car_path, words, said):
 def test_a_default_name_replaces_an_earlier_picture_but_not_the_users_own(cli, car_path, words, name):
     command, picture = [words[0], car_path, *words[1:]], Path(name)
     assert [cli(*command).status, cli(*command).status] == [0, 0]
-    for own in ('<svg width="1"><circle r="1"/></svg>', '<?xml version="1.0"?>' + picture.read_text()):
+    picture.write_bytes(picture.read_bytes().replace(b"\n", b"\r\n"))
+    assert cli(*command).status == 0
+    drawn = picture.read_text()
+    for own in ('<svg width="1"><circle r="1"/></svg>', drawn.replace("</svg>", "<circle/></svg>")):
         picture.write_text(own)
         assert (cli(*command).status, picture.read_text()) == (2, own)
     assert cli(*command, "-o", name).status == 0

@@ -3,10 +3,7 @@ from typing import TYPE_CHECKING
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    DataPath,
-    SpecPath,
-)
+from netspec.cli.options import DataPath, SpecPath
 from netspec.cli.results import Result
 from netspec.cli.verdicts import with_verdicts
 from netspec.errors import listed

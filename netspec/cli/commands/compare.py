@@ -6,16 +6,8 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    Bootstrap,
-    DataPath,
-    FoldCount,
-    Metric,
-    PlotPath,
-    Scheduler,
-    Workers,
-)
-from netspec.cli.outputs import PLOTS, check_output
+from netspec.cli.options import Bootstrap, DataPath, FoldCount, Metric, PlotPath, Scheduler, Workers
+from netspec.cli.outputs import PLOTS, check_output, write_picture
 from netspec.cli.progress import many_fits
 from netspec.cli.results import DONE, FAILED, Result
 
@@ -37,7 +29,6 @@ def compare(
     scheduler: Scheduler = None,
 ) -> Result:
     """Set specs against a constant, a linear model, a dense net and random rewirings."""
-    from netspec import picture
     from netspec.analysis.experiments.compare import compare
 
     nets = [call.load(spec, data) for spec in specs]
@@ -49,7 +40,7 @@ def compare(
             *nets, rewirings=rewirings, folds=folds, bootstrap=bootstrap, metric=metric, **running
         )
     if plot:
-        picture.write(result.plot(), plot)
+        write_picture(result.plot(), plot)
     lines = [*_lines(result), *([f"Wrote {plot}."] if plot else [])]
     failed = any(entry.kind == "spec" and entry.record.failed for entry in result.entries)
     return Result({"plot": plot, **result.as_json()}, lines, result.problems, FAILED if failed else DONE)

@@ -4,9 +4,7 @@ from typing import Annotated
 import typer
 
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    Force,
-)
+from netspec.cli.options import Force
 from netspec.cli.results import Result
 
 _IN = "A spec, a graph (graphml, json, dot, csv), a FANN or SNNS .net, or neat-python's json."
@@ -32,6 +30,7 @@ def convert(
     """Convert a network from one format to another, by the files' extensions."""
     from netspec import formats
 
+    call.mention_trained(source)
     stated = {"symbols": symbols, "derivatives": derivatives, "digits": digits}
     options = {key: value for key, value in stated.items() if value}
     done = formats.convert(

@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    SpecPath,
-)
+from netspec.cli.options import SpecPath
 from netspec.cli.results import Result, say
 from netspec.errors import NetspecError, Place, Problem
 

@@ -6,9 +6,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    DataPath,
-)
+from netspec.cli.options import DataPath
 from netspec.cli.results import Result
 
 if TYPE_CHECKING:

@@ -5,13 +5,8 @@ import typer
 
 from netspec.cli.app import Call, command
 from netspec.cli.cases import parse_case
-from netspec.cli.options import (
-    CaseValues,
-    DataPath,
-    SpecPath,
-    Theme,
-)
-from netspec.cli.outputs import DIAGRAMS, check_output, usual_picture
+from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme
+from netspec.cli.outputs import DIAGRAMS, check_output, usual_picture, write_picture
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
 
@@ -37,7 +32,6 @@ def draw(
     legend: Annotated[bool, typer.Option(help="Explain the line styles.")] = True,
 ) -> Result:
     """Draw the network; with a case, show its values flowing through."""
-    from netspec import picture
     from netspec.analysis.origins import origin
     from netspec.formats import load
 
@@ -65,5 +59,5 @@ def draw(
         diagram = net.diagram(
             parse_case(case, net), since=earlier, **options, **({"view": view} if view else {})
         )
-    picture.write(diagram, out)
+    write_picture(diagram, out)
     return Result({"file": out, "notes": diagram.notes}, [f"Wrote {out}.", *diagram.notes])

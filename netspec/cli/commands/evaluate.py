@@ -1,9 +1,6 @@
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    DataPath,
-    SpecPath,
-)
+from netspec.cli.options import DataPath, SpecPath
 from netspec.cli.results import Result
 
 
@@ -12,18 +9,14 @@ def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
     """Score the network as it stands: on the sides of its own data, or on all of --data."""
     from netspec import rows
 
+    call.mention_trained(spec)
     net = call.load(spec)
     net.require_outputs()
     net.require_weights()
     if data is not None:
-        given = rows.dataset(
-            net.source, net.encoding, rows.read(net.source, net.encoding, data), complete=False
-        )
-        parts, scored, problems = (
-            {"all": given},
-            f"all rows of {data}",
-            list(rows.no_positives(net.encoding, given)),
-        )
+        given = net.dataset(data)
+        parts, scored = {"all": given}, f"all rows of {data}"
+        problems = list(rows.no_positives(net.encoding, given))
     else:
         split = net.split()
         parts = {side: part for side, part in split._asdict().items() if len(part)}

@@ -6,14 +6,9 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.cases import parse_case
-from netspec.cli.options import (
-    CaseValues,
-    DataPath,
-    SpecPath,
-    Theme,
-)
-from netspec.cli.outputs import DIAGRAMS, check_output
+from netspec.cli.cases import doubts, parse_case
+from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme
+from netspec.cli.outputs import DIAGRAMS, check_output, write_picture
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
 
@@ -45,7 +40,6 @@ def explain(
     theme: Theme = "light",
 ) -> Result:
     """Say why the network gives its answer for a case; with no case, what matters overall."""
-    from netspec import picture
     from netspec.analysis.explaining.explain import explain
     from netspec.analysis.explaining.overview import overview
 
@@ -61,20 +55,24 @@ def explain(
 
         edges = suggest_edges(net, data, top)
         return Result(edges.as_json(), _suggestions(edges))
+    call.mention_trained(spec)
     if out:
         check_output(out, DIAGRAMS, net, read=[data])
     found: Explanation | Overview
+    problems = []
     if case:
-        found = explain(
-            net, parse_case(case, net), output=output, baseline=parse_case(baseline, net), rows=data
-        )
+        values = parse_case(case, net)
+        found = explain(net, values, output=output, baseline=parse_case(baseline, net), rows=data)
+        problems = list(doubts(values, net))
         lines = [*found.sentences(), *_case_tables(found, top)]
     else:
         found = overview(net, data, restarts=restarts)
         lines = [*found.sentences(), *_overall_tables(found, top)]
     if out:
-        picture.write(found.diagram(theme=theme), out)
-    return Result({**found.as_json(), "file": out}, [*lines, *(["", f"Wrote {out}."] if out else [])])
+        write_picture(found.diagram(theme=theme), out)
+    return Result(
+        {**found.as_json(), "file": out}, [*lines, *(["", f"Wrote {out}."] if out else [])], problems
+    )
 
 
 def _ranking(head: list[str], rows: list[list[Any]], top: int, left: int = 1) -> Iterator[str]:

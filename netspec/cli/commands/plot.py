@@ -5,12 +5,8 @@ import typer
 
 from netspec.cli.app import Call, command
 from netspec.cli.cases import parse_case
-from netspec.cli.options import (
-    DataPath,
-    SpecPath,
-    Theme,
-)
-from netspec.cli.outputs import PLOTS, check_output, usual_picture
+from netspec.cli.options import DataPath, SpecPath, Theme
+from netspec.cli.outputs import PLOTS, check_output, usual_picture, write_picture
 from netspec.cli.progress import training_bar
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem, quoted, suggest
@@ -35,7 +31,9 @@ _KINDS = {
 def plot(
     call: Call,
     spec: SpecPath,
-    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"{', '.join(_KINDS)}.")],
+    kind: Annotated[
+        str, typer.Argument(metavar="KIND", help=f"{', '.join(_KINDS)}.", show_default=False)
+    ] = "",
     inputs: Annotated[
         list[str] | None, typer.Argument(metavar="[IN[=LOW:HIGH]]...", help="For response and residuals.")
     ] = None,
@@ -48,6 +46,10 @@ def plot(
     theme: Theme = "light",
 ) -> Result:
     """Plot how a network learns, how well it fits, or how its nodes respond to an input or two."""
+    if kind not in _KINDS and str(spec) in _KINDS:
+        raise NetspecError(Problem("the spec comes first", f"netspec plot {kind or 'SPEC'} {spec}"))
+    if not kind:
+        raise NetspecError(Problem("name the kind of plot after the spec", suggest(kind, _KINDS)))
     if kind not in _KINDS:
         raise NetspecError(Problem(f"there is no plot {quoted(kind)}", suggest(kind, _KINDS)))
     most, own = _KINDS[kind]
@@ -64,6 +66,8 @@ def plot(
     check_output(out, PLOTS, net, read=[data])
     look: dict[str, Any] = {"theme": theme} | ({} if title is None else {"title": title})
     notes = []
+    if kind != "learning":
+        call.mention_trained(spec)
     if kind == "learning":
         fit = _trained_again(call, net, data)
         notes.append(f"Trained {fit.network.source.name} to record the curve; nothing was saved.")
@@ -76,7 +80,7 @@ def plot(
         made = plots.response(net, *spans, over=over, at=parse_case(at, net), nodes=node, rows=data, **look)
     else:
         made = getattr(plots, kind)(net, *inputs, rows=data, **look, **({"output": output} if output else {}))
-    plots.save(made, out)
+    write_picture(made, out)
     return Result({"file": out, "notes": notes}, [*notes, f"Wrote {out}."])
 
 

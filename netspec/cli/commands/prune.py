@@ -6,13 +6,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    DataPath,
-    Force,
-    Scheduler,
-    SpecPath,
-    Workers,
-)
+from netspec.cli.options import DataPath, Force, Scheduler, SpecPath, Workers
 from netspec.cli.progress import many_fits
 from netspec.cli.results import FAILED, Result
 from netspec.cli.verdicts import with_verdicts

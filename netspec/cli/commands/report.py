@@ -4,12 +4,7 @@ from typing import Annotated
 import typer
 
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    DataPath,
-    Force,
-    SpecPath,
-    Theme,
-)
+from netspec.cli.options import DataPath, Force, SpecPath, Theme
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, Result
 from netspec.cli.verdicts import with_verdicts

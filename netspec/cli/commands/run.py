@@ -8,14 +8,10 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.cases import parse_case
-from netspec.cli.options import (
-    CaseValues,
-    DataPath,
-    SpecPath,
-)
+from netspec.cli.cases import doubts, parse_case
+from netspec.cli.options import CaseValues, DataPath, SpecPath
 from netspec.cli.results import Result
-from netspec.errors import NetspecError, Problem
+from netspec.errors import DataError, NetspecError, Problem
 
 if TYPE_CHECKING:
     from netspec.network import Network
@@ -37,20 +33,22 @@ def run(
     """Run one case, showing every node; or predict every row of a table."""
     from netspec.analysis.checking.lints import lint_overlays
 
-    net = call.load(spec)
-    return replace(_run(call, net, case, data, out, seed if sample else None), problems=lint_overlays(net))
+    if case and data:
+        raise NetspecError(Problem("give either one case or --data FILE, not both"))
+    if out and not data:
+        raise NetspecError(Problem("-o writes the predictions for a table", "add --data FILE"))
+    call.mention_trained(spec)
+    net, draws = call.load(spec), seed if sample else None
+    if data is None:
+        result = _one_case(net, parse_case(case, net), draws)
+    elif out is None and call.as_json:
+        result = Result({"predictions": net.predict(data, sample=draws)})
+    else:
+        result = _table(net, data, out, draws)
+    return replace(result, problems=[*lint_overlays(net), *result.problems])
 
 
-def _run(
-    call: Call, net: "Network", case: list[str] | None, data: Path | None, out: Path | None, draws: int | None
-) -> Result:
-    if data is None and out is None:
-        return _one_case(net, parse_case(case, net), draws)
-    if case or data is None:
-        raise NetspecError(Problem("give either one case, or --data FILE with an optional -o", ""))
-    if out is None and call.as_json:
-        return Result({"predictions": net.predict(data, sample=draws)})
-
+def _table(net: "Network", data: Path, out: Path | None, draws: int | None) -> Result:
     from netspec.data.tables import write_table
     from netspec.saving import refuse_input
 
@@ -69,7 +67,14 @@ def _run(
 
 
 def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Result:
-    answer = net.answer(case, sample=sample)
+    try:
+        answer = net.answer(case, sample=sample)
+    except DataError as error:
+        if case:
+            raise
+        raise DataError(
+            replace(error.problems[0], hint="write NAME=VALUE, or give a table with --data")
+        ) from None
     one_hot = {
         net.graph.names[f]
         for field in net.encoding.fields
@@ -80,4 +85,4 @@ def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Resul
         [name, answer.words.get(name, ""), v] for name, v in answer.values.items() if v or name not in one_hot
     ]
     classes = [[name, value, ""] for name, value in answer.outputs.items() if isinstance(value, str)]
-    return Result(answer._asdict(), text.table([*rows, *classes], left=2))
+    return Result(answer._asdict(), text.table([*rows, *classes], left=2), list(doubts(case, net)))

@@ -17,7 +17,7 @@ from netspec.cli.options import (
     SpecPath,
     Workers,
 )
-from netspec.cli.outputs import PLOTS, check_output, usual_picture
+from netspec.cli.outputs import PLOTS, check_output, unused_stem, write_picture
 from netspec.cli.progress import many_fits
 from netspec.cli.results import DONE, FAILED, Result
 
@@ -46,15 +46,16 @@ def sweep(
     force: Force = False,
 ) -> Result:
     """Choose settings by cross-validation, and write the best as STEM.chosen.toml."""
-    from netspec import picture
     from netspec.analysis.experiments.refitting import Diverged
     from netspec.analysis.experiments.sweep import sweep
     from netspec.data.tables import write_table
     from netspec.saving import refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".chosen.toml")
-    table = check_output(table or call.result_path(spec, ".sweep.csv"), (".csv", ".tsv", ".parquet"), net)
-    plot = check_output(plot or usual_picture(call.result_path(spec, ".sweep.svg"), "--plot"), PLOTS, net)
+    # Each sweep's scores are a record of their own, and a table has no place for a checksum.
+    stem = unused_stem(call.result_path(spec, ".sweep"), (".csv", ".svg"))
+    table = check_output(table or Path(f"{stem}.csv"), (".csv", ".tsv", ".parquet"), net)
+    plot = check_output(plot or Path(f"{stem}.svg"), PLOTS, net)
     refuse_unfit(out)
     if not force:
         refuse_overwrite(net, out)
@@ -66,8 +67,8 @@ def sweep(
         return Result({}, problems=error.problems, status=FAILED)
     write_table([result.table()], table)
     result.chosen.save(out, force=force)
-    picture.write(result.plot(), plot)
-    lines = [*_lines(result), "", f"Wrote {out}, {table} and {plot}."]
+    write_picture(result.plot(), plot)
+    lines = [*_lines(result), "", f"Wrote {out}, {table} and {plot}.", text.next_step("train", out)]
     document = {"file": out, "table": table, "plot": plot, **result.as_json()}
     return Result(document, lines, result.problems, FAILED if result.fit.stop == "diverged" else DONE)
 

@@ -5,11 +5,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    DataPath,
-    Force,
-    SpecPath,
-)
+from netspec.cli.options import DataPath, Force, SpecPath
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, Result
 from netspec.cli.verdicts import with_verdicts
@@ -41,7 +37,7 @@ def train(
     """Train the network, and write it with its numbers filled in as STEM.trained.toml."""
     from netspec.analysis.checking.checks import run_checks, validate_checks
     from netspec.analysis.checking.lints import lint_wiring
-    from netspec.loading import load
+    from netspec.formats import load
     from netspec.saving import refuse_input, refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".trained.toml")

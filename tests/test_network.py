@@ -1,0 +1,22 @@
+import pandas as pd
+import pytest
+
+import netspec
+
+
+def test_a_table_becomes_a_network_from_python(car_path):
+    table = car_path.with_name("few.csv")
+    pd.read_csv(car_path.with_suffix(".csv"))[::13].to_csv(table, index=False)
+    made = netspec.new(table.with_suffix(".toml"), data=table, target="class", set={"train.decay": 0.1})
+    scores = netspec.load(made.path).train(restarts=1).metrics["test"]["class"]
+    assert scores["accuracy"] > scores["baseline"]["accuracy"]
+    with pytest.raises(netspec.NetspecError, match="exists already"):
+        netspec.new(made.path, example="car")
+
+
+def test_a_row_of_the_data_is_a_case(car, car_path):
+    row = pd.read_csv(car_path.with_suffix(".csv")).drop(columns="doors").iloc[700]
+    assert car.answer(row).outputs["reject"] == pytest.approx(car.predict(row)["reject"][0])
+    assert car.diagram(row).render("dot") == car.diagram(row.drop("class").to_dict()).render("dot")
+    with pytest.raises(netspec.DataError, match='no input "colour"'):
+        car.answer({**row, "colour": "red"})
