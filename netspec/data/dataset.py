@@ -122,7 +122,7 @@ def _identity(table: Table, encoding: Encoding, inputs: Floats, columns: Sequenc
     """The hash is of what cells mean, so it is the same however a spec encodes them, or if it does not."""
     fields = {column: (field, at) for field in encoding.fields for at, column in enumerate(field.columns)}
 
-    def meaning(column: str) -> Floats:
+    def numbered(column: str) -> Floats:
         field, at = fields.get(column, (None, 0))
         if field and not field.words:
             return np.asarray(inputs[field.features[at]])
@@ -136,4 +136,4 @@ def _identity(table: Table, encoding: Encoding, inputs: Floats, columns: Sequenc
         return np.array([*(readings(word).get(".", _text_hash(word)) for word in words), np.nan])[codes]
 
     salts = np.array([_text_hash(column) for column in columns], np.uint64)
-    return _hash_rows([meaning(column) for column in columns], salts, len(table))
+    return _hash_rows([numbered(column) for column in columns], salts, len(table))

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from netspec.arrays import Floats, Ints
-from netspec.data.tables import Table, fold
-from netspec.data.tables.notation import readings
+from netspec.data.tables import Table
+from netspec.data.tables.notation import meaning, readings
 from netspec.errors import DataError, Key, Problem, quoted, suggest
 
 
@@ -43,10 +43,9 @@ class Target(NamedTuple):
             codes, words = self._words(table)
             if complete:
                 self._require(self.positive, words, "positive")
-            yes = {_meaning(word) for word in self.positive}
-            values = np.array([[*(1.0 if _meaning(word) in yes else self.no for word in words), np.nan]])[
-                :, codes
-            ]
+            yes = {meaning(word) for word in self.positive}
+            coded = [1.0 if meaning(word) in yes else self.no for word in words]
+            values = np.array([*coded, np.nan])[None, codes]
         else:
             values = self._numbers(table)
         if not isinstance(self.class_weights, Mapping):
@@ -55,8 +54,8 @@ class Target(NamedTuple):
             codes, words = self._words(table)
         if complete or self.classes:
             self._require(tuple(self.class_weights), words, "class_weights")
-        stated = {_meaning(word): weight for word, weight in self.class_weights.items()}
-        return values, np.array([*(stated.get(_meaning(word), 1.0) for word in words), 1.0])[codes]
+        stated = {meaning(word): weight for word, weight in self.class_weights.items()}
+        return values, np.array([*(stated.get(meaning(word), 1.0) for word in words), 1.0])[codes]
 
     def _words(self, table: Table) -> tuple[Ints, list[str]]:
         """As `Table.words`, but a positive word such as NA is not taken for an empty cell."""
@@ -79,9 +78,9 @@ class Target(NamedTuple):
             raise DataError(Problem(first.message, hint, place=first.place)) from None
 
     def _require(self, stated: tuple[str, ...], words: list[str], field: str) -> None:
-        found = {_meaning(word) for word in words}
+        found = {meaning(word) for word in words}
         for word in stated:
-            if _meaning(word) not in found:
+            if meaning(word) not in found:
                 message = f"{quoted(word)} never occurs in column {quoted(self.column)}"
                 raise DataError(Problem(message, suggest(word, words), (*self.key, field, word)))
 
@@ -101,8 +100,3 @@ class Target(NamedTuple):
         if self.positive or np.isin(seen, (0, 1)).all() or np.isin(seen, (-1, 1)).all():
             return np.where(labelled, yes, -1)
         return None
-
-
-def _meaning(word: str) -> str | float:
-    """What a word must equal to be the same word: 1.0 is 1, Yes is yes, and TRUE is 1."""
-    return readings(word).get(".", fold(word))

@@ -66,7 +66,9 @@ def distinct(cells: Cells) -> tuple[Ints, list[Any]]:
     return cells.cast(pl.Enum(texts)).to_physical().to_numpy().astype(np.intp), texts.to_list()
 
 
-def picked(cells: Cells, rows: Ints) -> Cells:
+def picked(cells: Cells, rows: Ints | slice) -> Cells:
+    if isinstance(rows, slice):
+        return cells[rows]
     return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells[rows]
 
 

@@ -11,14 +11,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import BinaryIO, TextIO
 
-import chardet
 import numpy as np
 
 from netspec.arrays import Ints
 from netspec.data.tables.cells import packed
+from netspec.data.tables.decoding import encoding_of
 from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
 from netspec.data.tables.notation import readings
-from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.request import Piece, Request
 from netspec.errors import DataError
 
 BLOCK = 1 << 22
@@ -31,14 +31,12 @@ _ALIGNED = " "
 _LONE = "\x1f"  # the separator of a file with one column: a character that text does not hold
 _SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _LONE)  # the less likely inside a cell, the earlier
 _HEAD = 1 << 18
-# One code page only: a table has too few words to tell cp1252's "año" from cp1250's "ańo".
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _QUOTE, _NEWLINE = b'"\n'
 
 
 def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
     try:
-        with io.TextIOWrapper(file, _encoding(file, request)) as text:
+        with io.TextIOWrapper(file, encoding_of(file, request.origin)) as text:
             separator, layout, line = _survey(text, request)
             text.seek(0)
             for _ in range(line - 1):
@@ -51,21 +49,6 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
                     return
     except UnicodeError as error:
         raise request.refusal("is damaged, or mixes text encodings", "save it again as UTF-8") from error
-
-
-def _encoding(file: BinaryIO, request: Request) -> str:
-    # Plain ASCII tells nothing, so the sample is the first stretch that holds anything else.
-    sample = first = file.read(_HEAD)
-    while sample and sample.isascii():
-        sample = file.read(_HEAD)
-    sample = sample + file.read(4) if sample else first  # a character may straddle the end
-    file.seek(0)
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise request.refusal(
-            "is not a table", "give CSV, TSV, xlsx, xls, ods or Parquet; unpack it if it is packed"
-        )
-    return found["encoding"]
 
 
 def _survey(text: TextIO, request: Request) -> tuple[str, Layout, int]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from netspec.data.tables.cells import Cells
-from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.request import Piece, Request
 from netspec.errors import quoted
 
 if TYPE_CHECKING:

@@ -13,23 +13,7 @@ from netspec.data.tables.table import EMPTY, Table
 from netspec.errors import DataError
 
 _FEW = 12
-_BLANKS = {
-    "null",
-    "none",
-    "nil",
-    "na",
-    "n.a.",
-    "n/a",
-    "nan",
-    "missing",
-    "unknown",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "\\n",
-}
+_BLANKS = re.compile(r"null|none|nil|na|n\.a\.|n/a|nan|missing|unknown|--?|[–—.]|\\n")
 _SCALES = [
     scale.split()
     for scale in (
@@ -76,7 +60,7 @@ def blank_words(table: Table, name: str) -> list[str]:
         table.numbers([name])
     except DataError:
         words = table.words(name)[1]
-        blanks = [word for word in words if fold(word) in _BLANKS]
+        blanks = [word for word in words if _BLANKS.fullmatch(fold(word))]
         if len(blanks) < len(words) - 1 and all(readings(word) or word in blanks for word in words):
             return blanks
     return []

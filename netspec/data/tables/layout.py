@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netspec.data.tables.notation import readings
-from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.spelling import fold, spelled
 from netspec.errors import DataError, Place, Problem, quoted
 

@@ -33,6 +33,11 @@ def readings(text: str) -> dict[str, float]:
     }
 
 
+def meaning(word: str) -> str | float:
+    """What a word must equal to be the same word: 1.0 is 1, Yes is yes, and TRUE is 1."""
+    return readings(word).get(".", fold(word))
+
+
 class Notation:
     """Settles numbers like 1,200 by the others in their column, or else by those in the other columns.
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
 from netspec.data.tables.cells import joined
 from netspec.data.tables.frames import read_memory, read_parquet
 from netspec.data.tables.notation import Notation
-from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.table import Table
 from netspec.errors import suggest
 
@@ -53,22 +53,12 @@ def read_table(
     return Table(whole, request, notation)
 
 
-def read_chunks(
-    source: object,
-    *,
-    expect: Sequence[str] = (),
-    columns: Sequence[str] | None = None,
-    header: bool = True,
-    sheet: str | int | None = None,
-    missing: Sequence[str] = (),
-    origin: str | None = None,
-) -> Iterator[Table]:
+def read_chunks(source: object, **options: Any) -> Iterator[Table]:
     """The rows of `read_table` as one table or more. Text and Parquet files are read in bounded memory."""
     if isinstance(source, Table):
         yield source
         return
-    request = Request(origin or _origin(source), expect, columns or None, header, sheet, missing)
-    notation = None
+    request, notation = Request(_origin(source), **options), None
     for piece in _pieces(source, request):
         if notation is None or len(piece.lines):
             notation = notation or Notation(piece.columns, piece.semicolons)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from netspec.arrays import Floats, Ints
 from netspec.data.tables.cells import distinct, picked, plain_numbers
 from netspec.data.tables.notation import Notation, readings
-from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
 
@@ -76,9 +76,7 @@ class Table:
             if hint.endswith("?")
         ]
         if not hints:
-            hints = [
-                f"the columns are {listed(self.names, most=16)}" if self.names else "there are no columns"
-            ]
+            hints = [f"the columns are {listed(self.names, 16)}" if self.names else "there are no columns"]
         if self._piece.in_file and not any(taken) and any(map(readings, self.names)):
             hints = ["the first row looks like data: add a header row, or name the columns with `columns`"]
         subject = "there is no column" if len(absent) == 1 else f"{len(absent):,} columns are absent:"
@@ -145,32 +143,26 @@ class Table:
 
         def code(cell: Any, column: int) -> int:
             text = spelled(cell)
-            return (
-                EMPTY if not text or (markers and self._is_empty(text)) else seen.setdefault(text, len(seen))
-            )
+            is_empty = self._is_empty(text) if markers else not text
+            return EMPTY if is_empty else seen.setdefault(text, len(seen))
 
         return self._read(self._columns([name])[0], code, EMPTY, []).astype(np.intp, copy=False), list(seen)
 
     def take(self, rows: ArrayLike) -> "Table":
         """The rows at these indices, or under this mask, still with their own line numbers."""
         wanted = np.asarray(rows)
-        indices = np.arange(len(self))[wanted if wanted.size else slice(0)]
-        columns = [picked(cells, indices) for cells in self._piece.columns]
-        piece = replace(self._piece, columns=columns, lines=self._piece.lines[indices])
-        return Table(piece, self._request, self._notation)
+        return self._rows(np.arange(len(self))[wanted if wanted.size else slice(0)])
 
     def parts(self, rows: int) -> Iterator["Table"]:
         """The table in runs of at most so many rows; at least one."""
         if len(self) <= rows:
-            yield self
-            return
-        for run in (slice(start, start + rows) for start in range(0, len(self), rows)):
-            columns = [cells[run] for cells in self._piece.columns]
-            yield Table(
-                replace(self._piece, columns=columns, lines=self._piece.lines[run]),
-                self._request,
-                self._notation,
-            )
+            return iter([self])
+        return (self._rows(slice(start, start + rows)) for start in range(0, len(self), rows))
+
+    def _rows(self, rows: Ints | slice) -> "Table":
+        columns = [picked(cells, rows) for cells in self._piece.columns]
+        piece = replace(self._piece, columns=columns, lines=self._piece.lines[rows])
+        return Table(piece, self._request, self._notation)
 
     def problem(self, row: int, name: str | None, message: str, hint: str = "") -> Problem:
         """A problem placed at the line of the file, or the row of the sheet, that `row` came from."""
@@ -226,13 +218,11 @@ class Table:
             return numbers[0]
         if numbers or fold(text).lstrip("+-") in ("inf", "infinity", "∞"):
             raise _BadCell("is not a finite number", "correct it, or leave the cell empty")
-        if any(character.isdigit() for character in text):
-            raise _BadCell(
-                "is not a number", "write a plain number such as -12.5, with no unit, brackets or remark"
-            )
-        raise _BadCell(
-            "is not a number", "correct it; if it stands for an empty cell, add it to `missing` in [data]"
-        )
+        if any(map(str.isdigit, text)):
+            hint = "write a plain number such as -12.5, with no unit, brackets or remark"
+        else:
+            hint = "correct it; if it stands for an empty cell, add it to `missing` in [data]"
+        raise _BadCell("is not a number", hint)
 
     def _read(
         self,

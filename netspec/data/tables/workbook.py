@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
-from netspec.data.tables.source import Piece, Request
+from netspec.data.tables.request import Piece, Request
 from netspec.errors import listed, quoted, suggest
 
 

@@ -5,7 +5,6 @@ import io
 import os
 import random
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from numpy.testing import assert_array_equal
 from netspec.data.tables import delimited, read_chunks, read_table, reading
 from netspec.errors import DataError
 
-OUTSIDE = Path(__file__).parents[3].parent / "shared" / "outside"
 NAMES = ["size", "año", "kind"]
 CLEAN = "size,año,kind\n1.5,2001,café\n-2.25,NA,tea\n1000,2003,café\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -81,6 +79,35 @@ def test_an_accent_far_into_a_file_still_settles_the_encoding(saved):
     for encoding in ("utf-8", "cp1252"):
         path = saved(("a,b\n" + "1,a plain and rather long word\n" * 10_000 + "2,São\n").encode(encoding))
         assert read_table(path).words("b")[1][-1] == "São"
+
+
+def among_numbers(words):
+    return "w,n\n" + "".join(f"{word},1\n" for word in words) + ",12.5\n" * 300
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["Zürich", "Málaga", "€", "°C"]),
+        ("cp1251", ["да", "нет"]),
+        ("cp1253", ["πόλη", "Αθήνα"]),
+        ("shift_jis", ["東京", "大阪", "はい"]),
+        ("gbk", ["城市", "北京", "上海"]),
+        ("big5", ["城市", "價格", "臺北"]),
+        ("euc_kr", ["서울", "부산"]),
+    ],
+)
+def test_a_few_words_among_many_numbers_settle_the_code_page(saved, encoding, words):
+    assert read_table(saved(among_numbers(words).encode(encoding))).words("w")[1] == words
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp1250", ["Łódź", "Gdańsk"]), ("cp1254", ["yaş", "ağırlık"]), ("mac_roman", ["größe", "Zürich"])],
+)
+def test_latin_letters_that_may_not_be_western_are_not_guessed_at(saved, encoding, words):
+    with pytest.raises(DataError, match=f'could be "{words[0]}" or .*\n.*UTF-8'):
+        read_table(saved(among_numbers(words).encode(encoding)))
 
 
 @pytest.mark.parametrize(
@@ -155,16 +182,8 @@ def test_lines_are_those_of_the_file(saved):
 @pytest.mark.parametrize("seed", range(60))
 def test_blocks_and_the_quick_parser_change_nothing(saved, monkeypatch, seed):
     draw = random.Random(seed)
-    pool = [
-        "1",
-        "-2.5",
-        "",
-        "NA",
-        "x^",
-        " é ",
-        "\ufeffz",
-        *draw.sample(["a,b", 'q"q', "l\n\nm", "s;t", '"'], seed % 4),
-    ]
+    awkward = draw.sample(["a,b", 'q"q', "l\n\nm", "s;t", '"'], seed % 4)
+    pool = ["1", "-2.5", "", "NA", "x^", " é ", "\ufeffz", *awkward]
     names = list("abcd")[: draw.randint(1, 4)]
     rows = [[draw.choice(pool) for _ in names] for _ in range(60)]
     text = io.StringIO()
@@ -238,12 +257,11 @@ def test_a_pipe_is_read_like_a_file(tmp_path):
     assert read_table(pipe).numbers(["size"]).tolist() == [[1.5, -2.25, 1000]]
 
 
-@pytest.mark.skipif(not OUTSIDE.exists(), reason="needs other people's files")
-def test_real_files():
-    assert read_table(OUTSIDE / "tables/winequality-red.csv").numbers(["quality"]).sum() == 9012
-    cars = read_table(OUTSIDE / "tables/auto-mpg.data", columns=list("abcdefghi"))
+def test_real_files(outside):
+    assert read_table(outside / "tables/winequality-red.csv").numbers(["quality"]).sum() == 9012
+    cars = read_table(outside / "tables/auto-mpg.data", columns=list("abcdefghi"))
     assert (len(cars), np.isnan(cars.numbers(["d"])).sum()) == (398, 6)
     assert cars.words("i")[1][0] == "chevrolet chevelle malibu"
-    assert len(read_table(OUTSIDE / "tables/housing.data", header=False).names) == 14
-    edges = read_table(OUTSIDE / "drugcell/drugcell_ont.txt", header=False)
+    assert len(read_table(outside / "tables/housing.data", header=False).names) == 14
+    edges = read_table(outside / "drugcell/drugcell_ont.txt", header=False)
     assert (len(edges), len({*edges.words("1")[1], *edges.words("2")[1]})) == (62_920, 5_094)

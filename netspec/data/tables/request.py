@@ -13,11 +13,11 @@ class Request(NamedTuple):
     """The keywords of `read_table`."""
 
     origin: str
-    expect: Sequence[str]
-    columns: Sequence[str] | None
-    header: bool
-    sheet: str | int | None
-    missing: Sequence[str]
+    expect: Sequence[str] = ()
+    columns: Sequence[str] | None = None
+    header: bool = True
+    sheet: str | int | None = None
+    missing: Sequence[str] = ()
 
     def refusal(self, message: str, hint: str = "", line: int | None = None) -> DataError:
         return DataError(Problem(message, hint, place=Place(self.origin, line)))
