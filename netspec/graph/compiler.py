@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import MOST_REPORTED, Key, Problem, SpecError, quoted
 from netspec.graph import topology
 from netspec.graph.edgelist import EdgeList
@@ -34,35 +34,17 @@ def compile_graph(
         roster.find(name, key, f"{quoted(name)} is not an input or a node")
     unit = topology.units(roster, wires)
     layout = _lay_out(roster, wires, unit, topology.levels(roster, wires, unit, mask), mask)
-    plan = layout.plan
-
-    slots = Slots(plan)
-    # One more entry, so that -1, a removed edge, maps to -1.
-    slot_of = np.append(plan.find_edges(layout.number[wires.source], layout.number[wires.target]), -1)
-    from_file = np.zeros(plan.edges, bool)
-    if edge_list is not None:
-        listed = slot_of[wires.edge[: wires.offsets[wires.file_rows]]]
-        weights = edge_list.weight[wires.origin[: len(listed)]][listed >= 0]
-        listed = listed[listed >= 0]
-        from_file[listed], slots.hand[listed] = True, weights
-        slots.unit[listed[~np.isnan(weights)]] = False
-    for at, wire in enumerate(wires.wires):
-        if wire.parameter is not None:
-            sizes = (len(wire.targets),) if wire.pairs else (len(wire.targets), len(wire.sources))
-            shape = tuple(size for size in sizes if size > 1)
-            slots.declare(Declared(wire.key, wire.parameter, slot_of[wires.edges_of(at)], shape), problems)
-    for declared in _node_parameters(layout):
-        slots.declare(declared, problems)
+    slots, from_file = _fill_slots(layout, wires)
     if not any(problem.key[2:3] == ("from",) for problem in problems):
         _refuse_empty_nodes(layout, slots)
 
     def complain(slot: int, fault: str, hint: str) -> None:
         problems.append(Problem(f"{layout.describe(slot)} {fault}", hint, slot_key(layout, slots, slot)))
 
-    parameters, given = resolve(plan, slots, stored(layout) if stored else None, complain)
+    parameters, given = resolve(layout.plan, slots, stored(layout) if stored else None, complain)
     if problems:
         raise SpecError(*problems)
-    return Graph(plan, roster, layout.number, slots, parameters, given, from_file)
+    return Graph(layout.plan, roster, layout.number, slots, parameters, given, from_file)
 
 
 def _references(spec: Spec) -> Iterator[tuple[Key, str]]:
@@ -83,9 +65,8 @@ def _masks(roster: Roster) -> Ints:
     mask = np.full(len(roster.names), -1)
 
     def refuse(name: str, field: str, fault: str, hint: str) -> None:
-        roster.problems.append(
-            Problem(f"{quoted(name)} {fault}", hint, ("nodes", name, field), kind=MAY_FOLLOW)
-        )
+        key = ("nodes", name, field)
+        roster.problems.append(Problem(f"{quoted(name)} {fault}", hint, key, kind=MAY_FOLLOW))
 
     for name, members, _, node in roster.entries:
         if not isinstance(node, Node):
@@ -101,12 +82,8 @@ def _masks(roster: Roster) -> Ints:
             missing = f"the mask {quoted(node.mask)} does not exist"
             switches = roster.find(node.mask, ("nodes", name, "mask", node.mask), missing)
             if switches is not None and len(switches) != len(members):
-                refuse(
-                    name,
-                    "mask",
-                    f"has {len(members)} members, but its mask has {len(switches)}",
-                    "match them",
-                )
+                fault = f"has {len(members)} members, but its mask has {len(switches)}"
+                refuse(name, "mask", fault, "match them")
             elif switches is not None:
                 mask[members.start : members.stop] = switches
     if np.isin(np.delete(mask, roster.dead), roster.dead).any():
@@ -126,12 +103,8 @@ def _lay_out(roster: Roster, wires: Wires, unit: Ints, level: Ints, mask: Ints) 
         if not isinstance(settings, Node):
             return -1, "", "", ""
         activation = roster.activation(settings)
-        return (
-            level,
-            settings.combine or "sum",
-            activation,
-            heads.get(unit[node], "") if activation == "softmax" else "",
-        )
+        softmax = heads.get(unit[node], "") if activation == "softmax" else ""
+        return level, settings.combine or "sum", activation, softmax
 
     kinds: dict[tuple[int, str, str, str], list[int]] = {}
     for node, its_level in enumerate(level.tolist()):
@@ -150,6 +123,28 @@ def _lay_out(roster: Roster, wires: Wires, unit: Ints, level: Ints, mask: Ints) 
     target, source = np.divmod(np.sort(number[wires.target] * nodes + number[wires.source]), nodes)
     switch = np.where(mask >= 0, number[mask], -1)[order]
     return Layout(Plan(roster.inputs, tuple(blocks), source, target, switch), roster, number)
+
+
+def _fill_slots(layout: Layout, wires: Wires) -> tuple[Slots, Bools]:
+    """What the edge file, and then the spec, say about each slot; and which edges the file has."""
+    plan, problems = layout.plan, layout.roster.problems
+    slots, from_file = Slots(plan), np.zeros(plan.edges, bool)
+    # One more entry, so that -1, a removed edge, maps to -1.
+    slot_of = np.append(plan.find_edges(layout.number[wires.source], layout.number[wires.target]), -1)
+    if wires.edge_list is not None:
+        listed = slot_of[wires.edge[: wires.offsets[wires.file_rows]]]
+        weights = wires.edge_list.weight[wires.origin[: len(listed)]][listed >= 0]
+        listed = listed[listed >= 0]
+        from_file[listed], slots.hand[listed] = True, weights
+        slots.unit[listed[~np.isnan(weights)]] = False
+    for at, wire in enumerate(wires.wires):
+        if wire.parameter is not None:
+            sizes = (len(wire.targets),) if wire.pairs else (len(wire.targets), len(wire.sources))
+            shape = tuple(size for size in sizes if size > 1)
+            slots.declare(Declared(wire.key, wire.parameter, slot_of[wires.edges_of(at)], shape), problems)
+    for declared in _node_parameters(layout):
+        slots.declare(declared, problems)
+    return slots, from_file
 
 
 def _node_parameters(layout: Layout) -> Iterator[Declared]:

@@ -45,9 +45,8 @@ class Roster:
         self.dead: list[int] = []
 
         file_inputs, file_nodes = self._undeclared(edge_list)
-        inputs = {name: entry for name, entry in spec.inputs.items() if entry} | dict.fromkeys(
-            file_inputs, Input()
-        )
+        inputs = {name: entry for name, entry in spec.inputs.items() if entry}
+        inputs |= dict.fromkeys(file_inputs, Input())
         nodes = {name: entry for name, entry in spec.nodes.items() if entry and not looks_like_member(name)}
         nodes |= dict.fromkeys(file_nodes, Node())
         sizes = {name: self._size(name, node) for name, node in nodes.items()}
@@ -56,10 +55,8 @@ class Roster:
             self._add("inputs", name, entry.labels, entry)
         self.inputs = len(self.names)
         for name, node in nodes.items():
-            size = sizes[name]
-            self._add(
-                "nodes", name, node.members or (None if size is None else list(map(str, range(size)))), node
-            )
+            numbered = [str(at) for at in range(sizes[name] or 0)]
+            self._add("nodes", name, node.members or numbered or None, node)
         for name, overlay in spec.nodes.items():
             if looks_like_member(name):
                 self._overlay_member(name, overlay)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import Key, Problem
 from netspec.graph.plan import Plan
 from netspec.graph.roster import MAY_FOLLOW
@@ -109,20 +109,18 @@ class Slots:
         lower = np.maximum(np.maximum(self.lower, self.floor), np.where(self.polarity > 0, 0, -np.inf))
         return lower, np.minimum(self.upper, np.where(self.polarity < 0, 0, np.inf))
 
-    def has_hand_number(self) -> Any:
+    def has_hand_number(self) -> Bools:
         """[size]: whether a slot refers to the values that the user sees, which rules out scaling them."""
-        bounded = (np.isfinite(self.lower) & (self.lower != 0)) | (
-            np.isfinite(self.upper) & (self.upper != 0)
-        )
+        low, high = (np.isfinite(bound) & (bound != 0) for bound in (self.lower, self.upper))
         no_bias = ~self.exists & (self.said_by >= 0)
-        return ~np.isnan(self.hand) | ~np.isnan(self.toward) | bounded | (self.tie >= 0) | no_bias
+        return np.asarray(
+            ~np.isnan(self.hand) | ~np.isnan(self.toward) | low | high | (self.tie >= 0) | no_bias
+        )
 
 
 def _wrong_shape(values: Any, declared: Declared, name: str) -> Problem:
     shape = declared.shape
-    wanted = ["one number", "one number or a list of {}", "one number or a matrix of {} rows of {}"][
-        len(shape)
-    ]
+    wanted = ("one number", "one number or a list of {}", "one number or a matrix of {} rows of {}")
     if isinstance(values, Linspace):
         found = "a linspace"
     elif isinstance(values[0], list):
@@ -130,5 +128,5 @@ def _wrong_shape(values: Any, declared: Declared, name: str) -> Problem:
     else:
         found = f"a list of {len(values)}"
     hint = "a matrix has a row for each target and a column for each source" if len(shape) == 2 else ""
-    message = f"{dotted(declared.key)} needs {wanted.format(*shape)}, but has {found}"
+    message = f"{dotted(declared.key)} needs {wanted[len(shape)].format(*shape)}, but has {found}"
     return Problem(message, hint, (*declared.key, name), kind=MAY_FOLLOW)

@@ -40,13 +40,11 @@ class Wires:
         nodes = len(roster.names)
         self.replaced_below = np.zeros(nodes, np.int8)  # a list in `from` replaces the layers below it
         declared = [(entry.name, entry.settings, _NODES) for entry in roster.entries]
-        for name, node, layer in declared + [
-            (name, node, _MEMBERS) for name, node in roster.overlays.items()
-        ]:
+        declared += [(name, node, _MEMBERS) for name, node in roster.overlays.items()]
+        for name, node, layer in declared:
             if isinstance(node, Node) and "sources" in node.model_fields_set:
-                self._declare(
-                    name, node, layer, is_list=not isinstance(document["nodes"][name]["from"], dict)
-                )
+                is_list = not isinstance(document["nodes"][name]["from"], dict)
+                self._declare(name, node, layer, is_list)
 
         spans = np.concatenate([self._file_spans(), self._wire_spans()], axis=1)
         first_source, sources, first_target, targets, pairs, layer = spans
@@ -86,7 +84,8 @@ class Wires:
 
     def _wire_spans(self) -> Ints:
         spans = [
-            (w.sources.start, len(w.sources), w.targets.start, len(w.targets), *w[4:]) for w in self.wires
+            (w.sources.start, len(w.sources), w.targets.start, len(w.targets), w.pairs, w.layer)
+            for w in self.wires
         ]
         return np.array(spans, np.int64).reshape(-1, 6).T
 

@@ -18,24 +18,21 @@ def rewrite(text: str, document: Document) -> str:
     old = tree.to_dict()
     _update(tree, old, document, ())
     # New sections land at the end of the text; they belong with their kind.
-    order = [n for n in old if n in document and isinstance(old[n], dict) == isinstance(document[n], dict)]
-    if len(order) < len(document) or _names(document.get("nodes")) - _names(old.get("nodes")):
-        for name in [name for name in document if name not in order]:
-            # Nothing goes above the first key, since the comment there is the file's own.
-            later = _USUAL_ORDER[_USUAL_ORDER.index(name) + 1 :] if name in _USUAL_ORDER else []
-            order.insert(
-                next(
-                    (
-                        at
-                        for at, other in enumerate(order)
-                        if other in later and (at or isinstance(document[other], dict))
-                    ),
-                    len(order),
-                ),
-                name,
-            )
-        tree.sort(key=order.index)
+    kept = [n for n in old if n in document and isinstance(old[n], dict) == isinstance(document[n], dict)]
+    if len(kept) < len(document) or _names(document.get("nodes")) - _names(old.get("nodes")):
+        tree.sort(key=_in_usual_order(kept, document).index)
     return tomlrt.dumps(tree)
+
+
+def _in_usual_order(kept: list[str], document: Document) -> list[str]:
+    """The keys that are `kept` where they are, with the document's other keys among them."""
+    order = list(kept)
+    for name in [name for name in document if name not in kept]:
+        later = _USUAL_ORDER[_USUAL_ORDER.index(name) + 1 :] if name in _USUAL_ORDER else []
+        # Nothing goes above the first key, since the comment there is the file's own.
+        places = [at for at, n in enumerate(order) if n in later and (at or isinstance(document[n], dict))]
+        order.insert(min(places, default=len(order)), name)
+    return order
 
 
 def _names(table: Any) -> set[str]:
@@ -118,12 +115,8 @@ def _put(table: Any, key: Key, value: Any, inline: bool) -> None:
     name = key[-1]
     if not _is_section(key, value, inline):
         table[name] = value
-        if (
-            isinstance(value, list)
-            and value
-            and len(repr(value)) > _LINE
-            and isinstance(value[0], list | dict)
-        ):
+        is_rows = isinstance(value, list) and value and isinstance(value[0], list | dict)
+        if is_rows and len(repr(value)) > _LINE:
             table[name].multiline = True
     elif isinstance(value, list):
         table[name] = tomlrt.AoT(value)

@@ -12,10 +12,10 @@ from netspec.spec.values import (
     Affine,
     AnyCase,
     Missing,
-    Model,
     Pair,
     Removable,
     Scale,
+    Section,
     SomeWords,
     Words,
     as_entries,
@@ -23,6 +23,7 @@ from netspec.spec.values import (
     is_number,
     one_of,
     refuse,
+    refuse_backwards,
     word,
 )
 
@@ -39,7 +40,7 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 Column = Annotated[str, BeforeValidator(word, json_schema_input_type=str | int)]
 
 
-class Drawn(Model):
+class Drawn(Section):
     label: str | None = None
     """Shown in diagrams in place of the name."""
     note: str | None = None
@@ -131,7 +132,7 @@ class Node(Drawn):
         return self
 
 
-class Defaults(Model):
+class Defaults(Section):
     activation: ActivationName = "sigmoid"
     size: Size | None = None
     """For nodes that are not outputs."""
@@ -139,7 +140,7 @@ class Defaults(Model):
     missing: Missing = "error"
 
 
-class Edges(Model):
+class Edges(Section):
     """Edges from a file, for graphs too large to type."""
 
     file: str
@@ -169,7 +170,7 @@ ClassWeights = Annotated[
 ]
 
 
-class Output(Model):
+class Output(Section):
     column: Column | None = None
     """The column of targets. Default: the node's name."""
     positive: SomeWords | None = None
@@ -199,7 +200,7 @@ Inputs = Annotated[
 Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | Literal[False])]]
 
 
-class Data(Model):
+class Data(Section):
     file: str | None = None
     """CSV, TSV, space-aligned text, a workbook or Parquet."""
     rows: list[Any] | None = None
@@ -240,7 +241,7 @@ def _batch(value: Any) -> Any:
 _Batch = Count | Literal["all"]
 
 
-class Settings(Model):
+class Settings(Section):
     optimizer: (
         Annotated[Literal["lbfgs", "rprop+", "rprop-", "sgd", "adam", "least_squares"], AnyCase] | None
     ) = None
@@ -290,7 +291,7 @@ class Train(Settings):
     stages: list[Stage] = []
 
 
-class Span(Model):
+class Span(Section):
     min: float | None = None
     max: float | None = None
 
@@ -298,12 +299,11 @@ class Span(Model):
     def _consistent(self) -> Self:
         if self.min is None and self.max is None:
             raise refuse("needs min, max or both")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise refuse(f"has min {self.min:g} above max {self.max:g}", "swap them", at="min")
+        refuse_backwards(self.min, self.max)
         return self
 
 
-class WordSpan(Model):
+class WordSpan(Section):
     """From one number, or level, to another."""
 
     min: float | str | None = None
@@ -322,12 +322,12 @@ def _allowed(value: Any) -> Any:
 _Allowed = list[float | str] | WordSpan
 
 
-class Trend(Model):
+class Trend(Section):
     input: str
     node: str
 
 
-class Check(Model):
+class Check(Section):
     name: str
     when: dict[str, Annotated[_Allowed, PlainValidator(_allowed, _Allowed | float | str)]] = {}
     """Input to a value, a list of values, or { min, max }."""
@@ -345,7 +345,7 @@ class Check(Model):
         return self
 
 
-class Trained(Model):
+class Trained(Section):
     """Written by `netspec train`."""
 
     version: str | None = None
@@ -361,7 +361,7 @@ class Trained(Model):
     metrics: dict[str, Any] = {}
 
 
-class Spec(Model):
+class Spec(Section):
     """A netspec network."""
 
     format: Literal[1] = 1

@@ -113,23 +113,20 @@ def written_part(document: Any, key: Key) -> Key:
 
 
 def read(path: Path, name: str) -> Text:
+    def refusal(message: str, hint: str, line: int | None = None) -> SpecError:
+        return SpecError(Problem(message, hint, place=Place(name, line)))
+
     try:
         with path.open("rb") as file:
             raw = file.read(limits.SPEC_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise SpecError(
-            Problem(f"cannot read the spec: {cause}", "check the path", place=Place(name))
-        ) from None
+        raise refusal(f"cannot read the spec: {cause}", "check the path") from None
     if len(raw) > limits.SPEC_BYTES:
         message = f"the spec is larger than the limit of {limits.SPEC_BYTES >> 20} MB"
-        raise SpecError(
-            Problem(message, "put edges in an [edges] file and rows in a data file", place=Place(name))
-        )
+        raise refusal(message, "put edges in an [edges] file and rows in a data file")
     try:
         return Text(name, re.sub(r"\r(?!\n)", "\n", raw.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
-        place = Place(name, raw.count(b"\n", 0, error.start) + 1)
-        raise SpecError(
-            Problem("the spec is not UTF-8, as TOML must be", "save it as UTF-8", place=place)
-        ) from None
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise refusal("the spec is not UTF-8, as TOML must be", "save it as UTF-8", line) from None

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.spec import model
 from netspec.spec.names import dotted
-from netspec.spec.values import Affine, Linspace, Model, Parameter
+from netspec.spec.values import Affine, Linspace, Parameter, Section
 
 _EXPECTED = {
     "bool_type": "true or false",
@@ -35,7 +35,7 @@ _SYNONYMS = {
     "path": "file", "rep": "restarts", "solver": "optimizer", "stepmax": "epochs", "target": "column",
     "units": "size", "weight": "value", "weight_decay": "decay", "weights": "from",
 }  # fmt: skip
-_TABLES: dict[tuple[str, ...], type[Model]] = {
+_TABLES: dict[tuple[str, ...], type[Section]] = {
     (): model.Spec,
     ("checks", "*"): model.Check,
     ("checks", "*", "decreasing"): model.Trend,
@@ -99,11 +99,11 @@ def _shown(value: Any) -> str:
     return quoted(value) if isinstance(value, str) else str(value).lower()[:40]
 
 
-def _keys(table: type[Model]) -> list[str]:
+def _keys(table: type[Section]) -> list[str]:
     return [field.alias or name for name, field in table.model_fields.items()]
 
 
-def _tables_at(key: Key) -> Iterator[type[Model]]:
+def _tables_at(key: Key) -> Iterator[type[Section]]:
     for pattern, table in _TABLES.items():
         if len(pattern) == len(key) and all(p in ("*", part) for p, part in zip(pattern, key, strict=True)):
             yield table

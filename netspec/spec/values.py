@@ -11,7 +11,7 @@ from pydantic_core import PydanticCustomError
 from netspec.errors import listed, quoted, suggest
 
 
-class Model(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         strict=True,
@@ -30,6 +30,11 @@ class Model(BaseModel):
 def refuse(message: str, hint: str = "", at: str | None = None) -> PydanticCustomError:
     """An error whose `message` follows the key's name. `at` is a key or word inside it to point to."""
     return PydanticCustomError("netspec", "refused", {"message": message, "hint": hint, "at": at})
+
+
+def refuse_backwards(low: float | None, high: float | None) -> None:
+    if low is not None and high is not None and low > high:
+        raise refuse(f"has min {low:g} above max {high:g}", "swap them", at="min")
 
 
 def _lowered(value: Any) -> Any:
@@ -82,7 +87,7 @@ SomeWords = Annotated[Words, Field(min_length=1)]
 Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
-class Linspace(Model):
+class Linspace(Section):
     linspace: Pair
     """Evenly spaced values from the first number to the second."""
 
@@ -104,7 +109,7 @@ Shaped = float | list[float] | list[list[float]] | Linspace
 Values = Annotated[Shaped, PlainValidator(_values, json_schema_input_type=Shaped)]
 
 
-class Parameter(Model):
+class Parameter(Section):
     """A weight, bias, threshold or width. A number alone is short for `{ value = number }`."""
 
     value: Values | None = None
@@ -126,8 +131,7 @@ class Parameter(Model):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise refuse(f"has min {self.min:g} above max {self.max:g}", "swap them", at="min")
+        refuse_backwards(self.min, self.max)
         return self
 
 
@@ -162,7 +166,7 @@ PerMember = Annotated[
 ]
 
 
-class Affine(Model):
+class Affine(Section):
     """A value x is seen as (x - center) / spread."""
 
     center: PerMember = 0.0

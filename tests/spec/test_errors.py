@@ -145,37 +145,9 @@ def test_a_byte_order_mark_and_windows_line_ends_are_read_and_other_encodings_na
 @pytest.mark.parametrize("text", [CAR, GROUPS], ids=["car", "groups"])
 def test_mutated_text_only_ever_raises_spec_errors(text):
     rng = random.Random(0)
-    pieces = [
-        "false",
-        "true",
-        "{}",
-        "[]",
-        "[[]]",
-        '""',
-        "0",
-        "-1",
-        "1e999",
-        "[1]",
-        '"h"',
-        '["a"]',
-        "inputs",
-        "2020-01-01",
-    ]
-    pieces += [
-        "{ a = 1 }",
-        '"h[0]"',
-        "h",
-        "nodes",
-        "from",
-        "[",
-        "\n",
-        ".",
-        '"softmax"',
-        "size",
-        "\\",
-        "\0",
-        "extends",
-    ]
+    pieces = ["false", "true", "{}", "[]", "[[]]", '""', "0", "-1", "1e999", "[1]", '"h"', '["a"]', "inputs"]
+    pieces += ["2020-01-01", "{ a = 1 }", '"h[0]"', "h", "nodes", "from", "[", "\n", ".", '"softmax"', "size"]
+    pieces += ["\\", "\0", "extends"]
     refused = 0
     for _ in range(1500):
         words = [word for line in text.splitlines(keepends=True) for word in line.split(" ")]
