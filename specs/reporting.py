@@ -48,10 +48,8 @@ class Study:
         """Columns whose names match the pattern `percent` hold shares. A page marks the table's place with
         `<!-- NAME -->` and `<!-- end -->`."""
         lines = [list(rows[0]), ["---"] * len(rows[0])]
-        for row in rows:
-            lines.append(
-                [_cell(value, bool(percent and re.search(percent, key))) for key, value in row.items()]
-            )
+        shares = {key for key in rows[0] if percent and re.search(percent, key)}
+        lines += [[_cell(value, key in shares) for key, value in row.items()] for row in rows]
         text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
         self._rows[name] = rows
         self._texts.append(f"## {name}\n\n{text}")

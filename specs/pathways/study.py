@@ -4,15 +4,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from netspec.examples.pathways import dcell
 from netspec.examples.reporting import Study, diagnosis
 
 import netspec
 
 study = Study(__file__, __doc__, dcell="DCell's dna_repair_topology.txt, _train.txt and _test.txt")
-source = study.options.dcell
-for part in ("topology", "train", "test") if source else ():
-    if not (source / f"dna_repair_{part}.txt").is_file():
-        raise SystemExit(f"{source} has no dna_repair_{part}.txt")
 
 
 def compare(name, net, **sizes):
@@ -33,48 +30,19 @@ def compare(name, net, **sizes):
     return rows
 
 
-net = study.load("pathways")
-fit = net.train()
-study.figure("pathways", fit.network.diagram(fold=True))
-study.table(
-    "made-up fit",
-    [
-        {f"{side} R²": fit.metrics[side]["growth"]["r2"] for side in ("train", "test")}
-        | {"diagnosis": diagnosis(fit)}
-    ],
-)
-compare(
-    "made-up",
-    net.overlay({"train.restarts": 1}),
-    rewirings=2 if study.quick else 19,
-    folds=3 if study.quick else 5,
-)
-
-
-def convert(folder):
-    """DCell's files as an edge table and two tables of rows. Gives the genes, and the test rows' measurements."""
-    edges = []
-    for line in (source / "dna_repair_topology.txt").read_text().splitlines():
-        kind, *names = line.split()
-        if kind == "ROOT:":
-            term = names[0]
-        else:
-            edges += [(name, term) for name in names]
-    children, terms = map(set, zip(*edges, strict=True))
-    genes = sorted(children - terms)
-    edges += [(root, "growth") for root in terms - children]
-    np.savetxt(folder / "wiring.csv", edges, "%s", ",", header="child,parent", comments="")
-    for side in ("train", "test"):
-        lines = [line.split() for line in (source / f"dna_repair_{side}.txt").read_text().splitlines()]
-        lines = lines[::4] if study.quick else lines
-        rows = np.array([[*(gene in line for gene in genes), float(line[-1])] for line in lines])
-        np.savetxt(folder / f"{side}.csv", rows, "%g", ",", header=",".join([*genes, "growth"]), comments="")
-    return genes, rows[:, -1]
+def made_up():
+    net = study.load("pathways")
+    fit = net.train()
+    study.figure("pathways", fit.network.diagram(fold=True))
+    scores = {f"{side} R²": fit.metrics[side]["growth"]["r2"] for side in ("train", "test")}
+    study.table("made-up fit", [scores | {"diagnosis": diagnosis(fit)}])
+    sizes = {"rewirings": 2, "folds": 3} if study.quick else {"rewirings": 19, "folds": 5}
+    compare("made-up", net.overlay({"train.restarts": 1}), **sizes)
 
 
 def dna_repair(folder):
     """The same spec on other files. Here `growth` is the measured genetic interaction."""
-    genes, measured = convert(folder)
+    genes, measured = dcell.convert(study.options.dcell, folder, every=4 if study.quick else 1)
     files = {"edges.file": "wiring.csv", "data.file": "train.csv", "data.test_file": "test.csv"}
     settings = {"train.restarts": 1, "train.epochs": 30 if study.quick else 400, "data.folds": 3}
     net = study.load("pathways", set={key: folder / name for key, name in files.items()} | settings)
@@ -117,6 +85,10 @@ def dna_repair(folder):
     study.table("dna test", rows)
 
 
-if source:
+if study.options.dcell:  # first, so that a fault in its files is reported at once
     with TemporaryDirectory() as scratch:
-        dna_repair(Path(scratch))
+        try:
+            dna_repair(Path(scratch))
+        except netspec.NetspecError as error:
+            raise SystemExit(f"the files in {study.options.dcell} make no network:\n{error}") from None
+made_up()
