@@ -61,7 +61,7 @@ class Call:
     def mention_trained(self, spec: Path) -> None:
         """Training leaves a spec as it was, so it is easy to go on using the wrong one."""
         if os.path.isfile(trained := self.result_path(spec, ".trained.toml")):  # noqa: PTH113
-            self.remarks.append(f"Note: this used {spec}. The numbers from training it are in {trained}.")
+            self.remarks.append(f"Note: {spec} is read as written; its trained numbers are in {trained}.")
 
     @property
     def overlay_words(self) -> list[str]:

@@ -17,14 +17,18 @@ _FAR = 10  # spreads from the centre of an input's scale
 def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
     """`IN=VALUE` pairs. A name may hold `=` itself, so the split falls after a name that the network knows."""
     known, case = {*net.graph.roster.spans, *net.encoding.input_columns}, {}
+    inputs = {*net.encoding.input_columns, *(field.name for field in net.encoding.fields)}
+    predicted = {target.column for target in net.encoding.targets} - inputs
     for pair in values or ():
         cuts = [at for at, character in enumerate(pair) if character == "="]
         if not cuts:
             raise stray(pair, 'write NAME=VALUE, in quotes if it has spaces: "bill length=40"')
         cut = next((at for at in reversed(cuts) if pair[:at] in known), cuts[0])
-        if pair[:cut] in case:
-            raise NetspecError(Problem(f"{quoted(pair[:cut])} is given twice", "give it once"))
-        case[pair[:cut]] = pair[cut + 1 :]
+        if (name := pair[:cut]) in case:
+            raise NetspecError(Problem(f"{quoted(name)} is given twice", "give it once"))
+        if name in predicted:
+            raise NetspecError(Problem(f"{quoted(name)} is predicted, not an input", "leave it out"))
+        case[name] = pair[cut + 1 :]
     return case
 
 

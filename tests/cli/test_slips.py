@@ -20,6 +20,7 @@ CASE = ["buying=low", "maint=low", "persons=4", "lug_boot=big", "safety=low"]
         ("draw car.toml car.png", "goes after -o"),
         ("run car.toml car.csv", "goes after --data"),
         ("run car.toml lug boot=big", "in quotes"),
+        ("run car.toml class=acc", "not an input"),
         ("run car.toml", "a table with --data"),
         ("run car.toml -o out.csv", "add --data"),
         ("run car.toml safety=low --data car.csv", "not both"),

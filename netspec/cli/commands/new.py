@@ -24,7 +24,7 @@ def new(
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
     force: Force = False,
 ) -> Result:
-    """Start a spec from an example or a table. With no arguments, list the examples."""
+    """Start a spec from an example or a table; alone, list the examples."""
     from netspec import shipped, starter
 
     if not (out or example or data or target):
