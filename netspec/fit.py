@@ -13,11 +13,13 @@ import numpy as np
 from netspec import rows
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
+from netspec.data.encoding import Encoding
 from netspec.data.split import Sides
 from netspec.ensemble import average
 from netspec.errors import DataError, Place, Problem, SpecError, quoted, suggest
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
+from netspec.settle import with_stage_scales
 from netspec.staging import stages_of
 from netspec.training.diagnosis import Evidence, diagnose
 from netspec.training.journal import Journal
@@ -90,7 +92,10 @@ def fit(
     with model.source.locating():
         encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
         problems: list[Problem] = []
-        stages = list(stages_of(model, encoding, sides, problems))
+        fitted: dict[int, Encoding] = {}
+        stages = list(stages_of(model, encoding, sides, problems, fitted))
+    model = model.revalued(model.given)
+    model.source = with_stage_scales(model, fitted)
     journal = Journal(checkpoint, _fingerprint(model, stages)) if checkpoint else None
     default = graph.complete(np.full(graph.plan.size, np.nan))
     trainer = Trainer(

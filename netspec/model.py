@@ -12,6 +12,7 @@ from netspec.arrays import Floats, Ints
 from netspec.bind import bind
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
+from netspec.edge_file import read_edges
 from netspec.engine.frames import Scored
 from netspec.engine.machine import EngineName, Machine, choose_engine, is_compilable
 from netspec.errors import DataError, Problem, SpecError, listed, quoted
@@ -46,9 +47,7 @@ class Model:
         if stored is None and values is not None:
             stored = read_stored(source.path(values))
         if edge_list is None and spec.edges is not None:
-            edge_list = (
-                stored.edge_list() if stored and spec.edges.file == values else spec_rows.read_edges(source)
-            )
+            edge_list = stored.edge_list() if stored and spec.edges.file == values else read_edges(source)
         self.source, self.edge_list, self.stored = source, edge_list, stored
         with source.locating():
             self.graph = compile_graph(spec, source.document, edge_list, stored.slots if stored else None)

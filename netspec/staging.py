@@ -23,15 +23,18 @@ def stated_settings(table: spec.Settings) -> dict[str, Any]:
     return {key: value for key in spec.Settings.model_fields if (value := getattr(table, key)) is not None}
 
 
-def stages_of(model: Model, encoding: Encoding, sides: Sides, problems: list[Problem]) -> Iterator[Stage]:
-    """Warnings about the settings are added to `problems`."""
+def stages_of(
+    model: Model, encoding: Encoding, sides: Sides, problems: list[Problem], fitted: dict[int, Encoding]
+) -> Iterator[Stage]:
+    """Warnings about the settings are added to `problems`, and each stage's own outputs to `fitted`."""
     graph, table = model.graph, model.source.spec.train
     shared, unused = _examples(model, encoding, sides), list(stated_settings(table))
     for at, stage in enumerate(table.stages or [spec.Stage()]):
         key: Key = ("train", "stages", at) if table.stages else ("train",)
         train, validation = shared
         if stage.outputs is not None:
-            train, validation = _stage_examples(model, encoding, sides, stage.outputs, key)
+            fitted[at], own = _stage_rows(model, encoding, sides, stage.outputs, key)
+            train, validation = _examples(model, fitted[at], own)
         used = graph.upstream(train.scored.nodes)
         chosen = used.copy()
         if stage.only is not None:
@@ -63,9 +66,9 @@ def _examples(model: Model, encoding: Encoding, sides: Sides) -> tuple[Examples,
     return train, bind.examples(model.graph, encoding, sides.validation, train) if has_validation else None
 
 
-def _stage_examples(
+def _stage_rows(
     model: Model, encoding: Encoding, sides: Sides, outputs: Mapping[str, spec.Output], key: Key
-) -> tuple[Examples, Examples | None]:
+) -> tuple[Encoding, Sides]:
     """The same rows, with a stage's own targets."""
     encoding = bind.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [], standardise=False)
     if not encoding.targets:
@@ -74,8 +77,7 @@ def _stage_examples(
         )
     everything = rows.dataset(model.source, encoding, sides.train.table, complete=True)
     train, validation = (replace(everything.take(side.rows), weight=side.weight) for side in sides[:2])
-    encoding = encoding.fitted(train.inputs, train.targets, train.weight)
-    return _examples(model, encoding, Sides(train, validation, validation))
+    return encoding.fitted(train.inputs, train.targets, train.weight), Sides(train, validation, validation)
 
 
 def _refuse_contradictions(model: Model, moves: Any, scored: Scored, settings: Settings, key: Key) -> None:
