@@ -20,15 +20,15 @@ from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.summary import summarise
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
+from netspec.designer.documents import part, sketch
 from netspec.designer.home import Home, stamp, variants
 from netspec.errors import NetspecError, Problem
 from netspec.formats.controls import Control, controls
 from netspec.loading import build
 from netspec.network import Network
-from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
+from netspec.spec.names import looks_like_member
 from netspec.spec.source import Source
 from netspec.spec.text import Document
-from netspec.spec.values import as_table, is_number
 
 
 class Survey(NamedTuple):
@@ -90,6 +90,11 @@ class Design:
                 return graph
         return sketch(self.document)
 
+    @property
+    def names(self) -> set[str]:
+        """Of inputs, nodes, groups and members."""
+        return {*self.graph, *part(self.document, "inputs"), *part(self.document, "nodes")}
+
     def _mended(self) -> tuple[Network, set[str]] | None:
         """If all that it lacks is the inputs of some new nodes, it compiles with those as constants."""
         if self.source is None:
@@ -126,49 +131,7 @@ class Design:
         return None
 
 
-def entries(value: Any) -> Document:
-    """Any part of an unchecked document as a table; a list of names stands for empty entries."""
-    if isinstance(value, dict):
-        return value
-    return {name: {} for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)}
-
-
-def part(document: Any, *key: str) -> Document:
-    for name in key:
-        document = entries(document).get(name)
-    return entries(document)
-
-
 def _is_unfed(name: str, node: Any) -> bool:
     if looks_like_member(name) or not isinstance(node, dict):
         return False
     return not node.get("from") and node.keys().isdisjoint(("bias", "threshold"))
-
-
-def written_edge(document: Document, source: str, target: str) -> Document:
-    """What the document says of an edge, also through the groups that its ends belong to."""
-    found: Document = {}
-    for node in (*possible_groups(target), target):
-        sources = part(document, "nodes", node, "from")
-        is_input = any(name in part(document, "inputs") for name in (*possible_groups(source), source))
-        for name in (*[ALL_INPUTS] * is_input, *possible_groups(source), source):
-            found |= as_table(sources.get(name, {}))
-    return found
-
-
-def sketch(document: Document) -> nx.DiGraph:
-    """The names and edges of a document that does not compile. A group is one node."""
-    graph, outputs = nx.DiGraph(), part(document, "outputs")
-    for table in ("inputs", "nodes"):
-        for name, entry in part(document, table).items():
-            if entry is not False and name not in graph and not looks_like_member(name):
-                kind = "input" if table == "inputs" else "output" if name in outputs else "hidden"
-                graph.add_node(name, kind=kind)
-    inputs = [name for name, kind in graph.nodes(data="kind") if kind == "input"]
-    for target in [name for name, kind in graph.nodes(data="kind") if kind != "input"]:
-        for name, parameter in part(document, "nodes", target, "from").items():
-            value = as_table(parameter).get("value")
-            for source in inputs if name == ALL_INPUTS else [name]:
-                if parameter is not False and source in graph and not nx.has_path(graph, target, source):
-                    graph.add_edge(source, target, **({"weight": value} if is_number(value) else {}))
-    return graph

@@ -1,24 +1,25 @@
 """What the page may ask for. Each public method is one request, and its annotations say what that must hold."""
 
-from collections import OrderedDict
-from threading import Lock
+from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, validate_call
+from pydantic import BaseModel
 
 from netspec import picture
 from netspec.analysis.checking.checks import run_checks
+from netspec.data.dataset import Dataset
 from netspec.designer import edits
-from netspec.designer.design import Design, part
-from netspec.designer.edits import refusal
+from netspec.designer.actions import carry_out
+from netspec.designer.data_edits import switches
+from netspec.designer.design import Design
+from netspec.designer.documents import part, refusal
 from netspec.designer.home import Home, variants
-from netspec.designer.renaming import rename
-from netspec.designer.scene import Scene
+from netspec.designer.shelf import Shelf, View
 from netspec.designer.training import Training
-from netspec.errors import NetspecError, Problem, quoted
+from netspec.designer.writing import written
+from netspec.errors import Problem
 from netspec.network import Network
 from netspec.ops.activations import ACTIVATIONS
-from netspec.settle import settle
 from netspec.spec.text import Document
 from renderer.text import count, number
 
@@ -26,17 +27,7 @@ REQUESTS = (
     *("file", "save", "check", "survey", "picture", "download", "flow", "scores"),
     *("edit", "train", "progress", "stop", "accept", "keep"),
 )
-_KEPT, _MOST_SHOWN = 6, 100
-
-
-class Forgotten(Exception):
-    """The page asks about a design that has made room for newer ones. It sends the text again."""
-
-
-class View(BaseModel, frozen=True):
-    id: str
-    theme: Literal["light", "dark"] = "light"
-    around: str | None = None
+_MOST_SHOWN = 100
 
 
 class Drag(BaseModel):
@@ -50,15 +41,13 @@ class Drag(BaseModel):
 class Desk:
     def __init__(self, home: Home, variant: str | None = None) -> None:
         self.home, self.variant = home, variant
-        self._designs: OrderedDict[str, Design] = OrderedDict()
-        self._scenes: dict[View, Scene] = {}
+        self._shelf = Shelf(home)
         self._training: Training | None = None
-        self._lock = Lock()
 
     def file(self, version: str | None = None, id: str | None = None) -> Document:
         """The text on disk if it is no longer at `version`, and whether the design's other files have changed."""
         text, now = self.home.read()
-        design = self._designs.get(id or "")
+        design = self._shelf.held(id or "")
         about = {"name": self.home.name, "variant": self.variant, "activations": list(ACTIVATIONS)}
         news = {"text": text, **about} if now != version else {}
         return {"version": now, "stale": design is not None and design.is_stale, **news}
@@ -68,7 +57,7 @@ class Desk:
 
     def check(self, text: str, variant: str | None = None) -> Document:
         """What is known at once, before any data is read."""
-        design = self._open(text, variant)
+        design = self._shelf.open(text, variant)
         plan, data = design.net and design.net.graph.plan, part(design.document, "data")
         return {
             "id": design.id,
@@ -81,11 +70,11 @@ class Desk:
             "tables": self.home.tables(),
             "data": str(data.get("file", "")),
             "hasRows": "rows" in data,
-            "switches": edits.switches(design.document),
+            "switches": switches(design.document),
         }
 
     def survey(self, id: str) -> Document:
-        design = self._design(id)
+        design = self._shelf.design(id)
         survey = design.survey
         return {
             "problems": problems_json(survey.problems),
@@ -96,10 +85,10 @@ class Desk:
         }
 
     def picture(self, view: View) -> Document:
-        return self._scene(view).as_json()
+        return self._shelf.scene(view).as_json()
 
     def download(self, view: View, format: Literal["svg", "png", "pdf"]) -> bytes:
-        scene = self._scene(view)
+        scene = self._shelf.scene(view)
         graph = scene.graph.copy()
         graph.graph["name"] = str(scene.design.document.get("name", ""))
         with picture.rendering():
@@ -107,7 +96,7 @@ class Desk:
 
     def flow(self, view: View, case: dict[str, float | str], drag: Drag | None = None) -> Document:
         """`case` holds the inputs that the user has moved."""
-        scene = self._scene(view)
+        scene = self._shelf.scene(view)
         survey, net = scene.design.survey, self._dragged(scene.design, drag)
         looks = {"looks": scene.restyled(net)} if drag else {}
         if survey.runnable is None:
@@ -116,16 +105,9 @@ class Desk:
         return looks | scene.flow(full, net if drag else None)
 
     def scores(self, id: str, drag: Drag | None = None) -> Document:
-        design = self._design(id)
-        survey, net, scores = design.survey, self._dragged(design, drag), []
-        for side, data in survey.sides.items() if survey.runnable else ():
-            for name, found in list(net.scores(data, strict=False).items())[:_MOST_SHOWN]:
-                if found["rows"]:
-                    share = found.get("accuracy")
-                    text = number(found["rmse"]) if share is None else f"{share:.1%}"
-                    side_of = f"{side} {'RMSE' if share is None else 'accuracy'}"
-                    about = {"measure": side_of, "output": name, "rows": count(found["rows"], "row")}
-                    scores.append({**about, "text": text, "share": share})
+        design = self._shelf.design(id)
+        survey, net = design.survey, self._dragged(design, drag)
+        scores = list(_scores(net, survey.sides)) if survey.runnable else []
         # While a number is dragged, an answer soon is worth more than a long search for a proof.
         verdicts = run_checks(net, seen=survey.seen, effort=0.1 if drag else 1.0)
         checks = [
@@ -135,40 +117,26 @@ class Desk:
         return {"scores": scores, "checks": checks}
 
     def edit(self, text: str, variant: str | None, action: str, details: dict[str, Any]) -> Document:
-        design = self._open(text, variant)
-        if design.plain is None:
-            raise refusal("the text cannot be read, so the diagram cannot change it", "mend the text first")
-        if action == "rename":
-            return {"text": _call(rename, design, details), "named": details["to"]}
-        if action not in edits.EDITS:
-            raise refusal(f"there is no edit {quoted(action)}")
-        document = _call(edits.EDITS[action], design, details)
-        if trained := part(document, "trained"):  # its metrics were measured on another network
-            kept = {key: trained[key] for key in ("version", "values") if key in trained}
-            document = {**document, "trained": kept}
-        new = edits.written(design, document)
-        if action in ("connect", "weight", "bias"):
-            # Other edits may pass through an invalid design on the way to a valid one. These never need to.
-            known = {problem.message for problem in design.problems}
-            fresh = [p for p in self._open(new, variant).problems if p.message not in known]
-            if fresh := [problem for problem in fresh if not problem.message.endswith("has no inputs")]:
-                raise NetspecError(*fresh)
-        added = {*part(document, "inputs"), *part(document, "nodes")} - edits.names(design)
-        return {"text": new, "named": added.pop() if action == "add" else None}
+        return carry_out(self._shelf, self._shelf.open(text, variant), action, details)
 
     def train(self, id: str) -> Document:
-        design = self._design(id)
+        design = self._shelf.design(id)
         if design.net is None:
             raise refusal("the design is not a network yet", "mend its problems first")
         self.stop()
-        self._training = Training(design, design.net)
+        self._training, self._shelf.pinned = Training(design, design.net), [design]
         return {}
 
     def progress(self, view: View) -> Document:
         training = self._current(view.id)
         is_done, now = not training.thread.is_alive(), training.latest
-        moving = self._scene(view).restyled(training.net.revalued(now.weights)) if now and not is_done else {}
-        result = self._remember(training.result) if is_done and training.result else None
+        moving = (
+            self._shelf.scene(view).restyled(training.net.revalued(now.weights))
+            if now and not is_done
+            else {}
+        )
+        if result := training.result if is_done else None:
+            self._shelf.pinned = [training.design, result]
         return {
             **training.status(),
             "looks": moving,
@@ -184,37 +152,19 @@ class Desk:
 
     def accept(self, id: str) -> Document:
         """The text with the trained numbers in it."""
-        design, net = self._trained(id)
-        if design.net is not None and net.graph.names != design.net.graph.names:
-            # Its document has neither this one's wiring nor its variants, sweep and stages.
-            message = "with keep, the result is a larger network than this one"
-            raise refusal(message, "save the result as a trained spec")
-        source, stored = settle(net)
-        if stored is not None:
-            raise refusal("these weights need a table of their own", "save the result as a trained spec")
-        # The text goes on being edited, so it gets no record of metrics that would soon be untrue.
-        left_out = {"trained"} | ({"format"} - design.document.keys())
-        return {
-            "text": edits.written(design, {k: v for k, v in source.document.items() if k not in left_out})
-        }
+        return {"text": self._current(id).accepted()}
 
     def keep(self, id: str) -> Document:
         """Write the trained spec where `netspec train` would."""
-        design, net = self._trained(id)
-        path = self.home.result(design.variant)
-        net.save(path)
+        training = self._current(id)
+        path = self.home.result(training.design.variant)
+        training.trained().save(path)
         return {"name": path.name}
 
     def _current(self, id: str) -> Training:
         if self._training is None or self._training.design.id != id:
             raise refusal("this training was ended by a later one", "train again")
         return self._training
-
-    def _trained(self, id: str) -> tuple[Design, Network]:
-        training = self._current(id)
-        if training.fit is None or training.fit.stop == "diverged":
-            raise refusal("training gave no weights to keep", "change the settings, and train again")
-        return training.design, training.fit.network
 
     def _dragged(self, design: Design, drag: Drag | None) -> Network:
         net = design.survey.runnable or design.net
@@ -224,7 +174,7 @@ class Desk:
             return net.revalued(net.given)
         if drag.source is not None and edits.is_unit(design, drag.source, drag.target):
             # Such an edge has no number to change until the text gives it one.
-            text = edits.written(design, edits.weight(design, drag.source, drag.target, "value", drag.value))
+            text = written(design, edits.weight(design, drag.source, drag.target, "value", drag.value))
             return self._dragged(Design(self.home, text, design.variant), None)
         try:
             if drag.source is not None:
@@ -234,45 +184,20 @@ class Desk:
         except KeyError:
             raise refusal("the network has no such weight") from None
 
-    def _open(self, text: str, variant: str | None) -> Design:
-        for design in list(self._designs.values()):
-            is_own = design.source is not None and not (design.net and design.net.is_revalued)
-            if is_own and (design.text, design.variant) == (text, variant) and not design.is_stale:
-                return self._remember(design)
-        return self._remember(Design(self.home, text, variant))
-
-    def _remember(self, design: Design) -> Design:
-        with self._lock:
-            self._designs[design.id] = design
-            self._designs.move_to_end(design.id)
-            if len(self._designs) > _KEPT:
-                self._designs.popitem(last=False)
-        return design
-
-    def _design(self, id: str) -> Design:
-        training = self._training
-        held = [self._designs.get(id), *([training.design, training.result] if training else [])]
-        for design in held:
-            if design is not None and design.id == id:
-                return self._admitted(design)
-        raise Forgotten
-
-    def _admitted(self, design: Design) -> Design:
-        if design.source:  # its data is read late, and a link may have been turned since
-            self.home.admit(design.source)
-        return design
-
-    def _scene(self, view: View) -> Scene:
-        scene = self._scenes.get(view) or Scene(self._design(view.id), view.theme, view.around)
-        self._admitted(scene.design)
-        with self._lock:
-            self._scenes = {**dict(list(self._scenes.items())[-2:]), view: scene}
-        return scene
-
 
 def problems_json(problems: list[Problem]) -> list[Document]:
     return [{**p.as_json(), "width": p.place.width if p.place else 1} for p in problems[:_MOST_SHOWN]]
 
 
-def _call(edit: Any, design: Design, details: dict[str, Any]) -> Any:
-    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(edit)(design, **details)
+def _scores(net: Network, sides: dict[str, Dataset]) -> Iterator[Document]:
+    for side, data in sides.items():
+        for name, found in list(net.scores(data, strict=False).items())[:_MOST_SHOWN]:
+            if found["rows"]:
+                share = found.get("accuracy")
+                yield {
+                    "measure": f"{side} {'RMSE' if share is None else 'accuracy'}",
+                    "output": name,
+                    "rows": count(found["rows"], "row"),
+                    "text": number(found["rmse"]) if share is None else f"{share:.1%}",
+                    "share": share,
+                }

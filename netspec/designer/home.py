@@ -1,6 +1,5 @@
 """The opened spec on disk, and the rule on which other files the designer may read."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 from threading import Lock
 
 from netspec.errors import Key, NetspecError, Place, Problem, SpecError, quoted
-from netspec.files import write_text
+from netspec.files import digest, write_text
 from netspec.spec.source import FILE_KEYS, Changes, Layer, Source, from_text
 from netspec.spec.text import Text, read
 
@@ -85,7 +84,7 @@ class Home:
     def read(self) -> tuple[str, str]:
         """The text as a browser holds it, and its version. A file that does not exist is empty."""
         text = self._written().replace("\r\n", "\n")
-        return text, hashlib.sha256(text.encode()).hexdigest()[:16]
+        return text, digest(text.encode())
 
     def save(self, text: str, version: str) -> str | None:
         """The new version; or None, and nothing is written, if the file is no longer at `version`."""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from netspec.designer.design import Design, entries, part
-from netspec.designer.edits import check_name, refusal
+from netspec.designer.design import Design
+from netspec.designer.documents import part, refusal
 from netspec.errors import Key, NetspecError, quoted
 from netspec.spec.editing import rewrite
-from netspec.spec.names import dotted, possible_groups
+from netspec.spec.names import ALL_INPUTS, dotted, looks_like_member, possible_groups
+from netspec.spec.overlay import entries
 from netspec.spec.source import parse_key
 from netspec.spec.text import Document, Text
 
@@ -29,7 +30,7 @@ _USES: list[tuple[str | None, ...]] = [
 
 
 def rename(design: Design, name: str, to: str) -> str:
-    check_name(design, to)
+    _require_free(design, to)
     _require_own(design, name)
     text = _keeping_column(design, name)
     document = Text("", text).parse()
@@ -53,6 +54,13 @@ def rename(design: Design, name: str, to: str) -> str:
             lines[line] = lines[line][:start] + spelling + lines[line][start + place.width :]
             text = "\n".join(lines)
     return text
+
+
+def _require_free(design: Design, name: str) -> None:
+    if not name.strip() or name == ALL_INPUTS or looks_like_member(name):
+        raise refusal(f"{quoted(name)} cannot be a name", '"inputs" and names that end in [...] are reserved')
+    if name in design.names:
+        raise refusal(f"the name {quoted(name)} is taken", "choose another")
 
 
 def _require_own(design: Design, name: str) -> None:

@@ -14,8 +14,8 @@ import networkx as nx
 
 from netspec import picture
 from netspec.analysis.outcomes import outcome_of
-from netspec.designer.design import Design, part, written_edge
-from netspec.designer.edits import written_bias
+from netspec.designer.design import Design
+from netspec.designer.documents import part, written_bias, written_edge
 from netspec.network import Network
 from netspec.predictor import Answer
 from netspec.spec.names import member

@@ -19,8 +19,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from netspec.designer.desk import REQUESTS, Desk, Forgotten, problems_json
+from netspec.designer.desk import REQUESTS, Desk, problems_json
 from netspec.designer.home import Home
+from netspec.designer.shelf import Forgotten
 from netspec.errors import NetspecError, Place, Problem
 from netspec.formats.page import theme_variables
 from netspec.spec.source import Changes

@@ -6,9 +6,12 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.designer.design import Design
+from netspec.designer.documents import refusal
+from netspec.designer.writing import written
 from netspec.errors import NetspecError, Problem
 from netspec.fit import Fit
 from netspec.network import Network
+from netspec.settle import settle
 from netspec.spec.text import Document
 from netspec.training.stages import Progress
 from renderer.text import count, number
@@ -47,6 +50,25 @@ class Training:
             del curve[1:-1:2]
         self.latest = progress._replace(weights=progress.weights.copy())
 
+    def trained(self) -> Network:
+        if self.fit is None or self.fit.stop == "diverged":
+            raise refusal("training gave no weights to keep", "change the settings, and train again")
+        return self.fit.network
+
+    def accepted(self) -> str:
+        """The design's text with the trained numbers in it."""
+        design, net = self.design, self.trained()
+        if net.graph.names != self.net.graph.names:
+            # Its document has neither this one's wiring nor its variants, sweep and stages.
+            message = "with keep, the result is a larger network than this one"
+            raise refusal(message, "save the result as a trained spec")
+        source, stored = settle(net)
+        if stored is not None:
+            raise refusal("these weights need a table of their own", "save the result as a trained spec")
+        # The text goes on being edited, so it gets no record of metrics that would soon be untrue.
+        left_out = {"trained"} | ({"format"} - design.document.keys())
+        return written(design, {key: value for key, value in source.document.items() if key not in left_out})
+
     def status(self) -> Document:
         """The last of the `curves` is the one that counts: the current start's, and in the end the best."""
         curves = [
@@ -56,10 +78,8 @@ class Training:
             objective = self.fit.history["objective"]
             at = np.unique(np.linspace(0, len(objective) - 1, _MOST_POINTS).astype(int))
             curves.append(np.array([at, objective[at]]))
-            words = (
-                f"{_STOPS.get(self.fit.stop, self.fit.stop.capitalize())} · {count(self.fit.epochs, 'epoch')}"
-            )
-            words += f" · loss {number(objective[-1])}"
+            stop = _STOPS.get(self.fit.stop, self.fit.stop.capitalize())
+            words = f"{stop} · {count(self.fit.epochs, 'epoch')} · loss {number(objective[-1])}"
         elif now := self.latest:
             words = (
                 f"Start {now.start + 1} of {now.starts} · epoch {now.epoch:,} · loss {number(now.objective)}"

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from netspec.errors import NetspecError, Place, Problem, SpecError, quoted
-from netspec.files import replacing
+from netspec.files import write_bytes
 
 if TYPE_CHECKING:
+    from netspec.fit import Fit
     from netspec.network import Network, StrPath
     from netspec.spec.source import Changes
 
 _TABLES = (".csv", ".tsv", ".parquet")
+LEARN_FROM_IT = "to learn from its rows, start a spec: netspec new OUT.toml --data FILE --target COLUMN"
 
 READERS = {
     ".graphml": "graphs.files.read_graphml",
@@ -59,7 +61,7 @@ def load(path: "StrPath", *, variant: str | None = None, set: "Changes" = ()) ->
 
 
 def convert(
-    source: "Network | StrPath",
+    source: "Network | Fit[Network] | StrPath",
     target: "StrPath",
     *,
     variant: str | None = None,
@@ -71,6 +73,7 @@ def convert(
 
     Formulas take the options `symbols`, `derivatives` and `digits`. Only `force` replaces a file.
     """
+    from netspec.fit import Fit
     from netspec.saving import refuse_input
 
     path, suffix = Path(target), Path(target).suffix.lower()
@@ -83,7 +86,8 @@ def convert(
     if isinstance(source, str | os.PathLike):
         net, notes = _read(Path(source), variant, set)
     else:
-        net, notes = source.overlay(set, variant=variant) if set or variant is not None else source, []
+        net, notes = source.network if isinstance(source, Fit) else source, []
+        net = net.overlay(set, variant=variant) if set or variant is not None else net
     refuse_input(path, net.source.named_files())
     if write is None:
         net.save(path, force=force)
@@ -107,8 +111,7 @@ def _write(path: Path, content: Any) -> None:
 
         write_table([content], path)
     else:
-        with replacing(path) as scratch:
-            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+        write_bytes(path, content.encode() if isinstance(content, str) else content)
 
 
 def _read(path: Path, variant: str | None, changes: "Changes") -> tuple["Network", list[str]]:
@@ -130,7 +133,10 @@ def _function(table: dict[str, str], path: Path, verb: str) -> Callable[..., Any
     suffix, place = path.suffix.lower(), Place(str(path))
     if suffix not in table:
         hint = f"the name must end in one of .toml, {', '.join(table)}"
-        raise NetspecError(Problem(f"netspec cannot {verb} a network as {quoted(suffix)}", hint, place=place))
+        if verb == "read" and suffix == ".xlsx":
+            hint = LEARN_FROM_IT
+        message = f"netspec cannot {verb} a network as {quoted(suffix)}" if suffix else "has no extension"
+        raise NetspecError(Problem(message, hint, place=place))
     module, _, name = table[suffix].rpartition(".")
     try:
         function: Callable[..., Any] = getattr(import_module(f"{__name__}.{module}"), name)

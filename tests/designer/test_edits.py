@@ -5,8 +5,9 @@ import tomllib
 import pytest
 
 import netspec
-from netspec.designer.desk import Desk, Drag, View
+from netspec.designer.desk import Desk, Drag
 from netspec.designer.home import Home
+from netspec.designer.shelf import View
 
 GROUPS = """
 inputs = ["a", "b"]
@@ -156,7 +157,7 @@ def test_random_edits_give_the_graph_that_was_asked_for(desk, edit, start):
     rng, text = random.Random(len(start)), start
 
     def graph():
-        return desk._design(desk.check(text)["id"]).graph
+        return desk._shelf.design(desk.check(text)["id"]).graph
 
     for step in range(60):
         nodes, edges = set(graph()), set(graph().edges)
@@ -308,3 +309,59 @@ def test_an_average_of_restarts_does_not_replace_the_design(desk, text, car_path
     with pytest.raises(netspec.NetspecError, match="larger network"):
         desk.accept(design)
     assert netspec.load(car_path.with_name(desk.keep(design)["name"])).evaluate()
+
+
+@pytest.mark.parametrize("variant", [None, "v"])
+@pytest.mark.parametrize("name", ["offered", "gate"])
+def test_deleting_a_mask_leaves_a_plain_softmax(edit, name, variant):
+    text = f"""
+        inputs = {{ a = {{}}, offered.columns = ["p", "q"] }}
+        outputs = ["y"]
+        variants.v = {{}}
+        nodes.gate = {{ size = 2, from = {{ a = [1, -1] }}, activation = "step" }}
+        nodes.y = {{ size = 2, from = {{ a = 1 }}, activation = "softmax", mask = "{name}" }}
+    """
+    net = netspec.loads(edit(text, "delete", variant, name=name), variant=variant)
+    case = {"a": 1} | ({"p": 0, "q": 1} if name == "gate" else {})
+    assert net.answer(case).values["y[0]"] == pytest.approx(0.5)
+
+
+MATRICES = """
+inputs = ["a", "b"]
+outputs = ["y", "z"]
+variants.v = {}
+nodes.h = { size = 2, from = { inputs = { value = [[1, 2], [3, 4]], min = 1 } }, bias = [-5, 6] }
+nodes.y = { from = { h = [2, 3] } }
+nodes.z = { size = 3, from = { h = [[1, 2], [3, 4], [5, 6]] }, activation = "linear" }
+"""
+
+
+@pytest.mark.parametrize("variant", [None, "v"])
+@pytest.mark.parametrize("one_edge_was_set", [False, True])
+def test_a_group_grows_without_changing_the_answers(edit, one_edge_was_set, variant):
+    text = (
+        edit(MATRICES, "weight", source="h[0]", target="y", key="value", value=7)
+        if one_edge_was_set
+        else MATRICES
+    )
+    old = netspec.loads(text)
+    new = netspec.loads(edit(text, "describe", variant, name="h", key="size", value=5), variant=variant)
+    assert dict(old.weights).items() <= dict(new.weights).items()
+    assert new.answer({"a": 0.3, "b": -1}).outputs == old.answer({"a": 0.3, "b": -1}).outputs
+    assert new.weights["h[4]", "y"] == 0
+    assert len({new.weights["a", f"h[{k}]"] for k in (2, 3, 4)}) == 3
+
+
+@pytest.mark.parametrize("size", [1, None])
+def test_a_group_shrinks_to_its_first_members_and_grows_again(edit, size):
+    def weights(text):
+        found = netspec.loads(text).weights
+        return {tuple(end.replace("h[0]", "h") for end in edge): found[edge] for edge in found}
+
+    with_members = edit(MATRICES, "weight", source="h[1]", target="y", key="value", value=7)
+    for text in (MATRICES, edit(with_members, "bias", name="h[1]", key="value", value=7)):
+        small = edit(text, "describe", name="h", key="size", value=size)
+        assert weights(small) == {edge: w for edge, w in weights(text).items() if "h[1]" not in edge}
+        assert len(weights(edit(small, "describe", name="h", key="size", value=2))) == len(weights(text))
+    with pytest.raises(netspec.NetspecError, match="whole number"):
+        edit(MATRICES, "describe", name="h", key="size", value=2.5)

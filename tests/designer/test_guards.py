@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from netspec.designer.desk import Desk, View
+from netspec.designer.desk import Desk
 from netspec.designer.home import Home
 from netspec.designer.server import MOST_BYTES
+from netspec.designer.shelf import View
 from netspec.errors import NetspecError
 
 NET = 'inputs = ["a"]\noutputs = ["y"]\nnodes.y.from = { a = 1 }\n'
@@ -70,7 +71,7 @@ def test_oversized_and_malformed_requests_are_refused(serve, spec):
     assert send(url, "api/check", "0\r\n\r\n", Transfer_Encoding="chunked")[0] == 411
     for body in ("{", "[]", '{"text": 1}', '{"text": "\\ud800"}', '{"text": "", "path": "x"}', '{"self": 1}'):
         assert send(url, "api/check", body)[0] == 400
-    assert send(url, "api/_open", {})[0] == 404
+    assert send(url, "api/_current", {})[0] == 404
     assert send(url, "api/survey", {"id": "gone"})[0] == 410
     for name in ("../server.py", "..%2Fserver.py", "net.toml"):
         assert send(url, name)[0] == 404

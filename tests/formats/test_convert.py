@@ -95,6 +95,12 @@ def test_convert_applies_overlays_and_reports_its_files(cli, car_path):
     assert netspec.load("back.toml").weights["unsafe", "reject"] == 6
 
 
+def test_a_fit_is_converted_as_its_network(car, tmp_path):
+    fit = car.train(epochs=2)
+    netspec.convert(fit, tmp_path / "fit.json")
+    assert dict(formats.load(tmp_path / "fit.json").weights) == dict(fit.network.weights)
+
+
 def test_no_file_is_replaced_unless_forced_and_no_input_ever(cli, car_path, tmp_path):
     for name in ("mine.py", "mine.toml", "mine.nodes.csv"):
         (tmp_path / name).write_text("# mine")
@@ -115,6 +121,8 @@ def test_no_file_is_replaced_unless_forced_and_no_input_ever(cli, car_path, tmp_
         (["net.onnx", "back.toml"], "cannot read"),
         (["absent.dot", "back.toml"], "absent.dot: cannot be read"),
         (["car.csv", "back.toml"], "not a table of edges"),
+        (["rows.xlsx", "back.toml"], "netspec new"),
+        (["car.toml", "xlsx"], "has no extension"),
         (["car.toml", "car.py", "--symbols"], "for formulas"),
         (["car.toml", "car.js", "--set", "nodes.reject.from=['costly']"], "is not set"),
     ],

@@ -14,7 +14,7 @@ import networkx as nx
 from netspec.data.tables import Table, read_table
 from netspec.data.tables.spelling import spelled
 from netspec.errors import DataError, NetspecError, Problem, SpecError, listed
-from netspec.formats import graphs
+from netspec.formats import LEARN_FROM_IT, graphs
 from netspec.formats.draft import Draft, read_bytes, read_text, refusal
 from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, number
 from netspec.formats.simulators import neat
@@ -200,7 +200,7 @@ def read_tables(path: Path) -> Draft:
         edges = read_table(path, expect=[*(name for pair in _ENDS for name in pair), "weight"])
         ends = next((pair for pair in _ENDS if all(map(edges.find, pair))), None)
         if ends is None:
-            hint = "name two columns source and target; or use the file from a spec, under [edges] or [data]"
+            hint = f"{LEARN_FROM_IT}; for edges, name two columns source and target, or use [edges] in a spec"
             raise refusal(f"is not a table of edges: its columns are {listed(edges.names)}", hint)
         if beside.exists():
             nodes = read_table(beside, expect=["name", "kind"])
