@@ -11,7 +11,6 @@ from netspec.data.dataset import Dataset, read_dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import TEST, VALIDATION, Sides, hold_out
 from netspec.data.tables import Table, read_chunks, read_table
-from netspec.edge_file import read_edges as read_edges
 from netspec.errors import DataError, Place, Problem, listed, quoted
 from netspec.spec.source import Source, relative
 
@@ -31,10 +30,9 @@ def _request(source: Source, encoding: Encoding, rows: Rows) -> dict[str, Any]:
         own = [source.path(name).resolve() for name in (data.file, data.test_file) if name]
         if Path(rows).resolve() in own:
             return {**request, "columns": data.columns, "sheet": data.sheet}
-        by_position = bool(data.columns) and not _has_header(rows, request)
-    else:
-        by_position = isinstance(rows, list | np.ndarray) and len(rows) > 0 and not isinstance(rows[0], dict)
-    return {**request, "columns": data.columns} if by_position else request
+        if not data.columns or _has_header(rows, request):
+            return request
+    return {**request, "columns": data.columns}
 
 
 def _has_header(path: Rows, request: dict[str, Any]) -> bool:
@@ -98,7 +96,7 @@ def split_by(source: Source, table: Table | None = None) -> list[str] | None:
 
     Those of an earlier training still do, unless the `table` lacks some of them.
     """
-    earlier = source.trained.get("split_by")
+    earlier = source.spec.trained.split_by if source.spec.trained else None
     is_usable = earlier and (table is None or all(map(table.find, earlier)))
     return source.spec.data.split_by or (earlier if is_usable else None)
 

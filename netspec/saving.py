@@ -27,7 +27,7 @@ def refuse_unfit(path: Path) -> None:
     """Raise if no spec could be saved here, before the work of making one."""
     if path.suffix.lower() not in ("", ".toml"):
         raise _refusal(path, "a spec is TOML", "end the name in .toml")
-    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))  # noqa: PTH110
+    folder = next(filter(os.path.exists, path.absolute().parents), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK) or os.path.isdir(path):  # noqa: PTH112
         raise _refusal(path, "cannot be written")
 

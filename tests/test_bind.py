@@ -123,6 +123,19 @@ def test_targets_that_do_not_fit_the_output_are_refused(output, node, targets, s
         network(output=output, **node).train({"a": [1, 2], "y": targets})
 
 
+def test_the_last_member_of_an_output_group_still_reads_its_own_column():
+    net = network(members=["u", "v"]).overlay({'nodes."y[v]"': False})
+    fit = net.train({"a": [1, 2], "u": [10, 20], "y": [0, 0]}, optimizer="least_squares")
+    assert fit.network.predict({"a": 3}) == {"y[u]": pytest.approx([30])}
+
+
+def test_a_file_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~old.csv").write_text("a,y\n1,2\n")
+    network(data={"file": "~old.csv"}).save("out/net.toml")
+    assert len(netspec.load("out/net.toml").split().train) == 1
+
+
 def test_a_mask_zeroes_a_class_and_a_masked_answer_is_refused():
     soft = {"activation": "softmax", "members": ["p", "q", "r"], "mask": "on", "from": {"a": [0, 1, 2]}}
     net = network({"a": {}, "on": {"columns": ["p", "q", "r"]}}, **soft)

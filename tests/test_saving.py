@@ -122,6 +122,16 @@ def test_scales_are_never_refitted(rows, form, tmp_path):
     assert second.encoding.inputs.center.tolist() == first.encoding.inputs.center.tolist()
 
 
+def test_the_scale_of_an_output_that_only_a_stage_names_is_saved_and_never_refitted(tmp_path):
+    nodes = {"h": {"from": "b", "activation": "linear"}, "z": {"from": "h"}}
+    train = {"epochs": 2, "stages": [{"outputs": {"h": {"column": "c", "scale": "minmax"}}}, {}]}
+    net = netspec.from_dict({"inputs": ["b"], "nodes": nodes, "outputs": "z", "train": train})
+    for c in ([10, 30], [500, 900]):
+        net.train({"b": [0, 1], "c": c, "z": [0, 1]}).network.save(tmp_path / f"{c[0]}.toml")
+        net = netspec.load(tmp_path / f"{c[0]}.toml")
+        assert dict(net.spec.train.stages[0].outputs["h"].scale) == {"center": 10, "spread": 20}
+
+
 def test_the_data_path_follows_the_spec(car, tmp_path):
     fit = car.train(epochs=3)
     fit.network.save(tmp_path / "out" / "car.toml")

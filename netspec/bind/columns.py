@@ -160,8 +160,8 @@ def _targets(graph: Graph, name: str, key: Key, output: Output, row: dict[int, i
     """One for a node or a softmax; for any other group, one for each member."""
     nodes = graph.nodes(name).tolist()
     is_softmax = graph.plan.block_of(nodes[0]).activation == "softmax"
-    for part in [nodes] if is_softmax else [[node] for node in nodes]:
-        is_whole = len(part) == len(nodes)
+    is_whole = is_softmax or output.column or len(graph.roster.spans[name]) == 1
+    for part in [nodes] if is_whole else [[node] for node in nodes]:
         yield Target(
             name=name if is_whole else graph.names[part[0]],
             key=key,

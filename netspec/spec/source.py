@@ -60,7 +60,7 @@ class Source:
 
     def path(self, written: str) -> Path:
         """A path from the spec, as short as it can be said from the working folder."""
-        full = Path(os.path.normpath(self.folder / Path(written).expanduser()))
+        full = Path(os.path.normpath(self.folder / _expanded(written)))
         return full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full
 
     def existing_file(self, table: str, key: str) -> Path:
@@ -148,6 +148,10 @@ class Source:
             raise type(error)(*self.locate_all(error.problems)) from None
 
 
+def _expanded(written: str) -> Path:
+    return Path(os.path.expanduser(written))  # noqa: PTH111 (Path.expanduser raises on a name like ~old.csv)
+
+
 def plain(value: Any) -> Any:
     """Python values as TOML would have given them: no tuples, arrays or paths, and no None."""
     if isinstance(value, Mapping):
@@ -194,7 +198,7 @@ def rebased(document: Document, old: Path, new: Path) -> Document:
     result = dict(document)
     for table, key in FILE_KEYS:
         written = result[table].get(key) if isinstance(result.get(table), dict) else None
-        if isinstance(written, str) and not Path(written).expanduser().is_absolute():
+        if isinstance(written, str) and not _expanded(written).is_absolute():
             result[table] = {**result[table], key: relative(old / written, new)}
     if isinstance(result.get("variants"), dict):
         result["variants"] = {
