@@ -89,6 +89,7 @@ def _styled(theme: Theme) -> Iterator[None]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-7, 10),
         "grid.color": theme.tint(theme.line, 0.2),
         "grid.linewidth": 0.6,
         "lines.linewidth": 1.8,
@@ -136,9 +137,11 @@ def extent(*arrays: Floats) -> tuple[float, float]:
     return float(low - pad), float(high + pad)
 
 
-def ramp(theme: Theme, signed: bool = False) -> Colormap:
-    stops = [theme.negative, theme.paper] if signed else [theme.tint(theme.positive, 0.04)]
-    return LinearSegmentedColormap.from_list("ramp", [*stops, theme.positive])
+def ramp(theme: Theme, low: float = 0, high: float = 1) -> Colormap:
+    """For values from `low` to `high`: deeper away from 0, in the colour of their sign."""
+    below, above = [theme.negative] * (low < 0), [theme.positive] * (high > 0)
+    faint = theme.paper if below and above else theme.tint(theme.signed(low + high), 0.04)
+    return LinearSegmentedColormap.from_list("ramp", [*below, faint, *above])
 
 
 def legend(plot: Plot, entries: Sequence[tuple[Any, object]]) -> None:

@@ -26,6 +26,7 @@ def response_curves(
     *,
     trained: Range | None = None,
     points: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    joined: bool = True,
     xlabel: str = "",
     xlevels: Levels | None = None,
     title: str = "",
@@ -34,7 +35,9 @@ def response_curves(
     """A panel for each node's values over `x`, shaded outside the `trained` range.
 
     `points` gives (x, y) data for some of the nodes. `xlevels` maps words to positions, for the ticks.
+    Values that are not `joined`, as those of categories, are dots.
     """
+    dots = {} if joined else {"linestyle": "", "marker": "o"}
     with _panels(values, theme, title, 1.7, xlabel, "") as (plot, panels):
         entries: dict[str, Any] = {}
         for name, axes in panels.items():
@@ -42,10 +45,10 @@ def response_curves(
             if points and name in points:
                 data = paired(f'the points of "{name}"', *points[name])
                 entries["data"] = marks.points(axes, *data, plot.theme.negative, size=10)
-            marks.line(axes, along, response, color=plot.theme.positive)
+            marks.line(axes, along, response, color=plot.theme.positive, **dots)
             _name_levels(axes, xlevels, None)
             low, high = extent(along)
-            axes.set_xlim(low, high)
+            axes.set_xlim((low, high) if joined else (low - 0.5, high + 0.5))
             for start, end in ((low, trained[0]), (trained[1], high)) if trained else ():
                 if start < end:
                     shade = axes.axvspan(start, end, color=plot.theme.line, alpha=0.18, linewidth=0)
@@ -75,19 +78,19 @@ def response_maps(
         for name, axes in panels.items():
             grid = floats(f'the response of "{name}"', values[name], len(y), len(x))
             low, high = extent(grid)
-            signed = low < 0 < high
-            limits = (-max(-low, high), max(-low, high)) if signed else (low, high)
+            limits = (-max(-low, high), max(-low, high)) if low < 0 < high else (low, high)
             mesh = axes.pcolormesh(
                 x[columns],
                 y[rows],
                 grid[rows, columns],
-                cmap=ramp(plot.theme, signed),
+                cmap=ramp(plot.theme, low, high),
                 clim=limits,
                 rasterized=True,
             )
             scale = plot.figure.colorbar(mesh, axes.inset_axes((1.04, 0, 0.06, 1))).ax
             scale.spines[:].set_visible(False)
             scale.tick_params(labelsize=7, length=2)
+            scale.locator_params("y", nbins=5)
             _name_levels(axes, xlevels, ylevels)
             axes.grid(False)
             axes.tick_params(labelleft=(cell := axes.get_subplotspec()) is not None and cell.is_first_col())

@@ -21,10 +21,3 @@ def finish(svg: bytes, tooltips: Mapping[str, str]) -> bytes:
 
     text = re.sub(r"<!--.*?-->\n?", "", svg.decode(), flags=re.DOTALL)
     return _TITLE.sub(retitle, text[text.index("<svg") :]).encode()
-
-
-def is_rendered(start: bytes) -> bool:
-    """Whether an SVG begins as those of this package do. Other tools, editors too, put an XML prolog first."""
-    return start.startswith(b"<svg ") and (
-        b'<g id="graph0" class="graph"' in start or b">Matplotlib v" in start
-    )

@@ -132,7 +132,9 @@ def importance(net: Subject, rows: Rows = None, **look: Any) -> Plot:
 @picture.rendering()
 def importance_bars(shares: Mapping[str, float], **look: Any) -> Plot:
     """Of an overview's `inputs` or `nodes`."""
-    return plots.bars(shares, xlabel="share of the output's swing", **look)
+    return plots.bars(
+        {name: 100 * share for name, share in shares.items()}, xlabel="% of the output's swing", **look
+    )
 
 
 def _sides(net: Network, rows: Rows) -> dict[str, Dataset]:

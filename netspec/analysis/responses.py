@@ -72,7 +72,12 @@ def response(
     if len(axes) == 1:
         points = _data_points(net, space, rows) if len(space.axes) == 1 else None
         return plots.response_curves(
-            steps[0], values, trained=trained[0] if trained else None, points=points, **names
+            steps[0],
+            values,
+            trained=trained[0] if trained else None,
+            points=points,
+            joined=axes[0].ordered,
+            **names,
         )
     maps = {name: flat.reshape(len(steps[0]), -1).T for name, flat in values.items()}
     box = (trained[0], trained[1]) if trained and not (axes[0].words or axes[1].words) else None
@@ -121,7 +126,7 @@ def _spanned(axis: Axis, span: Span | None) -> Axis:
 
 
 def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tuple[list[int], int]:
-    """The nodes to show, and how many are left out. Outputs come last, and are the last to be left out."""
+    """The nodes to show, and how many are left out. Outputs come first."""
     graph, outputs = net.graph, set(net.encoding.scored)
     for name in names or ():
         if not len(graph.nodes(name)):
@@ -141,8 +146,8 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
         nodes = [
             n for n in graph.declared_order.tolist() if n in outputs or (reached[n] and n >= plan.inputs)
         ]
-        nodes.sort(key=outputs.__contains__)
-    return nodes[-MOST_PANELS:], max(len(nodes) - MOST_PANELS, 0)
+        nodes.sort(key=lambda node: node not in outputs)
+    return nodes[:MOST_PANELS], max(len(nodes) - MOST_PANELS, 0)
 
 
 def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floats, Floats]]:

@@ -79,7 +79,7 @@ def test_hand_numbers_are_left_out_of_the_test_of_the_wiring(car):
     assert kinds["constant"].record.mean("accuracy") == pytest.approx(0.70, abs=0.005)
 
 
-def test_a_dense_softmax_has_no_rewiring_and_still_gets_baselines(car):
+def test_a_dense_softmax_has_no_rewiring_and_is_not_set_against_itself(car):
     nodes = {
         "h": {"from": ["inputs"], "size": 2},
         "class": {"from": ["h"], "activation": "softmax", "members": ["unacc", "acc", "good", "vgood"]},
@@ -88,7 +88,10 @@ def test_a_dense_softmax_has_no_rewiring_and_still_gets_baselines(car):
     net = netspec.from_dict(document | {"train": {"epochs": 30, "restarts": 1}}, folder=car.source.folder)
     result = netspec.compare(net, folds=2, workers=1)
     assert "no rewiring" in result.notes[0]
-    assert [entry.record.parameters for entry in result.entries] == [24, 24, 24, 0]
+    assert "itself the dense net" in result.notes[1]
+    assert [entry.record.parameters for entry in result.entries] == [24, 24, 0]
+    bounded = netspec.compare(net.overlay({"nodes.h.bias": {"max": 0}}), folds=2, workers=1)
+    assert (bounded.entries[1].kind, bounded.entries[1].record.parameters) == ("dense", 24)
     with pytest.raises(netspec.NetspecError, match="different things"):
         netspec.compare(net, car)
 

@@ -124,6 +124,11 @@ def test_a_baseline_can_be_one_other_case(car):
     assert explain(car, CAR, baseline={"safety": "med"}).inputs == dict.fromkeys(CAR, 0)
 
 
+def test_a_fit_is_explained_by_its_network(car):
+    fit = car.train(restarts=1, epochs=3)
+    assert explain(fit, CAR).inputs == explain(fit.network, CAR).inputs
+
+
 def test_the_flip_is_the_smallest_there_is(car):
     everything = np.array(list(itertools.product(*(range(len(words)) for words in LEVELS.values()))))
     spans, rejected = everything.max(axis=0), reject(everything) >= 0.5

@@ -14,7 +14,7 @@ def net_of(inputs, weights, **data):
 
 
 def test_a_response_goes_beyond_the_training_range_and_marks_it():
-    hidden, output = plots.response(
+    output, hidden = plots.response(
         net_of(["x"], {"x": 1}, x=X, y=np.sin(X)), over={"x": (-5, 5)}
     ).figure.axes
     x, y = output.lines[-1].get_data()
@@ -32,8 +32,15 @@ def test_a_map_has_the_first_input_across_and_holds_the_others():
 
 def test_a_response_leaves_out_nodes_that_cannot_respond(car):
     panels = plots.response(car, "safety").figure.axes
-    assert [axes.get_title("left") for axes in panels] == ["unsafe", "reject"]
+    assert [axes.get_title("left") for axes in panels] == ["reject", "unsafe"]
     assert [tick.get_text() for tick in panels[1].get_xticklabels()] == ["low", "med", "high"]
+
+
+def test_categories_are_not_joined_by_a_line():
+    nodes = {"y": {"from": {"c": [1, 3, 2]}, "activation": "linear"}}
+    net = netspec.from_dict({"inputs": {"c": {"categories": list("pqr")}}, "nodes": nodes, "outputs": ["y"]})
+    (dots,) = plots.response(net).figure.axes[0].lines
+    assert (dots.get_linestyle(), list(dots.get_ydata())) == ("None", [1, 3, 2])
 
 
 def test_the_plots_of_a_fit_show_its_own_numbers(car):

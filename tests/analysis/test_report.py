@@ -93,8 +93,11 @@ def test_a_trained_spec_is_reported_beside_the_spec_that_it_came_from(car_path):
 def test_a_spec_without_weights_or_data_still_gets_a_page_and_other_files_are_kept(tmp_path):
     net = netspec.from_dict({"inputs": ["a"], "nodes": {"y": {"from": ["a"]}}, "outputs": ["y"]})
     (path := tmp_path / "mine.html").write_text("my own page")
-    with pytest.raises(netspec.NetspecError, match="not a report"):
+    with pytest.raises(netspec.NetspecError, match="not replaced"):
         report(net, path)
     assert path.read_text() == "my own page"
     report(net, path, force=True)
     assert "left to training" in report(net, path).path.read_text()
+    path.write_text(path.read_text().replace("</h1>", " (draft)</h1>"))
+    with pytest.raises(netspec.NetspecError, match="was edited"):
+        report(net, path)

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 from renderer import RenderError, plots
 
@@ -60,6 +61,12 @@ def test_bars_keep_the_largest_and_say_so():
     plot = plots.bars({"a": 1, "b": -3, "c": 2}, most=2)
     assert [bar.get_width() for bar in plot.figure.axes[0].patches] == [-3, 2]
     assert "(the 2 largest of 3)" in words(plot)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_map_is_deepest_far_from_zero_in_the_colour_of_its_sign(sign):
+    plot = plots.response_maps(X, X, {"y": sign * (1 + np.eye(9))})
+    assert to_hex(plot.figure.axes[0].collections[0].to_rgba(2.0 * sign)) == plot.theme.signed(sign)
 
 
 def test_the_training_range_is_marked():

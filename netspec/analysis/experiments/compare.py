@@ -109,10 +109,11 @@ def compare(
     data = parts.dataset(net)
     judge, names = Judge(specs, data, metric), _names(specs)
     runners, notes = _with_rewirings(specs, names, rewirings)
-    runners += [
-        _Runner("dense net", "dense", rivals.layered(net, judge.targets, data, hidden=True)),
-        _Runner("linear model", "linear", rivals.layered(net, judge.targets, data, hidden=False)),
-    ]
+    if rivals.is_twin(net, dense := rivals.layered(net, judge.targets, data, hidden=True)):
+        notes.append(f"{names[0]} is itself the dense net of its size.")
+    else:
+        runners.append(_Runner("dense net", "dense", dense))
+    runners.append(_Runner("linear model", "linear", rivals.layered(net, judge.targets, data, hidden=False)))
 
     trials = parts.trials([runner.net for runner in runners])
     batch = run_trials(list(chain.from_iterable(trials)), **running)

@@ -64,6 +64,19 @@ def layered(net: Network, targets: Sequence[Target], data: Dataset, *, hidden: b
     return from_dict(document, folder=net.source.folder)
 
 
+def is_twin(a: Network, b: Network) -> bool:
+    """Whether the two differ in nothing that training sees."""
+
+    def traits(net: Network) -> list[Any]:
+        plan, encoding = net.graph.plan, net.encoding
+        arrays = plan.source, plan.target, plan.mask, net.graph.parameters.free
+        targets = [target._replace(name="", key=()) for target in encoding.targets]
+        scales = encoding.inputs.method, encoding.outputs.method
+        return [plan.blocks, *(array.tobytes() for array in arrays), targets, scales, net.spec.train]
+
+    return traits(a) == traits(b) and not has_beliefs(a) and not has_beliefs(b)
+
+
 def _output_node(net: Network, target: Target, data: Dataset) -> Document:
     if target.classes:
         node = net.encoding.scored[target.rows[0]]

@@ -11,6 +11,7 @@ from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.flips import Flip, Search
 from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.explaining.shapley import shares
+from netspec.analysis.origins import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
 from netspec.analysis.space import Case, Space, written
 from netspec.arrays import Floats
@@ -91,7 +92,7 @@ class Explanation:
 
 
 def explain(
-    net: Network,
+    net: Subject,
     case: Mapping[str, Any],
     *,
     output: str | None = None,
@@ -103,6 +104,7 @@ def explain(
     The baseline is the average over `rows`, or the training rows, or else over the inputs' ranges. A `baseline`
     is one other case instead; inputs that it leaves out are as in `case`.
     """
+    net, baseline = network_of(net), dict(() if baseline is None else baseline)
     probe, outcome, names = Probe(net), outcome_of(net, output), net.graph.names
     raw, seen = net.fitted_encoding.filled(net.case(case)[:, None]), known_rows(net, rows)
     space, values = Space.of(net, seen.raw if seen else None), net.run(raw, np.array(outcome.nodes))

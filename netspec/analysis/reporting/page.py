@@ -7,8 +7,6 @@ from typing import Any
 from renderer.text import number, printable
 from renderer.themes import THEMES
 
-GENERATOR = '<meta name="generator" content="netspec">'
-
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper); margin: 0 auto;
   padding: 2rem 1.25rem 4rem; max-width: 82rem; overflow-wrap: anywhere }
@@ -96,7 +94,7 @@ def document(title: str, opening: Iterable[object], sections: dict[str, list[Mar
     ]
     head = [
         '<meta charset="utf-8">',
-        GENERATOR,
+        '<meta name="generator" content="netspec">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         '<meta http-equiv="Content-Security-Policy"'
         " content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",

@@ -13,10 +13,10 @@ from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
-from netspec.analysis.reporting.page import GENERATOR, document, figures
+from netspec.analysis.reporting.page import document, figures
 from netspec.analysis.reporting.sections import Sections, side_metrics
 from netspec.errors import NetspecError, Place, Problem
-from netspec.files import write_text
+from netspec.files import refuse_unsealed, sealed, write_bytes
 from netspec.fit import Fit
 from netspec.network import Network, StrPath
 from netspec.rows import Rows
@@ -52,7 +52,7 @@ def report(
     """Write the page. An untrained spec that has rows is trained first, unless `train` is off; nothing is saved.
 
     A trained network is compared with `hand`, by default the spec that lies beside its file. `rows` take the place of
-    the spec's own. Unless forced, only an earlier report is replaced.
+    the spec's own. Unless forced, only an earlier report, unedited, is replaced.
     """
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     path, hand = Path(path), hand or origins.origin(net)
@@ -87,7 +87,8 @@ def report(
         "Spec": list(page.source(hand if is_fresh and hand else net)),
     }
     opening = page.opening(is_fresh, metrics, checks)
-    write_text(path, document(net.spec.name or Path(net.source.name).name, opening, sections, theme))
+    text = document(net.spec.name or Path(net.source.name).name, opening, sections, theme)
+    write_bytes(path, sealed(text.encode()))
     return Report(path, net, fit, metrics, checks, problems)
 
 
@@ -97,16 +98,8 @@ def _refuse(path: Path, inputs: list[Path], force: bool) -> None:
         raise NetspecError(
             Problem("a report is an HTML file", "end the name with .html", place=Place(str(path)))
         )
-    try:
-        with path.open("rb") as file:
-            start = file.read(1000)
-    except OSError:
-        return
-    if start and GENERATOR.encode() not in start and not force:
-        hint = "choose another path, or replace it with --force (in Python, force=True)"
-        raise NetspecError(
-            Problem("exists, and is not a report, so it is not replaced", hint, place=Place(str(path)))
-        )
+    if not force:
+        refuse_unsealed(path, "choose another path, or replace it with --force (in Python, force=True)")
 
 
 def _replayed(net: Network, hand: Network) -> Fit[Network] | None:

@@ -1,7 +1,7 @@
 """What each section of a report says."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -160,7 +160,7 @@ class Sections:
                 yield figures(*(plot(pattern.input) for pattern in found.flagged[:2]))
 
     def importance(self, seen: Overview) -> Iterator[Markup]:
-        yield bullets(seen.sentences())
+        yield bullets(replace(seen, residuals={}).sentences())  # The diagnosis has the residuals.
         bars = [plots.importance_bars(seen.inputs, theme=self.theme)] if seen.inputs else []
         yield figures(seen.diagram(theme=self.theme), *bars)
         if seen.knock_outs:
@@ -182,7 +182,7 @@ class Sections:
     def responses(self, seen: Overview) -> Iterator[Markup]:
         if seen.inputs:
             outputs = [target.name for target in self.net.encoding.targets]
-            nodes = None if len(seen.nodes) + len(outputs) <= 24 else [*list(seen.nodes)[:11], *outputs[:1]]
+            nodes = None if len(seen.nodes) + len(outputs) <= 24 else [outputs[0], *list(seen.nodes)[:11]]
             leading = list(seen.inputs)[:2] if len(seen.inputs) > 2 else []
             yield self._plots(plots.response, inputs=leading, nodes=nodes)
 
