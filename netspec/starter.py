@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomlrt
 
 from netspec.analysis.experiments.tuning import choose_decay
@@ -27,6 +28,7 @@ from netspec.spec.text import Document, Text
 MOST_CATEGORIES = 60
 MOST_CLASSES = 1000
 
+_FEW_CODES = 12
 _HIDDEN = "hidden"
 _NAME_COLUMNS = "name the columns in their order, with --columns a,b,c"
 _YES = {"yes", "y", "true", "t", "positive", "pos", "1", "+"}
@@ -58,15 +60,19 @@ def new(
     target: str | None = None,
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
+    classes: bool = False,
     variant: str | None = None,
     set: Changes = (),
     force: bool = False,
 ) -> Started:
     """Write a copy of an `example`, or a spec that predicts the column `target` of the file `data`.
 
-    It is named after them unless a `path` is given. Only `force` replaces a file that differs.
+    It is named after them unless a `path` is given. With `classes`, the target's numbers are names of classes.
+    Only `force` replaces a file that differs.
     """
-    if (example is None) == (data is None) or (example is not None and (target or columns or sheet)):
+    if (example is None) == (data is None) or (
+        example is not None and (target or columns or sheet or classes)
+    ):
         hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
         raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
     out = Path(path or f"{Path(data or example or '').stem}.toml")
@@ -76,7 +82,9 @@ def new(
         beside = example_files(example or "", out)
         text = beside.pop(out).decode()
     else:
-        starter = starter_spec(Path(data), target, folder=folder, columns=columns, sheet=sheet)
+        starter = starter_spec(
+            Path(data), target, folder=folder, columns=columns, sheet=sheet, classes=classes
+        )
         beside, text, notes = {}, starter.text, list(starter.notes)
     source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
     text = rewrite(text, source.document) if variant or set else text
@@ -112,6 +120,7 @@ def starter_spec(
     folder: Path,
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
+    classes: bool = False,
 ) -> Starter:
     """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns."""
     table = read_table(data, expect=[target] if target else [], columns=columns, sheet=sheet)
@@ -120,11 +129,7 @@ def starter_spec(
     blanks = _blanks(table, usable, target)
     if blanks:
         table = read_table(data, expect=[target], columns=columns, sheet=sheet, missing=blanks)
-    goal = kind_of(table, target, MOST_CLASSES)
-    if goal.name == "useless":
-        raise _refusal(
-            table, f"column {quoted(target)} cannot be the target: {goal.reason}", "choose another"
-        )
+    goal, doubts = _goal(table, target, classes)
     inputs, omitted = _inputs(table, usable, target)
     names = _node_names([target, *inputs])
     size, train = _settings(len(table), sum(_width(kind) for kind in inputs.values()), goal)
@@ -169,7 +174,7 @@ def starter_spec(
         "[train]",
         *train,
     ]
-    notes = [*omitted, *_remarks(inputs, target, goal, blanks)]
+    notes = [*doubts, *omitted, *_remarks(inputs, target, goal, blanks)]
     return Starter("\n".join(lines) + "\n", tuple(notes))
 
 
@@ -191,6 +196,29 @@ def _target_column(table: Table, target: str | None) -> str:
     if not len(table):
         raise _refusal(table, "there are no rows under the header", "")
     return found or target
+
+
+def _goal(table: Table, target: str, classes: bool) -> tuple[Kind, list[str]]:
+    """What the target holds, and a note if it may be something else: classes are often coded as 0, 1, 2."""
+    goal = kind_of(table, target, MOST_CLASSES)
+    if goal.name == "useless":
+        raise _refusal(
+            table, f"column {quoted(target)} cannot be the target: {goal.reason}", "choose another"
+        )
+    if goal.words or goal.name == "binary":
+        return goal, []
+    column = table.numbers([target])[0]
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    words = [np.format_float_positional(value, trim="-") for value in values]
+    if classes and (len(words) > MOST_CLASSES or counts.max() == 1):
+        message = f"column {quoted(target)} has {len(words):,} different numbers, too many for classes"
+        raise _refusal(table, message, "leave out --classes")
+    if classes:
+        return Kind("categories", goal.empty, tuple(words), tuple(counts.tolist())), []
+    if len(words) > _FEW_CODES or counts.max() == 1 or (values % 1).any():
+        return goal, []
+    held = f"The target {quoted(target)} holds only {', '.join(words)}"
+    return goal, [f"{held}, and is predicted as a number. If these are classes, add --classes --force."]
 
 
 def _lacks_header(table: Table) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import tomli
 
+import netspec
 from netspec.errors import DataError
 from netspec.starter import starter_spec
 
@@ -70,7 +71,7 @@ def test_each_kind_of_input(start, cells, entry):
     ],
 )
 def test_a_useless_column_is_left_out_and_said_so(start, name, cells, reason):
-    spec, starter = start({name: cells, "x": NUMBERS, "y": [1, 2, 3]})
+    spec, starter = start({name: cells, "x": NUMBERS, "y": NUMBERS})
     assert list(spec["inputs"]) == ["x"]
     (note,) = starter.notes
     assert name in note and reason in note and f"# {note}" in starter.text
@@ -145,3 +146,17 @@ def test_any_text_stays_text(start, seed):
     assert spec["inputs"] == {x: {"categories": words}}
     assert spec["outputs"] == {y: {"positive": words[:1]}}
     assert set(spec["nodes"]) == {"hidden", y}
+
+
+@pytest.mark.parametrize("codes", [["10", "2", "-1"], ["1.0", "2.0", "3.0", ""], ["2", "4"]])
+def test_classes_coded_as_numbers_are_pointed_out_and_can_be_learned_as_classes(start, tmp_path, codes):
+    assert "--classes" in start({"x": [0.5 + at for at in range(len(codes))], "y": codes})[1].notes[0]
+    made = netspec.new(tmp_path / "a.toml", data=tmp_path / "rows.csv", target="y", classes=True)
+    assert not any("--classes" in note for note in made.notes)
+    assert netspec.load(made.path).train(restarts=1).metrics["test"]["y"]["accuracy"] == 1
+
+
+def test_a_measured_target_is_not_taken_for_classes(start, tmp_path):
+    assert start({"x": [1, 5, 2], "y": NUMBERS})[1].notes == ()
+    with pytest.raises(DataError, match="too many for classes"):
+        starter_spec(tmp_path / "rows.csv", "y", folder=tmp_path, classes=True)

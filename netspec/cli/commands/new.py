@@ -22,6 +22,7 @@ def new(
         str | None, typer.Option(metavar="A,B,C", help="Names, for a file with no header.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    classes: Annotated[bool, typer.Option("--classes", help="The target's numbers name classes.")] = False,
     force: Force = False,
 ) -> Result:
     """Start a spec from an example or a table; alone, list the examples."""
@@ -38,6 +39,7 @@ def new(
         target=target,
         columns=[name.strip() for name in columns.split(",")] if columns else None,
         sheet=sheet,
+        classes=classes,
         variant=call.variant,
         set=call.changes or (),
         force=force,
