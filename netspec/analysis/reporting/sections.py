@@ -21,7 +21,7 @@ from netspec.rows import Rows
 from netspec.training.metrics import Scores
 from netspec.version import __version__
 
-_MOST_PLOTTED, _MOST_SOURCE = 4, 50_000
+_MOST_PLOTTED, _MOST_RESPONDING, _MOST_SOURCE = 4, 8, 50_000
 
 
 def side_metrics(net: Network, rows: Rows) -> dict[str, dict[str, Scores]]:
@@ -180,11 +180,14 @@ class Sections:
             yield table(["node", "meaning", "lowest correlation"], body, left=2)
 
     def responses(self, seen: Overview) -> Iterator[Markup]:
-        if seen.inputs:
-            outputs = [target.name for target in self.net.encoding.targets]
-            nodes = None if len(seen.nodes) + len(outputs) <= 24 else [outputs[0], *list(seen.nodes)[:11]]
-            leading = list(seen.inputs)[:2] if len(seen.inputs) > 2 else []
-            yield self._plots(plots.response, inputs=leading, nodes=nodes)
+        if not seen.inputs:
+            return
+        nodes, targets = None, self.net.encoding.targets
+        if max(len(seen.nodes), len(targets)) > _MOST_RESPONDING:
+            nodes = [targets[0].name, *list(seen.nodes)[:_MOST_RESPONDING]]
+            yield aside("The first output, and the nodes that matter most. netspec plot shows any others.")
+        leading = list(seen.inputs)[:2] if len(seen.inputs) > 2 else []
+        yield self._plots(plots.response, inputs=leading, nodes=nodes)
 
     def changes(self) -> Iterator[Markup]:
         if self.hand is None or np.isnan(self.hand.given).all():
