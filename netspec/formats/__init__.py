@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from netspec.spec.source import Changes
 
 _TABLES = (".csv", ".tsv", ".parquet")
-LEARN_FROM_IT = "to learn from its rows, start a spec: netspec new OUT.toml --data FILE --target COLUMN"
+LEARN_FROM_IT = "to learn from its rows, start a spec: netspec new --data FILE --target COLUMN"
 
 READERS = {
     ".graphml": "graphs.files.read_graphml",
@@ -53,6 +53,11 @@ class Conversion:
     files: list[Path]
     notes: list[str]
     """What the user should know of how the source was read."""
+
+
+def is_spec(path: Path) -> bool:
+    """A spec may be called anything, so only the endings of other formats count."""
+    return path.suffix.lower() not in READERS.keys() | WRITERS.keys() - {".txt"}
 
 
 def load(path: "StrPath", *, variant: str | None = None, set: "Changes" = ()) -> "Network":
@@ -118,8 +123,7 @@ def _read(path: Path, variant: str | None, changes: "Changes") -> tuple["Network
     from netspec import loading
     from netspec.formats.draft import in_file
 
-    # A spec may be called anything, so only the endings of other formats count.
-    if path.suffix.lower() not in READERS.keys() | WRITERS.keys() - {".txt"}:
+    if is_spec(path):
         return loading.load(path, variant=variant, set=changes), []
     try:
         draft = _function(READERS, path, "read")(path)

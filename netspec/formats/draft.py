@@ -1,5 +1,6 @@
 """What every importer makes: a spec's document, not yet compiled, so that overlays can still be laid on it."""
 
+import io
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -7,19 +8,17 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-import chardet
 import numpy as np
 
 from netspec import loading
-from netspec.errors import Place, Problem, SpecError, quoted
+from netspec.data.tables.decoding import encoding_of
+from netspec.errors import DataError, Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.network import Network
 from netspec.settle import IN_MEMORY, MOST_INLINE
 from netspec.spec.names import ALL_INPUTS, looks_like_member
 from netspec.spec.source import Changes, Layer, Source, plain
 from netspec.spec.text import Document
-
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 Edge = tuple[str, str, dict[str, Any]]
 """Source, target, and the keys of its parameter."""
@@ -101,9 +100,12 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """With plain line ends, and no byte order mark."""
     content = read_bytes(path)
-    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise refusal("is not text", "unpack it if it is packed")
+    try:
+        encoding = encoding_of(io.BytesIO(content), str(path))
+    except DataError:  # which speaks of tables
+        raise refusal(
+            "is not text in a known encoding", "unpack it if it is packed, or save it as UTF-8"
+        ) from None
     return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace")).removeprefix("\ufeff")
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from math import isnan
+from math import floor, isnan, log10
 from typing import Any
 
 import numpy as np
@@ -159,9 +159,10 @@ class _Workbook:
         entry = graph.entries[field.name].settings
         span = entry.range if isinstance(entry, Input) else None
         for node in field.features:
-            fill, center = self.encoding.fill[node], self.encoding.inputs.center[node]
+            fill, scaling = self.encoding.fill[node], self.encoding.inputs
+            middle = round(float(scaling.center[node]), 2 - floor(log10(abs(scaling.spread[node]))))
             row, cell = self._entry(graph.names[node], "" if isnan(fill) else f"{fill:g}")
-            value = 1.0 if node in switches else sum(span) / 2 if span else float(f"{center:.3g}")
+            value = 1.0 if node in switches else sum(span) / 2 if span else middle
             self.sheets["Network"].write_number(row, 1, value, self.number_entry)
             self._read(node, cell, f"ISNUMBER({cell})", cell, value)
 

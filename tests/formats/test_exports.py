@@ -266,6 +266,13 @@ def test_a_workbook_names_each_node_and_offers_the_words(car, tmp_path):
     assert outputs_in(path) == pytest.approx(car.answer(first).outputs)
 
 
+def test_a_workbook_starts_a_number_in_the_middle_of_its_scale(tmp_path):
+    pytest.importorskip("xlsxwriter")
+    net = one_node("linear").overlay({"inputs.x.scale": {"center": 2008.0291, "spread": 0.82}})
+    (path,) = netspec.convert(net, tmp_path / "net.xlsx").files
+    assert sheet_rows(path, "Network")[3][:2] == ("x", 2008.029)
+
+
 def test_sentinels_are_only_text_in_a_workbook(tmp_path):
     pytest.importorskip("xlsxwriter")
     openpyxl = pytest.importorskip("openpyxl")

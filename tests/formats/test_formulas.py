@@ -100,6 +100,17 @@ def test_a_one_two_one_net_has_the_textbooks_formula_and_derivatives():
     assert r"\frac{\partial y}{\partial x}" in found.latex()
 
 
+@pytest.mark.parametrize("symbols", [False, True])
+def test_weighted_sums_are_built_and_printed_as_sympy_would(symbols):
+    found = formulas(network("wide"), symbols=symbols)
+    sums = {symbol: sum_ for symbol, sum_ in found.nodes.items() if sum_.is_Add and len(sum_.args) > 5}
+    assert len(sums) > 2
+    lines = found.text(4).splitlines()
+    for symbol, formula in sums.items():
+        assert formula == sympy.Add(*(sympy.Mul(*sympy.Mul.make_args(term)) for term in formula.args))
+        assert not symbols or f"{symbol} = {formula}" in lines
+
+
 def test_the_text_grows_with_the_edges_and_not_with_the_paths():
     def length(depth):
         layers = ["x", *(f"g{k}_" for k in range(depth))]

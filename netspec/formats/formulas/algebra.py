@@ -1,7 +1,9 @@
 """sympy as a language for traced ops, and what sympy's own methods would take too long over."""
 
 import operator
+from bisect import insort
 from collections.abc import Callable, Iterator
+from functools import cmp_to_key
 from itertools import islice
 from math import isinf
 from typing import Any
@@ -11,8 +13,7 @@ import sympy
 Equations = dict[Any, Any]
 """Each sympy symbol to its formula, in an order in which they can be worked out."""
 
-LONG_SUM = 8
-"""A sum of more terms than this is neither simplified nor sorted."""
+_CANONICAL = cmp_to_key(sympy.Basic.compare)
 
 
 def constant(value: float) -> Any:
@@ -21,16 +22,24 @@ def constant(value: float) -> Any:
     return sympy.Integer(int(value)) if value.is_integer() and abs(value) < 1e15 else sympy.Float(value)
 
 
+def is_plain(term: Any) -> bool:
+    """Whether a term is a number, a symbol or a product of those, as the terms of a weighted sum are."""
+    return all(factor.is_Atom for factor in sympy.Mul.make_args(term))
+
+
+# A weighted sum is simple already, and sympy would find that out anew, term by term, at every edge.
+# These two give what it would, with the arguments in its own order.
 def _add(a: Any, b: Any) -> Any:
-    """sympy would go over all the terms again for each one that is added."""
-    terms = sympy.Add.make_args(a)
-    return a + b if len(terms) < LONG_SUM or b == 0 else sympy.Add(*terms, b, evaluate=False)
+    terms = list(sympy.Add.make_args(a))
+    if a is sympy.S.Zero or b is sympy.S.Zero or (b.is_Number and terms[0].is_Number) or not is_plain(b):
+        return a + b
+    insort(terms, b, key=_CANONICAL)
+    return sympy.Add(*terms, evaluate=False)
 
 
 def _multiply(a: Any, b: Any) -> Any:
-    """A weight times a node is simple already, which sympy takes long to find out."""
     if b.is_Symbol and (a.is_Float or a.is_Symbol) and a != b:
-        return sympy.Mul(*((b, a) if a.compare(b) > 0 else (a, b)), evaluate=False)
+        return sympy.Mul(*sorted((a, b), key=_CANONICAL), evaluate=False)
     return a * b
 
 

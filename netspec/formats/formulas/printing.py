@@ -8,7 +8,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from netspec.errors import quoted
-from netspec.formats.formulas.algebra import LONG_SUM, Equations
+from netspec.formats.formulas.algebra import Equations, is_plain
 from netspec.infix import escaped
 from netspec.program import Number
 
@@ -89,7 +89,9 @@ class _Text(StrPrinter):  # type: ignore[misc]
         return _rounded(value, self.digits)
 
     def _print_Add(self, formula: Any, order: str | None = None) -> Any:
-        return super()._print_Add(formula, "none" if len(formula.args) > LONG_SUM else order)
+        if len(formula.args) <= 2 or not all(map(is_plain, formula.args)):
+            return super()._print_Add(formula, order)
+        return " ".join(_signed(self, sorted(formula.args, key=_by_symbols)))
 
     def _print_Mul(self, formula: Any) -> Any:
         """A weight times a node needs none of sympy's search for signs and fractions."""
@@ -115,10 +117,21 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         """A long sum goes over several lines."""
         if not formula.is_Add or len(formula.args) <= 4:
             return self.doprint(formula)
-        terms = formula.args if len(formula.args) > LONG_SUM else formula.as_ordered_terms()
-        first, *others = map(self.doprint, terms)
-        signed = [first, *(term if term.startswith("-") else f"+ {term}" for term in others)]
+        is_sum = all(map(is_plain, formula.args))
+        signed = _signed(
+            self, sorted(formula.args, key=_by_symbols) if is_sum else formula.as_ordered_terms()
+        )
         return " \\\\\n&\\quad ".join(" ".join(signed[at : at + 4]) for at in range(0, len(signed), 4))
+
+
+def _by_symbols(term: Any) -> list[str]:
+    """sympy's order for the terms of a weighted sum, without its search for polynomials. A number comes last."""
+    return [*sorted(symbol.name for symbol in term.free_symbols), "~"]
+
+
+def _signed(printer: Any, terms: list[Any]) -> list[str]:
+    first, *others = map(printer.doprint, terms)
+    return [first, *(f"- {term[1:].lstrip()}" if term.startswith("-") else f"+ {term}" for term in others)]
 
 
 def _rounded(value: Any, digits: int | None) -> str:
