@@ -9,7 +9,7 @@ import tomli
 
 import netspec
 from netspec.errors import DataError
-from netspec.starter import starter_spec
+from netspec.guessing import starter_spec
 
 SPECS = Path(__file__).parents[1] / "specs"
 NUMBERS = [round(row * 0.37 % 5, 2) for row in range(40)]
