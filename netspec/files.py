@@ -48,6 +48,12 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
+def result_path(spec: Path, variant: str | None, suffix: str) -> Path:
+    """STEM[.VARIANT] and a suffix, beside the spec."""
+    middle = "" if variant is None else "." + re.sub(r"[/\\\0]", "_", variant)
+    return spec.parent / f"{spec.stem}{middle}{suffix}"
+
+
 def digest(content: bytes) -> str:
     """The same after a tool such as git has changed the line endings."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]

@@ -13,6 +13,7 @@ import typer
 from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
 from netspec.cli.slips import Commands, refuse_extra
 from netspec.errors import NetspecError
+from netspec.files import result_path
 from netspec.version import __version__
 
 if TYPE_CHECKING:
@@ -70,9 +71,7 @@ class Call:
         return [*variant, *(word for change in self.changes or () for word in ("--set", change))]
 
     def result_path(self, spec: Path, suffix: str) -> Path:
-        """STEM[.VARIANT] and a suffix, beside the spec."""
-        variant = "" if self.variant is None else "." + self.variant.replace("/", "_").replace("\\", "_")
-        return spec.parent / f"{spec.stem}{variant}{suffix}"
+        return result_path(spec, self.variant, suffix)
 
 
 def command(name: str) -> Callable[[Callable[..., Result]], None]:

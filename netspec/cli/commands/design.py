@@ -22,9 +22,9 @@ def design(
     import webbrowser
 
     from netspec.designer.server import serving
-    from netspec.formats import READERS, WRITERS
+    from netspec.formats import is_spec
 
-    if spec.suffix.lower() in READERS.keys() | WRITERS.keys() - {".txt"}:
+    if not is_spec(spec):
         hint = "make one first: netspec convert IN OUT.toml"
         raise NetspecError(Problem("the designer edits only specs", hint, place=Place(str(spec))))
     with serving(spec, variant=call.variant, set=call.changes or (), port=port) as url:

@@ -99,6 +99,7 @@ def _span(word: str, net: "Network") -> tuple[str, tuple[float, float] | None]:
 def _trained_again(call: Call, net: "Network", data: Path | None) -> "Fit[Network]":
     """A trained spec keeps no history, so the spec that it came from is trained."""
     from netspec.analysis import origins
+    from netspec.analysis.experiments.refitting import uninterrupted
 
     if origins.is_trained(net):
         if (hand := origins.origin(net)) is None:
@@ -106,7 +107,4 @@ def _trained_again(call: Call, net: "Network", data: Path | None) -> "Fit[Networ
             raise NetspecError(Problem("a trained spec keeps no learning curve", hint))
         net = hand.overlay(call.changes or (), variant=call.variant)
     with training_bar() as progress:
-        fit = net.train(data, progress=progress)
-    if fit.stop == "interrupted":
-        raise KeyboardInterrupt
-    return fit
+        return uninterrupted(net.train(data, progress=progress))
