@@ -88,7 +88,7 @@ def test_a_jump_runs_exactly_and_trains_through_a_smooth_slope(jump, slope, engi
 
 
 @pytest.mark.parametrize(("dtype", "ulps"), [("float64", 4), ("float32", 6)])
-@pytest.mark.parametrize("activation", ["exp", "log", "tanh", "sigmoid", "softplus", "relu"])
+@pytest.mark.parametrize("activation", ["exp", "log", "tanh", "sigmoid", "softplus", "relu", "sin"])
 def test_compiled_functions_are_accurate_and_keep_infinities_and_nan(activation, dtype, ulps):
     net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": {"x": 1}, "activation": activation}}})
     info = np.finfo(dtype)

@@ -1,20 +1,23 @@
 """The language of `ops.tracing` for LLVM vectors, so that every op compiles to vector instructions.
 
-numba leaves `exp`, `log` and `tanh` as one library call per element, so they are spelled out here. They
-are right to a few units in the last place and keep infinities and NaN; results too small for a normal
+numba leaves `exp`, `log`, `tanh` and `sin` as one library call per element, so they are spelled out here.
+They are right to a few units in the last place and keep infinities and NaN; results too small for a normal
 float become zero.
 """
 
-from functools import cache, partial
-from math import factorial, inf, log, nan, sqrt
+from fractions import Fraction
+from functools import partial
+from math import comb, factorial, frexp, inf, log, nan, pi, sqrt
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numpy.polynomial import Chebyshev, Polynomial
 
 from netspec.ops.tracing import Language
 
 Value = Any  # an LLVM value
+
+_LN2 = Fraction("0.69314718055994530941723212145817656807550013436025")
+_PI = Fraction("3.14159265358979323846264338327950288419716939937510")
 
 
 class Format(NamedTuple):
@@ -22,47 +25,48 @@ class Format(NamedTuple):
     fraction: int  # bits
     offset: int  # of the exponent
     exp_range: tuple[float, float]  # just past where exp reaches zero and infinity
-    exp_terms: int
+    exp_degree: int
     log_terms: int
-    ln2_head: float  # the leading bits of ln 2, so that multiples of it are exact
-    ln2_tail: float
+    sin_terms: int
+    short: int  # a number of so many bits, times a whole number with the rest, is exact
 
 
 _FORMATS = {
-    "double": Format(64, 52, 1023, (-708.4, 710.0), 11, 10, 0.6931471803691238, 1.9082149292705877e-10),
-    "float": Format(32, 23, 127, (-87.4, 88.9), 6, 5, 0.693359375, -2.1219444005469057e-4),
+    "double": Format(64, 52, 1023, (-708.4, 710.0), 6, 10, 11, 32),
+    "float": Format(32, 23, 127, (-87.4, 88.9), 3, 5, 7, 12),
 }
-_FUSE = ("contract",)
 
 
-@cache
-def _exp_series(terms: int) -> list[float]:
-    """2·(exp(r) - 1) / r for |r| <= ½ ln 2: a long Taylor series, less its last Chebyshev terms."""
-    series = Polynomial([2 / factorial(n) for n in range(1, terms + 5)])
-    for degree in range(terms + 3, terms - 1, -1):
-        last = Chebyshev.basis(degree, [-log(2) / 2, log(2) / 2]).convert(kind=Polynomial)
-        series = (series - last * (series.coef[degree] / last.coef[degree])).truncate(degree)
-    return [float(c) for c in series.coef]
+def _pieces(number: Fraction, bits: int, count: int) -> list[float]:
+    """Floats that add up to `number`. All but the last have so few `bits` that their multiples are exact."""
+    if count == 1:
+        return [float(number)]
+    unit = Fraction(2) ** (frexp(number)[1] - bits)
+    head = round(number / unit) * unit
+    return [float(head), *_pieces(number - head, bits, count - 1)]
 
 
 class Vectors:
     """Emits arithmetic on one vector type."""
 
+    flags: tuple[str, ...] = ("contract",)  # LLVM may fuse a product with a sum
+
     def __init__(self, builder: Any, vector: Any) -> None:
         self.builder, self.vector = builder, vector
         self.format = _FORMATS[str(vector.element)]
         self.whole = ir.VectorType(ir.IntType(self.format.bits), vector.count)
+        self._exponents: dict[Value, Value] = {}
 
     def language(self) -> Language:
         builder = self.builder
         comparisons = {"greater": ">", "greater_equal": ">=", "less": "<", "less_equal": "<=", "equal": "=="}
-        own = ("constant", "add", "subtract", "multiply", "minimum", "maximum", "sign", "exp", "log", "log1p")
+        own = ("constant", "add", "subtract", "multiply", "divide", "minimum", "maximum", "sign")
         return {
-            **{name: getattr(self, name) for name in (*own, "tanh")},
+            **{name: getattr(self, name) for name in (*own, "exp", "log", "log1p", "tanh")},
             **{name: partial(builder.fcmp_ordered, symbol) for name, symbol in comparisons.items()},
-            **{name: partial(self.call, name) for name in ("sqrt", "sin", "cos")},
+            **{name: partial(self._wave, name) for name in ("sin", "cos")},
+            "sqrt": partial(self.call, "sqrt"),
             "absolute": partial(self.call, "fabs"),
-            "divide": builder.fdiv,
             "negative": builder.fneg,
             "square": lambda x: self.multiply(x, x),
             "bitwise_and": builder.and_,
@@ -90,13 +94,22 @@ class Vectors:
         return self.builder.call(module.globals.get(full) or ir.Function(module, signature, full), values)
 
     def add(self, a: Value, b: Value) -> Value:
-        return self.builder.fadd(a, b, flags=_FUSE)
+        return self.builder.fadd(a, b, flags=self.flags)
 
     def subtract(self, a: Value, b: Value) -> Value:
-        return self.builder.fsub(a, b, flags=_FUSE)
+        return self.builder.fsub(a, b, flags=self.flags)
 
     def multiply(self, a: Value, b: Value) -> Value:
-        return self.builder.fmul(a, b, flags=_FUSE)
+        return self.builder.fmul(a, b, flags=self.flags)
+
+    def divide(self, a: Value, b: Value) -> Value:
+        """`exp` is itself a quotient, so a / (c + exp(x)), as in a sigmoid, takes a single division."""
+        if isinstance(b, ir.Instruction) and b.opname == "fadd" and b.operands[1] in self._exponents:
+            power, even, odd = self._split_exp(self._exponents[b.operands[1]])
+            above, below = self.add(even, odd), self.subtract(even, odd)
+            a, b = self.multiply(a, below), self.multiply(b.operands[0], below)
+            b = self.add(self.multiply(power, above), b)
+        return self.builder.fdiv(a, b)
 
     def _choose(self, a: Value, symbol: str, b: Value, then: Value, otherwise: Value) -> Value:
         return self.builder.select(self.builder.fcmp_ordered(symbol, a, b), then, otherwise)
@@ -134,40 +147,68 @@ class Vectors:
         return total
 
     def _polynomial(self, x: Value, coefficients: list[float]) -> Value:
-        """Σ c[k]·x^k. One row alone waits on each result, so it takes Estrin's shorter chain, not Horner's."""
-        terms = [self.constant(c) for c in coefficients]
-        while self.vector.count == 1 and len(terms) > 1:
-            pairs = zip(terms[::2], terms[1::2], strict=False)
-            odd = terms[-1:] if len(terms) % 2 else []
-            terms, x = [self.add(a, self.multiply(b, x)) for a, b in pairs] + odd, self.multiply(x, x)
-        total = terms.pop()
-        while terms:
-            total = self.add(self.multiply(total, x), terms.pop())
+        """Σ c[k]·x^k."""
+        total = self.constant(coefficients[-1])
+        for coefficient in coefficients[-2::-1]:
+            total = self.add(self.multiply(total, x), self.constant(coefficient))
         return total
 
-    def _split_exp(self, x: Value) -> tuple[Value, Value]:
-        """Half of 2^k, and 2·(exp(r) - 1), where x = k·ln 2 + r. The half lets k reach past the largest float."""
-        form, constant = self.format, self.constant
+    def _nearest(self, x: Value, plus: int = 0) -> tuple[Value, Value]:
+        """x rounded to a whole number k; and an integer whose lowest bits are those of k + `plus`."""
+        rounder = self.constant(1.5 * 2**self.format.fraction + plus)
+        rounded = self.add(x, rounder)
+        return self.subtract(rounded, rounder), self.builder.bitcast(rounded, self.whole)
+
+    def _remainder(self, x: Value, k: Value, period: Fraction, pieces: int) -> Value:
+        for piece in _pieces(period, self.format.short, pieces):
+            x = self.add(self.multiply(k, self.constant(-piece)), x)
+        return x
+
+    def _split_exp(self, x: Value, shift: int = 0) -> tuple[Value, Value, Value]:
+        """2^(k + shift), even and odd, where exp(x) = 2^k · (even + odd) / (even - odd): Padé's approximant."""
+        form, constant, n = self.format, self.constant, self.format.exp_degree
         x = self.minimum(self.maximum(x, constant(form.exp_range[0])), constant(form.exp_range[1]))
-        # Adding this leaves round(x / ln 2) + offset - 1 in the lowest bits.
-        rounder = constant(1.5 * 2**form.fraction + form.offset - 1)
-        rounded = self.add(self.multiply(x, constant(1 / log(2))), rounder)
-        k = self.subtract(rounded, rounder)
-        r = self.subtract(x, self.multiply(k, constant(form.ln2_head)))
-        r = self.subtract(r, self.multiply(k, constant(form.ln2_tail)))
-        half = self.builder.shl(self.builder.bitcast(rounded, self.whole), self.integer(form.fraction))
-        series = self._polynomial(r, _exp_series(form.exp_terms))
-        return self.builder.bitcast(half, self.vector), self.multiply(series, r)
+        k, bits = self._nearest(self.multiply(x, constant(1 / log(2))), form.offset + shift)
+        power = self.builder.bitcast(self.builder.shl(bits, self.integer(form.fraction)), self.vector)
+        r = self._remainder(x, k, _LN2, 2)
+        square, terms = self.multiply(r, r), [comb(n, j) / comb(2 * n, j) / factorial(j) for j in range(n + 1)]
+        odd = self.multiply(self._polynomial(square, terms[1::2]), r)
+        return power, self._polynomial(square, terms[::2]), odd
 
     def exp(self, x: Value) -> Value:
-        half, rest = self._split_exp(x)
-        return self.multiply(half, self.add(rest, self.constant(2)))
+        half, even, odd = self._split_exp(x, -1)  # 2^k itself may be past the largest float
+        above = self.add(even, odd)
+        value = self.builder.fdiv(self.multiply(half, self.add(above, above)), self.subtract(even, odd))
+        self._exponents[value] = x
+        return value
 
     def tanh(self, x: Value) -> Value:
-        """Built on exp(-2|x|) - 1, which keeps its digits near zero."""
-        half, rest = self._split_exp(self.multiply(self.call("fabs", x), self.constant(-2)))
-        less_one = self.add(self.multiply(half, rest), self.subtract(self.add(half, half), self.constant(1)))
-        return self.call("copysign", self.builder.fdiv(less_one, self.add(less_one, self.constant(2))), x)
+        """(1 - e) / (1 + e) for e = exp(-2|x|), arranged to keep its digits near zero."""
+        power, even, odd = self._split_exp(self.multiply(self.call("fabs", x), self.constant(-2)))
+        less, more = self.subtract(self.constant(1), power), self.add(self.constant(1), power)
+        above = self.subtract(self.multiply(even, less), self.multiply(odd, more))
+        below = self.subtract(self.multiply(even, more), self.multiply(odd, less))
+        return self.call("copysign", self.builder.fdiv(above, below), x)
+
+    def _wave(self, name: str, x: Value) -> Value:
+        """sin x = ±sin r for x = k·π + r, and cos x for x = (k - ½)·π + r. A huge x is left to the C library."""
+        builder, form, constant = self.builder, self.format, self.constant
+        lead = constant(0.5 if name == "cos" else 0)
+        k, bits = self._nearest(self.add(self.multiply(x, constant(1 / pi)), lead))
+        r = self._remainder(x, self.subtract(k, lead), _PI, 4)
+        terms = [(-1) ** n / factorial(2 * n + 1) for n in range(form.sin_terms)]
+        sine = self.multiply(self._polynomial(self.multiply(r, r), terms), r)
+        sine = self.maximum(self.minimum(sine, constant(1)), constant(-1))
+        signed = builder.xor(builder.bitcast(sine, self.whole), builder.shl(bits, self.integer(form.bits - 1)))
+        near, before = builder.bitcast(signed, self.vector), builder.block
+        huge = builder.fcmp_ordered(">", self.call("fabs", x), constant(2.0 ** (form.fraction - form.short)))
+        lanes = ir.IntType(self.vector.count)
+        with builder.if_then(builder.icmp_unsigned("!=", builder.bitcast(huge, lanes), lanes(0)), likely=False):
+            far, inside = builder.select(huge, self.call(name, x), near), builder.block
+        value = builder.phi(self.vector)
+        value.add_incoming(near, before)
+        value.add_incoming(far, inside)
+        return value
 
     def log(self, x: Value) -> Value:
         """x = 2^k·m with m near 1, and log m = 2·atanh((m - 1) / (m + 1))."""
