@@ -108,12 +108,13 @@ def fit(
     kept = [best, *(run for run in runs[1 : stage.settings.keep] if run.stop != "diverged")]
     models = [model.revalued(np.where(graph.slots.unit, np.nan, run.weights), encoding) for run in kept]
     network = average(models, stage.train.scored) if len(models) > 1 else models[0]
+    engine = model.source.spec.train.engine if stage.settings.engine == "numpy" else "compiled"
     metrics = {
-        side: network.scores(renumbered(data, model, network), strict=False)
+        side: network.scores(renumbered(data, model, network), strict=False, engine=engine)
         for side, data in as_read._asdict().items()
         if len(data)
     }
-    problems += diagnose(_evidence(models[0], stages, best, train, metrics))
+    problems += diagnose(_evidence(models[0], stages, best, train, metrics, engine))
     resolved = replace(stage.settings, keep=len(kept)).record()
     record = {
         "version": __version__,
@@ -181,14 +182,19 @@ def _fingerprint(model: Model, stages: list[Stage]) -> str:
 
 
 def _evidence(
-    model: Model, stages: list[Stage], run: Run, train: Dataset, metrics: dict[str, dict[str, Scores]]
+    model: Model,
+    stages: list[Stage],
+    run: Run,
+    train: Dataset,
+    metrics: dict[str, dict[str, Scores]],
+    engine: str | None,
 ) -> Evidence:
     plan, encoding = model.graph.plan, model.encoding
     ends = [(op.low, op.high) for op in (ACTIVATIONS[block.activation] for block in plan.blocks)]
     floor, ceiling = (plan.per_node(np.nan, [end[side] for end in ends])[:, None] for side in (0, 1))
     low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
     inputs, step = stages[0].train.inputs, max(_EXAMINED_CELLS // plan.nodes, 32)
-    machine = model.machine(len(train), stages[-1].settings.engine)
+    machine = model.machine(len(train), engine)
     for start in range(0, len(train), step):
         values = machine.run(inputs[:, start : start + step], np.arange(plan.nodes))
         low, high = np.minimum(low, values.min(axis=1)), np.maximum(high, values.max(axis=1))

@@ -3,7 +3,7 @@
 import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast, get_args
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from netspec.bind import bind
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
 from netspec.edge_file import read_edges
+from netspec.engine.choice import MOST_UNROLLED, EngineName, choose_engine, is_compilable, sweep_work
 from netspec.engine.frames import Scored
-from netspec.engine.machine import EngineName, Machine, choose_engine, is_compilable
+from netspec.engine.machine import Machine
 from netspec.errors import DataError, Problem, SpecError, listed, quoted
 from netspec.graph.compiler import compile_graph
 from netspec.graph.edgelist import EdgeList
@@ -128,17 +129,23 @@ class Model:
 
     def engine_name(self, stated: str | None, scored: Scored) -> EngineName | None:
         """The engine that the user insists on, if any."""
-        key = ("train", "engine")
-        if stated not in (None, "auto", "numpy", "compiled"):
+        plan, names = self.graph.plan, get_args(EngineName)
+        if stated in (None, "auto"):
+            return None
+        if stated not in names:
             raise SpecError(
-                Problem(f"there is no engine {quoted(stated)}", 'use "auto", "numpy" or "compiled"')
+                Problem(f"there is no engine {quoted(stated)}", f'use "auto", or one of {listed(names)}')
             )
-        if stated == "compiled" and not is_compilable(self.graph.plan, scored):
-            problem = Problem(
-                "registered activations and losses run on numpy only", 'use engine = "auto"', key
+        fault = ""
+        if stated != "numpy" and not is_compilable(plan, scored):
+            fault = "registered activations and losses run on numpy only"
+        elif stated == "unrolled" and sweep_work(plan) > MOST_UNROLLED:
+            fault = (
+                f"this network is too large to unroll: its edges, and 8 for each node, exceed {MOST_UNROLLED}"
             )
-            raise SpecError(self.source.located(problem))
-        return "numpy" if stated == "numpy" else "compiled" if stated == "compiled" else None
+        if fault:
+            raise SpecError(self.source.located(Problem(fault, 'use engine = "auto"', ("train", "engine"))))
+        return cast(EngineName, stated)
 
     def run(self, raw: Floats, nodes: Ints | None = None, machine: Machine | None = None) -> Floats:
         """The values of `nodes` (default: all) in the units that the user sees, from unscaled inputs."""
@@ -174,11 +181,11 @@ class Model:
             else (f"node {name} ({cause}) comes to {values[node]}")
         )
 
-    def scores(self, data: Dataset, *, strict: bool = True) -> dict[str, Scores]:
+    def scores(self, data: Dataset, *, strict: bool = True, engine: str | None = None) -> dict[str, Scores]:
         """Each output's metrics. If `strict`, a row with no finite answer is an error."""
         given, data = len(data), spec_rows.usable(self.encoding, data)
         dropped = {"dropped": given - len(data)} if given > len(data) else {}
-        predicted = self.run_outputs(data.inputs)
+        predicted = self.run_outputs(data.inputs, self.machine(len(data), engine))
         if strict and not (finite := np.isfinite(predicted).all(axis=0)).all():
             at = int(finite.argmin())
             raise DataError(data.problem(at, None, self.blame(data.inputs[:, at]), NOT_FINITE))

@@ -125,7 +125,7 @@ class Network(Predictor):
         self.engine_name(stated.get("engine"), examples.scored)
         once = {**stated, "optimizer": "lbfgs", "epochs": 0, "restarts": 1}
         resolved = resolve(once, graph.plan, examples)
-        objective = Objective(graph.plan, graph.parameters, examples, resolved, self.values)
+        objective = Objective(graph.plan, graph.parameters, examples, resolved).begin(self.values)
         value, slopes, parameters = objective.measure(), objective.gradient.astype(float), graph.parameters
         slopes[parameters.follower] = parameters.sign * slopes[parameters.leader]
         return value, Gradient(graph, slopes)

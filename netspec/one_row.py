@@ -9,8 +9,8 @@ from itertools import count
 from typing import Any
 
 from netspec import infix
+from netspec.engine.choice import is_compilable
 from netspec.engine.frames import Scored
-from netspec.engine.machine import is_compilable
 from netspec.model import Model
 from netspec.program import Program, Term
 

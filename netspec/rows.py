@@ -151,4 +151,4 @@ def split(source: Source, encoding: Encoding) -> Sides:
 
 def usable(encoding: Encoding, data: Dataset) -> Dataset:
     """Less the rows that are dropped, and in an order that the file's does not affect."""
-    return data.take(data.order[encoding.usable(data.inputs)[data.order]])
+    return data.take(data.order[encoding.usable(data.inputs)[data.order]]) if len(data) else data

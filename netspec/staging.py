@@ -56,7 +56,7 @@ def stages_of(
             if names:
                 message = f"training with {settings.optimizer} makes no use of {listed(names)} here"
                 hint = "remove it, or choose another optimizer"
-                problems.append(Problem(message, hint, (*where, names[0]), None, "warning", "unused setting"))
+                problems.append(Problem.warning("unused setting", message, hint, (*where, names[0])))
         yield Stage(parameters, used[graph.plan.owner], train, validation, settings)
 
 

@@ -47,7 +47,7 @@ def car(car_path):
     return netspec.load(car_path)
 
 
-@pytest.fixture(params=["numpy", "compiled"])
+@pytest.fixture(params=["numpy", "compiled", "unrolled"])
 def engine(request):
     return request.param
 

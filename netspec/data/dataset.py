@@ -17,6 +17,8 @@ from netspec.errors import DataError, Problem
 
 Hashes = NDArray[np.uint64]
 
+_HASHED_CELLS = 1 << 13  # at a time, so that many short columns take few calls
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -107,9 +109,11 @@ def mix(x: Hashes) -> Hashes:
 
 def _hash_rows(columns: Sequence[Floats], salts: Hashes, rows: int) -> Hashes:
     """A sum over columns, so that their order does not matter."""
-    total = np.zeros(rows, np.uint64)
-    for column, salt in zip(columns, mix(salts), strict=True):
-        total += mix(np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64) ^ salt)
+    total, salts, step = np.zeros(rows, np.uint64), mix(salts)[:, None], _HASHED_CELLS // (rows + 1) + 1
+    for at in range(0, len(columns), step):
+        cells = np.array(columns[at : at + step], float) + 0.0
+        cells[np.isnan(cells)] = np.inf
+        total += mix(cells.view(np.uint64) ^ salts[at : at + step]).sum(axis=0)
     return total
 
 

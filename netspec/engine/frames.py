@@ -18,8 +18,12 @@ from netspec.ops.losses import LOSSES
 Lanes = Annotated[NDArray[Any], "lanes"]
 
 SPARSE, DENSE, FOLD = range(3)
+TILE_LOSS, TILE_GRADIENT, SWEEP = range(3)
+"""In `Pass.code`: this network unrolled, without and with its gradient; and `sweep.score_rows`."""
 CACHE_LINE = 64
 REGISTER = 32
+TILE_BYTES = 128  # of one node's values in compiled code: four AVX2 registers
+_LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
 
 
 def aligned(rows: int, width: int, dtype: DTypeLike) -> Floats:
@@ -64,11 +68,10 @@ class Wiring(NamedTuple):
 
 
 def wire(plan: Plan, scored: Scored, *, compiled: bool) -> Wiring:
-    """Compiled code has no matrix product, and is held up by the cache, so it keeps only what it reads again."""
+    """Compiled code is held up by the cache, so it keeps only what it reads again."""
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
-    if not compiled:
-        form[(form == SPARSE) & is_dense(plan)] = DENSE
+    form[is_dense(plan, large=compiled)] = DENSE
     softmax = [False, *(block.activation == "softmax" for block in plan.blocks)]
     output_start = np.searchsorted(scored.nodes, plan.bounds)
     reads_sum = [False, *(ACTIVATIONS[block.activation].slope_reads_sum for block in plan.blocks)]
@@ -97,15 +100,17 @@ def wire(plan: Plan, scored: Scored, *, compiled: bool) -> Wiring:
     return Wiring(len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), **compact)
 
 
-def is_dense(plan: Plan) -> NDArray[np.bool_]:
-    """[blocks + 1]: whether every node of the block reads the same unbroken run of sources."""
+def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
+    """[blocks + 1]: whether every node of the block sums the same unbroken run of sources."""
     fan = np.diff(plan.start)
     if not plan.edges:
         return np.zeros(len(plan.blocks) + 1, bool)
     low = plan.source[np.minimum(plan.start[:-1], plan.edges - 1)]
     high = plan.source[plan.start[1:] - 1]
     head = np.repeat(plan.bounds[:-1], np.diff(plan.bounds))
-    odd = (fan == 0) | (high - low + 1 != fan) | (low != low[head]) | (fan != fan[head])
+    odd = (fan == 0) | (high - low + 1 != fan) | (low != low[head]) | (fan != fan[head]) | ~plan.is_sum()
+    if large:
+        odd |= (fan < _LEAST_FAN) | np.repeat(np.diff(plan.bounds) < _LEAST_NODES, np.diff(plan.bounds))
     dense: NDArray[np.bool_] = np.diff(np.concatenate([[0], np.cumsum(odd)])[plan.bounds]) == 0
     dense[0] = False
     return dense
@@ -120,6 +125,7 @@ class Numbers(NamedTuple):
     width: Floats
     lanes: Lanes  # the whole vector, padded with zeros
     vectors: int
+    size: int
 
 
 def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
@@ -129,7 +135,7 @@ def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
     bias = slots[plan.bias_at : plan.width_at]
     # Where no combiner has a width, none reads it and its slope is zero, so any array serves.
     widths = slots[plan.width_at :] if plan.size > plan.width_at else bias
-    return Numbers(slots, slots[: plan.edges], bias, widths, lanes, len(lanes))
+    return Numbers(slots, slots[: plan.edges], bias, widths, lanes, len(lanes), plan.size)
 
 
 class Tile(NamedTuple):
@@ -143,10 +149,8 @@ class Tile(NamedTuple):
     z: Lanes  # sums
     d: Lanes  # slopes of the loss: by y until a node's turn in the backward sweep, by z after it
     direct: Lanes  # the slope of each output's own loss, by its z
-    running: Lanes  # the totals along one node's fold
-    partial: (
-        Lanes  # compiled: each sparse edge's gradient so far, one register wide, in the order of `out_edge`
-    )
+    running: Lanes  # the totals along one node's fold; in compiled code, also a square of values turned over
+    partial: Lanes  # compiled: gradients so far, one register wide, by `out_edge` or, if unrolled, by slot
 
 
 def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bool) -> Tile:
@@ -165,8 +169,12 @@ def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bo
         z=aligned(net.nodes, rows, dtype),
         d=values[2 * outputs :] if net.in_place else aligned(net.nodes if backward else 0, rows, dtype),
         direct=aligned(outputs, rows, dtype),
-        running=aligned(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows, dtype),
-        partial=aligned(len(net.out_edge) if backward and net.fused else 0, min(rows, lanes), dtype),
+        running=aligned(
+            max(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows * net.fused), rows, dtype
+        ),
+        partial=aligned(
+            len(net.source) + 2 * net.nodes if backward and net.fused else 0, min(rows, lanes), dtype
+        ),
     )
 
 
@@ -195,6 +203,7 @@ class Pass(NamedTuple):
     g: Numbers
     tile: Tile
     data: Rows
+    code: Ints  # [3]: addresses of compiled code, or 0
 
 
 class Taps(NamedTuple):

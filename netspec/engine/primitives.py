@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.engine.frames import DENSE, Numbers, Rows, Taps, Tile, Wiring
+from netspec.engine.frames import DENSE, Numbers, Pass, Rows, Taps, Tile, Wiring
 from netspec.ops.catalogue import Catalogue, Real
 
 
@@ -91,7 +91,11 @@ def gather_slopes(net: Wiring, n: Any, w: Numbers, g: Numbers, tile: Tile) -> Re
     return tile.d[n]
 
 
-def finish_gradient(net: Wiring, g: Numbers, tile: Tile) -> None:
+def call_unrolled(job: Pass, want_gradient: bool) -> float:
+    raise NotImplementedError("only compiled code is unrolled")
+
+
+def finish_gradient(job: Pass) -> None:
     """After the last tile. numpy's sums are complete as they are."""
 
 

@@ -19,12 +19,13 @@ update = Choice(UPDATES, "move", results=3)
 
 
 class Goal(NamedTuple):
-    """J = (Σ row losses + ½ Σ strength · (w - toward)²) / weight, within bounds."""
+    """J = Σ row losses / weight + ½ Σ strength · (w - toward)², within bounds."""
 
     w: Numbers
     g: Numbers
     rows: int
     weight: float
+    per_weight: float  # rows / weight
     strength: Lanes
     toward: Lanes
     lower: Lanes
@@ -62,12 +63,12 @@ def add_penalty(goal: Goal, loss: float, rows: int) -> float:
     w, g = goal.w, goal.g
     for k in each(0, goal.ties):
         add_to(g.slots, goal.leader[k], goal.sign[k] * g.slots[goal.follower[k]])
-    share, scale, penalty = goal.rows / rows, 1 / goal.weight, 0.0
+    share, penalty = goal.per_weight / rows, 0.0
     for i in each(0, w.vectors):
         away = w.lanes[i] - goal.toward[i]
         penalty += total(goal.strength[i] * away * away)
-        g.lanes[i] = (g.lanes[i] * share + goal.strength[i] * away) * scale
-    return (loss * share + 0.5 * penalty) * scale
+        g.lanes[i] = g.lanes[i] * share + goal.strength[i] * away
+    return loss * share + 0.5 * penalty
 
 
 def projected(w: Real, g: Real, lower: Real, upper: Real) -> Real:
@@ -87,12 +88,6 @@ def steepest(goal: Goal) -> float:
     return most * goal.weight
 
 
-def record(goal: Goal, trail: Trail, epoch: int, objective: float) -> None:
-    trail.objective[epoch] = objective
-    trail.steepest[epoch] = steepest(goal) if trail.watch_gradient else 0.0
-    copy_to(trail.weights, epoch * goal.w.vectors, goal.w.lanes, goal.w.vectors)
-
-
 def move(job: Descent, rate: float) -> None:
     goal, w = job.goal, job.goal.w
     for i in each(0, w.vectors):
@@ -104,27 +99,29 @@ def move(job: Descent, rate: float) -> None:
         w.slots[goal.follower[k]] = goal.sign[k] * w.slots[goal.leader[k]]
 
 
-def run_steps(
-    job: Descent,
-    first: int,
-    last: int,
-    score_rows: Callable[[Pass, int, int, bool, bool], float],
-    add_penalty: Callable[[Goal, float, int], float],
-    record: Callable[[Goal, Trail, int, float], None],
-    move: Callable[[Descent, float], None],
-) -> None:
-    """Make updates first..last-1 of a chunk. The parts are passed in so that threads can share the rows."""
-    goal, rows = job.goal, job.goal.rows
-    full = job.batch >= rows
+Score = Callable[[Pass, int, int, bool, bool], float]
+
+
+def open_epoch(job: Descent, epoch: int, score_rows: Score) -> None:
+    """Score all the rows, and note the state in the trail."""
+    goal, trail = job.goal, job.trail
+    loss = score_rows(job.whole, 0, goal.rows, True, job.batch >= goal.rows or trail.watch_gradient != 0)
+    trail.objective[epoch] = add_penalty(goal, loss, goal.rows)
+    trail.steepest[epoch] = steepest(goal) if trail.watch_gradient else 0.0
+    copy_to(trail.weights, epoch * goal.w.vectors, goal.w.lanes, goal.w.vectors)
+
+
+def run_steps(job: Descent, first: int, last: int, score_rows: Score) -> None:
+    """Make updates first..last-1 of a chunk. `score_rows` is passed in so that threads can share the rows."""
+    rows = job.goal.rows
     epoch, batch = divmod(first, -(-rows // job.batch))
     at = batch * job.batch
     for step in range(last - first):
         if at == 0:
-            loss = score_rows(job.whole, 0, rows, True, full or job.trail.watch_gradient != 0)
-            record(goal, job.trail, epoch, add_penalty(goal, loss, rows))
+            open_epoch(job, epoch, score_rows)
         end = min(at + job.batch, rows)
-        if not full:
+        if job.batch < rows:
             score_rows(job.part, epoch * rows + at, epoch * rows + end, False, True)
-            add_penalty(goal, 0.0, end - at)
+            add_penalty(job.goal, 0.0, end - at)
         move(job, job.rates[step])
         epoch, at = (epoch + 1, 0) if end == rows else (epoch, end)

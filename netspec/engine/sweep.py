@@ -5,10 +5,11 @@ An expression such as `y[n]` is a node's values over a tile of rows.
 
 import numpy as np
 
-from netspec.engine.frames import DENSE, FOLD, Numbers, Pass, Taps, Tile, Wiring
+from netspec.engine.frames import DENSE, FOLD, TILE_GRADIENT, TILE_LOSS, Numbers, Pass, Taps, Tile, Wiring
 from netspec.engine.primitives import (
     Choice,
     across,
+    call_unrolled,
     each,
     finish_gradient,
     gather_gradient,
@@ -119,6 +120,22 @@ def seed(net: Wiring, tile: Tile) -> None:
         tile.direct[k] = counted(tile.cost[k], by_z)
 
 
+def score_tile(
+    net: Wiring, w: Numbers, g: Numbers, tile: Tile, want_loss: bool, want_gradient: bool
+) -> float:
+    forward(net, w, tile, 1, net.blocks)
+    loss = 0.0
+    for k in range(net.outputs if want_loss else 0):
+        n = net.output_node[k]
+        loss += total(
+            counted(tile.cost[k], loss_value(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k]))
+        )
+    if want_gradient:
+        seed(net, tile)
+        backward(net, w, g, tile)
+    return loss
+
+
 def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
     """The summed loss of rows start..stop-1. Its gradient goes to `job.g`."""
     net, loss = job.net, 0.0
@@ -127,17 +144,12 @@ def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient:
             job.g.lanes[i] = 0.0
     for at in range(start, stop, job.tile.rows):
         tile = load(job.data, job.tile, net.outputs, at, min(at + job.tile.rows, stop))
-        forward(net, job.w, tile, 1, net.blocks)
-        if want_loss:
-            for k in range(net.outputs):
-                n = net.output_node[k]
-                losses = loss_value(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k])
-                loss += total(counted(tile.cost[k], losses))
-        if want_gradient:
-            seed(net, tile)
-            backward(net, job.w, job.g, tile)
+        if job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]:
+            loss += call_unrolled(job, want_gradient)
+        else:
+            loss += score_tile(net, job.w, job.g, tile, want_loss, want_gradient)
     if want_gradient:
-        finish_gradient(net, job.g, job.tile)
+        finish_gradient(job)
     return loss
 
 

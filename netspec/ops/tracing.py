@@ -33,6 +33,9 @@ class Traced(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> "Traced":
         return self._apply(function.__name__, arguments, options)
 
+    def __iadd__(self, other: Any) -> Any:
+        return self + other
+
     def __bool__(self) -> bool:
         raise UntraceableError("a Python `if` on a value")
 

@@ -16,16 +16,12 @@ _MEAN_KEPT, _SQUARE_KEPT, _EPSILON = 0.9, 0.999, 1e-8
 _FIRST_STEP, _LEAST_STEP, _GROW, _SHRINK = 0.1, 1e-10, 1.2, 0.5
 
 
-def steady(rate: float, count: Real) -> Real:
-    return rate
-
-
 @dataclass(frozen=True)
 class Update:
     name: str
     move: Callable[[Real, Real, Real, Real, Real, Real], Moved]
-    pace: Callable[[float, Real], Real] = steady
-    """The rate for update number `count`, from 1."""
+    pace: Callable[[Real], Real] | None = None
+    """What the rate is multiplied by in update number `count`, from 1."""
 
 
 def sgd(w: Real, g: Real, velocity: Real, unused: Real, rate: Real, momentum: Real) -> Moved:
@@ -39,9 +35,9 @@ def adam(w: Real, g: Real, mean: Real, square: Real, rate: Real, momentum: Real)
     return w - rate * mean / (np.sqrt(square) + _EPSILON), mean, square
 
 
-def adam_pace(rate: float, count: Real) -> Real:
+def adam_pace(count: Real) -> Real:
     """Both bias corrections, folded into the rate."""
-    return rate * np.sqrt(1 - _SQUARE_KEPT**count) / (1 - _MEAN_KEPT**count)
+    return np.sqrt(1 - _SQUARE_KEPT**count) / (1 - _MEAN_KEPT**count)
 
 
 def _steps(step: Real, agreement: Real, largest: Real) -> tuple[Real, Real]:

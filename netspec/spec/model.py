@@ -270,7 +270,7 @@ class Settings(Section):
     init: Annotated[Literal["fan_in", "normal"], AnyCase] | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
     dtype: Annotated[Literal["float64", "float32"], AnyCase] | None = None
-    engine: Annotated[Literal["auto", "numpy", "compiled"], AnyCase] | None = None
+    engine: Annotated[Literal["auto", "numpy", "compiled", "unrolled"], AnyCase] | None = None
     restarts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     """The number of starts."""
     jitter: Amount | None = None

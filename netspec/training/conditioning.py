@@ -5,6 +5,7 @@ import numpy as np
 from netspec.arrays import Floats
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
+from netspec.training.examples import Examples
 
 _TAME = (0.02, 10.0)  # inputs whose size is in this range are left alone
 
@@ -12,10 +13,9 @@ _TAME = (0.02, 10.0)  # inputs whose size is in this range are left alone
 class Conditioning:
     """u is θ, but a weight from a wild input is times its spread, and a bias includes its weights' mean sum."""
 
-    def __init__(self, plan: Plan, parameters: Parameters, inputs: Floats) -> None:
-        free = parameters.free
+    def __init__(self, plan: Plan, parameters: Parameters, examples: Examples) -> None:
+        free, inputs, size = parameters.free, examples.inputs, examples.input_sizes
         with np.errstate(all="ignore"):
-            size = np.sqrt(np.einsum("ir,ir->i", inputs, inputs, dtype=float) / inputs.shape[1])
             wild = np.flatnonzero(((size > 0) & (size < _TAME[0])) | ((size > _TAME[1]) & np.isfinite(size)))
             mean, spread = np.zeros((2, plan.inputs))
             mean[wild], spread[wild] = (

@@ -3,27 +3,32 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from netspec.engine import frames, steps
+from netspec.engine import frames
+from netspec.engine.choice import sweep_work
 from netspec.engine.machine import Shards
 from netspec.engine.steps import Descent, Trail
 from netspec.ops.updates import UPDATES
+from netspec.training import convoy
 from netspec.training.objective import Objective
 from netspec.training.watch import Watch
 
-_CALL_WORK = {"compiled": 2e8, "numpy": 1e7}  # edge-rows in one call: tens of milliseconds
-_UPDATE_WORK = {"compiled": 500, "numpy": 50_000}  # what an update costs beside its rows
-_CHUNK_CELLS = 1 << 19  # in the trail, and in the order of rows
+_CALL_WORK = {
+    "unrolled": 1e9,
+    "compiled": 1e9,
+    "numpy": 1e7,
+}  # edge-rows in one call: under a tenth of a second
+_UPDATE_WORK = {"unrolled": 500, "compiled": 500, "numpy": 50_000}  # what an update costs beside its rows
+_CHUNK_CELLS = 1 << 22  # in the trail, and in the order of rows
 
 
 def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> None:
     settings, run, machine = watch.settings, watch.run, objective.machine
     plan, rows = objective.plan, objective.examples.rows
     per_epoch = -(-rows // settings.batch)
-    work = max(settings.batch, 8) * (plan.edges + 8 * plan.nodes) + _UPDATE_WORK[settings.engine]
+    work = max(settings.batch, 8) * sweep_work(plan) + _UPDATE_WORK[settings.engine]
     most_updates = int(max(1, _CALL_WORK[settings.engine] // work))
     cells = plan.size if per_epoch == 1 else max(plan.size, rows)
     most_epochs = max(1, min(most_updates // per_epoch, _CHUNK_CELLS // cells, settings.epochs + 1))
@@ -36,24 +41,27 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         int(settings.tolerance > 0),
     )
     order = np.zeros((most_epochs, rows if per_epoch > 1 else 0), np.int64)
-    part = objective.whole
+    part: Shards | None = objective.whole
+    whole = batches = objective.whole.passes[0]
     if per_epoch > 1:
-        by_row = np.asfortranarray(objective.examples.table)  # a shuffled row is then one run of memory
-        part = Shards(
-            machine,
-            frames.rows_of(by_row, order.reshape(-1)),
-            settings.batch,
-            backward=True,
-            crewed=settings.is_crewed,
-        )
         order[:] = objective.examples.file_order
+        by_row = np.asfortranarray(objective.examples.table)  # a shuffled row is then one run of memory
+        data = frames.rows_of(by_row, order.reshape(-1))
+        if settings.is_abreast:
+            part, batches = None, whole._replace(data=data)
+        else:
+            part = Shards(machine, data, settings.batch, backward=True, crewed=settings.is_crewed).unroll(
+                gradient=True
+            )
+            batches = part.passes[0]
     memory = frames.aligned(2 * vectors, width, machine.dtype)
-    rule, rates = UPDATES[settings.optimizer], np.zeros(most_updates)
+    rule = UPDATES[settings.optimizer]
+    rates = np.zeros(min(most_updates, most_epochs * per_epoch), machine.dtype)
     job = Descent(
         objective.goal,
         trail,
-        objective.whole.passes[0],
-        part.passes[0],
+        whole,
+        batches,
         settings.batch,
         UPDATES.codes[rule.name],
         float(settings.momentum),
@@ -62,7 +70,7 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         memory[vectors:],
     )
     run_steps = _step_loop(objective, part, job)
-    rate = settings.rate if settings.uses("rate") else settings.max_step
+    rates[:] = rate = settings.rate if settings.uses("rate") else settings.max_step
     if run.state:
         objective.weights[:], memory[:] = run.state["weights"], run.state["memory"]
         rng.bit_generator.state = json.loads(str(run.state["rng"]))
@@ -76,7 +84,8 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         updates = min(epochs * per_epoch, (settings.epochs - done) * per_epoch + 1)
         for first in range(0, updates, most_updates):
             last = min(first + most_updates, updates)
-            rates[: last - first] = rule.pace(rate, done * per_epoch + np.arange(first + 1, last + 1))
+            if rule.pace:
+                rates[: last - first] = rate * rule.pace(done * per_epoch + np.arange(first + 1, last + 1))
             run_steps(first, last)
             if halted := watch.halted():
                 break
@@ -91,25 +100,15 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
             run.stop = run.stop or halted
 
 
-def _step_loop(objective: Objective, part: Shards, job: Descent) -> Callable[[int, int], None]:
-    """Compiled, for one thread or for a crew; or the plain loop, around numpy's sweep."""
+def _step_loop(objective: Objective, part: Shards | None, job: Descent) -> Callable[[int, int], None]:
     kernels = objective.machine.kernels
-    packed = kernels.Packed(job)
-    if objective.machine.is_fused:
-        return partial(kernels.run_steps, packed) if len(part.passes) == 1 else _crewed(objective, part, job)
-    goal, trail = objective.packed, kernels.Packed(job.trail)
-
-    def score_rows(which: Any, *arguments: Any) -> float:
-        return (objective.whole if which is job.whole else part).score(*arguments)
-
-    return partial(
-        steps.run_steps,
-        job,
-        score_rows=score_rows,
-        add_penalty=lambda _, loss, rows: kernels.add_penalty(goal, loss, rows),
-        record=lambda _, __, epoch, value: kernels.record(goal, trail, epoch, value),
-        move=lambda _, rate: kernels.move(packed, rate),
-    )
+    whole = objective.whole.packed[0][0]
+    batches = part.packed[0][0] if part else job.part._replace(**dict(zip(job.part._fields[:4], whole.parts)))
+    packed = kernels.Packed(job._replace(goal=objective.packed, whole=whole, part=batches))
+    if part is None:
+        kind = kernels.kind_of(job)
+        return lambda first, last: convoy.ride(kind, kernels.Leg(job, packed, first, last))
+    return partial(kernels.run_steps, packed) if len(part.passes) == 1 else _crewed(objective, part, job)
 
 
 def _crewed(objective: Objective, part: Shards, job: Descent) -> Callable[[int, int], None]:
@@ -117,6 +116,7 @@ def _crewed(objective: Objective, part: Shards, job: Descent) -> Callable[[int, 
     crews = {shards: kernels.crew.crew_of(shards.packed) for shards in (objective.whole, part)}
     whole = crews[objective.whole]
     packed = kernels.Packed(job._replace(whole=whole, part=crews[part]))
+    kernels.lead_steps(packed, 0, 0)  # so that no helper spins while it compiles
 
     def run_steps(first: int, last: int) -> None:
         whole.board[kernels.crew.DISMISSED] = 0

@@ -44,10 +44,6 @@ def diagnose(evidence: Evidence) -> list[Problem]:
     return [problem for check in checks for problem in check(evidence)]
 
 
-def _warning(kind: str, message: str, hint: str, *key: str) -> Problem:
-    return Problem(message, hint, key, severity="warning", kind=kind)
-
-
 def _slower(settings: Settings) -> str:
     if not settings.uses("rate"):
         return "raise decay, or scale the inputs"
@@ -79,7 +75,7 @@ def _oscillation(evidence: Evidence) -> Iterator[Problem]:
     swing = np.abs(rises).mean()
     if (rises > 0).mean() > 0.25 and swing > _SWING * late.mean() + 0.01 * np.min(objective[:2]):
         message = f"the loss oscillates, between {late.min():.3g} and {late.max():.3g}, instead of settling"
-        yield _warning("oscillating", message, _slower(evidence.settings), "train", "rate")
+        yield Problem.warning("oscillating", message, _slower(evidence.settings), ("train", "rate"))
 
 
 def _outputs(evidence: Evidence) -> Iterator[Problem]:
@@ -92,8 +88,8 @@ def _outputs(evidence: Evidence) -> Iterator[Problem]:
         name, key, scores = quoted(target.name), ("outputs", target.name), evidence.train[target.name]
         if not scores["rows"] or not target.importance:
             if target.importance:
-                yield _warning(
-                    "no labels", f"output {name} has no label in any training row", "add some", *key
+                yield Problem.warning(
+                    "no labels", f"output {name} has no label in any training row", "add some", key
                 )
             continue
         nodes = [evidence.scored[row] for row in target.rows]
@@ -102,19 +98,21 @@ def _outputs(evidence: Evidence) -> Iterator[Problem]:
         if scores["r2"] is None:
             what = "one class" if "accuracy" in scores else "one value"
             message = f"the training rows hold only {what} for {name}, so there is nothing to tell apart"
-            yield _warning("one class", message, "train on rows that have more than one", *key)
+            yield Problem.warning("one class", message, "train on rows that have more than one", key)
         elif (evidence.high - evidence.low)[nodes].max() < _STUCK * np.nanstd(wanted, axis=1).max():
-            yield _warning(
-                "constant output", f"output {name} gives the same answer for every row", retry, *key
+            yield Problem.warning(
+                "constant output", f"output {name} gives the same answer for every row", retry, key
             )
         elif shortfall := _shortfall(scores, target):
-            yield _warning("no better", f"on the training rows, {name} {shortfall}", retry, *key)
+            yield Problem.warning("no better", f"on the training rows, {name} {shortfall}", retry, key)
         elif held_out["rows"] >= _FEWEST_HELD_OUT and (gap := _gap(scores, held_out)):
             hint = f"raise decay, say to {max(settings.decay * 10, 0.01):g}; or use more rows or fewer nodes"
-            yield _warning("overfitted", f"output {name} is overfitted: {gap}", hint, "train", "decay")
+            yield Problem.warning(
+                "overfitted", f"output {name} is overfitted: {gap}", hint, ("train", "decay")
+            )
         elif held_out["rows"] >= _FEWEST_HELD_OUT and (shortfall := _shortfall(held_out, target)):
             hint = "use more rows, or inputs that carry the answer"
-            yield _warning("no better", f"on the held-out rows, {name} {shortfall}", hint, *key)
+            yield Problem.warning("no better", f"on the held-out rows, {name} {shortfall}", hint, key)
 
 
 def _shortfall(scores: Scores, target: Target) -> str:
@@ -168,7 +166,7 @@ def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
         if nodes.sum() > 0.05 * hidden.sum():
             names = [evidence.names[node] for node in np.flatnonzero(nodes).tolist()]
             message = f"{listed(names)} {'is' if len(names) == 1 else 'are each'} {kind}: {state} on every training row"
-            yield _warning(kind, message, cure, "nodes", names[0])
+            yield Problem.warning(kind, message, cure, ("nodes", names[0]))
 
 
 def _limit(evidence: Evidence) -> Iterator[Problem]:
@@ -181,4 +179,4 @@ def _limit(evidence: Evidence) -> Iterator[Problem]:
     if earlier - curve[-1] > _STILL_FALLING * curve[-1] + 0.001 * (curve[0] - curve[-1]):
         message = f"training stopped at the limit on {run.stop}, with the loss still falling"
         faster = ", or rate" if evidence.settings.uses("rate") else ""
-        yield _warning("limit", message, f"raise {run.stop}{faster}", "train", run.stop)
+        yield Problem.warning("limit", message, f"raise {run.stop}{faster}", ("train", run.stop))

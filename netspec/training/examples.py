@@ -24,6 +24,13 @@ class Examples:
     def inputs(self) -> Floats:
         return self.table[2 * len(self.scored.nodes) :]
 
+    @property
+    def input_sizes(self) -> Floats:
+        """The root mean square of each input."""
+        with np.errstate(all="ignore"):
+            sizes: Floats = np.sqrt(np.einsum("ir,ir->i", self.inputs, self.inputs, dtype=float) / self.rows)
+        return sizes
+
     def for_mse(self) -> "Examples":
         outputs = len(self.scored.nodes)
         table = self.table.copy()

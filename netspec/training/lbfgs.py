@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats
+from netspec.engine.choice import sweep_work
 from netspec.engine.steps import projected
 from netspec.training.conditioning import Conditioning
 from netspec.training.objective import Objective
@@ -21,9 +22,9 @@ def minimise(objective: Objective, watch: Watch, rng: np.random.Generator) -> No
     run, plan, free = watch.run, objective.plan, objective.parameters.free
     lower, upper = objective.parameters.lower[free], objective.parameters.upper[free]
     bounded = bool(np.isfinite(lower).any() or np.isfinite(upper).any())
-    tame = Conditioning(plan, objective.parameters, objective.examples.inputs)
+    tame = Conditioning(plan, objective.parameters, objective.examples)
     n = objective.examples.weight
-    most = int(_CHUNK_WORK // (objective.examples.rows * (plan.edges + 8 * plan.nodes)))
+    most = int(_CHUNK_WORK // (objective.examples.rows * sweep_work(plan)))
     pending: list[tuple[float, float, Floats]] = []
     latest = worst = 0.0
 

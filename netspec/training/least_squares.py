@@ -62,7 +62,7 @@ def _solve_together(objective: Objective, watch: Watch, outputs: list[int]) -> N
     if watch.settings.standardize and cost.any():
         variance = np.average(np.square(design - np.average(design, 0, cost)), 0, cost)
         strength[free] *= np.where(np.isnan(parameters.pull[free]) & parameters.is_weight[free], variance, 1)
-    root, pull = np.sqrt(cost), np.sqrt(strength[free])
+    root, pull = np.sqrt(cost), np.sqrt(strength[free] * examples.weight)
     matrix = np.vstack([design * root[:, None], np.diag(pull)])
     vector = np.concatenate([residual * root, pull * objective.goal.toward.reshape(-1)[free]])
     weights[free] = _least_squares(matrix, vector, parameters.lower[free], parameters.upper[free])

@@ -1,5 +1,7 @@
 """J and its gradient, for one network on one set of rows."""
 
+from typing import Self
+
 import numpy as np
 
 from netspec.arrays import Floats
@@ -19,6 +21,7 @@ class MeanLoss:
         self.examples = examples.cast(settings.dtype)
         self.machine = Machine(plan, examples.scored, settings.engine, settings.dtype, threads)
         self.shards = Shards(self.machine, frames.rows_of(self.examples.table), examples.rows, backward=False)
+        self.shards.unroll(gradient=False)
 
     def __call__(self, weights: Floats) -> float:
         self.machine.weights[:] = weights
@@ -26,7 +29,7 @@ class MeanLoss:
 
 
 class Objective:
-    """Holds the current weights in `weights`, which start as `start`, and ∇J in `gradient`."""
+    """Holds the current weights in `weights`, and ∇J in `gradient`."""
 
     def __init__(
         self,
@@ -34,7 +37,6 @@ class Objective:
         parameters: Parameters,
         examples: Examples,
         settings: Settings,
-        start: Floats,
         threads: int | None = None,
     ) -> None:
         self.plan, self.parameters, self.examples = plan, parameters, examples.cast(settings.dtype)
@@ -46,35 +48,42 @@ class Objective:
             examples.rows,
             backward=True,
             crewed=settings.is_crewed,
+        ).unroll(gradient=settings.batch >= examples.rows or settings.tolerance > 0)
+        strength, toward = parameters.penalty(settings.decay, settings.decay_biases)
+        self.goal = Goal(
+            machine.w,
+            machine.g,
+            examples.rows,
+            float(examples.weight),
+            float(examples.rows / examples.weight),
+            **{
+                name: frames.numbers(plan, machine.dtype).lanes
+                for name in ("strength", "toward", "lower", "upper")
+            },
+            ties=len(parameters.follower),
+            follower=parameters.follower.astype(np.int64),
+            leader=parameters.leader.astype(np.int64),
+            sign=parameters.sign.astype(settings.dtype)[:, None],
         )
+        self._fill(self.goal.strength, strength / examples.weight)
+        self._fill(self.goal.toward, toward)
+        self.packed = machine.kernels.Packed(self.goal._replace(w=machine.shared["w"]))
+
+    def begin(self, start: Floats) -> Self:
+        """Take `start` as the weights. Slots that are not free are held there."""
+        parameters, free = self.parameters, self.parameters.free
         lower, upper = start.copy(), start.copy()
-        free = parameters.free
         lower[free], upper[free] = parameters.lower[free], parameters.upper[free]
         # Crossed bounds hide a follower's gradient, which its leader already carries.
         lower[parameters.follower], upper[parameters.follower] = np.inf, -np.inf
-        strength, toward = parameters.penalty(settings.decay, settings.decay_biases)
-        with np.errstate(over="ignore"):
-            self.weights[:] = start
-            self.goal = Goal(
-                machine.w,
-                machine.g,
-                examples.rows,
-                float(examples.weight),
-                self._lanes(strength),
-                self._lanes(toward),
-                self._lanes(lower),
-                self._lanes(upper),
-                len(parameters.follower),
-                parameters.follower.astype(np.int64),
-                parameters.leader.astype(np.int64),
-                parameters.sign.astype(settings.dtype)[:, None],
-            )
-        self.packed = machine.kernels.Packed(self.goal)
+        for lanes, values in ((self.goal.w.lanes, start), (self.goal.lower, lower), (self.goal.upper, upper)):
+            self._fill(lanes, values)
+        return self
 
-    def _lanes(self, values: Floats) -> Floats:
-        numbers = frames.numbers(self.plan, self.machine.dtype)
-        numbers.slots[:, 0] = values
-        return numbers.lanes
+    @staticmethod
+    def _fill(lanes: Floats, values: Floats) -> None:
+        with np.errstate(over="ignore"):
+            lanes.reshape(-1)[: len(values)] = values
 
     def place(self, theta: Floats) -> None:
         parameters = self.parameters

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.engine.machine import EngineName, choose_engine
+from netspec.engine.choice import EngineName, choose_engine, sweep_work
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.updates import UPDATES
@@ -63,6 +63,11 @@ class Settings:
         """Whether threads share each update of the step loop. Several starts keep them busy as it is."""
         return self.optimizer in UPDATES and self.restarts == 1
 
+    @property
+    def is_abreast(self) -> bool:
+        """Whether fits like this one can take their updates side by side: see `convoy`."""
+        return self.engine == "unrolled" and self.batch == 1 and self.optimizer in _DESCENTS
+
     def sweeps(self, rows: int) -> float:
         """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""
         epochs = min(self.epochs, max(300, self.epochs // 3)) if self.optimizer == "lbfgs" else self.epochs
@@ -89,7 +94,7 @@ def default_decay(examples: Examples) -> float:
 def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples) -> Settings:
     """The stated settings, and for the others the defaults that suit this network and these rows."""
     rows, weight = examples.rows, examples.weight
-    work = rows * (plan.edges + 8 * plan.nodes)
+    work = rows * sweep_work(plan)
     jumps = any(ACTIVATIONS[block.activation].surrogate for block in plan.blocks)
     if "rate" in given or "momentum" in given or "batch" in given:
         usual = "sgd"

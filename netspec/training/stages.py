@@ -4,18 +4,22 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats
-from netspec.engine.machine import cores
+from netspec.engine.choice import sweep_work
+from netspec.engine.threads import cores, one_blas_thread
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
+from netspec.training import convoy
 from netspec.training.descent import descend
 from netspec.training.examples import Examples
 from netspec.training.journal import Journal
@@ -25,6 +29,8 @@ from netspec.training.objective import MeanLoss, Objective
 from netspec.training.settings import Settings
 from netspec.training.starts import Starts
 from netspec.training.watch import Run, Watch
+
+T = TypeVar("T")
 
 _SOLVERS = {"lbfgs": minimise, "least_squares": solve}
 _THREADED_WORK = 1e8  # edge-rows in one start; shorter ones are mostly Python, which threads cannot share
@@ -79,17 +85,25 @@ class Trainer:
 
     def _stage(self, number: int, stage: Stage, given: Floats) -> list[Run]:
         settings, plan = stage.settings, self.plan
-        starts = Starts(plan, self.parameters, self.default, stage.train.inputs)
+        starts = Starts(plan, self.parameters, self.default, stage.train)
         moves = stage.parameters.moves()
         stage = stage._replace(train=stage.train.cast(settings.dtype))
         mse = None if settings.target_rmse is None else stage.train.for_mse()
         deadline = time.monotonic() + (settings.seconds or inf)
-        work = stage.train.rows * (plan.edges + 8 * plan.nodes) * settings.epochs
+        work = stage.train.rows * sweep_work(plan) * settings.epochs
         side_by_side = (
-            settings.engine == "compiled" and settings.optimizer not in _SOLVERS and work > _THREADED_WORK
+            settings.engine != "numpy" and settings.optimizer not in _SOLVERS and work > _THREADED_WORK
         )
         workers = min(self.threads or cores(), settings.restarts) if side_by_side else 1
         threads = max(1, (self.threads or cores()) // workers)
+
+        @cache
+        def machines(thread: int) -> tuple[Objective, MeanLoss | None, MeanLoss | None]:
+            """A thread's starts all use the same."""
+            validation, error = (
+                rows and MeanLoss(plan, rows, settings, threads) for rows in (stage.validation, mse)
+            )
+            return Objective(plan, stage.parameters, stage.train, settings, threads), validation, error
 
         def run_start(start: int) -> Run | None:
             if start and (self.interrupt.is_set() or time.monotonic() > deadline):
@@ -100,12 +114,13 @@ class Trainer:
             if saved and saved.stop:
                 return saved
             run = saved.copy(**saved.state) if saved else Run(weights)
-            objective = Objective(plan, stage.parameters, stage.train, settings, weights, threads)
+            objective, validation, error = machines(threading.get_ident())
+            objective.begin(weights)
             watch = Watch(
                 run,
                 settings,
-                MeanLoss(plan, stage.validation, settings, threads) if stage.validation else None,
-                MeanLoss(plan, mse, settings, threads) if mse else None,
+                validation,
+                error,
                 deadline,
                 self.interrupt,
                 partial(self._report, number, start),
@@ -122,16 +137,22 @@ class Trainer:
                 self.journal.note(name, run)
             return run
 
-        with _one_blas_thread(settings):
-            if workers > 1:
-                from joblib import Parallel, delayed
-
-                runs = Parallel(workers, backend="threading")(
-                    map(delayed(run_start), range(settings.restarts))
-                )
-            else:
-                runs = [run_start(start) for start in range(settings.restarts)]
+        tasks = [partial(run_start, start) for start in range(settings.restarts)]
+        is_abreast = settings.is_abreast and not convoy.is_member()
+        groups = convoy.shares(tasks, settings.dtype, workers) if is_abreast else [[task] for task in tasks]
+        with _solving(settings):
+            runs = chain.from_iterable(self._share(groups, workers))
         return sorted(filter(None, runs), key=lambda run: (run.stop == "diverged", run.score))
+
+    def _share(self, groups: Sequence[Sequence[Callable[[], T]]], workers: int) -> list[list[T]]:
+        if workers == 1:
+            return list(map(convoy.together, groups))
+        with ThreadPoolExecutor(workers, "netspec-starts") as pool:
+            try:
+                return list(pool.map(convoy.together, groups))
+            except BaseException:
+                self.interrupt.set()  # or the pool would finish its starts before the error shows
+                raise
 
     def _report(self, number: int, start: int, run: Run) -> None:
         if self.progress:
@@ -164,14 +185,9 @@ class Trainer:
             signal.signal(signal.SIGINT, usual)
 
 
-def _one_blas_thread(settings: Settings) -> Any:
-    """Threads change the rounding of L-BFGS's long sums, and only slow its short ones."""
-    return _blas().limit(limits=1, user_api="blas") if settings.optimizer in _SOLVERS else nullcontext()
+def _solving(settings: Settings) -> AbstractContextManager[Any]:
+    if settings.optimizer not in _SOLVERS:
+        return nullcontext()
+    import scipy.linalg  # noqa: F401 (so that its BLAS is held too)
 
-
-@cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401 (SciPy has a BLAS of its own, which must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+    return one_blas_thread()

@@ -6,17 +6,17 @@ from netspec.arrays import Bools, Floats
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.ops.combiners import COMBINERS
+from netspec.training.examples import Examples
 from netspec.training.settings import Settings
 
 
 class Starts:
-    def __init__(self, plan: Plan, parameters: Parameters, default: Floats, inputs: Floats) -> None:
-        """`default` is what each slot holds if nothing is given, NaN for weights; `inputs` is [input, row]."""
-        self.plan, self.parameters, self.default, self.inputs = plan, parameters, default, inputs
+    def __init__(self, plan: Plan, parameters: Parameters, default: Floats, examples: Examples) -> None:
+        """`default` is what each slot holds if nothing is given, and NaN for weights."""
+        self.plan, self.parameters, self.default, self.inputs = plan, parameters, default, examples.inputs
         size = np.ones(plan.nodes)
         # An input that is not scaled may be large; small weights keep its nodes from starting saturated.
-        with np.errstate(all="ignore"):
-            typical = np.sqrt(np.einsum("ir,ir->i", inputs, inputs) / inputs.shape[1])
+        typical = examples.input_sizes
         size[: plan.inputs] = np.where(typical > 2, typical, 1)
         self.reach = np.ones(plan.size)
         self.reach[: plan.edges] = 1 / size[plan.source]

@@ -51,9 +51,10 @@ class Watch:
 
     def chunk(self, most: int) -> int:
         """How many epochs to run next: few enough that little is wasted when a rule stops the run."""
-        return max(
-            1, min(most, self.settings.epochs - self.run.epochs, max(16, most // 16) + self.run.epochs // 8)
-        )
+        settings, done = self.settings, self.run.epochs
+        if settings.tolerance or settings.patience or settings.target_rmse is not None or self.validation:
+            most = min(most, max(16, most // 8) + done // 8)
+        return max(1, min(most, settings.epochs - done))
 
     def halted(self) -> str:
         """A reason to stop that has nothing to do with the numbers."""

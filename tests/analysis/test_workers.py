@@ -9,6 +9,7 @@ import pytest
 
 import netspec
 from netspec.analysis import trials, workers
+from netspec.analysis.errands import jobs_of
 from netspec.analysis.experiments.folds import Folds
 from netspec.ops.activations import ACTIVATIONS
 
@@ -82,11 +83,12 @@ def test_a_small_job_starts_no_process(net, monkeypatch):
 
 def test_the_engine_follows_the_size_of_the_whole_job(net):
     one = Folds(net).trials([net])[0][0]
-    assert workers._with_engine([one])[0][0].settings["engine"] == "numpy"
-    assert workers._with_engine([one] * 5000)[0][0].settings["engine"] == "compiled"
+    assert jobs_of([one])[0].trial.settings["engine"] == "numpy"
+    assert jobs_of([one] * 1000)[0].trial.settings["engine"] == "compiled"
+    assert jobs_of([one] * 50_000)[0].trial.settings["engine"] == "unrolled"
     for change in ({"train.engine": "numpy"}, {"nodes.p.activation": "softsign"}):
         plain = Folds(net).trials([net.overlay(change)])[0][0]
-        assert workers._with_engine([plain, *[one] * 5000])[0][0].settings["engine"] == "numpy"
+        assert jobs_of([plain, *[one] * 5000])[0].trial.settings["engine"] == "numpy"
 
 
 def test_an_interrupted_fit_is_no_result(net, monkeypatch, tmp_path):

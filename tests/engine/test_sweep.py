@@ -3,8 +3,9 @@ import oracle
 import pytest
 
 import netspec
-from netspec.engine.frames import Scored
-from netspec.engine.machine import Machine, choose_engine
+from netspec.engine.choice import choose_engine
+from netspec.engine.frames import DENSE, Scored
+from netspec.engine.machine import Machine
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -129,18 +130,26 @@ def test_the_number_of_threads_changes_nothing(settings):
 
 def test_short_jobs_stay_on_numpy_and_long_ones_are_compiled(car):
     assert choose_engine(car.graph.plan, Scored(), 576, 100) == "numpy"
-    assert choose_engine(car.graph.plan, Scored(), 1, 576 * 1000) == "compiled"
+    assert choose_engine(car.graph.plan, Scored(), 1, 576 * 100) == "compiled"
+    assert choose_engine(car.graph.plan, Scored((8,), ("squared",)), 1, 576 * 100_000) == "unrolled"
 
 
-def test_a_large_dense_network_sweeps_through_blas_on_either_engine():
-    nodes = {"g": {"from": "inputs", "size": 200}, "h": {"from": "g", "size": 200}, "y": {"from": "h"}}
-    net = netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": "y"})
-    assert not Machine(net.graph.plan, Scored(), "compiled", float).is_fused
-    rows = dict(zip("aby", np.random.default_rng(0).random((3, 50)), strict=True))
-    plain, compiled = (
-        net.train(rows, batch=16, epochs=2, engine=e).network.values for e in ("numpy", "compiled")
-    )
-    np.testing.assert_allclose(compiled, plain, rtol=1e-9)
+@pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-11), ("float32", 1e-4)])
+@pytest.mark.parametrize(("sizes", "rows"), [((32, 16, 17), 50), ((33, 131, 65), 70), ((70, 64, 18), 3)])
+def test_dense_blocks_of_any_shape_agree_with_blas(sizes, rows, dtype, error):
+    rng, inputs = np.random.default_rng(0), [f"x{at:02}" for at in range(sizes[0])]
+    nodes = {
+        "g": {"size": sizes[1], "from": {"inputs": rng.normal(size=sizes[1::-1]) / 6}, "bias": 0.1},
+        "h": {"size": sizes[2], "from": {"g": rng.normal(size=sizes[:0:-1]) / 6}, "activation": "softplus"},
+        "y": {"from": {"h": 0.02, "g[3]": -1, "x01": 0.5}},
+    }
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"})
+    assert DENSE in Machine(net.graph.plan, Scored(), "compiled", dtype).net.form
+    data = dict(zip([*inputs, "y"], rng.random((sizes[0] + 1, rows)), strict=True))
+    plain, by_plain = net.gradient(data, engine="numpy")
+    compiled, by_compiled = net.gradient(data, engine="compiled", dtype=dtype)
+    assert compiled == pytest.approx(plain, rel=error)
+    np.testing.assert_allclose(by_compiled.values, by_plain.values, rtol=error, atol=error / 1000)
 
 
 def test_slopes_that_take_the_place_of_values_give_the_same_gradient():

@@ -2,54 +2,77 @@
 
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 from numba.core import event
 from numba.extending import overload
 
 from netspec.engine import frames, steps, sweep
-from netspec.engine.compiled import crew
+from netspec.engine.compiled import crew, dense
 from netspec.engine.compiled.lanes import define_choice, define_elementwise
-from netspec.engine.compiled.packing import Packed
+from netspec.engine.compiled.packing import Packed, call
 from netspec.engine.compiled.primitives import FORMS
+from netspec.engine.compiled.unrolled import abreast
+from netspec.engine.compiled.unrolled.abreast import Leg
+from netspec.engine.compiled.unrolled.tile import tile_code
+from netspec.engine.compiled.unrolled.update import Kind, kind_of, update_code
 from netspec.engine.primitives import Choice
 from netspec.ops import softmax
 
 __all__ = [
+    "Leg",
     "Packed",
     "add_penalty",
     "assist",
     "crew",
+    "kind_of",
     "lead_steps",
-    "move",
-    "record",
+    "run_legs",
     "run_rows",
     "run_steps",
     "score_rows",
+    "sweep_address",
+    "tile_code",
 ]
 
 # Nothing here allocates, so reference counting is off; nothing raises, so division is unchecked.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-def _inline(function: Callable[..., Any], form: Callable[..., Any]) -> None:
-    options = {**_OPTIONS, "forceinline": True}
-    overload(function, jit_options=options, strict=False)(lambda *arguments: form)
+def _teach(function: Callable[..., Any], form: Any = None, *, inline: bool = True) -> None:
+    """Let compiled code call `function`, or its `form` in its place."""
+    options = {**_OPTIONS, "no_cfunc_wrapper": True, "forceinline": inline}
+    overload(function, jit_options=options, strict=False)(lambda *arguments: form or function)
+
+
+def _score_alone(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> Any:
+    """By address, since the sweep takes seconds to compile, and would again inside each of its callers."""
+    return call(job.code[frames.SWEEP], job, start, stop, int(want_loss), int(want_gradient))
+
+
+def _score_together(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
+    return crew.lead(job, start, stop, want_loss, want_gradient, _score_alone)
 
 
 _function: Any
 for _function, _form in FORMS.items():
-    _inline(_function, _form)
+    _teach(_function, _form)
 for _function in (
-    *(sweep.forward, sweep.backward, sweep.fold, sweep.unfold, sweep.seed, sweep.score_rows, sweep.run_rows),
-    *(steps.add_penalty, steps.steepest, steps.record, steps.move, steps.run_steps),
-    *(softmax.normalise, softmax.normalise_back, frames.cut, crew.claim_shards, crew.lead, crew.assist),
+    *(sweep.forward, sweep.backward, sweep.fold, sweep.unfold, sweep.seed, sweep.score_tile, frames.cut),
+    *(softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
+    *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
+    *(*crew.INLINED, *dense.INLINED, *abreast.INLINED),
 ):
-    _inline(_function, _function)
+    _teach(_function)
+_teach(dense.add_product, inline=False)
 for _function, _arity in (
     *((np.exp, 1), (np.log, 1), (np.maximum, 2)),
     *((softmax.masked, 2), (sweep.counted, 2), (steps.projected, 4), (steps.clipped, 3)),
@@ -60,74 +83,62 @@ for _choice in (*vars(sweep).values(), *vars(steps).values()):
         define_choice(_choice)
 
 
-def _score_apart(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
-    """One copy of the sweep for the crew's several calls."""
-    return sweep.score_rows(job, start, stop, want_loss, want_gradient)
-
-
-def _score_together(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
-    return crew.lead(job, start, stop, want_loss, want_gradient, _score_apart)
-
-
-_inline(_score_together, _score_together)
-overload(_score_apart, jit_options=_OPTIONS, strict=False)(lambda *arguments: _score_apart)
-
-
-def _kernel(function: Callable[..., Any]) -> Any:
-    kernel = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        kernel.enable_caching()
-    except RuntimeError:  # no folder can be written, so every process compiles afresh
-        return kernel
-    return kernel
-
-
-def _kernels(sources: str) -> list[Any]:
-    """numba's cache notices edits to this file alone, and a closure's values: hence the hash of `sources`."""
-
-    def score_rows(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
-        _ = sources
-        return sweep.score_rows(job, start, stop, want_loss, want_gradient)
-
-    def run_rows(job: Any, taps: Any, start: int, stop: int) -> None:
-        _ = sources
-        sweep.run_rows(job, taps, start, stop)
-
-    def add_penalty(goal: Any, loss: float, rows: int) -> float:
-        _ = sources
-        return steps.add_penalty(goal, loss, rows)
-
-    def record(goal: Any, trail: Any, epoch: int, objective: float) -> None:
-        _ = sources
-        steps.record(goal, trail, epoch, objective)
-
-    def move(job: Any, rate: float) -> None:
-        _ = sources
-        steps.move(job, rate)
-
-    def run_steps(job: Any, first: int, last: int) -> None:
-        _ = sources
-        steps.run_steps(job, first, last, sweep.score_rows, steps.add_penalty, steps.record, steps.move)
-
-    def lead_steps(job: Any, first: int, last: int) -> None:
-        _ = sources
-        steps.run_steps(job, first, last, _score_together, steps.add_penalty, steps.record, steps.move)
-
-    def assist(job: Any, thread: int) -> None:
-        _ = sources
-        crew.assist(job.whole, job.part, thread, _score_apart)
-
-    functions: list[Any] = [score_rows, run_rows, add_penalty, record, move, run_steps, lead_steps, assist]
-    return [_kernel(function) for function in functions]
-
-
+@cache
 def _hash_of_sources() -> str:
     package = Path(__file__).parents[2]
     files = sorted([*(package / "ops").glob("*.py"), *(package / "engine").rglob("*.py")])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
-score_rows, run_rows, add_penalty, record, move, run_steps, lead_steps, assist = _kernels(_hash_of_sources())
+def _kernel(function: Callable[..., Any], *, from_python: bool = True) -> Any:
+    """numba's cache misses an edit to a callee in another file, so the name that it goes by has a hash of them all."""
+    named = FunctionType(function.__code__, function.__globals__)
+    named.__qualname__ = f"{function.__name__}_{_hash_of_sources()}"
+    wrappers = {"no_cfunc_wrapper": from_python, "no_cpython_wrapper": not from_python}
+    kernel = numba.njit(nogil=True, **_OPTIONS, **wrappers)(named)
+    with suppress(RuntimeError):  # no folder can be written, so every process compiles afresh
+        kernel.enable_caching()
+    return kernel
+
+
+_whole_sweep = _kernel(sweep.score_rows, from_python=False)
+score_rows, run_rows, add_penalty = _kernel(_score_alone), _kernel(sweep.run_rows), _kernel(steps.add_penalty)
+
+
+@_kernel
+def run_steps(job: Any, first: int, last: int) -> None:
+    steps.run_steps(job, first, last, _score_alone)
+
+
+@_kernel
+def lead_steps(job: Any, first: int, last: int) -> None:
+    steps.run_steps(job, first, last, _score_together)
+
+
+@_kernel
+def assist(job: Any, thread: int) -> None:
+    crew.assist(job.whole, job.part, thread, _score_alone)
+
+
+@_kernel
+def _run_abreast(line: Any) -> None:
+    abreast.run_abreast(line, _score_alone)
+
+
+def sweep_address(job: Packed) -> int:
+    """Of `sweep.score_rows`, compiled for passes of this type."""
+    return _address(numba.typeof(job))
+
+
+@cache
+def _address(kind: Any) -> int:
+    result = _whole_sweep.get_compile_result(types.float64(kind, *[types.int64] * 4))
+    return int(types.CompileResultWAP(result).__wrapper_address__())
+
+
+def run_legs(kind: Kind, legs: Sequence[Leg], width: int) -> None:
+    code = update_code(kind, width)
+    _run_abreast(abreast.lined_up(legs, code, width))
 
 
 class _Announcer(event.Listener):
@@ -136,7 +147,7 @@ class _Announcer(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"] in (score_rows, run_rows, run_steps, lead_steps):
+        if not self.said and started.data["dispatcher"] in (_whole_sweep, run_rows):
             self.said = True
             if sys.stderr is not None and sys.stderr.isatty():
                 print("Compiling the engine for this machine; later runs reuse it.", file=sys.stderr)

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from netspec.arrays import Floats, Ints
-from netspec.engine.compiled.packing import Packed
+from netspec.engine.compiled.packing import Packed, frame_at
 from netspec.engine.frames import cut
 
 # Places on the board. The three counters only ever grow.
@@ -75,11 +75,6 @@ def _pause(typing: Any) -> Any:
     return types.none(), emit
 
 
-@intrinsic
-def _frame_at(typing: Any, address: Any, like: Any) -> Any:
-    return like(types.int64, like), lambda context, builder, call, v: builder.inttoptr(v[0], v[1].type)
-
-
 def claim_shards(crew: Any, thread: int, score_rows: Any) -> None:
     board = crew.board
     while True:
@@ -88,7 +83,7 @@ def claim_shards(crew: Any, thread: int, score_rows: Any) -> None:
             return
         if _advance(board, CLAIMED, ticket, ticket + 1):
             shard = ticket % crew.shards
-            job = _frame_at(crew.passes[thread * crew.shards + shard], crew.first)
+            job = frame_at(crew.passes[thread * crew.shards + shard], crew.first)
             start = cut(board[START], board[STOP], job.tile.rows, shard, crew.shards)
             stop = cut(board[START], board[STOP], job.tile.rows, shard + 1, crew.shards)
             crew.losses[shard] = score_rows(
@@ -107,7 +102,7 @@ def lead(crew: Any, start: int, stop: int, want_loss: bool, want_gradient: bool,
         _pause()
     for shard in range(crew.shards):
         loss += crew.losses[shard]
-        own = _frame_at(crew.passes[shard], crew.first).g
+        own = frame_at(crew.passes[shard], crew.first).g
         for i in range(total.vectors if shard and want_gradient else 0):
             total.lanes[i] += own.lanes[i]
     return loss
@@ -118,3 +113,6 @@ def assist(whole: Any, part: Any, thread: int, score_rows: Any) -> None:
         claim_shards(whole, thread, score_rows)
         claim_shards(part, thread, score_rows)
         _pause()
+
+
+INLINED = (claim_shards, lead, assist)

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
+from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, models, register_model, unbox
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from netspec.engine import frames
 from netspec.engine.compiled.lanes import Lanes, LanesArray
@@ -91,3 +92,27 @@ def _read_field(context: Any, builder: Any, kind: Frame, frame: Any, name: str) 
     # A frame never changes, which lets LLVM keep its fields in registers across stores.
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
+
+
+@intrinsic
+def frame_at(typing: Any, address: Any, like: Any) -> Any:
+    return like(types.int64, like), lambda context, builder, call, v: builder.inttoptr(v[0], v[1].type)
+
+
+@intrinsic
+def call(typing: Any, address: Any, *arguments: Any) -> Any:
+    """Call the code at an address, which takes integers and pointers, and gives a float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = cgutils.unpack_tuple(builder, values[1])
+        function = ir.FunctionType(ir.DoubleType(), [value.type for value in given])
+        return builder.call(builder.inttoptr(values[0], function.as_pointer()), given)
+
+    return types.float64(
+        types.int64, types.StarArgTuple.from_types([types.unliteral(a) for a in arguments])
+    ), emit
+
+
+@intrinsic
+def shifted(typing: Any, pointer: Any, offset: Any) -> Any:
+    return pointer(pointer, types.intp), lambda context, builder, call, v: builder.gep(v[0], [v[1]])

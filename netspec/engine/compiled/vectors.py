@@ -5,6 +5,7 @@ They are right to a few units in the last place and keep infinities and NaN; res
 float become zero.
 """
 
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 from math import comb, factorial, frexp, inf, log, nan, pi, sqrt
@@ -16,7 +17,6 @@ from netspec.ops.tracing import Language
 
 Value = Any  # an LLVM value
 
-_LN2 = Fraction("0.69314718055994530941723212145817656807550013436025")
 _PI = Fraction("3.14159265358979323846264338327950288419716939937510")
 
 
@@ -46,16 +46,21 @@ def _pieces(number: Fraction, bits: int, count: int) -> list[float]:
     return [float(head), *_pieces(number - head, bits, count - 1)]
 
 
+def is_product(value: Value) -> bool:
+    return isinstance(value, ir.Instruction) and value.opname == "fmul"
+
+
 class Vectors:
     """Emits arithmetic on one vector type."""
 
-    flags: tuple[str, ...] = ("contract",)  # LLVM may fuse a product with a sum
+    flags: tuple[str, ...] = ("contract",)  # LLVM may also fuse products and sums that were emitted apart
 
     def __init__(self, builder: Any, vector: Any) -> None:
         self.builder, self.vector = builder, vector
         self.format = _FORMATS[str(vector.element)]
         self.whole = ir.VectorType(ir.IntType(self.format.bits), vector.count)
-        self._exponents: dict[Value, Value] = {}
+        self._constants: dict[float, Value] = {}
+        self._exponents: dict[int, Value] = {}
 
     def language(self) -> Language:
         builder = self.builder
@@ -75,10 +80,20 @@ class Vectors:
         }
 
     def constant(self, number: float) -> Value:
-        return ir.Constant(self.vector, [ir.Constant(self.vector.element, number)] * self.vector.count)
+        """The same object for the same number."""
+        if number not in self._constants:
+            lanes = [ir.Constant(self.vector.element, number)] * self.vector.count
+            self._constants[number] = ir.Constant(self.vector, lanes)
+        return self._constants[number]
 
     def integer(self, number: int) -> Value:
         return ir.Constant(self.whole, [ir.Constant(self.whole.element, number)] * self.vector.count)
+
+    def of(self, scalars: Sequence[Value]) -> Value:
+        vector = ir.Constant(self.vector, ir.Undefined)
+        for lane, scalar in enumerate(scalars):
+            vector = self.builder.insert_element(vector, scalar, ir.IntType(32)(lane))
+        return vector
 
     def spread(self, scalar: Value) -> Value:
         index = ir.IntType(32)
@@ -88,15 +103,24 @@ class Vectors:
         )
 
     def call(self, name: str, *values: Value) -> Value:
-        full = f"llvm.{name}.v{self.vector.count}f{self.format.bits}"
-        module = self.builder.module
-        signature = ir.FunctionType(self.vector, [self.vector] * len(values))
+        kind, module = values[0].type, self.builder.module
+        full, signature = (
+            f"llvm.{name}.v{kind.count}f{self.format.bits}",
+            ir.FunctionType(kind, [kind] * len(values)),
+        )
         return self.builder.call(module.globals.get(full) or ir.Function(module, signature, full), values)
 
     def add(self, a: Value, b: Value) -> Value:
+        for product, other in ((b, a), (a, b)):
+            if is_product(product):
+                return self.call("fmuladd", *product.operands, other)
         return self.builder.fadd(a, b, flags=self.flags)
 
     def subtract(self, a: Value, b: Value) -> Value:
+        if is_product(b):
+            return self.add(a, self.multiply(self.builder.fneg(b.operands[0]), b.operands[1]))
+        if is_product(a):
+            return self.add(a, self.builder.fneg(b))
         return self.builder.fsub(a, b, flags=self.flags)
 
     def multiply(self, a: Value, b: Value) -> Value:
@@ -104,9 +128,8 @@ class Vectors:
 
     def divide(self, a: Value, b: Value) -> Value:
         """`exp` is itself a quotient, so a / (c + exp(x)), as in a sigmoid, takes a single division."""
-        if isinstance(b, ir.Instruction) and b.opname == "fadd" and b.operands[1] in self._exponents:
-            power, even, odd = self._split_exp(self._exponents[b.operands[1]])
-            above, below = self.add(even, odd), self.subtract(even, odd)
+        if isinstance(b, ir.Instruction) and b.opname == "fadd" and id(b.operands[1]) in self._exponents:
+            power, above, below = self._exp_quotient(self._exponents[id(b.operands[1])])
             a, b = self.multiply(a, below), self.multiply(b.operands[0], below)
             b = self.add(self.multiply(power, above), b)
         return self.builder.fdiv(a, b)
@@ -159,33 +182,41 @@ class Vectors:
         rounded = self.add(x, rounder)
         return self.subtract(rounded, rounder), self.builder.bitcast(rounded, self.whole)
 
-    def _remainder(self, x: Value, k: Value, period: Fraction, pieces: int) -> Value:
-        for piece in _pieces(period, self.format.short, pieces):
-            x = self.add(self.multiply(k, self.constant(-piece)), x)
-        return x
+    def _split_exp(self, x: Value, factor: float = 1, shift: int = 0) -> tuple[Value, Value, Value, Value]:
+        """2^(k + shift), r, even and odd, where exp(factor·x) = 2^k · (even + r·odd) / (even - r·odd).
 
-    def _split_exp(self, x: Value, shift: int = 0) -> tuple[Value, Value, Value]:
-        """2^(k + shift), even and odd, where exp(x) = 2^k · (even + odd) / (even - odd): Padé's approximant."""
+        The quotient is Padé's approximant of 2^r, for |r| <= ½.
+        """
+        if isinstance(x, ir.Instruction) and x.opname == "fneg":
+            return self._split_exp(x.operands[0], -factor, shift)
         form, constant, n = self.format, self.constant, self.format.exp_degree
-        x = self.minimum(self.maximum(x, constant(form.exp_range[0])), constant(form.exp_range[1]))
-        k, bits = self._nearest(self.multiply(x, constant(1 / log(2))), form.offset + shift)
-        power = self.builder.bitcast(self.builder.shl(bits, self.integer(form.fraction)), self.vector)
-        r = self._remainder(x, k, _LN2, 2)
-        square, terms = self.multiply(r, r), [comb(n, j) / comb(2 * n, j) / factorial(j) for j in range(n + 1)]
-        odd = self.multiply(self._polynomial(square, terms[1::2]), r)
-        return power, self._polynomial(square, terms[::2]), odd
+        low, high = sorted(end / factor for end in form.exp_range)
+        power = self.multiply(
+            self.minimum(self.maximum(x, constant(low)), constant(high)), constant(factor / log(2))
+        )
+        k, bits = self._nearest(power, form.offset + shift)
+        whole = self.builder.bitcast(self.builder.shl(bits, self.integer(form.fraction)), self.vector)
+        r = self.subtract(power, k)
+        terms = [comb(n, j) / comb(2 * n, j) / factorial(j) * log(2) ** j for j in range(n + 1)]
+        square = self.multiply(r, r)
+        return whole, r, self._polynomial(square, terms[::2]), self._polynomial(square, terms[1::2])
+
+    def _exp_quotient(self, x: Value, shift: int = 0) -> tuple[Value, Value, Value]:
+        whole, r, even, odd = self._split_exp(x, 1, shift)
+        odd = self.multiply(r, odd)
+        return whole, self.add(even, odd), self.subtract(even, odd)
 
     def exp(self, x: Value) -> Value:
-        half, even, odd = self._split_exp(x, -1)  # 2^k itself may be past the largest float
-        above = self.add(even, odd)
-        value = self.builder.fdiv(self.multiply(half, self.add(above, above)), self.subtract(even, odd))
-        self._exponents[value] = x
+        half, above, below = self._exp_quotient(x, -1)  # 2^k itself may be past the largest float
+        value = self.builder.fdiv(self.multiply(half, self.add(above, above)), below)
+        self._exponents[id(value)] = x
         return value
 
     def tanh(self, x: Value) -> Value:
         """(1 - e) / (1 + e) for e = exp(-2|x|), arranged to keep its digits near zero."""
-        power, even, odd = self._split_exp(self.multiply(self.call("fabs", x), self.constant(-2)))
-        less, more = self.subtract(self.constant(1), power), self.add(self.constant(1), power)
+        whole, r, even, odd = self._split_exp(self.call("fabs", x), -2)
+        less, more = self.subtract(self.constant(1), whole), self.add(self.constant(1), whole)
+        odd = self.multiply(r, odd)
         above = self.subtract(self.multiply(even, less), self.multiply(odd, more))
         below = self.subtract(self.multiply(even, more), self.multiply(odd, less))
         return self.call("copysign", self.builder.fdiv(above, below), x)
@@ -195,15 +226,21 @@ class Vectors:
         builder, form, constant = self.builder, self.format, self.constant
         lead = constant(0.5 if name == "cos" else 0)
         k, bits = self._nearest(self.add(self.multiply(x, constant(1 / pi)), lead))
-        r = self._remainder(x, self.subtract(k, lead), _PI, 4)
+        r, k = x, self.subtract(k, lead)
+        for piece in _pieces(_PI, form.short, 4):
+            r = self.add(r, self.multiply(k, constant(-piece)))
         terms = [(-1) ** n / factorial(2 * n + 1) for n in range(form.sin_terms)]
         sine = self.multiply(self._polynomial(self.multiply(r, r), terms), r)
         sine = self.maximum(self.minimum(sine, constant(1)), constant(-1))
-        signed = builder.xor(builder.bitcast(sine, self.whole), builder.shl(bits, self.integer(form.bits - 1)))
+        signed = builder.xor(
+            builder.bitcast(sine, self.whole), builder.shl(bits, self.integer(form.bits - 1))
+        )
         near, before = builder.bitcast(signed, self.vector), builder.block
         huge = builder.fcmp_ordered(">", self.call("fabs", x), constant(2.0 ** (form.fraction - form.short)))
         lanes = ir.IntType(self.vector.count)
-        with builder.if_then(builder.icmp_unsigned("!=", builder.bitcast(huge, lanes), lanes(0)), likely=False):
+        with builder.if_then(
+            builder.icmp_unsigned("!=", builder.bitcast(huge, lanes), lanes(0)), likely=False
+        ):
             far, inside = builder.select(huge, self.call(name, x), near), builder.block
         value = builder.phi(self.vector)
         value.add_incoming(near, before)

@@ -1,0 +1,60 @@
+"""The sweep and the steps as they run on stand-ins, and the frames that they then work on."""
+
+from collections.abc import Callable
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from netspec.engine import steps as usual_steps
+from netspec.engine import sweep as usual_sweep
+from netspec.engine.compiled import primitives
+from netspec.engine.compiled.unrolled.straight import Cells, Straight
+from netspec.engine.compiled.vectors import Value
+from netspec.engine.frames import Wiring
+
+
+def _restated(module: ModuleType, **forms: Any) -> Any:
+    """The module's functions, calling `forms` in place of the primitives of those names."""
+    scope = vars(module) | forms
+    for name, function in vars(module).items():
+        if isinstance(function, FunctionType) and function.__module__ == module.__name__:
+            scope[name] = FunctionType(function.__code__, scope)
+    return SimpleNamespace(**scope)
+
+
+def _same(x: Any, *unused: Any) -> Any:
+    return x
+
+
+# Lanes are never added up here: they are rows, whose sum comes later, or they are separate fits.
+_LANEWISE = {"across": _same, "total": _same, "each": range, "add_to": primitives.add_to}
+_sums = _restated(primitives, across=_same, filled=_same, width_of=lambda _: 1)
+sweep = _restated(
+    usual_sweep,
+    **_LANEWISE,
+    **{name: getattr(_sums, name) for name in ("weighted_sum", "gather_gradient", "gather_slopes")},
+)
+steps = _restated(usual_steps, **_LANEWISE)
+
+
+def frozen(net: Wiring) -> Wiring:
+    """With tuples for arrays, so that equal wirings find the same code."""
+    fields: list[Any] = [tuple(part.tolist()) if isinstance(part, np.ndarray) else part for part in net]
+    return Wiring(*fields)
+
+
+def numbers(net: Wiring, slots: Cells, size: int) -> Any:
+    """As `frames.numbers`, with each slot a vector of its own."""
+    bias = slots.starting(len(net.source))
+    width = bias.starting(net.nodes) if size > len(net.source) + net.nodes else bias
+    return SimpleNamespace(slots=slots, edge=slots, bias=bias, width=width, lanes=slots, vectors=size)
+
+
+def tile(code: Straight, net: Wiring, loaded: Callable[[int], Value]) -> Any:
+    """As `frames.tile`. `loaded` gives a column of the data."""
+    values = code.registers(loaded)
+    arrays = {name: code.registers() for name in ("z", "d", "direct", "running")}
+    return SimpleNamespace(
+        target=values, cost=values.starting(net.outputs), y=values.starting(2 * net.outputs), **arrays
+    )

@@ -1,0 +1,46 @@
+"""`sweep.score_tile` unrolled. Its lanes are rows."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+
+from netspec.engine.compiled.unrolled import restated
+from netspec.engine.compiled.unrolled.straight import Cells, Code, Straight, once
+from netspec.engine.compiled.vectors import Value, is_product
+from netspec.engine.frames import REGISTER, Wiring
+
+_PIECE = 2 * REGISTER  # bytes of a tile that are swept at once; any more, and the registers overflow
+
+
+def tile_code(net: Wiring, size: int, dtype: np.dtype[Any], rows: int, want_gradient: bool) -> Code:
+    """For a tile of so many `rows`. The code takes the weights, and the tile's `loaded` and `partial`."""
+    return once(_make, restated.frozen(net), size, dtype, rows, want_gradient)
+
+
+def _make(net: Wiring, size: int, dtype: np.dtype[Any], rows: int, want_gradient: bool) -> Code:
+    piece = min(rows, _PIECE // dtype.itemsize)
+    code = Straight(dtype, piece, pointers=3)
+    builder, vectors, (weights, loaded, partial) = code.builder, code.vectors, code.arguments
+    partial.add_attribute("noalias")
+    narrow = ir.VectorType(code.element, min(rows, REGISTER // dtype.itemsize))
+
+    def weight(slot: int) -> Value:
+        return vectors.spread(code.load(weights, slot, code.element))
+
+    def add_gradient(slot: int, amount: Any) -> None:
+        value = code.value(amount)
+        factors = value.operands if is_product(value) else (value, vectors.constant(1))
+        total = code.load(partial, slot * narrow.count, narrow)
+        code.store(partial, slot * narrow.count, vectors.add_products(total, *factors))
+
+    w = restated.numbers(net, code.registers(weight), size)
+    g = restated.numbers(net, Cells(code.registers().get, add_gradient), size)  # always read as zero
+    total = cgutils.alloca_once_value(builder, vectors.constant(0))
+    with cgutils.for_range_slice(builder, *map(ir.IntType(64), (0, rows, piece))) as (first, _):
+        own = builder.gep(loaded, [first])
+        tile = restated.tile(code, net, lambda column: code.load(own, column * rows))
+        loss = restated.sweep.score_tile(net, w, g, tile, True, want_gradient)
+        builder.store(vectors.add(builder.load(total), code.value(loss)), total)
+    return code.compile(vectors.reduce(builder.load(total), builder.fadd))

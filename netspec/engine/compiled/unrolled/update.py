@@ -1,0 +1,116 @@
+"""One row's sweep and update unrolled. Its lanes are separate fits."""
+
+from collections import defaultdict
+from itertools import compress
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+
+from netspec.arrays import Floats
+from netspec.engine.compiled.unrolled import restated
+from netspec.engine.compiled.unrolled.straight import Code, Straight, once
+from netspec.engine.compiled.vectors import Value
+from netspec.engine.frames import Wiring
+from netspec.engine.steps import Descent
+
+TABLE, ORDER, RATES, FEED = range(4)
+"""A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's rate."""
+
+# A fit's state: vectors with a number for every slot, then single numbers. Beside each is the value that has no effect.
+_MOVING = {"w": np.nan, "memory": np.nan, "more_memory": np.nan}
+_VECTORS = _MOVING | {"strength": 0, "toward": 0, "lower": -np.inf, "upper": np.inf}
+_SCALARS = {"per_weight": 1, "momentum": 0}
+
+
+def state_of(job: Descent) -> Floats:
+    parts = job._asdict() | job.goal._asdict() | {"w": job.goal.w.lanes}
+    vectors = (parts[name].ravel()[: job.goal.w.size] for name in _VECTORS)
+    return np.concatenate([*vectors, [parts[name] for name in _SCALARS]])
+
+
+class Kind(NamedTuple):
+    """All that the code of an update depends on. Fits of one kind can run side by side."""
+
+    net: Wiring
+    dtype: np.dtype[Any]
+    rule: int
+    follower: tuple[int, ...]
+    leader: tuple[int, ...]
+    sign: tuple[float, ...]
+    moves: tuple[bool, ...]  # [slot]
+    idle: tuple[float | None, ...]  # [state]: the numbers that have no effect, and can be left out
+
+
+def kind_of(job: Descent) -> Kind:
+    goal, size = job.goal, job.goal.w.size
+    idle = np.concatenate([np.repeat(list(_VECTORS.values()), size), list(_SCALARS.values())])
+    return Kind(
+        restated.frozen(job.whole.net),
+        goal.w.slots.dtype,
+        job.rule,
+        follower=tuple(goal.follower.tolist()),
+        leader=tuple(goal.leader.tolist()),
+        sign=tuple(goal.sign.ravel().tolist()),
+        moves=tuple((goal.lower != goal.upper).ravel()[:size].tolist()),
+        idle=tuple(np.where(state_of(job) == idle, idle, np.array(None)).tolist()),
+    )
+
+
+def update_code(kind: Kind, fits: int) -> Code:
+    """The code takes the state as [place, lane], the feeds as [lane, FEED], and how far along them to read."""
+    return once(_make, kind, fits)
+
+
+def _make(kind: Kind, fits: int) -> Code:
+    code, net, size = Straight(kind.dtype, fits, pointers=2, integers=1), kind.net, len(kind.moves)
+    states, (*columns, rate) = code.arguments[0], _fed(code, 2 * net.outputs + net.first[1])
+    read: defaultdict[int, set[int]] = defaultdict(set)
+
+    def stored(at: int) -> Value:
+        if (idle := kind.idle[at]) is not None:
+            return code.vectors.constant(idle)
+        read[at].add(id(value := code.load(states, at * fits)))
+        return value
+
+    state = code.registers(stored)
+    job = SimpleNamespace(
+        **kind._asdict(),
+        **{name: state.starting(at * size) for at, name in enumerate(_VECTORS)},
+        **{name: state[len(_VECTORS) * size + at] for at, name in enumerate(_SCALARS)},
+        ties=len(kind.follower),
+    )
+    job.goal, job.w, job.g = job, *(restated.numbers(net, slots, size) for slots in (job.w, code.registers()))
+
+    restated.sweep.score_tile(net, job.w, job.g, restated.tile(code, net, columns.__getitem__), False, True)
+    with code.deferring():
+        restated.steps.add_penalty(job.goal, 0.0, 1)
+        restated.steps.move(job, code.stand_in(rate))
+        # Memory that nothing depends on, such as the velocity without momentum, need not be kept.
+        used = code.operands()
+        kept = [
+            [at for at in range(slot, len(_MOVING) * size, size) if used & read[at]] for slot in range(size)
+        ]
+        results = [{at * fits: state[at].value for at in places} for places in compress(kept, kind.moves)]
+    for result in results:
+        code.store_now(states, result)
+    return code.compile()
+
+
+def _fed(code: Straight, columns: int) -> list[Value]:
+    """The columns of each lane's next row, and then its rate."""
+    builder, (_, feeds, number), word = code.builder, code.arguments, ir.IntType(64)
+    feeds, lanes = builder.bitcast(feeds, word.as_pointer()), []
+
+    def place(lane: int, part: int, kind: Any, at: Value) -> Value:
+        address = builder.load(builder.gep(feeds, [word(lane * FEED + part)]))
+        return builder.gep(builder.inttoptr(address, kind.as_pointer()), [at])
+
+    for lane in range(code.vectors.vector.count):
+        first = builder.mul(builder.load(place(lane, ORDER, word, number)), word(columns))
+        row, rate = place(lane, TABLE, code.element, first), place(lane, RATES, code.element, number)
+        lanes.append(
+            [*(code.load(row, column, code.element) for column in range(columns)), builder.load(rate)]
+        )
+    return list(map(code.vectors.of, zip(*lanes, strict=True)))
