@@ -15,12 +15,7 @@ from netspec.training import convoy
 from netspec.training.objective import Objective
 from netspec.training.watch import Watch
 
-_CALL_WORK = {
-    "unrolled": 1e9,
-    "compiled": 1e9,
-    "numpy": 1e7,
-}  # edge-rows in one call: under a tenth of a second
-_UPDATE_WORK = {"unrolled": 500, "compiled": 500, "numpy": 50_000}  # what an update costs beside its rows
+_CALL_SECONDS = 0.1  # at most, so that Ctrl-C and the time limit are soon noticed
 _CHUNK_CELLS = 1 << 22  # in the trail, and in the order of rows
 
 
@@ -28,8 +23,9 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
     settings, run, machine = watch.settings, watch.run, objective.machine
     plan, rows = objective.plan, objective.examples.rows
     per_epoch = -(-rows // settings.batch)
-    work = max(settings.batch, 8) * sweep_work(plan) + _UPDATE_WORK[settings.engine]
-    most_updates = int(max(1, _CALL_WORK[settings.engine] // work))
+    work_per_second, overhead = (1e10, 500) if machine.is_compiled else (1e8, 50_000)  # in edge-rows
+    work = max(settings.batch, 8) * sweep_work(plan) + overhead
+    most_updates = int(max(1, _CALL_SECONDS * work_per_second // work))
     cells = plan.size if per_epoch == 1 else max(plan.size, rows)
     most_epochs = max(1, min(most_updates // per_epoch, _CHUNK_CELLS // cells, settings.epochs + 1))
 
@@ -41,27 +37,24 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         int(settings.tolerance > 0),
     )
     order = np.zeros((most_epochs, rows if per_epoch > 1 else 0), np.int64)
-    part: Shards | None = objective.whole
-    whole = batches = objective.whole.passes[0]
+    part, lone_rows = objective.whole, None
     if per_epoch > 1:
         order[:] = objective.examples.file_order
         by_row = np.asfortranarray(objective.examples.table)  # a shuffled row is then one run of memory
         data = frames.rows_of(by_row, order.reshape(-1))
         if settings.is_abreast:
-            part, batches = None, whole._replace(data=data)
+            lone_rows = data
         else:
-            part = Shards(machine, data, settings.batch, backward=True, crewed=settings.is_crewed).unroll(
-                gradient=True
-            )
-            batches = part.passes[0]
+            part = Shards(machine, data, settings.batch, backward=True, crewed=settings.is_crewed)
+            part.unroll(gradient=True)
     memory = frames.aligned(2 * vectors, width, machine.dtype)
     rule = UPDATES[settings.optimizer]
     rates = np.zeros(min(most_updates, most_epochs * per_epoch), machine.dtype)
     job = Descent(
         objective.goal,
         trail,
-        whole,
-        batches,
+        objective.whole.passes[0],
+        part.passes[0],
         settings.batch,
         UPDATES.codes[rule.name],
         float(settings.momentum),
@@ -69,7 +62,7 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         memory[:vectors],
         memory[vectors:],
     )
-    run_steps = _step_loop(objective, part, job)
+    run_steps = _step_loop(objective, part, job, lone_rows)
     rates[:] = rate = settings.rate if settings.uses("rate") else settings.max_step
     if run.state:
         objective.weights[:], memory[:] = run.state["weights"], run.state["memory"]
@@ -100,14 +93,15 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
             run.stop = run.stop or halted
 
 
-def _step_loop(objective: Objective, part: Shards | None, job: Descent) -> Callable[[int, int], None]:
-    kernels = objective.machine.kernels
-    whole = objective.whole.packed[0][0]
-    batches = part.packed[0][0] if part else job.part._replace(**dict(zip(job.part._fields[:4], whole.parts)))
-    packed = kernels.Packed(job._replace(goal=objective.packed, whole=whole, part=batches))
-    if part is None:
+def _step_loop(
+    objective: Objective, part: Shards, job: Descent, lone_rows: frames.Rows | None
+) -> Callable[[int, int], None]:
+    """`lone_rows` are given if each makes an update of its own, in unrolled code."""
+    kernels, whole = objective.machine.kernels, objective.whole.packed[0][0]
+    packed = kernels.Packed(job._replace(goal=objective.packed, whole=whole, part=part.packed[0][0]))
+    if lone_rows is not None:
         kind = kernels.kind_of(job)
-        return lambda first, last: convoy.ride(kind, kernels.Leg(job, packed, first, last))
+        return lambda first, last: convoy.ride(kind, kernels.Leg(job, packed, lone_rows, first, last))
     return partial(kernels.run_steps, packed) if len(part.passes) == 1 else _crewed(objective, part, job)
 
 

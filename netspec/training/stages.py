@@ -101,7 +101,8 @@ class Trainer:
         def machines(thread: int) -> tuple[Objective, MeanLoss | None, MeanLoss | None]:
             """A thread's starts all use the same."""
             validation, error = (
-                rows and MeanLoss(plan, rows, settings, threads) for rows in (stage.validation, mse)
+                None if rows is None else MeanLoss(plan, rows, settings, threads)
+                for rows in (stage.validation, mse)
             )
             return Objective(plan, stage.parameters, stage.train, settings, threads), validation, error
 

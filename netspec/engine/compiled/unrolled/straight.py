@@ -1,6 +1,6 @@
 """Straight-line code, built from stand-ins for its numbers and compiled by LLVM."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from threading import Lock
@@ -158,14 +158,14 @@ class Code:
         self.address: int = self._engine.get_function_address("run")
 
 
-def once(make: Callable[..., Code], *arguments: Hashable) -> Code:
+def once(make: Callable[..., Code], *arguments: Any) -> Code:
     """`make(*arguments)`, remembered. Threads that want the same code wait for one of them to make it."""
     with _MAKING:
         return _made(make, *arguments)
 
 
 @lru_cache(maxsize=64)
-def _made(make: Callable[..., Code], *arguments: Hashable) -> Code:
+def _made(make: Callable[..., Code], *arguments: Any) -> Code:
     return make(*arguments)
 
 
