@@ -18,6 +18,7 @@ from netspec.ops.tracing import Language
 Value = Any  # an LLVM value
 
 _PI = Fraction("3.14159265358979323846264338327950288419716939937510")
+_LOG_2 = Fraction("0.69314718055994530941723212145817656807550013436026")
 
 
 class Format(NamedTuple):
@@ -182,22 +183,21 @@ class Vectors:
         rounded = self.add(x, rounder)
         return self.subtract(rounded, rounder), self.builder.bitcast(rounded, self.whole)
 
-    def _split_exp(self, x: Value, factor: float = 1, shift: int = 0) -> tuple[Value, Value, Value, Value]:
+    def _split_exp(self, x: Value, factor: int = 1, shift: int = 0) -> tuple[Value, Value, Value, Value]:
         """2^(k + shift), r, even and odd, where exp(factor·x) = 2^k · (even + r·odd) / (even - r·odd).
 
-        The quotient is Padé's approximant of 2^r, for |r| <= ½.
+        The quotient is Padé's approximant of exp(factor·r), where r is what is left of x.
         """
         if isinstance(x, ir.Instruction) and x.opname == "fneg":
             return self._split_exp(x.operands[0], -factor, shift)
         form, constant, n = self.format, self.constant, self.format.exp_degree
         low, high = sorted(end / factor for end in form.exp_range)
-        power = self.multiply(
-            self.minimum(self.maximum(x, constant(low)), constant(high)), constant(factor / log(2))
-        )
-        k, bits = self._nearest(power, form.offset + shift)
+        r = self.minimum(self.maximum(x, constant(low)), constant(high))
+        k, bits = self._nearest(self.multiply(r, constant(factor / log(2))), form.offset + shift)
         whole = self.builder.bitcast(self.builder.shl(bits, self.integer(form.fraction)), self.vector)
-        r = self.subtract(power, k)
-        terms = [comb(n, j) / comb(2 * n, j) / factorial(j) * log(2) ** j for j in range(n + 1)]
+        for piece in _pieces(_LOG_2 / factor, form.short, 2):
+            r = self.add(r, self.multiply(k, constant(-piece)))
+        terms = [comb(n, j) / comb(2 * n, j) / factorial(j) * factor**j for j in range(n + 1)]
         square = self.multiply(r, r)
         return whole, r, self._polynomial(square, terms[::2]), self._polynomial(square, terms[1::2])
 
