@@ -21,8 +21,9 @@ SPARSE, DENSE, FOLD = range(3)
 TILE_LOSS, TILE_GRADIENT, SWEEP = range(3)
 """In `Pass.code`: this network unrolled, without and with its gradient; and `sweep.score_rows`."""
 CACHE_LINE = 64
-REGISTER = 32
-TILE_BYTES = 128  # of one node's values in compiled code: four AVX2 registers
+HAS_AVX512 = bool({"X86_V4", "AVX512_SKX"} & set(np.show_config("dicts")["SIMD Extensions"].get("found", ())))
+REGISTER = 64 if HAS_AVX512 else 32  # bytes
+TILE_BYTES = 4 * REGISTER  # of one node's values in compiled code
 _LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
 
 

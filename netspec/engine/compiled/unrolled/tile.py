@@ -9,9 +9,10 @@ from numba.core import cgutils
 from netspec.engine.compiled.unrolled import restated
 from netspec.engine.compiled.unrolled.straight import Cells, Code, Straight, once
 from netspec.engine.compiled.vectors import Value, is_product
-from netspec.engine.frames import REGISTER, Wiring
+from netspec.engine.frames import HAS_AVX512, REGISTER, Wiring
 
-_PIECE = 2 * REGISTER  # bytes of a tile that are swept at once; any more, and the registers overflow
+# Bytes of a tile that are swept at once. Any more, and the registers overflow; AVX-512 has twice as many.
+_PIECE = (4 if HAS_AVX512 else 2) * REGISTER
 
 
 def tile_code(net: Wiring, size: int, dtype: np.dtype[Any], rows: int, want_gradient: bool) -> Code:
