@@ -192,7 +192,7 @@ class Rows(NamedTuple):
 
 def rows_of(table: Floats, order: Ints | None = None) -> Rows:
     column_stride, row_stride = (stride // table.itemsize for stride in table.strides)
-    visit = np.zeros(0, np.int64) if order is None else order
+    visit = np.zeros(0, np.int32) if order is None else order
     return Rows(table, len(table), column_stride, row_stride, visit, int(order is not None))
 
 

@@ -53,7 +53,9 @@ class Descent(NamedTuple):
     batch: int
     rule: int
     momentum: float
-    rates: Floats  # for each update of a call
+    rate: float
+    paced: int
+    paces: Floats  # if `paced`: what the rate is multiplied by, in each update of a call
     memory: Lanes
     more_memory: Lanes
 
@@ -123,5 +125,5 @@ def run_steps(job: Descent, first: int, last: int, score_rows: Score) -> None:
         if job.batch < rows:
             score_rows(job.part, epoch * rows + at, epoch * rows + end, False, True)
             add_penalty(job.goal, 0.0, end - at)
-        move(job, job.rates[step])
+        move(job, job.rate * job.paces[step] if job.paced else job.rate)
         epoch, at = (epoch + 1, 0) if end == rows else (epoch, end)

@@ -16,7 +16,7 @@ from netspec.training.objective import Objective
 from netspec.training.watch import Watch
 
 _CALL_SECONDS = 0.1  # at most, so that Ctrl-C and the time limit are soon noticed
-_CHUNK_CELLS = 1 << 22  # in the trail, and in the order of rows
+_TRAIL_CELLS, _ORDER_CELLS = 1 << 22, 1 << 18  # of a chunk
 
 
 def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> None:
@@ -26,8 +26,8 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
     work_per_second, overhead = (1e10, 500) if machine.is_compiled else (1e8, 50_000)  # in edge-rows
     work = max(settings.batch, 8) * sweep_work(plan) + overhead
     most_updates = int(max(1, _CALL_SECONDS * work_per_second // work))
-    cells = plan.size if per_epoch == 1 else max(plan.size, rows)
-    most_epochs = max(1, min(most_updates // per_epoch, _CHUNK_CELLS // cells, settings.epochs + 1))
+    room = min(_TRAIL_CELLS // plan.size, _ORDER_CELLS // (rows if per_epoch > 1 else 1))
+    most_epochs = max(1, min(most_updates // per_epoch, room, settings.epochs + 1))
 
     vectors, width = machine.w.lanes.shape
     trail = Trail(
@@ -36,7 +36,7 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         frames.aligned(most_epochs * vectors, width, machine.dtype),
         int(settings.tolerance > 0),
     )
-    order = np.zeros((most_epochs, rows if per_epoch > 1 else 0), np.int64)
+    order = np.zeros((most_epochs, rows if per_epoch > 1 else 0), np.int32)
     part, lone_rows = objective.whole, None
     if per_epoch > 1:
         order[:] = objective.examples.file_order
@@ -49,7 +49,7 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
             part.unroll(gradient=True)
     memory = frames.aligned(2 * vectors, width, machine.dtype)
     rule = UPDATES[settings.optimizer]
-    rates = np.zeros(min(most_updates, most_epochs * per_epoch), machine.dtype)
+    paces = np.zeros(min(most_updates, most_epochs * per_epoch) if rule.pace else 0, machine.dtype)
     job = Descent(
         objective.goal,
         trail,
@@ -58,12 +58,13 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         settings.batch,
         UPDATES.codes[rule.name],
         float(settings.momentum),
-        rates,
+        float(settings.rate if settings.uses("rate") else settings.max_step),
+        int(rule.pace is not None),
+        paces,
         memory[:vectors],
         memory[vectors:],
     )
     run_steps = _step_loop(objective, part, job, lone_rows)
-    rates[:] = rate = settings.rate if settings.uses("rate") else settings.max_step
     if run.state:
         objective.weights[:], memory[:] = run.state["weights"], run.state["memory"]
         rng.bit_generator.state = json.loads(str(run.state["rng"]))
@@ -78,7 +79,7 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
         for first in range(0, updates, most_updates):
             last = min(first + most_updates, updates)
             if rule.pace:
-                rates[: last - first] = rate * rule.pace(done * per_epoch + np.arange(first + 1, last + 1))
+                paces[: last - first] = rule.pace(done * per_epoch + np.arange(first + 1, last + 1))
             run_steps(first, last)
             if halted := watch.halted():
                 break

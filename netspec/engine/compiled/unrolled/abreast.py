@@ -44,11 +44,11 @@ class Abreast(NamedTuple):
 
 def lined_up(legs: Sequence[Leg], code: Code, width: int) -> Packed:
     states = np.column_stack([state_of(leg.job) for leg in legs])
-    state = frames.aligned(len(states), width, legs[0].job.rates.dtype)
+    state = frames.aligned(len(states), width, legs[0].rows.table.dtype)
     state[:, : len(legs)] = states
     strides = np.array([0, legs[0].rows.order.itemsize, state.itemsize], np.int64)
     origins = [
-        (rows.table.ctypes.data, rows.order.ctypes.data, job.rates.ctypes.data - first * state.itemsize)
+        (rows.table.ctypes.data, rows.order.ctypes.data, job.paces.ctypes.data - first * state.itemsize)
         for job, _, rows, first, _ in legs
     ]
     feeds = np.zeros((width, FEED), np.int64), np.array(origins, np.int64), strides

@@ -15,13 +15,13 @@ from netspec.engine.compiled.vectors import Value
 from netspec.engine.frames import Wiring
 from netspec.engine.steps import Descent
 
-TABLE, ORDER, RATES, FEED = range(4)
-"""A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's rate."""
+TABLE, ORDER, PACES, FEED = range(4)
+"""A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's pace."""
 
 # A fit's state: vectors with a number for every slot, then single numbers. Beside each is the value that has no effect.
 _MOVING = {"w": np.nan, "memory": np.nan, "more_memory": np.nan}
 _VECTORS = _MOVING | {"strength": 0, "toward": 0, "lower": -np.inf, "upper": np.inf}
-_SCALARS = {"per_weight": 1, "momentum": 0}
+_SCALARS = {"per_weight": 1, "momentum": 0, "rate": np.nan}
 
 
 def state_of(job: Descent) -> Floats:
@@ -36,6 +36,7 @@ class Kind(NamedTuple):
     net: Wiring
     dtype: np.dtype[Any]
     rule: int
+    paced: int
     follower: tuple[int, ...]
     leader: tuple[int, ...]
     sign: tuple[float, ...]
@@ -50,6 +51,7 @@ def kind_of(job: Descent) -> Kind:
         restated.frozen(job.whole.net),
         goal.w.slots.dtype,
         job.rule,
+        job.paced,
         follower=tuple(goal.follower.tolist()),
         leader=tuple(goal.leader.tolist()),
         sign=tuple(goal.sign.ravel().tolist()),
@@ -65,7 +67,7 @@ def update_code(kind: Kind, fits: int) -> Code:
 
 def _make(kind: Kind, fits: int) -> Code:
     code, net, size = Straight(kind.dtype, fits, pointers=2, integers=1), kind.net, len(kind.moves)
-    states, (*columns, rate) = code.arguments[0], _fed(code, 2 * net.outputs + net.first[1])
+    states, (*columns, pace) = code.arguments[0], _fed(code, 2 * net.outputs + net.first[1])
     read: defaultdict[int, set[int]] = defaultdict(set)
 
     def stored(at: int) -> Value:
@@ -86,7 +88,7 @@ def _make(kind: Kind, fits: int) -> Code:
     restated.sweep.score_tile(net, job.w, job.g, restated.tile(code, net, columns.__getitem__), False, True)
     with code.deferring():
         restated.steps.add_penalty(job.goal, 0.0, 1)
-        restated.steps.move(job, code.stand_in(rate))
+        restated.steps.move(job, job.rate * code.stand_in(pace) if kind.paced else job.rate)
         # Memory that nothing depends on, such as the velocity without momentum, need not be kept.
         used = code.operands()
         kept = [
@@ -99,7 +101,7 @@ def _make(kind: Kind, fits: int) -> Code:
 
 
 def _fed(code: Straight, columns: int) -> list[Value]:
-    """The columns of each lane's next row, and then its rate."""
+    """The columns of each lane's next row, and then its pace."""
     builder, (_, feeds, number), word = code.builder, code.arguments, ir.IntType(64)
     feeds, lanes = builder.bitcast(feeds, word.as_pointer()), []
 
@@ -108,9 +110,10 @@ def _fed(code: Straight, columns: int) -> list[Value]:
         return builder.gep(builder.inttoptr(address, kind.as_pointer()), [at])
 
     for lane in range(code.vectors.vector.count):
-        first = builder.mul(builder.load(place(lane, ORDER, word, number)), word(columns))
-        row, rate = place(lane, TABLE, code.element, first), place(lane, RATES, code.element, number)
+        at = builder.zext(builder.load(place(lane, ORDER, ir.IntType(32), number)), word)
+        row = place(lane, TABLE, code.element, builder.mul(at, word(columns)))
+        pace = place(lane, PACES, code.element, number)
         lanes.append(
-            [*(code.load(row, column, code.element) for column in range(columns)), builder.load(rate)]
+            [*(code.load(row, column, code.element) for column in range(columns)), builder.load(pace)]
         )
     return list(map(code.vectors.of, zip(*lanes, strict=True)))
