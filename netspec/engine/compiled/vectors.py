@@ -8,6 +8,7 @@ float become zero.
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
+from itertools import chain, zip_longest
 from math import comb, factorial, frexp, inf, log, nan, pi, sqrt
 from typing import Any, NamedTuple
 
@@ -90,12 +91,6 @@ class Vectors:
     def integer(self, number: int) -> Value:
         return ir.Constant(self.whole, [ir.Constant(self.whole.element, number)] * self.vector.count)
 
-    def of(self, scalars: Sequence[Value]) -> Value:
-        vector = ir.Constant(self.vector, ir.Undefined)
-        for lane, scalar in enumerate(scalars):
-            vector = self.builder.insert_element(vector, scalar, ir.IntType(32)(lane))
-        return vector
-
     def spread(self, scalar: Value) -> Value:
         index = ir.IntType(32)
         one = self.builder.insert_element(ir.Constant(self.vector, ir.Undefined), scalar, index(0))
@@ -160,8 +155,27 @@ class Vectors:
         return self.builder.extract_element(x, ir.IntType(32)(0))
 
     def part(self, x: Value, first: int, count: int) -> Value:
-        lanes = ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(first, first + count)))
-        return self.builder.shuffle_vector(x, x, lanes)
+        return self._picked(x, x, range(first, first + count))
+
+    def _picked(self, a: Value, b: Value, lanes: Sequence[int]) -> Value:
+        return self.builder.shuffle_vector(
+            a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
+        )
+
+    def joined(self, parts: Sequence[Value]) -> Value:
+        """Vectors of one length, end to end."""
+        count, parts = sum(part.type.count for part in parts), list(parts)
+        while len(parts) > 1:
+            pairs = zip_longest(parts[::2], parts[1::2], fillvalue=parts[-1])
+            parts = [self._picked(a, b, range(2 * a.type.count)) for a, b in pairs]
+        return self.part(parts[0], 0, count)
+
+    def dealt(self, x: Value, hands: int) -> list[Value]:
+        """The lanes dealt out in turn to so many vectors, a power of two."""
+        if hands == 1:
+            return [x]
+        even, odd = (self.dealt(self._picked(x, x, range(at, x.type.count, 2)), hands // 2) for at in (0, 1))
+        return list(chain.from_iterable(zip(even, odd, strict=True)))
 
     def add_products(self, total: Value, a: Value, b: Value) -> Value:
         """Add a·b to a narrower total, a piece at a time, as fused multiply-adds."""

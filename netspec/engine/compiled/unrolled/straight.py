@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import binding, ir
 
 from netspec.engine.compiled.vectors import Value, Vectors, is_product
+from netspec.engine.frames import REGISTER
 from netspec.ops.tracing import Traced, unwrap
 
 _MAKING = Lock()
@@ -66,6 +67,8 @@ class Straight:
         kinds = [self.element.as_pointer()] * pointers + [ir.IntType(64)] * integers
         signature = ir.FunctionType(ir.DoubleType(), kinds)
         function = ir.Function(self.module, signature, "run")
+        function.attributes.add("nounwind")
+        function.attributes.alignstack = REGISTER  # or each value that is set aside straddles two cache lines
         self.arguments = function.args
         self._deferred: dict[int, Value] = {}
         self.builder = ir.IRBuilder(function.append_basic_block())

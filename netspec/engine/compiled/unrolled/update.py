@@ -12,11 +12,14 @@ from netspec.arrays import Floats
 from netspec.engine.compiled.unrolled import restated
 from netspec.engine.compiled.unrolled.straight import Code, Straight, once
 from netspec.engine.compiled.vectors import Value
-from netspec.engine.frames import Wiring
+from netspec.engine.frames import REGISTER, Wiring
 from netspec.engine.steps import Descent
 
 TABLE, ORDER, PACES, FEED = range(4)
 """A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's pace."""
+
+_WORD = ir.IntType(64)
+_RUN = 4  # columns of a row that are loaded at once
 
 # A fit's state: vectors with a number for every slot, then single numbers. Beside each is the value that has no effect.
 _MOVING = {"w": np.nan, "memory": np.nan, "more_memory": np.nan}
@@ -67,7 +70,8 @@ def update_code(kind: Kind, fits: int) -> Code:
 
 def _make(kind: Kind, fits: int) -> Code:
     code, net, size = Straight(kind.dtype, fits, pointers=2, integers=1), kind.net, len(kind.moves)
-    states, (*columns, pace) = code.arguments[0], _fed(code, 2 * net.outputs + net.first[1])
+    states, columns = code.arguments[0], _columns(code, fits, 2 * net.outputs + net.first[1])
+    pace = code.stand_in(_paces(code, fits)) if kind.paced else 1
     read: defaultdict[int, set[int]] = defaultdict(set)
 
     def stored(at: int) -> Value:
@@ -88,7 +92,7 @@ def _make(kind: Kind, fits: int) -> Code:
     restated.sweep.score_tile(net, job.w, job.g, restated.tile(code, net, columns.__getitem__), False, True)
     with code.deferring():
         restated.steps.add_penalty(job.goal, 0.0, 1)
-        restated.steps.move(job, job.rate * code.stand_in(pace) if kind.paced else job.rate)
+        restated.steps.move(job, job.rate * pace)
         # Memory that nothing depends on, such as the velocity without momentum, need not be kept.
         used = code.operands()
         kept = [
@@ -100,20 +104,34 @@ def _make(kind: Kind, fits: int) -> Code:
     return code.compile()
 
 
-def _fed(code: Straight, columns: int) -> list[Value]:
-    """The columns of each lane's next row, and then its pace."""
-    builder, (_, feeds, number), word = code.builder, code.arguments, ir.IntType(64)
-    feeds, lanes = builder.bitcast(feeds, word.as_pointer()), []
+def _fed(code: Straight, part: int, kind: Any, at: Value, lane: int) -> Value:
+    """The address of number `at` in one part of a lane's feed."""
+    builder = code.builder
+    start = code.load(builder.bitcast(code.arguments[1], _WORD.as_pointer()), lane * FEED + part, _WORD)
+    return builder.gep(builder.inttoptr(start, kind.as_pointer()), [at])
 
-    def place(lane: int, part: int, kind: Any, at: Value) -> Value:
-        address = builder.load(builder.gep(feeds, [word(lane * FEED + part)]))
-        return builder.gep(builder.inttoptr(address, kind.as_pointer()), [at])
 
-    for lane in range(code.vectors.vector.count):
-        at = builder.zext(builder.load(place(lane, ORDER, ir.IntType(32), number)), word)
-        row = place(lane, TABLE, code.element, builder.mul(at, word(columns)))
-        pace = place(lane, PACES, code.element, number)
-        lanes.append(
-            [*(code.load(row, column, code.element) for column in range(columns)), builder.load(pace)]
+def _paces(code: Straight, fits: int) -> Value:
+    places = (_fed(code, PACES, code.element, code.arguments[2], lane) for lane in range(fits))
+    return code.vectors.joined([code.load(place, 0, ir.VectorType(code.element, 1)) for place in places])
+
+
+def _columns(code: Straight, fits: int, count: int) -> list[Value]:
+    """Of each lane's next row."""
+    builder, rows, columns = code.builder, [], []
+    for lane in range(fits):
+        row = builder.load(_fed(code, ORDER, ir.IntType(32), code.arguments[2], lane))
+        rows.append(
+            _fed(code, TABLE, code.element, builder.mul(builder.zext(row, _WORD), _WORD(count)), lane)
         )
-    return list(map(code.vectors.of, zip(*lanes, strict=True)))
+    run = 1 if fits == 1 else min(_RUN, 1 << (count.bit_length() - 1))
+    lanes = REGISTER // code.size
+    for first in range(0, count, run):
+        begin = min(first, count - run)  # the last run is moved back to end with the row
+        loaded = [code.load(row, begin, ir.VectorType(code.element, run)) for row in rows]
+        parts = [
+            code.vectors.dealt(code.vectors.joined(loaded[at : at + lanes]), run)
+            for at in range(0, fits, lanes)
+        ]
+        columns += list(map(code.vectors.joined, zip(*parts, strict=True)))[first - begin :]
+    return columns
