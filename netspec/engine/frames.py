@@ -24,6 +24,7 @@ CACHE_LINE = 64
 HAS_AVX512 = bool({"X86_V4", "AVX512_SKX"} & set(np.show_config("dicts")["SIMD Extensions"].get("found", ())))
 REGISTER = 64 if HAS_AVX512 else 32  # bytes
 TILE_BYTES = 4 * REGISTER  # of one node's values in compiled code
+PARTIALS = 384  # in a tile: enough for every slot of a network whose tiles are unrolled
 _LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
 
 
@@ -151,14 +152,15 @@ class Tile(NamedTuple):
     d: Lanes  # slopes of the loss: by y until a node's turn in the backward sweep, by z after it
     direct: Lanes  # the slope of each output's own loss, by its z
     running: Lanes  # the totals along one node's fold; in compiled code, also a square of values turned over
-    partial: Lanes  # compiled: gradients so far, one register wide, by `out_edge` or, if unrolled, by slot
+    partial: Lanes  # compiled: gradients that are still one register wide; if unrolled, one for each slot
+    summed: Lanes  # compiled: the gradients so far, by `out_edge`
 
 
 def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bool) -> Tile:
     """For data of so many `columns`, which may lack the targets and costs."""
     inputs = int(net.first[1])
     outputs = (columns - inputs) // 2
-    lanes = REGISTER // np.dtype(dtype).itemsize
+    lanes, gathers = min(rows, REGISTER // np.dtype(dtype).itemsize), backward and net.fused
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
     values = aligned(2 * outputs + net.nodes, rows, dtype)
     return Tile(
@@ -173,9 +175,8 @@ def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bo
         running=aligned(
             max(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows * net.fused), rows, dtype
         ),
-        partial=aligned(
-            len(net.source) + 2 * net.nodes if backward and net.fused else 0, min(rows, lanes), dtype
-        ),
+        partial=aligned(PARTIALS * gathers, lanes, dtype),
+        summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
     )
 
 

@@ -14,6 +14,11 @@ def each(first: int, last: int) -> Any:
     return (slice(first, last),)
 
 
+def each_back(first: int, last: int) -> Any:
+    """As `each`; compiled code goes from the last to the first."""
+    return each(first, last)
+
+
 def across(x: Real) -> Real:
     """Sum over the rows of a tile."""
     return np.add.reduce(x, axis=-1, keepdims=True)

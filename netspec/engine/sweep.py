@@ -11,6 +11,7 @@ from netspec.engine.primitives import (
     across,
     call_unrolled,
     each,
+    each_back,
     finish_gradient,
     gather_gradient,
     gather_slopes,
@@ -67,7 +68,7 @@ def backward(net: Wiring, w: Numbers, g: Numbers, tile: Tile) -> None:
     for block in range(net.blocks - 1, 0, -1):
         first, last = net.first[block], net.first[block + 1]
         z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
-        for n in each(first, last):
+        for n in each_back(first, last):
             d[n] = gather_slopes(net, n, w, g, tile) * activation_slope(activation, z[n], y[n])
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
@@ -80,7 +81,7 @@ def backward(net: Wiring, w: Numbers, g: Numbers, tile: Tile) -> None:
         elif net.form[block] == FOLD:
             for n in range(first, last):
                 unfold(net, net.combiner[block], n, w, g, tile)
-    for n in each(0, net.first[1]):
+    for n in each_back(0, net.first[1]):
         gather_gradient(net, n, g, tile)
 
 

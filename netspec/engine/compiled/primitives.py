@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from numba import types
 from numba.extending import intrinsic
 
 from netspec.engine import primitives as plain
@@ -12,10 +13,30 @@ from netspec.engine.compiled.vectors import Vectors
 from netspec.engine.frames import DENSE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.primitives import across
 
+_RUN = 64  # a power of two, within `frames.PARTIALS`
+
 
 @intrinsic
-def add_products(typing: Any, total: Any, a: Any, b: Any) -> Any:
-    return total(total, a, b), lambda context, builder, call, v: Vectors(builder, v[1].type).add_products(*v)
+def products(typing: Any, a: Any, b: Any, like: Any) -> Any:
+    """a·b, with its registers added together."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        return Vectors(builder, values[0].type).add_products(*values[:2], like.item.width)
+
+    return like.item(a, b, like), emit
+
+
+@intrinsic
+def totals(typing: Any, array: Any, first: Any) -> Any:
+    """The sums across `array[first]` and those after it, one in each lane."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        vectors = Vectors(builder, context.get_value_type(array.item))
+        start = builder.gep(builder.bitcast(values[0], vectors.vector.as_pointer()), [values[1]])
+        places = (builder.gep(start, [values[1].type(at)]) for at in range(array.item.width))
+        return vectors.totals([builder.load(place, align=1) for place in places])
+
+    return array.item(array, types.intp), emit
 
 
 define_reduction(across, lambda vectors, x: vectors.reduce(x, vectors.add))
@@ -25,6 +46,10 @@ define_reduction(plain.largest, lambda vectors, x: vectors.reduce(x, vectors.max
 
 def each(first: Any, last: Any) -> Any:
     return range(first, last)
+
+
+def each_back(first: Any, last: Any) -> Any:
+    return range(last - 1, first - 1, -1)
 
 
 def add_to(array: Any, at: Any, amount: Any) -> None:
@@ -76,23 +101,33 @@ def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
 
 
 def add_gradient(net: Any, k: Any, g: Any, tile: Any, value: Any, slope: Any) -> None:
-    """Adding across a register costs more than the products do, so it waits for the last tile."""
+    """Adding across one register costs more than the products do, so a run of them is done at once.
+
+    The sweep comes to the edges from the last to the first.
+    """
     if width_of(tile.y) == 1:
         g.edge[net.out_edge[k]] += across(value * slope)
     else:
-        tile.partial[k] = add_products(tile.partial[k], value, slope)
+        tile.partial[k & (_RUN - 1)] = products(value, slope, tile.partial)
+        if k & (_RUN - 1) == 0:
+            sum_run(tile, k)
+
+
+def sum_run(tile: Any, first: Any) -> None:
+    for k in range(0, _RUN, width_of(tile.partial)):
+        lanes_at(scalars(tile.summed), first + k, tile.summed)[0] += totals(tile.partial, k)
 
 
 def gather_gradient(net: Any, n: Any, g: Any, tile: Any) -> None:
     value = tile.y[n]
-    for k in range(net.out_start[n], net.out_start[n + 1]):
+    for k in each_back(net.out_start[n], net.out_start[n + 1]):
         add_gradient(net, k, g, tile, value, tile.d[net.out_target[k]])
 
 
 def gather_slopes(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
     """Going by source keeps its value and its slope in registers: one load for each edge, and no store."""
     value, total = tile.y[n], filled(0.0, tile.d) if net.in_place else tile.d[n]
-    for k in range(net.out_start[n], net.out_start[n + 1]):
+    for k in each_back(net.out_start[n], net.out_start[n + 1]):
         slope = tile.d[net.out_target[k]]
         total += w.edge[net.out_edge[k]] * slope
         add_gradient(net, k, g, tile, value, slope)
@@ -109,15 +144,23 @@ def call_unrolled(job: Any, want_gradient: Any) -> Any:
 
 
 def finish_gradient(job: Any) -> None:
-    net, partial, by_slot = job.net, job.tile.partial, job.code[TILE_GRADIENT] != 0
-    for k in range(job.g.size if by_slot else net.out_start[net.nodes] if width_of(job.tile.y) > 1 else 0):
-        job.g.slots[k if by_slot else net.out_edge[k]] = across(partial[k])
-        partial[k] = 0.0
+    net, partial, summed = job.net, job.tile.partial, scalars(job.tile.summed)
+    if job.code[TILE_GRADIENT]:
+        for k in range(0, job.g.size, width_of(partial)):
+            lanes_at(job.g.slots, k, partial)[0] = totals(partial, k)
+            for lane in range(width_of(partial)):
+                partial[k + lane] = 0.0
+    elif width_of(job.tile.y) > 1:
+        for k in range(net.out_start[net.nodes]):
+            job.g.edge[net.out_edge[k]], summed[k] = summed[k], 0
 
 
 FORMS: dict[Any, Any] = {
     add_gradient: add_gradient,
+    each_back: each_back,
+    sum_run: sum_run,
     plain.each: each,
+    plain.each_back: each_back,
     plain.add_to: add_to,
     plain.copy_to: copy_to,
     plain.load: load,

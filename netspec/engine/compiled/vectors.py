@@ -7,7 +7,7 @@ float become zero.
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 from itertools import chain, zip_longest
 from math import comb, factorial, frexp, inf, log, nan, pi, sqrt
 from typing import Any, NamedTuple
@@ -177,12 +177,19 @@ class Vectors:
         even, odd = (self.dealt(self._picked(x, x, range(at, x.type.count, 2)), hands // 2) for at in (0, 1))
         return list(chain.from_iterable(zip(even, odd, strict=True)))
 
-    def add_products(self, total: Value, a: Value, b: Value) -> Value:
-        """Add a·b to a narrower total, a piece at a time, as fused multiply-adds."""
-        count = total.type.count
-        for first in range(0, self.vector.count, count):
-            total = self.add(total, self.multiply(self.part(a, first, count), self.part(b, first, count)))
-        return total
+    def totals(self, parts: Sequence[Value]) -> Value:
+        """Each lane is the sum across one of the parts, which are as many as the lanes."""
+        while len(parts) > 1:
+            parts = [
+                self.add(*self.dealt(self.joined(parts[at : at + 2]), 2)) for at in range(0, len(parts), 2)
+            ]
+        return parts[0]
+
+    def add_products(self, a: Value, b: Value, count: int, *before: Value) -> Value:
+        """a·b narrowed to `count` lanes by fused multiply-adds, and added to what came `before`."""
+        firsts = range(0, self.vector.count, count)
+        products = (self.multiply(self.part(a, at, count), self.part(b, at, count)) for at in firsts)
+        return reduce(self.add, chain(before, products))
 
     def _polynomial(self, x: Value, coefficients: list[float]) -> Value:
         """Σ c[k]·x^k."""

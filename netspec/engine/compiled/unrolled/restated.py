@@ -28,7 +28,7 @@ def _same(x: Any, *unused: Any) -> Any:
 
 
 # Lanes are never added up here: they are rows, whose sum comes later, or they are separate fits.
-_LANEWISE = {"across": _same, "total": _same, "each": range, "add_to": primitives.add_to}
+_LANEWISE = {"across": _same, "total": _same, "each": range, "each_back": range, "add_to": primitives.add_to}
 _sums = _restated(primitives, across=_same, filled=_same, width_of=lambda _: 1)
 sweep = _restated(
     usual_sweep,

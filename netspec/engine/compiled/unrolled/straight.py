@@ -67,7 +67,7 @@ class Straight:
         kinds = [self.element.as_pointer()] * pointers + [ir.IntType(64)] * integers
         signature = ir.FunctionType(ir.DoubleType(), kinds)
         function = ir.Function(self.module, signature, "run")
-        function.attributes.add("nounwind")
+        function.attributes.add("nounwind")  # llvmlite writes no alignment for a function without attributes
         function.attributes.alignstack = REGISTER  # or each value that is set aside straddles two cache lines
         self.arguments = function.args
         self._deferred: dict[int, Value] = {}

@@ -34,7 +34,7 @@ def _make(net: Wiring, size: int, dtype: np.dtype[Any], rows: int, want_gradient
         value = code.value(amount)
         factors = value.operands if is_product(value) else (value, vectors.constant(1))
         total = code.load(partial, slot * narrow.count, narrow)
-        code.store(partial, slot * narrow.count, vectors.add_products(total, *factors))
+        code.store(partial, slot * narrow.count, vectors.add_products(*factors, narrow.count, total))
 
     w = restated.numbers(net, code.registers(weight), size)
     g = restated.numbers(net, Cells(code.registers().get, add_gradient), size)  # always read as zero
