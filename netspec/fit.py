@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -63,6 +63,13 @@ class Fit(Generic[M]):
     seconds: float
     memory: int
     """Bytes of arrays: one start's rows, tiles and vectors, and every start's result."""
+
+    if not TYPE_CHECKING:  # or every misspelt attribute would pass for one
+
+        def __getattr__(self, name):
+            known = name[0] != "_" and hasattr(type(vars(self).get("network")), name)
+            hint = f"; the trained network has: use fit.network.{name}" if known else ""
+            raise AttributeError(f"a Fit has no {name!r}{hint}")
 
     def __repr__(self) -> str:
         return f"<Fit: {self.stop} after {self.epochs:,} epochs; {len(self.problems)} problems>"

@@ -139,7 +139,7 @@ class Model:
         fault = ""
         if stated != "numpy" and not is_compilable(plan, scored):
             fault = "registered activations and losses run on numpy only"
-        elif stated == "unrolled" and sweep_work(plan) > MOST_UNROLLED:
+        elif stated == "unrolled" and scored.nodes and sweep_work(plan) > MOST_UNROLLED:
             fault = (
                 f"this network is too large to unroll: its edges, and 8 for each node, exceed {MOST_UNROLLED}"
             )

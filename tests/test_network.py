@@ -1,3 +1,5 @@
+import copy
+
 import pandas as pd
 import pytest
 
@@ -20,3 +22,11 @@ def test_a_row_of_the_data_is_a_case(car, car_path):
     assert car.diagram(row).render("dot") == car.diagram(row.drop("class").to_dict()).render("dot")
     with pytest.raises(netspec.DataError, match='no input "colour"'):
         car.answer({**row, "colour": "red"})
+
+
+def test_a_fit_points_to_its_network(car):
+    fit = car.train(epochs=1)
+    with pytest.raises(AttributeError, match=r"use fit\.network\.predict"):
+        fit.predict({})
+    assert not hasattr(fit, "nonsense")
+    assert copy.copy(fit).stop == fit.stop

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import netspec
+
 ROOT = Path(__file__).parents[1]
 SHIPPED = {"netspec": "netspec", "renderer": "renderer", "specs": "netspec/examples"}
 LEFT_OUT = shutil.ignore_patterns("__pycache__", "*.trained.*", "results")
@@ -44,3 +46,26 @@ def test_the_wheel_holds_every_file_and_works_on_its_own(built, tmp_path):
     assert run("-c", "import netspec.examples as e; print(e.__file__)").stdout.startswith(bytes(site))
     run("-m", "netspec", "new", "car.toml", "--example", "car")
     assert b"Wrote car.trained.toml" in run("-m", "netspec", "train", "car.toml").stdout
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_first_run_compiles_where_nothing_can_be_written(built, tmp_path, has_home):
+    """Permissions do not bind root, so a file stands where each cache folder would go."""
+    site, home = shutil.copytree(built[1], tmp_path / "site", ignore=LEFT_OUT), tmp_path / "home"
+    for package in list(site.rglob("__init__.py")):
+        (package.parent / "__pycache__").touch()
+    home.mkdir() if has_home else home.touch()
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(("NUMBA", "XDG"))}
+    spec = {"inputs": ["x"], "nodes": {"y": {"from": {"x": 2}}}, "outputs": "y"}
+    program = (
+        f"import netspec; print(*netspec.from_dict({spec}).predict({{'x': [1]}}, engine='compiled')['y'])"
+    )
+    ran = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=tmp_path,
+        env=kept | {"PYTHONPATH": str(site), "HOME": str(home)},
+        capture_output=True,
+    )
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert float(ran.stdout) == pytest.approx(netspec.from_dict(spec).predict({"x": [1]})["y"][0])
+    assert any(tmp_path.rglob("*.nbc")) == has_home

@@ -134,15 +134,7 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
     if names:
         nodes = [node for name in names for node in graph.nodes(name).tolist()]
     else:
-        plan, reached = graph.plan, np.isin(np.arange(graph.plan.nodes), moving)
-        for block in plan.blocks:
-            edges = slice(plan.start[block.first], plan.start[block.last])
-            members = slice(block.first, block.last)
-            reached[plan.target[edges][reached[plan.source[edges]]]] = True
-            if block.activation == "softmax":
-                reached[members] = (
-                    reached[members].any() or reached[np.setdiff1d(plan.mask[members], -1)].any()
-                )
+        plan, reached = graph.plan, graph.downstream(np.array(moving, int)).sum(axis=1)
         nodes = [
             n for n in graph.declared_order.tolist() if n in outputs or (reached[n] and n >= plan.inputs)
         ]

@@ -16,6 +16,6 @@ Bootstrap = Annotated[
     int | None, typer.Option(min=2, metavar="N", help="Validate on N bootstrap samples, not on folds.")
 ]
 Metric = Annotated[str | None, typer.Option(metavar="NAME", help="rmse, mse, r2, accuracy or auc.")]
-Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes. Default: all cores.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 PlotPath = Annotated[Path | None, typer.Option(metavar="FILE", help="The plot: svg, png or pdf.")]

@@ -104,6 +104,21 @@ class Layout:
             reached[plan.source[edges][reached[plan.target[edges]]]] = True
         return reached
 
+    def downstream(self, nodes: Ints) -> Bools:
+        """[node, given node]: whether the one is the other, or its value depends on it."""
+        from scipy.sparse import csr_array
+
+        plan, masked = self.plan, np.flatnonzero(self.plan.mask >= 0)
+        ends = (np.append(plan.target, masked), np.append(plan.source, plan.mask[masked]))
+        reads = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(plan.nodes, plan.nodes))
+        below = np.zeros((plan.nodes, len(nodes)), np.float32)
+        below[nodes, np.arange(len(nodes))] = 1
+        for block in plan.blocks:
+            members = slice(block.first, block.last)
+            reached = below[members] + reads[members] @ below > 0
+            below[members] = reached.any(axis=0) if block.activation == "softmax" else reached
+        return below > 0
+
 
 @dataclass(frozen=True, eq=False)
 class Graph(Layout):

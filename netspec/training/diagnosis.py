@@ -73,9 +73,14 @@ def _oscillation(evidence: Evidence) -> Iterator[Problem]:
     # Noise around a nearly perfect fit is no fault, so swings are also measured against where the loss began.
     rises = np.diff(late)
     swing = np.abs(rises).mean()
-    if (rises > 0).mean() > 0.25 and swing > _SWING * late.mean() + 0.01 * np.min(objective[:2]):
+    noise, least, end = 0.01 * np.min(objective[:2]), objective.min(), objective[-1]
+    if (rises > 0).mean() > 0.25 and swing > _SWING * late.mean() + noise:
         message = f"the loss oscillates, between {late.min():.3g} and {late.max():.3g}, instead of settling"
-        yield Problem.warning("oscillating", message, _slower(evidence.settings), ("train", "rate"))
+    elif end > 2 * least + noise:
+        message = f"the loss fell to {least:.3g}, but then rose to end at {end:.3g}"
+    else:
+        return
+    yield Problem.warning("oscillating", message, _slower(evidence.settings), ("train", "rate"))
 
 
 def _outputs(evidence: Evidence) -> Iterator[Problem]:

@@ -43,7 +43,8 @@ def measure(starts, kept):
     return row
 
 
-net.train(restarts=1, keep=1, epochs=10, engine="compiled")  # so that loading the engine is not timed
+net = net.overlay({"train.engine": "unrolled"})  # one engine for all, so that the times compare
+net.train(restarts=2, keep=1, epochs=10)  # so that building the engine is not timed
 tables = {}
 for name, series in SERIES.items():
     tables[name] = [{"network": at, **measure(*pair)} for at, pair in enumerate(series, 1)]

@@ -69,4 +69,4 @@ def test_candidates_are_the_absent_edges_that_close_no_cycle(seed):
         [not (graph.has_edge(source, names[t]) or nx.has_path(graph, names[t], source)) for t in targets]
         for source in names
     ]
-    assert screening._allowed(net.graph.plan, targets).tolist() == expected
+    assert screening._allowed(net.graph, targets).tolist() == expected

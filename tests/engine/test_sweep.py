@@ -1,10 +1,14 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import oracle
 import pytest
 
 import netspec
 from netspec.engine.choice import choose_engine
-from netspec.engine.frames import DENSE, Scored
+from netspec.engine.frames import DENSE, TILE_BYTES, Scored
 from netspec.engine.machine import Machine
 
 
@@ -135,7 +139,9 @@ def test_short_jobs_stay_on_numpy_and_long_ones_are_compiled(car):
 
 
 @pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-11), ("float32", 1e-4)])
-@pytest.mark.parametrize(("sizes", "rows"), [((32, 16, 17), 50), ((33, 131, 65), 70), ((70, 64, 18), 3)])
+@pytest.mark.parametrize(
+    ("sizes", "rows"), [((TILE_BYTES // 4, 16, 17), 50), ((33, 131, 65), 70), ((70, 64, 18), 3)]
+)
 def test_dense_blocks_of_any_shape_agree_with_blas(sizes, rows, dtype, error):
     rng, inputs = np.random.default_rng(0), [f"x{at:02}" for at in range(sizes[0])]
     nodes = {
@@ -150,6 +156,40 @@ def test_dense_blocks_of_any_shape_agree_with_blas(sizes, rows, dtype, error):
     compiled, by_compiled = net.gradient(data, engine="compiled", dtype=dtype)
     assert compiled == pytest.approx(plain, rel=error)
     np.testing.assert_allclose(by_compiled.values, by_plain.values, rtol=error, atol=error / 1000)
+
+
+@pytest.mark.parametrize("edges", [63, 64, 65, 128, 1000])
+@pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-11), ("float32", 1e-4)])
+def test_sparse_gradients_agree_however_the_edges_fill_their_runs(edges, dtype, error):
+    rng, names = np.random.default_rng(edges), [f"n{at:02}" for at in range(60)]
+    nodes = {name: {"from": {names[at - 1]: 0.5}} for at, name in enumerate(names) if at}
+    sources, targets = np.triu_indices(len(names), 2)
+    for at in rng.choice(len(sources), edges - len(nodes), replace=False):
+        nodes[names[targets[at]]]["from"][names[sources[at]]] = rng.normal()
+    net = netspec.from_dict({"inputs": names[:1], "nodes": nodes, "outputs": names[-1]})
+    data = {names[0]: rng.normal(size=150), names[-1]: rng.random(150)}
+    wanted = net.gradient(data, engine="numpy")[1].values
+    found = net.gradient(data, engine="compiled", dtype=dtype)[1].values
+    np.testing.assert_allclose(found, wanted, rtol=error, atol=error / 1000)
+
+
+def test_the_engines_agree_with_the_other_width_of_register():
+    program = f"""
+import numpy as np
+np.show_config = lambda mode: {{"SIMD Extensions": {{"found": {[] if TILE_BYTES == 256 else ["X86_V4"]}}}}}
+import netspec, oracle
+from netspec.engine import frames
+assert frames.TILE_BYTES != {TILE_BYTES}
+spec, data = oracle.random_spec(1, rows=150)
+small = {{"inputs": ["a"], "nodes": {{"h": {{"from": "a", "size": 3}}, "yes": {{"from": "h"}}}}, "outputs": "yes"}}
+for spec, settings in ((spec, {{"batch": 70}}), (small, {{"batch": 70}}), (small, {{"batch": 1, "restarts": 9}})):
+    net = netspec.from_dict(spec)
+    fits = [net.train(data, engine=e, epochs=2, rate=0.001, **settings) for e in ("numpy", "unrolled")]
+    np.testing.assert_allclose(*(fit.network.values for fit in fits), rtol=1e-8, atol=1e-12)
+"""
+    tests = Path(oracle.__file__).parent
+    ran = subprocess.run([sys.executable, "-c", program], cwd=tests, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
 
 
 def test_slopes_that_take_the_place_of_values_give_the_same_gradient():

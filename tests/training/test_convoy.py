@@ -12,7 +12,7 @@ PER_ROW = {"batch": 1, "epochs": 6, "rate": 0.02}
 
 
 def small():
-    """Ties, bounds, a fixed weight and a pull, on rows that do not fill a run of the gather."""
+    """Ties, bounds, a fixed weight and a pull."""
     rng = np.random.default_rng(0)
     nodes = {
         "h": {"size": 3, "from": "inputs", "bias": {"tie": "t"}, "activation": "tanh"},
@@ -101,3 +101,11 @@ def test_a_network_too_large_to_unroll_is_told_so():
     net = netspec.from_dict({"inputs": ["a"], "nodes": nodes, "outputs": "y"})
     with pytest.raises(netspec.SpecError, match="too large to unroll"):
         net.train({"a": [0, 1], "y": [0, 1]}, engine="unrolled")
+
+
+def test_an_average_too_large_to_unroll_still_predicts():
+    nodes = {"h": {"from": "inputs", "size": 40}, "y": {"from": "h"}}
+    net = netspec.from_dict({"inputs": ["a"], "nodes": nodes, "outputs": "y"})
+    rows = {"a": [0, 1], "y": [0, 1]}
+    plain, unrolled = (net.train(rows, engine=e, keep=6, epochs=2).network for e in ("numpy", "unrolled"))
+    np.testing.assert_allclose(unrolled.predict(rows)["y"], plain.predict(rows)["y"])

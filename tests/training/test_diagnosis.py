@@ -38,6 +38,13 @@ def test_oscillation(car):
     assert "lower rate" in kinds(car.train(batch=1, rate=3, epochs=60))["oscillating"].hint
 
 
+def test_a_fit_that_is_thrown_out_of_its_minimum_and_stays_there():
+    """Momentum carries the bias far past the target, to where the sigmoid is flat."""
+    net = netspec.from_dict({"nodes": {"y": {"bias": -1}}, "outputs": {"y": {"loss": "squared"}}})
+    fit = net.train({"y": [0.4, 0.6]}, rate=20, momentum=0.99, epochs=40, decay=0, tolerance=0)
+    assert "but then rose" in kinds(fit)["oscillating"].message
+
+
 def test_constant_output(rows):
     assert "constant output" in kinds(network().train(rows, decay=1e6))
 

@@ -1,14 +1,13 @@
 """A score test of every absent edge that keeps the graph acyclic. It needs no training."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from netspec import bind
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.engine import frames
 from netspec.engine.machine import Machine, Shards
-from netspec.graph.plan import Plan
+from netspec.graph.graph import Graph
 from netspec.network import Network
 
 _CELLS = 1 << 23  # node values held at once
@@ -37,7 +36,7 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
         d, d2 = slope[block], np.square(slope[block])
         mean, spread = value @ d2.T / steepness[block], squares @ d2.T
         z = _z(value @ d.T - mean * d.sum(axis=1), spread - np.square(mean) * steepness[block], spread)
-        allowed = _allowed(plan, block)
+        allowed = _allowed(net.graph, block)
         candidates += int(allowed.sum())
         source, column = np.nonzero(allowed & (z > 0))
         found.append(_best(np.array([source, block[column], z[source, column]]), _SECOND_LOOK))
@@ -86,18 +85,9 @@ def _values_and_slopes(net: Network, data: Dataset) -> tuple[Floats, Floats]:
     return value, slope
 
 
-def _allowed(plan: Plan, targets: Ints) -> Bools:
+def _allowed(graph: Graph, targets: Ints) -> Bools:
     """[node, target]: whether the edge is absent, and its source does not depend on its target."""
-    masked = np.flatnonzero(plan.mask >= 0)
-    ends = (np.append(plan.target, masked), np.append(plan.source, plan.mask[masked]))
-    reads = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(plan.nodes, plan.nodes))
-    below = np.zeros((plan.nodes, len(targets)), np.float32)
-    below[targets, np.arange(len(targets))] = 1
-    for block in plan.blocks:
-        members = slice(block.first, block.last)
-        reached = below[members] + reads[members] @ below > 0
-        below[members] = reached.any(axis=0) if block.activation == "softmax" else reached
-    allowed: Bools = below == 0
+    plan, allowed = graph.plan, ~graph.downstream(targets)
     for column, target in enumerate(targets):
         allowed[plan.source[plan.start[target] : plan.start[target + 1]], column] = False
     return allowed
