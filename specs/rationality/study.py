@@ -1,7 +1,7 @@
 """Bounded rationality (Tzotzis, Kalampakas and Makris, 2018): do more time and memory buy a better answer?"""
 
 from functools import cache
-from time import perf_counter
+from timeit import repeat
 
 from netspec.examples.reporting import Study, diagnosis
 
@@ -26,15 +26,14 @@ if study.quick:
 @cache
 def measure(starts, kept):
     fit = net.train(restarts=starts, keep=kept)
-    began = perf_counter()
-    fit.network.predict(study.home / "../boston/boston.csv")
+    predicting = repeat(lambda: fit.network.predict(study.home / "../boston/boston.csv"), number=1, repeat=3)
     row = {
         "R": starts,
         "P": kept,
         "train MSE": fit.metrics["train"]["medv"]["mse"],
         "test MSE": fit.metrics["test"]["medv"]["mse"],
         "training s": round(fit.seconds, 2),
-        "prediction ms": round(1000 * (perf_counter() - began), 1),
+        "prediction ms": round(1000 * min(predicting), 1),
         "MB": round(fit.memory / 1e6, 2),
         "diagnosis": diagnosis(fit),
     }

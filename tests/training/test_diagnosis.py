@@ -39,9 +39,9 @@ def test_oscillation(car):
 
 
 def test_a_fit_that_is_thrown_out_of_its_minimum_and_stays_there():
-    """Momentum carries the bias far past the target, to where the sigmoid is flat."""
-    net = netspec.from_dict({"nodes": {"y": {"bias": -1}}, "outputs": {"y": {"loss": "squared"}}})
-    fit = net.train({"y": [0.4, 0.6]}, rate=20, momentum=0.99, epochs=40, decay=0, tolerance=0)
+    """One step carries the bias far past the target, to where the sigmoid is flat."""
+    net = netspec.from_dict({"nodes": {"y": {"bias": 0.01}}, "outputs": {"y": {"loss": "squared"}}})
+    fit = net.train({"y": [0.4, 0.6]}, rate=1e5, epochs=40, decay=0, tolerance=0)
     assert "but then rose" in kinds(fit)["oscillating"].message
 
 
