@@ -1,6 +1,6 @@
 """A model that answers: for one case, or for rows of any number."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple
@@ -85,18 +85,20 @@ class Predictor(Model):
             {names[n]: float(values[n, 0]) for n in self.graph.declared_order.tolist()}, outputs, words
         )
 
-    def predict(self, rows: Rows, *, sample: int | None = None, engine: str | None = None) -> Columns:
+    def predict(
+        self, rows: Rows, *, keep: Sequence[str] = (), sample: int | None = None, engine: str | None = None
+    ) -> Columns:
         """Each output's column, in the data's units; NaN or None where a row is dropped.
 
         A softmax gives the chosen class, then `NAME[class]` probabilities. With `sample`, a seed, the class is
-        drawn from them instead.
+        drawn from them instead. The columns of `rows` that `keep` names come first, as text.
         """
         is_one = type(rows) is dict and isinstance(next(iter(rows.values()), None), _CELLS)
-        if is_one and engine is None and (values := self._one_row(rows)) is not None:
+        if is_one and engine is None and not keep and (values := self._one_row(rows)) is not None:
             if self._plain_outputs:
                 return {name: np.array((values[row],), float) for name, row in self._plain_outputs}
             return self._columns(np.array(values, float)[:, None], _generator(sample))
-        chunks = list(self.predict_chunks(rows, sample=sample, engine=engine))
+        chunks = list(self.predict_chunks(rows, keep=keep, sample=sample, engine=engine))
         if len(chunks) == 1:
             return chunks[0]
         return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
@@ -114,7 +116,7 @@ class Predictor(Model):
         return [] if any(t.classes for t in targets) else [(t.name, t.rows[0]) for t in targets]
 
     def predict_chunks(
-        self, rows: Rows, *, sample: int | None = None, engine: str | None = None
+        self, rows: Rows, *, keep: Sequence[str] = (), sample: int | None = None, engine: str | None = None
     ) -> Iterator[Columns]:
         """As `predict`, a piece at a time, in bounded memory."""
         self.require_outputs()
@@ -130,7 +132,8 @@ class Predictor(Model):
                 values = self.run_outputs(raw, machine)
                 if self.encoding.drops or not np.isfinite(values).all():
                     self._blank_dropped(table, raw, values)
-                yield self._columns(values, rng)
+                answers = self._columns(values, rng)
+                yield _kept(table, keep, answers) | answers if keep else answers
 
     def _blank_dropped(self, table: Table, raw: Floats, values: Floats) -> None:
         usable = self.encoding.usable(raw)
@@ -162,6 +165,19 @@ class Predictor(Model):
         values = self.run(raw, order, self.machine(raw.shape[1], engine))
         values[:, ~self.encoding.usable(raw)] = np.nan
         return {self.graph.names[node]: row for node, row in zip(order.tolist(), values, strict=True)}
+
+
+def _kept(table: Table, names: Sequence[str], answers: Columns) -> Columns:
+    """A column with the name of an answer, as a target's often has, becomes `NAME (given)`."""
+    names = [names] if isinstance(names, str) else names
+    table.require(names)
+    kept: Columns = {}
+    for header in dict.fromkeys(table.find(name) or name for name in names):
+        name = header
+        while name in answers or name in kept:
+            name += " (given)"
+        kept[name] = table.texts(header)
+    return kept
 
 
 def _generator(seed: int | None) -> np.random.Generator | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import netspec
@@ -163,3 +164,20 @@ def test_a_number_laid_over_scaled_values_is_pointed_out(cli):
 def test_an_output_path_of_the_wrong_kind_is_refused(cli, words):
     before = files()
     assert (cli(words[0], "car.toml", *words[1:]).status, files()) == (2, before)
+
+
+def test_kept_columns_come_out_as_they_were_written(cli):
+    Path("net.toml").write_text(
+        'inputs.x = { missing = "drop" }\noutputs = ["y"]\nnodes.y = { from = { x = 2 }, activation = "linear" }'
+    )
+    Path("rows.csv").write_text('Row ID;x;y\n007;1,5;1,50\nNA;;\n=1+1;2;4\n"a,b";3;6\n')
+    assert cli("run", "net.toml", "--data", "rows.csv", "--keep", "row id", "--keep", "y").out == (
+        'Row ID,y (given),y\n007,"1,50",3.0\nNA,,\n\'=1+1,4,4.0\n"a,b",6,6.0\n'
+    )
+    ran = cli("run", "net.toml", "--data", "rows.csv", "--keep", "Row IDs", "-o", "out.csv")
+    assert (ran.status, Path("out.csv").exists()) == (2, False)
+    assert 'did you mean "Row ID"' in ran.err
+
+    pl.DataFrame({"id": [2**60 + 1, None], "x": [1, 2]}).write_parquet("rows.parquet")
+    ran = cli("run", "net.toml", "--data", "rows.parquet", "--keep", "id", "--json")
+    assert ran.json["predictions"] == {"id": [str(2**60 + 1), ""], "y": [2, 4]}

@@ -27,6 +27,10 @@ def run(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="csv, tsv or parquet.")
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Copy this column, such as an id, to the output. Repeatable."),
+    ] = None,
     sample: Annotated[bool, typer.Option("--sample", help="Draw a softmax's class at random.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="For --sample.")] = 0,
 ) -> Result:
@@ -37,18 +41,20 @@ def run(
         raise NetspecError(Problem("give either one case or --data FILE, not both"))
     if out and not data:
         raise NetspecError(Problem("-o writes the predictions for a table", "add --data FILE"))
+    if keep and not data:
+        raise NetspecError(Problem("--keep copies a column of a table", "add --data FILE"))
     call.mention_trained(spec)
     net, draws = call.load(spec), seed if sample else None
     if data is None:
         result = _one_case(net, parse_case(case, net), draws)
     elif out is None and call.as_json:
-        result = Result({"predictions": net.predict(data, sample=draws)})
+        result = Result({"predictions": net.predict(data, keep=keep or (), sample=draws)})
     else:
-        result = _table(net, data, out, draws)
+        result = _table(net, data, out, keep or [], draws)
     return replace(result, problems=[*lint_overlays(net), *result.problems])
 
 
-def _table(net: "Network", data: Path, out: Path | None, draws: int | None) -> Result:
+def _table(net: "Network", data: Path, out: Path | None, keep: list[str], draws: int | None) -> Result:
     from netspec.data.tables import write_table
     from netspec.saving import refuse_input
 
@@ -56,7 +62,7 @@ def _table(net: "Network", data: Path, out: Path | None, draws: int | None) -> R
 
     def counted() -> Iterator["Columns"]:
         nonlocal rows
-        for chunk in net.predict_chunks(data, sample=draws):
+        for chunk in net.predict_chunks(data, keep=keep, sample=draws):
             rows += len(next(iter(chunk.values())))
             yield chunk
 

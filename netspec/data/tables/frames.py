@@ -94,6 +94,8 @@ def _from_polars(series: "pl.Series") -> Cells:
     import polars as pl
 
     kind = series.dtype
+    if kind.is_integer() and series.has_nulls() and not series.is_between(-(2**53), 2**53).all():
+        return series.to_list()  # numpy would make floats of them, and round a long id
     if kind.is_float() or (kind.is_integer() and kind not in (pl.Int128, pl.UInt128)):
         return series.to_numpy()
     if kind in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Null):

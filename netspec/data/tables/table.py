@@ -7,7 +7,7 @@ from math import isfinite, nan
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from netspec.arrays import Floats, Ints
 from netspec.data.tables.cells import distinct, picked, plain_numbers
@@ -147,6 +147,11 @@ class Table:
             return EMPTY if is_empty else seen.setdefault(text, len(seen))
 
         return self._read(self._columns([name])[0], code, EMPTY, []).astype(np.intp, copy=False), list(seen)
+
+    def texts(self, name: str) -> NDArray[np.object_]:
+        """Each cell as it is written, but for the spaces round it: 007 and NA stay so."""
+        cells = self._piece.columns[self._columns([name])[0]]
+        return np.array([cell.strip() if isinstance(cell, str) else spelled(cell) for cell in cells], object)
 
     def take(self, rows: ArrayLike) -> "Table":
         """The rows at these indices, or under this mask, still with their own line numbers."""
