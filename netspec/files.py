@@ -11,6 +11,9 @@ from pathlib import Path
 
 from netspec.errors import NetspecError, Place, Problem
 
+TRAINED = ".trained.toml"
+TRAINED_NAME = re.compile(r"(?P<stem>.+)\.trained(-(?P<number>[0-9]+))?\.toml")
+
 _SEAL = b"<!-- netspec checksum %b -->\n"
 _SEAL_LINE = re.compile(rb"<!-- netspec checksum (\w+) -->\s*\Z")
 
@@ -49,7 +52,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def result_path(spec: Path, variant: str | None, suffix: str) -> Path:
-    """STEM[.VARIANT] and a suffix, beside the spec."""
+    """STEM[.VARIANT] and a suffix, beside the spec. After STEM.trained.toml come STEM.trained-2.toml and so on."""
+    if suffix == TRAINED and variant is None and (earlier := TRAINED_NAME.fullmatch(spec.name)):
+        return spec.with_name(f"{earlier['stem']}.trained-{int(earlier['number'] or 1) + 1}.toml")
     middle = "" if variant is None else "." + re.sub(r"[/\\\0]", "_", variant)
     return spec.parent / f"{spec.stem}{middle}{suffix}"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from netspec.errors import NetspecError
+from netspec.files import TRAINED_NAME
 from netspec.fit import Fit
 from netspec.loading import load
 from netspec.model import Model
@@ -27,10 +28,11 @@ def is_trained(model: Model) -> bool:
 
 
 def origin(model: Model) -> Network | None:
-    """STEM.toml, with its variant, if it lies beside STEM[.VARIANT].trained.toml and is still valid."""
+    """STEM.toml, with its variant, if it lies beside STEM[.VARIANT].trained[-N].toml and is still valid."""
     path = model.source.files[0] if model.source.files and not model.is_revalued else Path()
-    if (stem := path.name.removesuffix(".trained.toml")) == path.name:
+    if not (trained := TRAINED_NAME.fullmatch(path.name)):
         return None
+    stem = trained["stem"]
     cuts = [(stem, None), *((stem[:at], stem[at + 1 :]) for at in range(1, len(stem)) if stem[at] == ".")]
     for name, variant in cuts:
         if (file := model.source.path(f"{name}.toml")).is_file():

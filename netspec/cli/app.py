@@ -13,7 +13,7 @@ import typer
 from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
 from netspec.cli.slips import Commands, refuse_extra
 from netspec.errors import NetspecError
-from netspec.files import result_path
+from netspec.files import TRAINED, result_path
 from netspec.version import __version__
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Call:
 
     def mention_trained(self, spec: Path) -> None:
         """Training leaves a spec as it was, so it is easy to go on using the wrong one."""
-        if os.path.isfile(trained := self.result_path(spec, ".trained.toml")):  # noqa: PTH113
+        if os.path.isfile(trained := self.result_path(spec, TRAINED)):  # noqa: PTH113
             self.remarks.append(f"Note: {spec} is read as written; its trained numbers are in {trained}.")
 
     @property

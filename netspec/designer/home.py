@@ -1,14 +1,13 @@
 """The opened spec on disk, and the rule on which other files the designer may read."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 from netspec.errors import Key, NetspecError, Place, Problem, SpecError, quoted
-from netspec.files import digest, write_text
+from netspec.files import TRAINED, digest, result_path, write_text
 from netspec.spec.source import FILE_KEYS, Changes, Layer, Source, from_text
 from netspec.spec.text import Text, read
 
@@ -78,8 +77,7 @@ class Home:
 
     def result(self, variant: str | None) -> Path:
         """Where `netspec train` would write."""
-        middle = "" if variant is None else "." + re.sub(r"[/\\\0]", "_", variant)
-        return _unlinked(self.path.with_name(f"{self.path.stem}{middle}.trained.toml"))
+        return _unlinked(result_path(self.path, variant, TRAINED))
 
     def read(self) -> tuple[str, str]:
         """The text as a browser holds it, and its version. A file that does not exist is empty."""

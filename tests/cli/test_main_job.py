@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import netspec
+from netspec.analysis.origins import origin
 from netspec.shipped import examples
 
 CASE = ["buying=low", "maint=low", "persons=4", "lug_boot=big", "safety=low"]
@@ -181,3 +182,19 @@ def test_kept_columns_come_out_as_they_were_written(cli):
     pl.DataFrame({"id": [2**60 + 1, None], "x": [1, 2]}).write_parquet("rows.parquet")
     ran = cli("run", "net.toml", "--data", "rows.parquet", "--keep", "id", "--json")
     assert ran.json["predictions"] == {"id": [str(2**60 + 1), ""], "y": [2, 4]}
+
+
+def test_training_a_trained_spec_numbers_the_result(cli):
+    for spec, result in [
+        ("car", "car.trained"),
+        ("car.trained", "car.trained-2"),
+        ("car.trained-2", "car.trained-3"),
+    ]:
+        before = files()
+        assert (
+            cli("train", f"{spec}.toml", "--set", "train.epochs=2", "--json").json["file"] == f"{result}.toml"
+        )
+        assert before.items() < files().items()
+    assert origin(netspec.load("car.trained-3.toml")).weights["maint", "costly"] == 3
+    Path("car.trained-2.toml").write_text("# mine")
+    assert (cli("train", "car.trained.toml").status, Path("car.trained-2.toml").read_text()) == (2, "# mine")

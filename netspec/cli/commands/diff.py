@@ -8,6 +8,7 @@ from netspec.cli import text
 from netspec.cli.app import Call, command
 from netspec.cli.options import DataPath
 from netspec.cli.results import Result
+from netspec.files import TRAINED
 
 if TYPE_CHECKING:
     from netspec.analysis.diff import Change, Difference, Push
@@ -25,7 +26,7 @@ def diff(
     from netspec.analysis.diff import diff
     from netspec.formats import load
 
-    b = b or call.result_path(a, ".trained.toml")
+    b = b or call.result_path(a, TRAINED)
     result = diff(call.load(a), load(b), data)
     return Result(result.as_json(), _lines(result, str(a), str(b), top), result.problems)
 

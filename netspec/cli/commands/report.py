@@ -8,6 +8,7 @@ from netspec.cli.options import DataPath, Force, SpecPath, Theme
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, Result
 from netspec.cli.verdicts import with_verdicts
+from netspec.files import TRAINED
 
 
 @command("report")
@@ -39,5 +40,5 @@ def report(
     status = FAILED if made.fit and made.fit.stop == "diverged" else DONE
     result = Result({"file": out, "trained": is_fresh, **made.metrics}, lines, made.problems, status)
     if is_fresh:
-        return with_verdicts(result, made.checks, call.result_path(spec, ".trained.toml"))
+        return with_verdicts(result, made.checks, call.result_path(spec, TRAINED))
     return with_verdicts(result, made.checks, spec, call.overlay_words)

@@ -9,6 +9,7 @@ from netspec.cli.options import DataPath, Force, SpecPath
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, Result
 from netspec.cli.verdicts import with_verdicts
+from netspec.files import TRAINED
 
 _STOPS = {
     "converged": "Converged after {}",
@@ -40,7 +41,7 @@ def train(
     from netspec.formats import load
     from netspec.saving import refuse_input, refuse_overwrite, refuse_unfit
 
-    net, out = call.load(spec, data), out or call.result_path(spec, ".trained.toml")
+    net, out = call.load(spec, data), out or call.result_path(spec, TRAINED)
     validate_checks(net)
     start = load(start_from) if start_from else None
     if not force:
