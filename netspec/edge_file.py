@@ -17,7 +17,9 @@ def read_edges(source: Source) -> EdgeList:
     try:
         path = source.existing_file("edges", "file")
         expect = [column for column in wanted if isinstance(column, str)]
-        table = read_table(path, expect=expect, header=edges.header, sheet=edges.sheet)
+        table = read_table(
+            path, expect=expect, header=edges.header, sheet=edges.sheet, encoding=source.spec.data.encoding
+        )
         for column, key in zip(wanted, ("source", "target", "weight"), strict=True):
             if isinstance(column, int) and column > len(table.names):
                 message = f"{key} is column {column}, but the edge file has only {len(table.names)}"

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +42,17 @@ def starter_spec(
     folder: Path,
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     classes: bool = False,
 ) -> Starter:
     """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns."""
-    table = read_table(data, expect=[target] if target else [], columns=columns, sheet=sheet)
+    read = partial(read_table, data, columns=columns, sheet=sheet, encoding=encoding)
+    table = read(expect=[target] if target else [])
     target = _target_column(table, target)
     usable = {name for name, count in Counter(table.names).items() if count == 1}
     blanks = _blanks(table, usable, target)
     if blanks:
-        table = read_table(data, expect=[target], columns=columns, sheet=sheet, missing=blanks)
+        table = read(expect=[target], missing=blanks)
     goal, doubts = _goal(table, target, classes)
     inputs, omitted = _inputs(table, usable, target)
     names = _node_names([target, *inputs])
@@ -58,6 +61,7 @@ def starter_spec(
     source = {
         "file": relative(data.parent.resolve() / data.name, folder.resolve()),
         "sheet": sheet,
+        "encoding": encoding,
         "columns": columns,
         "missing": blanks,
     }

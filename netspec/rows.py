@@ -22,10 +22,14 @@ _USUAL_TEST = 0.25
 
 
 def _request(source: Source, encoding: Encoding, rows: Rows) -> dict[str, Any]:
-    """How to read `rows`. What [data] says of its own file is not forced on another one."""
+    """How to read `rows`. What [data] says of its own file's layout is not forced on another one."""
     data = source.spec.data
     known = [*encoding.input_columns, *(t.column for t in encoding.targets), data.row_weight, data.split]
-    request: dict[str, Any] = {"expect": list(filter(None, known)), "missing": data.missing}
+    request: dict[str, Any] = {
+        "expect": list(filter(None, known)),
+        "missing": data.missing,
+        "encoding": data.encoding,
+    }
     if isinstance(rows, os.PathLike | str):
         own = [source.path(name).resolve() for name in (data.file, data.test_file) if name]
         if Path(rows).resolve() in own:

@@ -35,6 +35,7 @@ def new(
     target: str | None = None,
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     classes: bool = False,
     variant: str | None = None,
     set: Changes = (),
@@ -46,7 +47,7 @@ def new(
     Only `force` replaces a file that differs.
     """
     if (example is None) == (data is None) or (
-        example is not None and (target or columns or sheet or classes)
+        example is not None and (target or columns or sheet or encoding or classes)
     ):
         hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
         raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
@@ -58,7 +59,13 @@ def new(
         text = beside.pop(out).decode()
     else:
         starter = starter_spec(
-            Path(data), target, folder=folder, columns=columns, sheet=sheet, classes=classes
+            Path(data),
+            target,
+            folder=folder,
+            columns=columns,
+            sheet=sheet,
+            encoding=encoding,
+            classes=classes,
         )
         beside, text, notes = {}, starter.text, list(starter.notes)
     source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()

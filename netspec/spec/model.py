@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from netspec import limits
 from netspec.ops.activations import ACTIVATIONS
@@ -200,6 +200,14 @@ Inputs = Annotated[
 Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | Literal[False])]]
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise refuse('must be an encoding, such as "cp1250" or "mac-roman"') from None
+    return name
+
+
 class Data(Section):
     file: str | None = None
     """CSV, TSV, space-aligned text, a workbook or Parquet."""
@@ -208,6 +216,8 @@ class Data(Section):
     columns: SomeWords | None = None
     """Names, for inline rows or a file with no header."""
     sheet: str | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """The code page, such as "cp1250", of any table or edge file that is not Unicode. Default: a guess."""
     missing: Words = []
     """More words for an empty cell, beside NA, N/A, NaN and ?."""
     row_weight: Column | None = None

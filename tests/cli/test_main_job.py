@@ -198,3 +198,27 @@ def test_training_a_trained_spec_numbers_the_result(cli):
     assert origin(netspec.load("car.trained-3.toml")).weights["maint", "costly"] == 3
     Path("car.trained-2.toml").write_text("# mine")
     assert (cli("train", "car.trained.toml").status, Path("car.trained-2.toml").read_text()) == (2, "# mine")
+
+
+def test_a_code_page_that_cannot_be_told_can_be_stated(cli):
+    rows = "miasto,y\n" + "Łódź,1.5\nGdańsk,2.5\n" * 10
+    Path("old.csv").write_text(rows, encoding="cp1250")
+    Path("newer.csv").write_text(rows, encoding="utf-8")
+    new = ["new", "--data", "old.csv", "--target", "y"]
+    assert "--encoding cp1250" in cli(*new).err
+    assert "no such encoding" in cli(*new, "--encoding", "polish").err
+    assert "is not all in" in cli(*new, "--encoding", "ascii").err
+    assert cli(*new, "--encoding", "cp1250").status == cli("train", "old.toml").status == 0
+    for table in ("old.csv", "newer.csv"):
+        found = netspec.load("old.trained.toml").predict(table, keep=["miasto"])
+        assert list(found["miasto"][:2]) == ["Łódź", "Gdańsk"]
+    assert "must be an encoding" in cli("check", "old.toml", "--set", "data.encoding=hex").err
+
+    Path("edges.csv").write_text("source,target\nŁódź,y\n", encoding="cp1250")
+    net = netspec.loads(
+        'outputs = ["y"]\nedges = { file = "edges.csv", inputs = "sources" }\ndata.encoding = "cp1250"'
+    )
+    assert list(net.weights) == [("Łódź", "y")]
+    assert list(net.overlay({"data.encoding": "cp1251"}).weights) == [
+        ("Łódź".encode("cp1250").decode("cp1251"), "y")
+    ]

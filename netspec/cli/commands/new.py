@@ -22,6 +22,9 @@ def new(
         str | None, typer.Option(metavar="A,B,C", help="Names, for a file with no header.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table's code page, such as cp1250.")
+    ] = None,
     classes: Annotated[bool, typer.Option("--classes", help="The target's numbers name classes.")] = False,
     force: Force = False,
 ) -> Result:
@@ -39,6 +42,7 @@ def new(
         target=target,
         columns=[name.strip() for name in columns.split(",")] if columns else None,
         sheet=sheet,
+        encoding=encoding,
         classes=classes,
         variant=call.variant,
         set=call.changes or (),

@@ -5,7 +5,8 @@ from typing import BinaryIO
 
 import chardet
 
-from netspec.errors import DataError, Place, Problem, quoted
+from netspec.data.tables.request import Request
+from netspec.errors import quoted
 
 _STRETCH = 1 << 18
 _WESTERN = "cp1252"
@@ -16,20 +17,30 @@ _OTHER_LATIN = ("cp1250", "cp1254", "mac-roman")
 """A table has too few words to tell these from cp1252 for sure: its "año" is cp1250's "ańo"."""
 
 
-def encoding_of(file: BinaryIO, origin: str) -> str:
+def encoding_of(file: BinaryIO, request: Request) -> str:
+    """A stated code page yields to Unicode, so that one spec reads both its old table and a newer one."""
     sample = _sample(file)
     known = (*_UNICODE, _WESTERN, *_ALPHABETS, *_EAST_ASIAN, *_OTHER_LATIN)
     encoding = chardet.detect(sample, include_encodings=known, compat_names=False)["encoding"]
+    if request.encoding is not None and encoding not in _UNICODE:
+        try:
+            "a".encode(request.encoding)
+        except (LookupError, ValueError):
+            message = f"cannot be read as {quoted(request.encoding)}: there is no such encoding"
+            raise request.refusal(message, 'name one such as "cp1250" or "mac-roman"') from None
+        return request.encoding
     if encoding is None:
         hint = "give CSV, TSV, xlsx, xls, ods or Parquet; unpack it if it is packed"
-        raise DataError(Problem("is not a table", hint, place=Place(origin)))
+        raise request.refusal("is not a table", hint)
     for word in sample.split() if encoding in _OTHER_LATIN else ():
         likely, western = word.decode(encoding, "replace"), word.decode(_WESTERN, "replace")
         if likely != western:
             message = f"is not UTF-8, and a word in it could be {quoted(likely)} or {quoted(western)}"
-            raise DataError(
-                Problem(message, 'save it again as UTF-8 ("CSV UTF-8" in Excel)', place=Place(origin))
+            hint = (
+                f'save it again as UTF-8 ("CSV UTF-8" in Excel); or state {encoding} for the first and {_WESTERN}'
+                f' for the second: encoding = "{encoding}" in a spec\'s [data], or netspec new --encoding {encoding}'
             )
+            raise request.refusal(message, hint)
     return encoding
 
 

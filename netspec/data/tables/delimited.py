@@ -19,7 +19,7 @@ from netspec.data.tables.decoding import encoding_of
 from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
 from netspec.data.tables.notation import readings
 from netspec.data.tables.request import Piece, Request
-from netspec.errors import DataError
+from netspec.errors import DataError, quoted
 
 BLOCK = 1 << 22
 """Characters read at a time."""
@@ -36,7 +36,7 @@ _QUOTE, _NEWLINE = b'"\n'
 
 def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
     try:
-        with io.TextIOWrapper(file, encoding_of(file, request.origin)) as text:
+        with io.TextIOWrapper(file, encoding_of(file, request)) as text:
             separator, layout, line = _survey(text, request)
             text.seek(0)
             for _ in range(line - 1):
@@ -48,6 +48,9 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
                 if len(block) < BLOCK:
                     return
     except UnicodeError as error:
+        if request.encoding is not None:
+            hint = "correct `encoding`, or save it again as UTF-8"
+            raise request.refusal(f"is not all in the encoding {quoted(request.encoding)}", hint) from error
         raise request.refusal("is damaged, or mixes text encodings", "save it again as UTF-8") from error
 
 

@@ -33,18 +33,19 @@ def read_table(
     header: bool = True,
     sheet: str | int | None = None,
     missing: Sequence[str] = (),
+    encoding: str | None = None,
     origin: str | None = None,
 ) -> Table:
     """Read a path, a DataFrame, a dict of columns, a list of rows or a 2-D array.
 
     `expect` holds names that the header may have; they find the header row, the separator and the sheet.
     `columns` names the columns of a source with no header; with `header=False` alone they are "1", "2", ...
-    `sheet` is a name, or a number from 1. `missing` adds words for an empty cell. `origin` names the source
-    in messages.
+    `sheet` is a name, or a number from 1. `missing` adds words for an empty cell. `encoding` is the code page
+    of a text that is not Unicode. `origin` names the source in messages.
     """
     if isinstance(source, Table):
         return source
-    request = Request(origin or _origin(source), expect, columns or None, header, sheet, missing)
+    request = Request(origin or _origin(source), expect, columns or None, header, sheet, missing, encoding)
     whole, *rest = pieces = list(_pieces(source, request))
     notation = Notation(whole.columns, whole.semicolons)
     if rest:

@@ -18,6 +18,7 @@ class Request(NamedTuple):
     header: bool = True
     sheet: str | int | None = None
     missing: Sequence[str] = ()
+    encoding: str | None = None
 
     def refusal(self, message: str, hint: str = "", line: int | None = None) -> DataError:
         return DataError(Problem(message, hint, place=Place(self.origin, line)))
