@@ -8,7 +8,7 @@ import networkx as nx
 
 from renderer.folding import Fold
 from renderer.heatmap import HeatMap, heat_map
-from renderer.text import Line, brief, count, listing, number, wrap
+from renderer.text import Line, brief, count, listing, number, percent, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, View, finite, largest
 
@@ -97,7 +97,7 @@ def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> di
 def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Iterator[Line]:
     if view.shade and node.get(view.shade) is not None:
         shown = node.get("shown") if view.name == "case" else None
-        text = number(node[view.shade]) if shown is None else shown
+        text = _amount(node[view.shade], view) if shown is None else shown
         yield Line(wrap(text, LETTERS, 1)[0], TITLE + 1, theme.ink)
     colour = theme.ink if shaded else theme.muted
     facts = _function(node)
@@ -124,7 +124,8 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
         if view.shade and (amount := finite(node.get(view.shade))) is not None
     }
     if amounts:
-        facts.append(f"{view.shade} {number(min(amounts.values()), 2)} to {number(max(amounts.values()), 2)}")
+        low, high = (_amount(end(amounts.values()), view, 2) for end in (min, max))
+        facts.append(f"{view.shade} {low} to {high}")
     lines = [Line(fact, DETAIL, theme.muted) for fact in facts]
     if amounts or box.run is not None:
         # Names give the reader somewhere to look next.
@@ -132,9 +133,13 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
         for member in heapq.nlargest(3, ranks, key=lambda member: abs(ranks[member])):
             name = wrap(graph.nodes[member].get("label") or member, LETTERS // 2, 1)[0]
             lines.append(
-                Line(f"{name}: {number(amounts[member], 2)}" if amounts else name, DETAIL, theme.ink)
+                Line(f"{name}: {_amount(amounts[member], view, 2)}" if amounts else name, DETAIL, theme.ink)
             )
     return lines
+
+
+def _amount(amount: float, view: View, digits: int = 3) -> str:
+    return percent(amount) if view.name == "importance" else number(amount, digits)
 
 
 def _function(node: Attributes) -> list[str]:
@@ -160,6 +165,8 @@ def _tooltip(name: str, node: Attributes) -> str:
     if words := node.get("levels"):
         facts.append(f"levels {', '.join(map(str, words))}")
     facts.append(node.get("shown"))
-    keys = ("value", "signal", "contribution", "importance")
+    keys = ("value", "signal", "contribution")
     facts += [f"{key} {number(node[key], 6)}" for key in keys if node.get(key) is not None]
+    if node.get("importance") is not None:
+        facts.append(f"importance {percent(node['importance'])}")
     return "\n".join(str(fact) for fact in facts if fact is not None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from renderer.text import Line, brief, count, number, wrap
+from renderer.text import Line, brief, count, number, percent, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, Pair, View, largest
 
@@ -72,9 +72,10 @@ def _single(
         words += [bounds and f"({bounds})", "" if tie is None else f"[{wrap(tie, 20, 1)[0]}]"]
     text = " ".join(filter(None, words))
     facts = [f"{pair[0]} → {pair[1]}", "mask" if mask else "weight not set" if weight is None else ""]
-    numbers = {"weight": weight, "by hand": edge.get("hand"), "importance": edge.get("importance")}
+    numbers = {"weight": weight, "by hand": edge.get("hand")}
     numbers["carries"] = amount if view.name == "case" else None
     facts += [f"{key} {number(value, 6)}" for key, value in numbers.items() if value is not None]
+    facts += [f"importance {percent(edge['importance'])}"] if edge.get("importance") is not None else []
     facts += ["fixed" if edge.get("fixed") else "", bounds, "" if tie is None else f"tied as {tie}"]
     strength = abs(amount or 0) / peak
     return Stroke(
@@ -93,7 +94,7 @@ def _reading(edge: Attributes, amount: float | None, view: View) -> str:
     if view.name in ("weights", "change") and weight is not None:
         before = f"{brief(edge['hand'])} → " if view.name == "change" and amount else ""
         return before + brief(weight)
-    return "" if amount is None else brief(amount if view.signed else round(amount, 3))
+    return "" if amount is None else brief(amount) if view.signed else percent(amount)
 
 
 def _bounds(edge: Attributes) -> str:

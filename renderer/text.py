@@ -85,6 +85,10 @@ def brief(value: float) -> str:
     return number(value, 4 if float(f"{value:.4g}") == value else 3 if abs(value) >= 1 else 2)
 
 
+def percent(share: float) -> str:
+    return f"{share:.1%}".replace(".0%", "%").replace("-", "−")
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 

@@ -152,7 +152,7 @@ def test_change_importance_and_structure_read_their_own_numbers(nets):
     assert change.text(("a", "y")) == ["3 → 2"]
     assert change.stroke(("a", "y"))["stroke"] == LIGHT.negative
     assert "bias 1 → 0.5" in change.text("y")[1]
-    assert Picture(graph, view="importance").text(("a", "y")) == ["0.7"]
+    assert Picture(graph, view="importance").text(("a", "y")) == ["70%"]
     assert Picture(graph, view="structure").text(("a", "y")) == []
 
 
