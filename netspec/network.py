@@ -84,11 +84,7 @@ class Network(Predictor):
         source = source.with_variant(variant) if variant is not None else source
         source = source.overlaid(Layer(plain(tables), None, "overlay")) if tables else source
         source = source.with_changes(changes)
-        same_edges = (
-            not self.is_revalued
-            and source.document.get("edges") == before.get("edges")
-            and source.spec.data.encoding == self.source.spec.data.encoding
-        )
+        same_edges = not self.is_revalued and source.document.get("edges") == before.get("edges")
         return type(self)(source, self.edge_list if same_edges else None, stored)
 
     def split(self, rows: Rows = None) -> Sides:

@@ -12,6 +12,7 @@ import numpy as np
 
 from netspec import loading
 from netspec.data.tables.decoding import encoding_of
+from netspec.data.tables.request import Request
 from netspec.errors import DataError, Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.network import Network
@@ -101,7 +102,7 @@ def read_text(path: Path) -> str:
     """With plain line ends, and no byte order mark."""
     content = read_bytes(path)
     try:
-        encoding = encoding_of(io.BytesIO(content), str(path))
+        encoding = encoding_of(io.BytesIO(content), Request(str(path)))
     except DataError:  # which speaks of tables
         raise refusal(
             "is not text in a known encoding", "unpack it if it is packed, or save it as UTF-8"

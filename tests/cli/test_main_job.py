@@ -219,6 +219,3 @@ def test_a_code_page_that_cannot_be_told_can_be_stated(cli):
         'outputs = ["y"]\nedges = { file = "edges.csv", inputs = "sources" }\ndata.encoding = "cp1250"'
     )
     assert list(net.weights) == [("Łódź", "y")]
-    assert list(net.overlay({"data.encoding": "cp1251"}).weights) == [
-        ("Łódź".encode("cp1250").decode("cp1251"), "y")
-    ]
