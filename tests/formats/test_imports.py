@@ -37,8 +37,11 @@ def test_snns_xor_gives_the_activations_that_were_saved_with_it(outside):
     assert values == pytest.approx({"in_1": 1, "in_2": 1, "hidden": 0.04728, "result": 0.10377}, abs=1e-4)
 
 
-def test_a_recurrent_snns_network_is_refused_with_its_cycle(outside, cli):
-    ran = cli("convert", outside / "snns/eight_elman.net", "elman.toml")
+def test_a_recurrent_snns_network_is_refused_with_its_delay_or_its_cycle(outside, cli, tmp_path):
+    elman = outside / "snns/eight_elman.net"
+    assert "a step before" in cli("convert", elman, "elman.toml").err
+    (tmp_path / "elman.net").write_text(elman.read_text().replace("JE_Order", "Topological_Order"))
+    ran = cli("convert", "elman.net", "elman.toml")
     assert ran.status == 2
     assert re.search(r'cycle: "(\w+)" -> ("\w+" -> )*"\1"', ran.err)
 
@@ -72,6 +75,28 @@ def test_an_snns_network_that_picks_a_winner_is_not_read_as_plain_sums(tmp_path)
     (tmp_path / "small.net").write_text(SNNS_FILE.replace("no. of units", header))
     with pytest.raises(netspec.SpecError, match="CounterPropagation"):
         formats.load(tmp_path / "small.net")
+
+
+@pytest.mark.parametrize(
+    ("update", "old", "new", "is_delayed"),
+    [
+        ("JE_Order", "", "", False),
+        ("JE_Order", "9.0 | h ", "9.0 | sh", True),
+        ("Topological_Order", "9.0 | h ", "9.0 | sh", False),
+        ("Serial_Order", "", "", False),
+        ("Serial_Order", "2:-0.5", "4:-1.0", True),
+        ("Topological_Order", "2:-0.5", "4:-1.0", False),
+        ("Synchronous_Order", "", "", True),
+    ],
+)
+def test_an_snns_update_order_is_refused_where_it_delays_a_value(update, old, new, is_delayed, cli, tmp_path):
+    text = SNNS_FILE.replace("no. of units", f"update function : {update}\nno. of units")
+    (tmp_path / "small.net").write_text(text.replace(old, new))
+    ran = cli("run", "small.net", "a=0.5", "unit2=-2", "--json")
+    if is_delayed:
+        assert re.search(rf"small\.net:\d+: .*{update}.*a step before", ran.err)
+    else:
+        assert ran.json["outputs"]["out"] == pytest.approx(1 / (1 + np.exp(-3.25 - 2 * np.tanh(2.5))))
 
 
 class Fann:

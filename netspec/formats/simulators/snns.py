@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from netspec.errors import listed, quoted
@@ -15,12 +16,16 @@ _ACTIVATIONS = {
     "Act_Identity": ("linear", False),
     "Act_IdentityPlusBias": ("linear", True),
 }
-# Under these, units do only what their own functions say. Others pick a winner or keep state.
-# Jordan and Elman networks are let through, as their cycle says more than the name does.
-_UPDATES = (
-    *("Topological_Order", "Serial_Order", "Synchronous_Order", "Random_Order", "Random_Permutation"),
-    *("CC_Order", "JE_Order"),
-)
+# Under these, units do only what their own functions say; others pick a winner. Each tells whether a unit may read
+# another one too early, and get its value for the pattern before: from their numbers, and the source's type.
+_UPDATES: dict[str, Callable[[int, int, str], bool]] = {
+    **dict.fromkeys(("Topological_Order", "CC_Order"), lambda source, target, kind: False),
+    "JE_Order": lambda source, target, kind: kind in ("s", "sh"),  # context units are updated last
+    "Serial_Order": lambda source, target, kind: source > target,
+    **dict.fromkeys(
+        ("Synchronous_Order", "Random_Order", "Random_Permutation"), lambda source, target, kind: True
+    ),
+}
 
 
 class _Row(NamedTuple):
@@ -39,9 +44,9 @@ def draft(lines: list[str]) -> Draft:
         raise refusal("has no unit definition section", CUT_SHORT)
     if "time delay" in sections:
         raise refusal("has time delays, which netspec cannot represent")
-    if (update := header.get("update function")) and update not in _UPDATES:
+    if (update := header.get("update function") or "Topological_Order") not in _UPDATES:
         message = f"has the update function {quoted(update)}, which netspec cannot represent"
-        raise refusal(message, f"it has {listed(_UPDATES)}")
+        raise refusal(message, f"it has {listed(list(_UPDATES))}")
     for line, cells in [*sections["unit definition"], *sections.get("connection definition", [])]:
         if site := cells.get("sites") or cells.get("site"):
             raise refusal(
@@ -59,6 +64,10 @@ def draft(lines: list[str]) -> Draft:
 
     defaults = next((row.cells for row in sections.get("unit default", [])), {})
     types = {row.cells.get("name"): row.cells for row in sections.get("type definition", [])}
+    readers: dict[str, list[int]] = {}
+    for target, sources in links.items():
+        for source, _ in sources:
+            readers.setdefault(source, []).append(target)
     inputs, outputs, units = {}, {}, []
     for number, (line, own) in rows.items():
         name, unit = names[number], Unit(names[number])
@@ -72,6 +81,14 @@ def draft(lines: list[str]) -> Draft:
             if number in links:
                 raise refusal(f"a connection leads into the input unit {quoted(name)}", line=line)
             continue
+        for target in readers.get(name, []):
+            if _UPDATES[update](number, target, cells["st"]):
+                message = (
+                    f"under the update function {quoted(update)}, unit {quoted(names[target])} can get the value"
+                    f" that {quoted(name)} had a step before, a delay which netspec cannot represent"
+                )
+                hint = "for the values that a steady input settles to, change it to Topological_Order"
+                raise refusal(message, hint, line)
         activation, has_bias = _ACTIVATIONS[_one_of(cells, "act func", tuple(_ACTIVATIONS), name, line)]
         bias = finite(cells.get("bias"), f"the bias of {quoted(name)}", line) if has_bias else 0.0
         units.append((unit, unit(activation, Sum.of(links.get(number, []), bias))))
