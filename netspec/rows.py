@@ -12,6 +12,7 @@ from netspec.data.encoding import Encoding
 from netspec.data.split import TEST, VALIDATION, Sides, hold_out
 from netspec.data.tables import Table, read_chunks, read_table
 from netspec.errors import DataError, Place, Problem, listed, quoted
+from netspec.files import is_among
 from netspec.spec.source import Source, relative
 
 Rows = Any
@@ -31,8 +32,7 @@ def _request(source: Source, encoding: Encoding, rows: Rows) -> dict[str, Any]:
         "encoding": data.encoding,
     }
     if isinstance(rows, os.PathLike | str):
-        own = [source.path(name).resolve() for name in (data.file, data.test_file) if name]
-        if Path(rows).resolve() in own:
+        if is_among(Path(rows), (source.path(name) for name in (data.file, data.test_file) if name)):
             return {**request, "columns": data.columns, "sheet": data.sheet}
         if not data.columns or _has_header(rows, request):
             return request

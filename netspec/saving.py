@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from netspec.errors import NetspecError, Place, Problem
-from netspec.files import digest, write_bytes, write_text
+from netspec.files import digest, is_among, write_bytes, write_text
 from netspec.model import Model
 from netspec.settle import IN_MEMORY, settle
 from netspec.spec.source import rebased
@@ -19,7 +19,7 @@ _BY_FORCE = "with --force (in Python, force=True)"
 
 
 def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
-    if os.path.exists(path) and any(os.path.exists(file) and path.samefile(file) for file in inputs):  # noqa: PTH110
+    if is_among(path, inputs):
         raise _refusal(path, "is one of the files that this was read from, so it is not replaced")
 
 

@@ -30,3 +30,10 @@ def test_a_fit_points_to_its_network(car):
         fit.predict({})
     assert not hasattr(fit, "nonsense")
     assert copy.copy(fit).stop == fit.stop
+
+
+def test_a_nul_in_a_data_path_is_refused(car):
+    with pytest.raises(netspec.DataError, match="cannot hold a NUL"):
+        car.predict("a\0.csv")
+    with pytest.raises(netspec.DataError, match="there is no file"):
+        car.overlay({"data.test_file": "a\0.csv"}).evaluate()

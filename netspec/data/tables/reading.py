@@ -16,7 +16,7 @@ from netspec.data.tables.frames import read_memory, read_parquet
 from netspec.data.tables.notation import Notation
 from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.table import Table
-from netspec.errors import suggest
+from netspec.errors import quoted, suggest
 
 LARGEST_FILE = 16 << 30
 LARGEST_WORKBOOK = 2 << 30
@@ -75,6 +75,9 @@ def _pieces(source: object, request: Request) -> Iterator[Piece]:
         yield read_memory(source, request)
         return
     path = Path(source)
+    if "\0" in str(path):
+        hint = "check the path; in a quoted string, a backslash and 0 make one"
+        raise request._replace(origin=quoted(str(path))).refusal("a path cannot hold a NUL character", hint)
     try:
         with ExitStack() as stack:
             file: BinaryIO = stack.enter_context(path.open("rb"))
