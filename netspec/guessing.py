@@ -190,12 +190,12 @@ def _inputs(table: Table, usable: set[str], target: str) -> tuple[dict[str, Kind
 
 
 def _node_names(columns: list[str]) -> dict[str, str]:
-    """Each column's own name where a node may have it, else the nearest that is free."""
+    """Each column's own name where a node may have it and it can be typed, else the nearest that is free."""
     reserved = {"inputs", _HIDDEN}
     taken = reserved | set(columns)
     names = {}
     for column in columns:
-        name = re.sub(r"\[([^[]*)\]$", r"(\1)", column)
+        name = re.sub(r"\[([^[]*)\]$", r"(\1)", " ".join(column.split()))
         while name.endswith("]") or (name in taken if name != column else name in reserved):
             name += "_"
         taken.add(name)

@@ -60,6 +60,7 @@ def test_each_kind_of_input(start, cells, entry):
     ("name", "cells", "reason"),
     [
         ("PassengerId", [7, 3, 9], "identifier"),
+        ("Patient no.", range(1000, 1120, 3), "identifier"),
         ("n", range(1, 41), "numbers the rows"),
         ("code", [f"k{row}" for row in range(40)], "identifier"),
         ("remark", [f"seen on day {row}" for row in range(30)], "free text"),
@@ -143,9 +144,10 @@ def test_any_text_stays_text(start, seed):
     pieces = ['"', "'", "\\", "\n[train]\n", "#", "=", ".", "\x7f", "\x1b", "é", "😀", "{", "\u2028", "\t"]
     x, y, constant, *words = (f"{letter}{''.join(draw.choices(pieces, k=4))}z" for letter in "abcde")
     spec, _ = start({x: words, y: words, constant: [1]}, y)
-    assert spec["inputs"] == {x: {"categories": words}}
-    assert spec["outputs"] == {y: {"positive": words[:1]}}
-    assert set(spec["nodes"]) == {"hidden", y}
+    [(source, read)], [(target, scored)] = spec["inputs"].items(), spec["outputs"].items()
+    assert {"column": source, **read} == {"column": x, "categories": words}
+    assert {"column": target, **scored} == {"column": y, "positive": words[:1]}
+    assert set(spec["nodes"]) == {"hidden", target}
 
 
 @pytest.mark.parametrize("codes", [["10", "2", "-1"], ["1.0", "2.0", "3.0", ""], ["2", "4"]])
@@ -160,3 +162,8 @@ def test_a_measured_target_is_not_taken_for_classes(start, tmp_path):
     assert start({"x": [1, 5, 2], "y": NUMBERS})[1].notes == ()
     with pytest.raises(DataError, match="too many for classes"):
         starter_spec(tmp_path / "rows.csv", "y", folder=tmp_path, classes=True)
+
+
+def test_a_wrapped_header_gives_a_name_on_one_line(start):
+    spec, _ = start({"Floor\nno.": [3, 5, 8], "y": NUMBERS})
+    assert spec["inputs"] == {"Floor no.": {"column": "Floor\nno."}}

@@ -32,6 +32,7 @@ _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$"
     r"|(?i:^(row|row.?names?|no\.|#|unnamed: \d+|__index_level_\d+__)$)"
 )
+_NUMBERED = re.compile(r"([\W_](no|nr|num|number)\.?|#)$", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}-\d\d|\d\d?:\d\d"
@@ -73,7 +74,7 @@ def is_named_as_identifier(name: str) -> bool:
 def kind_of(table: Table, name: str, most_words: int) -> Kind:
     """Raises for a column of numbers with a few bad cells, which is to be corrected and not read as words."""
     try:
-        return _of_numbers(table.numbers([name])[0])
+        return _of_numbers(table.numbers([name])[0], name)
     except DataError:
         codes, words = table.words(name)
         counts = np.bincount(codes[codes != EMPTY], minlength=len(words))
@@ -88,7 +89,7 @@ def kind_of(table: Table, name: str, most_words: int) -> Kind:
     return _of_words(merged, len(table), most_words)
 
 
-def _of_numbers(column: Floats) -> Kind:
+def _of_numbers(column: Floats, name: str) -> Kind:
     values = column[~np.isnan(column)]
     empty = len(column) - len(values)
     if not len(values):
@@ -97,7 +98,10 @@ def _of_numbers(column: Floats) -> Kind:
         return Kind("useless", reason="it holds a single value")
     if np.isin(values, (0, 1)).all():
         return Kind("binary", empty)
-    counts_rows = len(values) > _FEW and values.min() in (0, 1) and (np.diff(np.sort(values)) == 1).all()
+    steps = np.diff(np.sort(values))
+    # "Patient no." is an identifier only if no number comes twice: "Floor no." is worth learning from.
+    is_serial = _NUMBERED.search(name) and steps.all() and not (values % 1).any()
+    counts_rows = len(values) > _FEW and (is_serial or (values.min() in (0, 1) and (steps == 1).all()))
     return Kind("counter" if counts_rows else "numbers", empty)
 
 
