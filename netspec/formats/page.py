@@ -38,7 +38,8 @@ label, #outputs p { display: grid; grid-template-columns: 1fr auto; gap: 0 1rem;
 input, select { grid-column: 1 / -1; width: 100%; margin: .2rem 0; font: inherit; accent-color: var(--positive) }
 output { font-weight: 600; font-variant-numeric: tabular-nums }
 #outputs output { font-size: 1.2rem }
-.value { font: 600 10px system-ui, sans-serif; text-anchor: end; fill: var(--ink) }
+.value { font: 600 10px system-ui, sans-serif; text-anchor: end; fill: var(--ink);
+  stroke: var(--paper); stroke-width: 4px; stroke-linejoin: round; paint-order: stroke }
 """
 
 # It follows the exported module, in the same script, and uses its `values` and `predict`.
@@ -67,7 +68,7 @@ for (const { name, start, words, ordered, low, high, step } of PAGE.controls) {
 const cards = Object.entries(PAGE.nodes).map(([id, name]) => {
   const card = document.getElementById(id), box = card.getBBox();
   const text = card.appendChild(document.createElementNS(card.namespaceURI, "text"));
-  for (const [key, value] of Object.entries({ class: "value", x: box.x + box.width - 4, y: box.y - 3 })) {
+  for (const [key, value] of Object.entries({ class: "value", x: box.x + box.width - 4, y: box.y + 3 })) {
     text.setAttribute(key, value);
   }
   return { name, text, shape: card.querySelector("path, polygon"), isInput: card.classList.contains("input") };

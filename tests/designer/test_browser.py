@@ -209,3 +209,17 @@ def test_the_offline_page_answers_as_the_network_does(page, cli, car_path, tmp_p
     assert page.inner_text("#outputs output") == f"{answer.words['reject']} · {answer.values['reject']:.3g}"
     assert f"{answer.values[name]:.3g}" in page.locator(".value").all_text_contents()
     assert (page.inner_text("h1"), len(page.requests)) == (name, 1)
+
+
+def test_a_value_on_the_offline_page_keeps_clear_of_the_node_above(page, tmp_path):
+    nodes = {"h": {"size": 4, "from": {"x": [1, -1, 2, -2]}}, "y": {"from": {"h": [1, 1, 1, 1]}}}
+    netspec.convert(
+        netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": ["y"]}), tmp_path / "net.html"
+    )
+    page.goto((tmp_path / "net.html").as_uri())
+    # A minus sign lies about 4 units above the baseline, where a border would hide it.
+    assert not page.locator(".value").evaluate_all("""(values) => values.some((value) => values.some((other) => {
+        const { x, y, width, height } = other.parentNode.querySelector("path, polygon").getBBox();
+        const [right, sign] = [+value.getAttribute("x"), value.getAttribute("y") - 4];
+        return other !== value && right > x && right < x + width && Math.abs(sign - y - height) < 4;
+    }))""")
