@@ -69,11 +69,13 @@ class Wiring(NamedTuple):
     output_loss: Ints
 
 
-def wire(plan: Plan, scored: Scored, *, compiled: bool) -> Wiring:
+def wire(plan: Plan, scored: Scored, engine: str) -> Wiring:
     """Compiled code is held up by the cache, so it keeps only what it reads again."""
+    compiled = engine != "numpy"
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
-    form[is_dense(plan, large=compiled)] = DENSE
+    if engine != "unrolled":  # which takes every edge by itself
+        form[is_dense(plan, large=compiled)] = DENSE
     softmax = [False, *(block.activation == "softmax" for block in plan.blocks)]
     output_start = np.searchsorted(scored.nodes, plan.bounds)
     reads_sum = [False, *(ACTIVATIONS[block.activation].slope_reads_sum for block in plan.blocks)]

@@ -23,7 +23,7 @@ _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread
 _CREW_WORK = 1 << 15
 _SHARD_ROWS = 256  # so that adding up the shards' gradients is little beside making them
 
-_WIRINGS: WeakKeyDictionary[Plan, dict[tuple[Scored, bool], tuple[Any, Wiring]]] = WeakKeyDictionary()
+_WIRINGS: WeakKeyDictionary[Plan, dict[tuple[Scored, EngineName], tuple[Any, Wiring]]] = WeakKeyDictionary()
 """Packed and plain, since every start and every fold of a plan needs them again."""
 
 
@@ -57,11 +57,8 @@ class Machine:
 
             self.kernels = compiled
         wirings = _WIRINGS.setdefault(plan, {})
-        if (key := (scored, self.is_compiled)) not in wirings:
-            wirings[key] = (
-                self.kernels.Packed(net := frames.wire(plan, scored, compiled=self.is_compiled)),
-                net,
-            )
+        if (key := (scored, engine)) not in wirings:
+            wirings[key] = self.kernels.Packed(net := frames.wire(plan, scored, engine)), net
         packed_net, self.net = wirings[key]
         self.w, self.g = frames.numbers(plan, dtype), frames.numbers(plan, dtype)
         self.shared = {"net": packed_net, "w": self.kernels.Packed(self.w)}

@@ -206,3 +206,12 @@ def test_slopes_that_take_the_place_of_values_give_the_same_gradient():
         net = net.overlay({"nodes.n13.activation": "sigmoid"})
         assert Machine(net.graph.plan, Scored(), "compiled", float).net.in_place
         assert oracle.worst_gradient_error(net, data, engine="compiled") < 1e-7
+
+
+def test_a_batch_with_more_shards_than_all_the_rows_have_is_shared_safely():
+    rng, inputs = np.random.default_rng(0), [f"x{at:03}" for at in range(100)]
+    nodes = {"h": {"size": 200, "from": "inputs"}, "y": {"from": "h"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"})
+    data = dict(zip([*inputs, "y"], rng.random((101, 5)), strict=True))
+    one, two = (net.train(data, engine="compiled", batch=4, epochs=2000, threads=n) for n in (1, 2))
+    assert one.network.values.tolist() == two.network.values.tolist()

@@ -23,6 +23,7 @@ OFFERED, CLAIMED, DONE, START, STOP, WANT_LOSS, WANT_GRADIENT, DISMISSED = range
 
 class Crew(NamedTuple):
     first: Packed  # the first shard's pass, whose gradient gets the total
+    threads: int
     shards: int
     passes: Ints  # [thread, shard]: addresses
     board: Ints
@@ -32,7 +33,8 @@ class Crew(NamedTuple):
 def crew_of(passes: list[list[Packed]]) -> Crew:
     """From each thread's pass for each shard, which the caller keeps alive."""
     addresses = np.array([job.address for jobs in passes for job in jobs], np.int64)
-    return Crew(passes[0][0], len(passes[0]), addresses, np.zeros(8, np.int64), np.zeros(len(passes[0])))
+    threads, shards = len(passes), len(passes[0])
+    return Crew(passes[0][0], threads, shards, addresses, np.zeros(8, np.int64), np.zeros(shards))
 
 
 @intrinsic
@@ -77,7 +79,7 @@ def _pause(typing: Any) -> Any:
 
 def claim_shards(crew: Any, thread: int, score_rows: Any) -> None:
     board = crew.board
-    while True:
+    while thread < crew.threads:  # a batch of a few rows can have more shards than all the rows have
         ticket = _read(board, CLAIMED)
         if ticket >= _read(board, OFFERED):
             return

@@ -127,15 +127,14 @@ class Straight:
 
     def store_now(self, pointer: Value, values: Mapping[int, Value]) -> None:
         """Compute the values, and only then store them at their places."""
-
-        def compute(value: Value) -> None:
-            if self._deferred.pop(id(value), None) is not None:
-                for operand in value.operands:
-                    compute(operand)
-                self.builder.block.instructions.append(value)
-
-        for value in values.values():
-            compute(value)
+        deferred, wanted = self._deferred, list(values.values())[::-1]
+        while wanted:  # not by recursion: the gradient of a tie is a chain as long as its uses
+            if id(value := wanted.pop()) not in deferred:
+                continue
+            if needed := [operand for operand in value.operands if id(operand) in deferred]:
+                wanted += [value, *reversed(needed)]
+            else:
+                self.builder.block.instructions.append(deferred.pop(id(value)))
         self.builder.position_at_end(self.builder.block)
         for at, value in values.items():
             self.store(pointer, at, value)
