@@ -2,12 +2,18 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any
 
 MOST_THREADS = 8  # for one sweep
+
+_LIMITING = Lock()
+_limits: dict[bool, Any] = {}
+_holders = 0
 
 
 def cores() -> int:
@@ -24,10 +30,24 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MOST_THREADS, "netspec")
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """The number of threads changes the rounding of long sums, and more than one only slows short ones."""
-    limit: AbstractContextManager[Any] = _libraries("scipy.linalg" in sys.modules).limit(limits=1)
-    return limit
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The number of threads changes the rounding of long sums, and more than one only slows short ones.
+
+    The limit is the whole process's, so the last caller to leave is the one to lift it.
+    """
+    global _holders
+    with _LIMITING:
+        if (with_scipy := "scipy.linalg" in sys.modules) not in _limits:
+            _limits[with_scipy] = _libraries(with_scipy).limit(limits=1)
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _LIMITING:
+            _holders -= 1
+            while _limits and not _holders:
+                _limits.popitem()[1].restore_original_limits()
 
 
 @cache
