@@ -32,9 +32,9 @@ class Job(NamedTuple):
     trial: Trial
     seconds: float
     python_seconds: float  # the part that threads cannot share
-    company: (
-        tuple[Hashable, str] | None
-    )  # a wiring and a precision, if it can run beside others that have them
+    cells: int  # in its table of rows
+    company: tuple[Hashable, str] | None
+    """A wiring and a precision, if it can run beside others that have them."""
 
 
 def jobs_of(trials: Sequence[Trial]) -> list[Job]:
@@ -53,9 +53,7 @@ def jobs_of(trials: Sequence[Trial]) -> list[Job]:
     compiles = any(engine(key, by_wiring.total()) != "numpy" for key in sizes)
     engines = {}
     for key, size in sizes.items():
-        usual = (
-            "compiled" if compiles and is_compilable(first[key].model.graph.plan, size.scored) else "numpy"
-        )
+        usual = "compiled" if compiles else "numpy"
         usual = "unrolled" if engine(key, by_wiring[size.wiring]) == "unrolled" else usual
         engines[key] = usual if size.engine == "auto" else size.engine
     return [_job(trial, sizes[id(trial.model)], engines[id(trial.model)]) for trial in trials]
@@ -66,7 +64,8 @@ class _Size(NamedTuple):
     scored: Scored
     settings: Settings  # of the longest stage
     sweeps: int
-    engine: str  # as stated
+    cells: int
+    engine: str  # as stated, or numpy if no other can run every stage
 
 
 def _size(trial: Trial) -> _Size:
@@ -80,12 +79,16 @@ def _size(trial: Trial) -> _Size:
     table = model.source.with_settings(trial.settings).spec.train
     own = [stated_settings(stage) for stage in table.stages] or [{}]
     stages = [resolve(stated_settings(table) | stage, plan, examples) for stage in own]
+    losses = {output.loss for stage in table.stages for output in (stage.outputs or {}).values()}
+    compilable = is_compilable(plan, Scored(losses=(*examples.scored.losses, *filter(None, losses))))
+    engine = table.engine or "auto"
     return _Size(
         (plan.blocks, plan.source.tobytes(), plan.target.tobytes(), examples.scored),
         examples.scored,
         max(stages, key=lambda settings: settings.sweeps(len(train))),
         round(sum(settings.sweeps(len(train)) for settings in stages)),
-        table.engine or "auto",
+        len(trial.data) * len(examples.table),
+        engine if compilable or engine != "auto" else "numpy",
     )
 
 
@@ -98,6 +101,7 @@ def _job(trial: Trial, size: _Size, engine: Any) -> Job:
         replace(trial, settings={**trial.settings, "engine": engine}),
         python + kernel,
         python + kernel * (engine == "numpy"),
+        size.cells,
         (size.wiring, settings.dtype) if settings.is_abreast else None,
     )
 
@@ -139,6 +143,7 @@ def errands_of(jobs: Mapping[int, Job], workers: int) -> list[Errand]:
         else:
             groups.append([at])
     for (_, dtype), members in companies.items():
-        groups += convoy.shares(members, dtype, -(-workers // len(companies)))
+        cells = max(jobs[at].cells for at in members)
+        groups += convoy.shares(members, dtype, -(-workers // len(companies)), cells)
     context = (ACTIVATIONS.added(), LOSSES.added(), os.getpid(), __version__)
     return [Errand({at: jobs[at].trial for at in group}, *context) for group in groups]

@@ -89,9 +89,10 @@ def _start(jobs: Mapping[int, Job], workers: int | None, scheduler: str | None) 
     errands = errands_of(jobs, workers)
     if scheduler:
         return _on_cluster(errands, scheduler)
-    if min(workers, len(errands)) <= 1:
+    alone = min(workers, len(errands)) <= 1
+    if alone and len(errands) == len(jobs):  # a convoy has threads of its own, which Ctrl-C must reach
         return (errand.run() for errand in errands)
-    if threaded:
+    if alone or threaded:
         return _on_threads(errands, workers)
     _compile_once(job.trial for job in jobs.values())
     return _on_cores(errands, min(workers, len(errands)))

@@ -17,6 +17,7 @@ from netspec.engine.frames import REGISTER
 T = TypeVar("T")
 
 _MOST_REGISTERS = 3
+_MOST_CELLS = 1 << 23  # in the tables of one convoy; a fit holds its rows about five times over
 _member = local()
 
 
@@ -82,8 +83,12 @@ def together(tasks: Sequence[Callable[[], T]]) -> list[T]:
     return [future.result() for future in futures]
 
 
-def shares(fits: Sequence[T], dtype: str, workers: int) -> list[Sequence[T]]:
-    """The fits as convoys of even size: as few as keep all the workers busy to the end."""
-    count = -(-len(fits) // (_MOST_REGISTERS * _lanes(dtype) * workers)) * workers
+def shares(fits: Sequence[T], dtype: str, workers: int, cells: int = 1) -> list[Sequence[T]]:
+    """The fits as convoys of even size: as few as keep all the workers busy to the end.
+
+    Each fit has a table of so many `cells` to itself.
+    """
+    most = max(1, min(_MOST_REGISTERS * _lanes(dtype), _MOST_CELLS // cells))
+    count = -(-len(fits) // (most * workers)) * workers
     cuts = [len(fits) * at // count for at in range(count + 1)]
     return [fits[first:last] for first, last in pairwise(cuts) if first < last]

@@ -40,8 +40,7 @@ def descend(objective: Objective, watch: Watch, rng: np.random.Generator) -> Non
     part, lone_rows = objective.whole, None
     if per_epoch > 1:
         order[:] = objective.examples.file_order
-        by_row = np.asfortranarray(objective.examples.table)  # a shuffled row is then one run of memory
-        data = frames.rows_of(by_row, order.reshape(-1))
+        data = frames.rows_of(objective.examples.by_row, order.reshape(-1))
         if settings.is_abreast:
             lone_rows = data
         else:

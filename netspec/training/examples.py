@@ -1,6 +1,7 @@
 """Rows as the engine reads them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class Examples:
             sizes: Floats = np.sqrt(np.einsum("ir,ir->i", self.inputs, self.inputs, dtype=float) / self.rows)
         return sizes
 
+    @cached_property
+    def by_row(self) -> Floats:
+        """The table laid out so that a shuffled row is one run of memory."""
+        return np.asfortranarray(self.table)
+
     def for_mse(self) -> "Examples":
         outputs = len(self.scored.nodes)
         table = self.table.copy()
@@ -41,4 +47,5 @@ class Examples:
 
     def cast(self, dtype: str) -> "Examples":
         with np.errstate(over="ignore"):
-            return replace(self, table=np.ascontiguousarray(self.table, dtype))
+            table = np.ascontiguousarray(self.table, dtype)
+        return self if table is self.table else replace(self, table=table)

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -87,7 +87,11 @@ class Trainer:
         settings, plan = stage.settings, self.plan
         starts = Starts(plan, self.parameters, self.default, stage.train)
         moves = stage.parameters.moves()
-        stage = stage._replace(train=stage.train.cast(settings.dtype))
+        # Cast here, so that starts which run at once share one copy of the rows.
+        stage = stage._replace(
+            train=stage.train.cast(settings.dtype),
+            validation=stage.validation and stage.validation.cast(settings.dtype),
+        )
         mse = None if settings.target_rmse is None else stage.train.for_mse()
         deadline = time.monotonic() + (settings.seconds or inf)
         work = stage.train.rows * sweep_work(plan) * settings.epochs
@@ -150,7 +154,10 @@ class Trainer:
             return list(map(convoy.together, groups))
         with ThreadPoolExecutor(workers, "netspec-starts") as pool:
             try:
-                return list(pool.map(convoy.together, groups))
+                futures = [pool.submit(convoy.together, group) for group in groups]
+                for future in as_completed(futures):
+                    future.result()
+                return [future.result() for future in futures]
             except BaseException:
                 self.interrupt.set()  # or the pool would finish its starts before the error shows
                 raise

@@ -12,6 +12,7 @@ from netspec.analysis import trials, workers
 from netspec.analysis.errands import jobs_of
 from netspec.analysis.experiments.folds import Folds
 from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.losses import LOSSES
 
 GRID = {
     "train.decay": [0.01, 1],
@@ -89,6 +90,15 @@ def test_the_engine_follows_the_size_of_the_whole_job(net):
     for change in ({"train.engine": "numpy"}, {"nodes.p.activation": "softsign"}):
         plain = Folds(net).trials([net.overlay(change)])[0][0]
         assert jobs_of([plain, *[one] * 5000])[0].trial.settings["engine"] == "numpy"
+
+
+def test_a_registered_loss_in_one_stage_keeps_a_large_job_on_numpy(net, monkeypatch):
+    monkeypatch.setattr(LOSSES, "ops", LOSSES.ops[:])
+    monkeypatch.setattr(LOSSES, "codes", dict(LOSSES.codes))
+    netspec.register_loss("log cosh", lambda y, t: np.log(np.cosh(y - t)), lambda y, t: np.tanh(y - t))
+    staged = net.overlay({"train.stages": [{"outputs": {"y": {"loss": "log cosh"}}}, {}]})
+    job = jobs_of([Folds(staged).trials([staged])[0][0]] * 5000)[0]
+    assert job.trial.run().refusal == ""
 
 
 def test_an_interrupted_fit_is_no_result(net, monkeypatch, tmp_path):

@@ -1,3 +1,5 @@
+import itertools
+import signal
 import threading
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 import netspec
 from netspec.engine import compiled
 from netspec.training import convoy
+from netspec.training.watch import Watch
 
 PER_ROW = {"batch": 1, "epochs": 6, "rate": 0.02}
 
@@ -109,3 +112,66 @@ def test_an_average_too_large_to_unroll_still_predicts():
     rows = {"a": [0, 1], "y": [0, 1]}
     plain, unrolled = (net.train(rows, engine=e, keep=6, epochs=2).network for e in ("numpy", "unrolled"))
     np.testing.assert_allclose(unrolled.predict(rows)["y"], plain.predict(rows)["y"])
+
+
+@pytest.mark.parametrize("edge", [{}, {"tie": "t"}])
+def test_a_dense_block_and_a_tie_of_a_thousand_edges_unroll(edge):
+    inputs = [f"x{at:02}" for at in range(64)]
+    nodes = {"h": {"size": 16, "from": {"inputs": edge}}, "y": {"from": "h"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"})
+    data = dict(zip([*inputs, "y"], np.random.default_rng(0).random((65, 9)), strict=True))
+    plain, unrolled = (net.train(data, engine=e, **PER_ROW).network.values for e in ("numpy", "unrolled"))
+    np.testing.assert_allclose(unrolled, plain, rtol=1e-8, atol=1e-12)
+
+
+def test_starts_side_by_side_share_one_copy_of_the_rows(monkeypatch):
+    tables = set()
+    run_legs = compiled.run_legs
+
+    def noting(kind, legs, width):
+        tables.update(leg.rows.table.ctypes.data for leg in legs)
+        run_legs(kind, legs, width)
+
+    monkeypatch.setattr(compiled, "run_legs", noting)
+    net, data = small()
+    net.train(data, **PER_ROW, engine="unrolled", dtype="float32", restarts=3)
+    assert len(tables) == 1
+
+
+def test_fewer_fits_run_side_by_side_where_each_holds_many_rows(widest, monkeypatch):
+    net, data = small()
+    monkeypatch.setattr(convoy, "_MOST_CELLS", 2 * 5 * 151)
+    net = net.overlay({"train": PER_ROW | {"engine": "unrolled"}})
+    netspec.sweep(net, {"train.rate": [0.01, 0.1]}, data, folds=4, workers=1)
+    assert max(widest) == 2
+
+
+def test_a_failure_in_a_later_start_ends_the_earlier_ones():
+    net, data = small()
+    with pytest.raises(ZeroDivisionError):
+        net.train(
+            data,
+            engine="compiled",
+            batch=1,
+            epochs=10**9,
+            restarts=2,
+            threads=2,
+            progress=lambda at: 1 / (1 - at.start),
+        )
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs a signal to one thread")
+def test_ctrl_c_reaches_a_convoy_in_a_stage_that_it_does_not_share(monkeypatch):
+    net, data = small()
+    stages = [{"optimizer": "adam", "tolerance": 0, "epochs": 10**9}, PER_ROW | {"epochs": 10**9}]
+    net = net.overlay({"train": {"engine": "unrolled", "stages": stages}})
+    calls, halted = itertools.count(), Watch.halted
+
+    def pressing(watch):
+        if next(calls) == 4:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return halted(watch)
+
+    monkeypatch.setattr(Watch, "halted", pressing)
+    with pytest.raises(KeyboardInterrupt):
+        netspec.sweep(net, {"train.decay": [0.1]}, data, folds=2, workers=1)
