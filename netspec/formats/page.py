@@ -38,8 +38,8 @@ label, #outputs p { display: grid; grid-template-columns: 1fr auto; gap: 0 1rem;
 input, select { grid-column: 1 / -1; width: 100%; margin: .2rem 0; font: inherit; accent-color: var(--positive) }
 output { font-weight: 600; font-variant-numeric: tabular-nums }
 #outputs output { font-size: 1.2rem }
-.value { font: 600 10px system-ui, sans-serif; text-anchor: end; fill: var(--ink);
-  stroke: var(--paper); stroke-width: 4px; stroke-linejoin: round; paint-order: stroke }
+.value { font: 600 10px system-ui, sans-serif; text-anchor: end; fill: var(--paper);
+  stroke: var(--ink); stroke-width: 6px; stroke-linejoin: round; paint-order: stroke }
 """
 
 # It follows the exported module, in the same script, and uses its `values` and `predict`.

@@ -212,7 +212,7 @@ def test_the_offline_page_answers_as_the_network_does(page, cli, car_path, tmp_p
 
 
 def test_a_value_on_the_offline_page_keeps_clear_of_the_node_above(page, tmp_path):
-    nodes = {"h": {"size": 4, "from": {"x": [1, -1, 2, -2]}}, "y": {"from": {"h": [1, 1, 1, 1]}}}
+    nodes = {"h": {"size": 16, "from": {"x": [1, -1] * 8}}, "y": {"from": {"h": [1] * 16}}}
     netspec.convert(
         netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": ["y"]}), tmp_path / "net.html"
     )
