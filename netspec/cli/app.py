@@ -13,7 +13,7 @@ import typer
 from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
 from netspec.cli.slips import Commands, refuse_extra
 from netspec.errors import NetspecError
-from netspec.files import TRAINED, result_path
+from netspec.files import TRAINED, TRAINED_NAME, result_path
 from netspec.version import __version__
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ class Call:
     def mention_trained(self, spec: Path) -> None:
         """Training leaves a spec as it was, so it is easy to go on using the wrong one."""
         if os.path.isfile(trained := self.result_path(spec, TRAINED)):  # noqa: PTH113
-            self.remarks.append(f"Note: {spec} is read as written; its trained numbers are in {trained}.")
+            numbers = "newer" if TRAINED_NAME.fullmatch(spec.name) else "trained"
+            self.remarks.append(f"Note: {spec} is read as written; its {numbers} numbers are in {trained}.")
 
     @property
     def overlay_words(self) -> list[str]:

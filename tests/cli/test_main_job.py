@@ -195,6 +195,7 @@ def test_training_a_trained_spec_numbers_the_result(cli):
             cli("train", f"{spec}.toml", "--set", "train.epochs=2", "--json").json["file"] == f"{result}.toml"
         )
         assert before.items() < files().items()
+    assert "newer numbers are in car.trained-2.toml" in cli("run", "car.trained.toml", *CASE).err
     assert origin(netspec.load("car.trained-3.toml")).weights["maint", "costly"] == 3
     Path("car.trained-2.toml").write_text("# mine")
     assert (cli("train", "car.trained.toml").status, Path("car.trained-2.toml").read_text()) == (2, "# mine")
