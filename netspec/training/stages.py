@@ -145,7 +145,7 @@ class Trainer:
         tasks = [partial(run_start, start) for start in range(settings.restarts)]
         is_abreast = settings.is_abreast and not convoy.is_member()
         groups = convoy.shares(tasks, settings.dtype, workers) if is_abreast else [[task] for task in tasks]
-        with _solving(settings):
+        with _holding_blas(settings):
             runs = chain.from_iterable(self._share(groups, workers))
         return sorted(filter(None, runs), key=lambda run: (run.stop == "diverged", run.score))
 
@@ -193,9 +193,9 @@ class Trainer:
             signal.signal(signal.SIGINT, usual)
 
 
-def _solving(settings: Settings) -> AbstractContextManager[Any]:
-    if settings.optimizer not in _SOLVERS:
+def _holding_blas(settings: Settings) -> AbstractContextManager[Any]:
+    if settings.optimizer in _SOLVERS:
+        import scipy.linalg  # noqa: F401 (so that its BLAS is held too)
+    elif settings.engine != "numpy":
         return nullcontext()
-    import scipy.linalg  # noqa: F401 (so that its BLAS is held too)
-
     return one_blas_thread()

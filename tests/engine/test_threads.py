@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import netspec
 from netspec.engine.threads import one_blas_thread
 
 
@@ -18,3 +20,15 @@ def test_blas_is_held_until_the_last_of_overlapping_fits_ends():
             first.__exit__(None, None, None)
             assert 1 in blas_threads()
         assert blas_threads() == before
+
+
+def test_numpy_trains_to_the_same_bits_however_many_threads_blas_has():
+    inputs = [f"x{at:02}" for at in range(20)]
+    nodes = {"h": {"size": 30, "from": "inputs"}, "y": {"from": "h"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"})
+    data = dict(zip([*inputs, "y"], np.random.default_rng(0).random((21, 30_000)), strict=True))
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            found.append(net.train(data, engine="numpy", optimizer="adam", batch="all", epochs=3))
+    assert found[0].network.values.tolist() == found[1].network.values.tolist()
