@@ -78,6 +78,13 @@ def test_a_useless_column_is_left_out_and_said_so(start, name, cells, reason):
     assert name in note and reason in note and f"# {note}" in starter.text
 
 
+def test_a_measure_that_is_called_a_number_is_kept(start):
+    assert (
+        "Reynolds number"
+        in start({"Reynolds number": range(500, 20_500, 500), "x": NUMBERS, "y": NUMBERS})[0]["inputs"]
+    )
+
+
 def test_a_count_is_kept_when_there_is_nothing_else(start):
     assert start({"x": range(40), "y": NUMBERS})[0]["inputs"] == {"x": {}}
 

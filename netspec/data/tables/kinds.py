@@ -99,8 +99,8 @@ def _of_numbers(column: Floats, name: str) -> Kind:
     if np.isin(values, (0, 1)).all():
         return Kind("binary", empty)
     steps = np.diff(np.sort(values))
-    # "Patient no." is an identifier only if no number comes twice: "Floor no." is worth learning from.
-    is_serial = _NUMBERED.search(name) and steps.all() and not (values % 1).any()
+    # "Patient no." is an identifier; "Floor no.", which repeats, and "Reynolds number", which leaps, are not.
+    is_serial = _NUMBERED.search(name) and steps.all() and np.median(steps) < 10 and not (values % 1).any()
     counts_rows = len(values) > _FEW and (is_serial or (values.min() in (0, 1) and (steps == 1).all()))
     return Kind("counter" if counts_rows else "numbers", empty)
 
