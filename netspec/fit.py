@@ -164,7 +164,8 @@ def _with_settings(model: M, settings: Mapping[str, Any]) -> M:
 
 def renumbered(data: Dataset, old: Model, new: Model) -> Dataset:
     """Rows that were read for `old`, for a network with the same inputs and outputs."""
-    order = target_rows(old, new)
+    if (order := target_rows(old, new)) == sorted(order):
+        return data
     return replace(data, targets=data.targets[order], emphasis=data.emphasis[order])
 
 

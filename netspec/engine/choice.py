@@ -12,9 +12,8 @@ from netspec.ops.losses import LOSSES
 
 EngineName = Literal["numpy", "compiled", "unrolled"]
 
-MOST_UNROLLED = 2000  # of `sweep_work`; compiling would take seconds
+MOST_UNROLLED = 2000  # of `sweep_work`; compiling would take too long
 MOST_IN_TILES = 350  # a tile's code is then too long for the processor to keep decoded, and loops are quicker
-_UNROLLING_SECONDS = 0.001  # for each unit of `sweep_work`
 _ALONE = 8  # a single row costs as much as so many in a tile
 _MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
@@ -53,5 +52,7 @@ def choose_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> Engin
         return "numpy"
     # Unrolling saves over half of an update by one row, and less of a tile.
     most, gain = (MOST_UNROLLED, 0.6) if rows == 1 else (MOST_IN_TILES, 0.25)
-    pays = sweep_work(plan) <= most and gain * compiled > sweep_work(plan) * _UNROLLING_SECONDS
+    work = sweep_work(plan)
+    unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for many fits side by side
+    pays = work <= most and gain * compiled > unrolling
     return "unrolled" if pays and scored.nodes else "compiled"

@@ -7,7 +7,7 @@ or have finished, and the engine then runs the legs side by side. No fit's resul
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from threading import Barrier, BrokenBarrierError, local
+from threading import Barrier, BrokenBarrierError, Lock, local
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,28 +24,34 @@ _member = local()
 class _Convoy:
     def __init__(self, members: int) -> None:
         self.barrier = Barrier(members, self._drive)
+        self.turn = (
+            Lock()
+        )  # to do anything but wait: a convoy has one core, and its threads would fight over Python
         self.legs: dict[Any, list[Any]] = {}
         self.widths: dict[Any, int] = {}
         self.is_over = False
 
     def ride(self, kind: Any, leg: Any) -> None:
         self.legs.setdefault(kind, []).append(leg)
-        self.barrier.wait()
+        self.turn.release()
+        try:
+            self.barrier.wait()
+        finally:
+            self.turn.acquire()
 
     def _drive(self) -> None:
-        from netspec.engine import compiled
-
         waiting, self.legs, self.is_over = self.legs, {}, not self.legs
         for kind, legs in waiting.items():
             # Each width is compiled apart, so it is kept as the fits finish.
             lanes = _lanes(kind.dtype)
             self.widths[kind] = max(self.widths.get(kind, 0), -(-len(legs) // lanes) * lanes)
-            compiled.run_legs(kind, legs, self.widths[kind] if len(legs) > 1 else 1)
+            _run(kind, legs, self.widths[kind] if len(legs) > 1 else 1)
 
     def carry(self, task: Callable[[], T]) -> T:
         _member.convoy = self
         try:
-            result = task()
+            with self.turn:
+                result = task()
         except BaseException:
             self.barrier.abort()
             raise
@@ -64,7 +70,16 @@ def is_member() -> bool:
 
 def ride(kind: Any, leg: Any) -> None:
     """Make a leg's updates, in this thread's convoy or else alone."""
-    (_member.convoy if is_member() else _Convoy(1)).ride(kind, leg)
+    if is_member():
+        _member.convoy.ride(kind, leg)
+    else:
+        _run(kind, [leg], 1)
+
+
+def _run(kind: Any, legs: Sequence[Any], width: int) -> None:
+    from netspec.engine import compiled
+
+    compiled.run_legs(kind, legs, width)
 
 
 def together(tasks: Sequence[Callable[[], T]]) -> list[T]:

@@ -138,6 +138,13 @@ def test_short_jobs_stay_on_numpy_and_long_ones_are_compiled(car):
     assert choose_engine(car.graph.plan, Scored((8,), ("squared",)), 1, 576 * 100_000) == "unrolled"
 
 
+def test_a_larger_network_is_unrolled_only_for_a_job_that_repays_the_wait():
+    nodes = {"h": {"from": "inputs", "size": 150}, "y": {"from": "h"}}
+    plan = netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": "y"}).graph.plan
+    scored = Scored((plan.nodes - 1,), ("squared",))
+    assert [choose_engine(plan, scored, 1, sweeps) for sweeps in (1e6, 1e8)] == ["compiled", "unrolled"]
+
+
 @pytest.mark.parametrize(("dtype", "error"), [("float64", 1e-11), ("float32", 1e-4)])
 @pytest.mark.parametrize(
     ("sizes", "rows"), [((TILE_BYTES // 4, 16, 17), 50), ((33, 131, 65), 70), ((70, 64, 18), 3)]

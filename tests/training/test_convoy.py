@@ -1,6 +1,7 @@
 import itertools
 import signal
 import threading
+import time
 
 import numpy as np
 import oracle
@@ -89,6 +90,19 @@ def test_restarts_and_the_fits_of_a_sweep_run_side_by_side(widest):
     assert max(widest) == 3 and len({start.score for start in best}) == 3
     one, two = (netspec.sweep(net, {"train.rate": [0.01, 0.1]}, data, folds=4, workers=n) for n in (1, 2))
     assert max(widest) == 8 and one.table()["rmse"] == two.table()["rmse"]
+
+
+def test_a_convoy_runs_one_member_at_a_time():
+    running, most = set(), []
+
+    def member():
+        running.add(threading.get_ident())
+        time.sleep(0.005)
+        most.append(len(running))
+        running.remove(threading.get_ident())
+
+    convoy.together([member] * 4)
+    assert most == [1] * 4
 
 
 def test_a_failure_in_one_fit_ends_the_others_and_is_the_one_raised():
