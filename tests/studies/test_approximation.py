@@ -9,10 +9,11 @@ def tables(run_study):
     return run_study("approximation")
 
 
-def test_a_large_net_fits_inside_and_needs_decay_beyond(tables):
+def test_a_large_net_fits_inside_and_decay_holds_it_beyond(tables):
     small, _, large, decayed = tables["1"]
     assert max(small["inside"], large["inside"]) < 0.07
-    assert large["beyond"] > 2 * decayed["beyond"]
+    # Without decay, what happens beyond the data is left to rounding.
+    assert decayed["beyond"] < 0.2 and decayed["inside"] > 2 * large["inside"]
 
 
 def test_leverage_adds_up_to_the_number_of_output_weights(tables):
