@@ -51,6 +51,15 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
+def is_encoding(name: str) -> bool:
+    """Of text: Python also has codecs such as "hex"."""
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        return False
+    return True
+
+
 def is_among(path: Path, files: Iterable[Path]) -> bool:
     """Whether `path` exists and is one of the files, under any name."""
     return os.path.exists(path) and any(os.path.exists(file) and path.samefile(file) for file in files)  # noqa: PTH110

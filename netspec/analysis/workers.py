@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from netspec.analysis.errands import Errand, Job, errands_of, jobs_of
 from netspec.analysis.trials import Ledger, Outcome, Trial, fingerprints
-from netspec.engine.threads import cores, one_blas_thread
+from netspec.engine.threads import cores
 from netspec.errors import NetspecError, Problem, quoted
 
 _WORTH_PROCESSES = 6.0  # estimated seconds of fitting; a worker takes about two to import and load everything
@@ -101,7 +101,7 @@ def _start(jobs: Mapping[int, Job], workers: int | None, scheduler: str | None) 
 def _on_threads(errands: Iterable[Errand], workers: int) -> Finished:
     """For fits that spend their time in compiled code: threads begin at once, where processes take seconds."""
     enough = threading.Event()
-    with one_blas_thread(), ThreadPoolExecutor(workers, "netspec-trials") as pool:
+    with ThreadPoolExecutor(workers, "netspec-trials") as pool:
         try:
             for future in as_completed([pool.submit(errand.run, interrupt=enough) for errand in errands]):
                 yield future.result()

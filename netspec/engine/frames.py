@@ -28,6 +28,10 @@ PARTIALS = 384  # in a tile: enough for every slot of a network whose tiles are 
 _LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
 
 
+def register_lanes(dtype: DTypeLike) -> int:
+    return REGISTER // np.dtype(dtype).itemsize
+
+
 def aligned(rows: int, width: int, dtype: DTypeLike) -> Floats:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = rows * width * np.dtype(dtype).itemsize
@@ -162,7 +166,7 @@ def tile(net: Wiring, rows: int, columns: int, dtype: DTypeLike, *, backward: bo
     """For data of so many `columns`, which may lack the targets and costs."""
     inputs = int(net.first[1])
     outputs = (columns - inputs) // 2
-    lanes, gathers = min(rows, REGISTER // np.dtype(dtype).itemsize), backward and net.fused
+    lanes, gathers = min(rows, register_lanes(dtype)), backward and net.fused
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
     values = aligned(2 * outputs + net.nodes, rows, dtype)
     return Tile(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from netspec import limits
+from netspec.files import is_encoding
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.losses import loss_names
@@ -201,10 +202,8 @@ Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | L
 
 
 def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError):
-        raise refuse('must be an encoding, such as "cp1250" or "mac-roman"') from None
+    if not is_encoding(name):
+        raise refuse('must be an encoding, such as "cp1250" or "mac-roman"')
     return name
 
 

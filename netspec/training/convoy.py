@@ -10,9 +10,7 @@ from itertools import pairwise
 from threading import Barrier, BrokenBarrierError, Lock, local
 from typing import Any, TypeVar
 
-import numpy as np
-
-from netspec.engine.frames import REGISTER
+from netspec.engine.frames import register_lanes
 
 T = TypeVar("T")
 
@@ -24,9 +22,8 @@ _member = local()
 class _Convoy:
     def __init__(self, members: int) -> None:
         self.barrier = Barrier(members, self._drive)
-        self.turn = (
-            Lock()
-        )  # to do anything but wait: a convoy has one core, and its threads would fight over Python
+        # Held to do anything but wait: a convoy has one core, and its threads would fight over Python.
+        self.turn = Lock()
         self.legs: dict[Any, list[Any]] = {}
         self.widths: dict[Any, int] = {}
         self.is_over = False
@@ -43,7 +40,7 @@ class _Convoy:
         waiting, self.legs, self.is_over = self.legs, {}, not self.legs
         for kind, legs in waiting.items():
             # Each width is compiled apart, so it is kept as the fits finish.
-            lanes = _lanes(kind.dtype)
+            lanes = register_lanes(kind.dtype)
             self.widths[kind] = max(self.widths.get(kind, 0), -(-len(legs) // lanes) * lanes)
             _run(kind, legs, self.widths[kind] if len(legs) > 1 else 1)
 
@@ -58,10 +55,6 @@ class _Convoy:
         while not self.is_over:
             self.barrier.wait()
         return result
-
-
-def _lanes(dtype: str) -> int:
-    return REGISTER // np.dtype(dtype).itemsize
 
 
 def is_member() -> bool:
@@ -103,7 +96,7 @@ def shares(fits: Sequence[T], dtype: str, workers: int, cells: int = 1) -> list[
 
     Each fit has a table of so many `cells` to itself.
     """
-    most = max(1, min(_MOST_REGISTERS * _lanes(dtype), _MOST_CELLS // cells))
+    most = max(1, min(_MOST_REGISTERS * register_lanes(dtype), _MOST_CELLS // cells))
     count = -(-len(fits) // (most * workers)) * workers
     cuts = [len(fits) * at // count for at in range(count + 1)]
     return [fits[first:last] for first, last in pairwise(cuts) if first < last]

@@ -97,19 +97,21 @@ def _step_loop(
     objective: Objective, part: Shards, job: Descent, lone_rows: frames.Rows | None
 ) -> Callable[[int, int], None]:
     """`lone_rows` are given if each makes an update of its own, in unrolled code."""
+    if lone_rows is None and len(part.passes) > 1:
+        return _crewed(objective, part, job)
     kernels, whole = objective.machine.kernels, objective.whole.packed[0][0]
     packed = kernels.Packed(job._replace(goal=objective.packed, whole=whole, part=part.packed[0][0]))
     if lone_rows is not None:
         kind = kernels.kind_of(job)
         return lambda first, last: convoy.ride(kind, kernels.Leg(job, packed, lone_rows, first, last))
-    return partial(kernels.run_steps, packed) if len(part.passes) == 1 else _crewed(objective, part, job)
+    return partial(kernels.run_steps, packed)
 
 
 def _crewed(objective: Objective, part: Shards, job: Descent) -> Callable[[int, int], None]:
     kernels = objective.machine.kernels
     crews = {shards: kernels.crew.crew_of(shards.packed) for shards in (objective.whole, part)}
     whole = crews[objective.whole]
-    packed = kernels.Packed(job._replace(whole=whole, part=crews[part]))
+    packed = kernels.Packed(job._replace(goal=objective.packed, whole=whole, part=crews[part]))
     kernels.lead_steps(packed, 0, 0)  # so that no helper spins while it compiles
 
     def run_steps(first: int, last: int) -> None:

@@ -25,7 +25,7 @@ class Examples:
     def inputs(self) -> Floats:
         return self.table[2 * len(self.scored.nodes) :]
 
-    @property
+    @cached_property
     def input_sizes(self) -> Floats:
         """The root mean square of each input."""
         with np.errstate(all="ignore"):

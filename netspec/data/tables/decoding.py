@@ -7,6 +7,7 @@ import chardet
 
 from netspec.data.tables.request import Request
 from netspec.errors import quoted
+from netspec.files import is_encoding
 
 _STRETCH = 1 << 18
 _WESTERN = "cp1252"
@@ -23,11 +24,9 @@ def encoding_of(file: BinaryIO, request: Request) -> str:
     known = (*_UNICODE, _WESTERN, *_ALPHABETS, *_EAST_ASIAN, *_OTHER_LATIN)
     encoding = chardet.detect(sample, include_encodings=known, compat_names=False)["encoding"]
     if request.encoding is not None and encoding not in _UNICODE:
-        try:
-            "a".encode(request.encoding)
-        except (LookupError, ValueError):
+        if not is_encoding(request.encoding):
             message = f"cannot be read as {quoted(request.encoding)}: there is no such encoding"
-            raise request.refusal(message, 'name one such as "cp1250" or "mac-roman"') from None
+            raise request.refusal(message, 'name one such as "cp1250" or "mac-roman"')
         return request.encoding
     if encoding is None:
         hint = "give CSV, TSV, xlsx, xls, ods or Parquet; unpack it if it is packed"

@@ -98,11 +98,16 @@ def _of_numbers(column: Floats, name: str) -> Kind:
         return Kind("useless", reason="it holds a single value")
     if np.isin(values, (0, 1)).all():
         return Kind("binary", empty)
+    return Kind("counter" if _counts_rows(values, name) else "numbers", empty)
+
+
+def _counts_rows(values: Floats, name: str) -> bool:
+    if len(values) <= _FEW or (values % 1).any():
+        return False
     steps = np.diff(np.sort(values))
     # "Patient no." is an identifier; "Floor no.", which repeats, and "Reynolds number", which leaps, are not.
-    is_serial = _NUMBERED.search(name) and steps.all() and np.median(steps) < 10 and not (values % 1).any()
-    counts_rows = len(values) > _FEW and (is_serial or (values.min() in (0, 1) and (steps == 1).all()))
-    return Kind("counter" if counts_rows else "numbers", empty)
+    is_serial = _NUMBERED.search(name) and steps.all() and np.median(steps) < 10
+    return bool(is_serial or (values.min() in (0, 1) and (steps == 1).all()))
 
 
 def _of_words(counts: dict[str, int], rows: int, most_words: int) -> Kind:

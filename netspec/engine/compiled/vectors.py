@@ -204,6 +204,11 @@ class Vectors:
         rounded = self.add(x, rounder)
         return self.subtract(rounded, rounder), self.builder.bitcast(rounded, self.whole)
 
+    def _remainder(self, x: Value, k: Value, period: Fraction, pieces: int) -> Value:
+        for piece in _pieces(period, self.format.short, pieces):
+            x = self.add(x, self.multiply(k, self.constant(-piece)))
+        return x
+
     def _split_exp(self, x: Value, factor: int = 1, shift: int = 0) -> tuple[Value, Value, Value, Value]:
         """2^(k + shift), r, even and odd, where exp(factor·x) = 2^k · (even + r·odd) / (even - r·odd).
 
@@ -216,8 +221,7 @@ class Vectors:
         r = self.minimum(self.maximum(x, constant(low)), constant(high))
         k, bits = self._nearest(self.multiply(r, constant(factor / log(2))), form.offset + shift)
         whole = self.builder.bitcast(self.builder.shl(bits, self.integer(form.fraction)), self.vector)
-        for piece in _pieces(_LOG_2 / factor, form.short, 2):
-            r = self.add(r, self.multiply(k, constant(-piece)))
+        r = self._remainder(r, k, _LOG_2 / factor, 2)
         terms = [comb(n, j) / comb(2 * n, j) / factorial(j) * factor**j for j in range(n + 1)]
         square = self.multiply(r, r)
         return whole, r, self._polynomial(square, terms[::2]), self._polynomial(square, terms[1::2])
@@ -247,9 +251,7 @@ class Vectors:
         builder, form, constant = self.builder, self.format, self.constant
         lead = constant(0.5 if name == "cos" else 0)
         k, bits = self._nearest(self.add(self.multiply(x, constant(1 / pi)), lead))
-        r, k = x, self.subtract(k, lead)
-        for piece in _pieces(_PI, form.short, 4):
-            r = self.add(r, self.multiply(k, constant(-piece)))
+        r = self._remainder(x, self.subtract(k, lead), _PI, 4)
         terms = [(-1) ** n / factorial(2 * n + 1) for n in range(form.sin_terms)]
         sine = self.multiply(self._polynomial(self.multiply(r, r), terms), r)
         sine = self.maximum(self.minimum(sine, constant(1)), constant(-1))

@@ -61,7 +61,7 @@ class Straight:
 
     def __init__(self, dtype: np.dtype[Any], width: int, *, pointers: int, integers: int = 0) -> None:
         self.element = ir.DoubleType() if dtype == np.float64 else ir.FloatType()
-        self.size = dtype.itemsize
+        self.dtype = dtype
         self.module = ir.Module()
         self.module.triple = binding.get_process_triple()
         kinds = [self.element.as_pointer()] * pointers + [ir.IntType(64)] * integers
@@ -85,10 +85,11 @@ class Straight:
         return self.builder.bitcast(self.builder.gep(pointer, [ir.IntType(64)(int(at))]), kind.as_pointer())
 
     def load(self, pointer: Value, at: int, kind: Any = None) -> Value:
-        return self.builder.load(self._address(pointer, at, kind or self.vectors.vector), align=self.size)
+        address = self._address(pointer, at, kind or self.vectors.vector)
+        return self.builder.load(address, align=self.dtype.itemsize)
 
     def store(self, pointer: Value, at: int, value: Value) -> None:
-        self.builder.store(value, self._address(pointer, at, value.type), align=self.size)
+        self.builder.store(value, self._address(pointer, at, value.type), align=self.dtype.itemsize)
 
     def registers(self, unwritten: Callable[[int], Value] | None = None) -> Cells:
         """Cells that live wherever LLVM likes. Until written they are zero, or what `unwritten` gives."""

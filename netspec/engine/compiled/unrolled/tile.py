@@ -9,7 +9,7 @@ from numba.core import cgutils
 from netspec.engine.compiled.unrolled import restated
 from netspec.engine.compiled.unrolled.straight import Cells, Code, Straight, once
 from netspec.engine.compiled.vectors import Value, is_product
-from netspec.engine.frames import HAS_AVX512, REGISTER, Wiring
+from netspec.engine.frames import HAS_AVX512, REGISTER, Wiring, register_lanes
 
 # Bytes of a tile that are swept at once. Any more, and the registers overflow; AVX-512 has twice as many.
 _PIECE = (4 if HAS_AVX512 else 2) * REGISTER
@@ -25,7 +25,7 @@ def _make(net: Wiring, size: int, dtype: np.dtype[Any], rows: int, want_gradient
     code = Straight(dtype, piece, pointers=3)
     builder, vectors, (weights, loaded, partial) = code.builder, code.vectors, code.arguments
     partial.add_attribute("noalias")
-    narrow = ir.VectorType(code.element, min(rows, REGISTER // dtype.itemsize))
+    narrow = ir.VectorType(code.element, min(rows, register_lanes(dtype)))
 
     def weight(slot: int) -> Value:
         return vectors.spread(code.load(weights, slot, code.element))

@@ -12,7 +12,7 @@ from netspec.arrays import Floats
 from netspec.engine.compiled.unrolled import restated
 from netspec.engine.compiled.unrolled.straight import Code, Straight, once
 from netspec.engine.compiled.vectors import Value
-from netspec.engine.frames import REGISTER, Wiring
+from netspec.engine.frames import Wiring, register_lanes
 from netspec.engine.steps import Descent
 
 TABLE, ORDER, PACES, FEED = range(4)
@@ -125,7 +125,7 @@ def _columns(code: Straight, fits: int, count: int) -> list[Value]:
             _fed(code, TABLE, code.element, builder.mul(builder.zext(row, _WORD), _WORD(count)), lane)
         )
     run = 1 if fits == 1 else min(_RUN, 1 << (count.bit_length() - 1))
-    lanes = REGISTER // code.size
+    lanes = register_lanes(code.dtype)
     for first in range(0, count, run):
         begin = min(first, count - run)  # the last run is moved back to end with the row
         loaded = [code.load(row, begin, ir.VectorType(code.element, run)) for row in rows]
