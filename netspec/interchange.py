@@ -11,7 +11,7 @@ from netspec.data.encoding import Encoding, Field
 from netspec.data.scaling import Scaling
 from netspec.model import Model
 from netspec.rows import has_data
-from netspec.spec.model import Input
+from netspec.spec.columns import Input
 
 Attributes = dict[str, Any]
 

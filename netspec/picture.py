@@ -13,7 +13,7 @@ from netspec.ensemble import original
 from netspec.errors import NetspecError, Problem
 from netspec.files import write_bytes
 from netspec.model import Model
-from netspec.spec.model import Input
+from netspec.spec.columns import Input
 
 if TYPE_CHECKING:
     from renderer import Diagram

@@ -13,6 +13,7 @@ from netspec.engine.frames import Scored
 from netspec.errors import Key, Problem, SpecError, listed
 from netspec.model import Model
 from netspec.spec import model as spec
+from netspec.spec.columns import Output
 from netspec.training.examples import Examples
 from netspec.training.least_squares import unsolvable
 from netspec.training.settings import Settings, resolve
@@ -67,7 +68,7 @@ def _examples(model: Model, encoding: Encoding, sides: Sides) -> tuple[Examples,
 
 
 def _stage_rows(
-    model: Model, encoding: Encoding, sides: Sides, outputs: Mapping[str, spec.Output], key: Key
+    model: Model, encoding: Encoding, sides: Sides, outputs: Mapping[str, Output], key: Key
 ) -> tuple[Encoding, Sides]:
     """The same rows, with a stage's own targets."""
     encoding = bind.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [], standardise=False)

@@ -1,23 +1,21 @@
 """From a spec's inputs and outputs to their `Encoding`: which columns they read, and on what scale."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats
-from netspec.data.encoding import Encoding, Field
+from netspec.bind.fields import field_of, fill_of, output_faults, targets_of
+from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.data.tables import fold
-from netspec.data.targets import Target
-from netspec.errors import Key, Problem, SpecError, quoted, suggest
+from netspec.errors import Key, Problem, SpecError, quoted
 from netspec.graph.graph import Graph
-from netspec.spec.model import Input, Output
-from netspec.spec.values import Affine, word
+from netspec.spec.columns import Input, Output
+from netspec.spec.values import Affine
 from netspec.stored import Stored
-
-_POLICIES = ("error", "drop", "mean")
 
 
 def bind(graph: Graph, stored: Stored | None = None) -> Encoding:
@@ -32,9 +30,9 @@ def bind(graph: Graph, stored: Stored | None = None) -> Encoding:
             break
         features = number[span.start : span.stop]
         missing = spec.defaults.missing if entry.missing is None else entry.missing
-        fields.append(field := _field(name, entry, features, missing))
+        fields.append(field := field_of(name, entry, features, missing))
         if field.missing == "value":
-            fill[features] = _fill(field, missing, problems)
+            fill[features] = fill_of(field, missing, problems)
         elif field.missing == "mean":
             fill[features] = means[features]
         usual = "none" if field.words or any(seen_raw[feature] for feature in features) else "standard"
@@ -43,17 +41,6 @@ def bind(graph: Graph, stored: Stored | None = None) -> Encoding:
     encoding = Encoding(tuple(fields), (), (), scales.scaling(), no_outputs, fill)
     hand_made = bool(graph.slots.has_hand_number().any())
     return with_outputs(encoding, graph, spec.outputs, ("outputs",), problems, standardise=not hand_made)
-
-
-def _field(name: str, entry: Input, features: list[int], missing: Any) -> Field:
-    words, numbers = tuple(entry.words or ()), tuple((entry.levels or {}).values())
-    policy: Any = fold(str(missing))
-    # An input's own `missing = "mean"` is one of its words, if it has that word.
-    if policy not in _POLICIES or (entry.missing and policy in map(fold, words)):
-        policy = "value"
-    return Field(
-        name, tuple(entry.columns or [entry.column or name]), tuple(features), words, numbers, policy
-    )
 
 
 def _seen_raw(graph: Graph) -> Bools:
@@ -65,24 +52,6 @@ def _seen_raw(graph: Graph) -> Bools:
     raw[plan.source[by_hand[plan.target]]] = True
     raw[plan.mask[plan.mask >= 0]] = True
     return raw
-
-
-def _fill(field: Field, missing: Any, problems: list[Problem]) -> Any:
-    key, name = ("inputs", field.name, "missing"), quoted(field.name)
-    if field.words:
-        codes = {fold(each): at for at, each in enumerate(field.words)}
-        codes |= {each: at for at, each in enumerate(field.words)}
-        text = str(word(missing))
-        if (code := codes.get(text, codes.get(fold(text)))) is not None:
-            return field.encode()[:, code]
-        hint = suggest(text, [*field.words, *_POLICIES])
-        problems.append(Problem(f"missing is {quoted(text)}, which is not a word of input {name}", hint, key))
-    elif isinstance(missing, str) or np.size(missing) not in (1, len(field.features)):
-        message = f"missing is {quoted(missing)}, but input {name} holds numbers"
-        problems.append(Problem(message, suggest(str(missing), _POLICIES), key))
-    else:
-        return missing
-    return np.nan
 
 
 class _Scales:
@@ -132,7 +101,7 @@ def with_outputs(
     inputs, targets = {fold(column) for column in encoding.input_columns}, []
     for name, output in outputs.items():
         key, nodes = (*at, name), graph.nodes(name).tolist()
-        faults = list(_faults(graph, name, nodes, output, taken))
+        faults = list(output_faults(graph, name, nodes, output, taken))
         for fault, hint, part in faults:
             problems.append(Problem(f"output {quoted(name)} {fault}", hint, (*key, part)))
         if faults or not nodes:
@@ -140,7 +109,7 @@ def with_outputs(
         taken.update(nodes)
         usual = "standard" if standardise and _is_regression(graph, nodes, output) else "none"
         scales.settle([row[node] for node in nodes], output.scale, usual, key)
-        for target in _targets(graph, name, key, output, row):
+        for target in targets_of(graph, name, key, output, row):
             targets.append(target)
             if target.column in encoding.input_columns or (fold(target.column) in inputs and output.column):
                 message = f"column {quoted(target.column)} is both an input and the target of {quoted(name)}"
@@ -154,51 +123,3 @@ def _is_regression(graph: Graph, nodes: list[int], output: Output) -> bool:
     blocks = map(graph.plan.block_of, nodes)
     is_linear = all((block.combiner, block.activation) == ("sum", "linear") for block in blocks)
     return is_linear and not output.positive and output.loss != "cross_entropy"
-
-
-def _targets(graph: Graph, name: str, key: Key, output: Output, row: dict[int, int]) -> Iterator[Target]:
-    """One for a node or a softmax; for any other group, one for each member."""
-    nodes = graph.nodes(name).tolist()
-    is_softmax = graph.plan.block_of(nodes[0]).activation == "softmax"
-    is_whole = is_softmax or output.column or len(graph.roster.spans[name]) == 1
-    for part in [nodes] if is_whole else [[node] for node in nodes]:
-        yield Target(
-            name=name if is_whole else graph.names[part[0]],
-            key=key,
-            column=output.column or (name if is_whole else str(graph.label(part[0]))),
-            rows=tuple(row[node] for node in part),
-            activation=graph.plan.block_of(part[0]).activation,
-            classes=tuple(str(graph.label(node)) for node in part) if is_softmax else (),
-            positive=tuple(output.positive or ()),
-            cutoff=output.cutoff,
-            loss=output.loss,
-            importance=output.importance,
-            class_weights=output.class_weights,
-        )
-
-
-def _faults(
-    graph: Graph, name: str, nodes: list[int], output: Output, taken: set[int]
-) -> Iterator[tuple[str, str, str]]:
-    """What is wrong with an output, the fix, and the key to point at."""
-    if not nodes:
-        return
-    if nodes[0] < graph.plan.inputs:
-        hint = "name a node that the inputs lead to"
-        if graph.from_file.any():
-            hint += "; if the edge file runs the other way, swap its source and target"
-        yield "is an input", hint, ""
-        return
-    if taken.intersection(nodes):
-        yield "is named twice, once through its group", "keep one", ""
-    block = graph.plan.block_of(nodes[0])
-    if block.activation == "softmax":
-        if len(nodes) != block.last - block.first:
-            yield "is one member of a softmax", f"name the group, {quoted(graph.entry(nodes[0]).name)}", ""
-        for key in sorted(output.model_fields_set & {"positive", "cutoff"}):
-            yield f"is a softmax, which takes no {key}", "its members are its classes", key
-    elif len(nodes) > 1 and output.column:
-        hint = 'make it activation = "softmax", or name each member'
-        yield "is a group, and cannot share one column", hint, "column"
-    if output.scale not in (None, "none") and (output.positive or block.activation == "softmax"):
-        yield "is a class, which cannot be scaled", "remove the scale", "scale"

@@ -25,6 +25,10 @@ class Field(NamedTuple):
     numbers: tuple[float, ...]
     """What each level is read as. Categories have none: each has a feature of its own."""
     missing: Literal["error", "drop", "mean", "value"]
+    missing_codes: tuple[str, ...] = ()
+    """More words or numbers for an empty cell, beside those of [data]."""
+    unit: str | None = None
+    """Text that may stand beside each number."""
 
     @property
     def levels(self) -> dict[str, float]:

@@ -25,6 +25,8 @@ class Target(NamedTuple):
     loss: str | None
     importance: float
     class_weights: Mapping[str, float] | Literal["balanced"] | None
+    missing_codes: tuple[str, ...] = ()
+    unit: str | None = None
 
     @property
     def no(self) -> float:

@@ -15,7 +15,7 @@ from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.model import Model
 from netspec.program import PRIMITIVES, Number, Program, Term, members, runnable
-from netspec.spec.model import Input
+from netspec.spec.columns import Input
 
 _MOST_ROWS = 1_048_576
 _HUGE = "1E+300"

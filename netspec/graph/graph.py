@@ -12,7 +12,8 @@ from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.graph.roster import Entry, Roster
 from netspec.graph.slots import Slots
-from netspec.spec.model import Input, Node
+from netspec.spec.columns import Input
+from netspec.spec.model import Node
 
 
 @dataclass(frozen=True, eq=False)

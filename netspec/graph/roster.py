@@ -7,7 +7,8 @@ import numpy as np
 from netspec import limits
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.graph.edgelist import EdgeList
-from netspec.spec.model import Input, Node, Spec
+from netspec.spec.columns import Input
+from netspec.spec.model import Node, Spec
 from netspec.spec.names import ALL_INPUTS, looks_like_member, member, possible_groups
 
 MAY_FOLLOW = "may follow"

@@ -8,98 +8,30 @@ from netspec import limits
 from netspec.files import is_encoding
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
-from netspec.ops.losses import loss_names
+from netspec.spec.columns import Amount, Column, Drawn, Input, Output
 from netspec.spec.values import (
-    Affine,
     AnyCase,
     Missing,
-    Pair,
     Removable,
     Scale,
     Section,
     SomeWords,
     Words,
     as_entries,
-    distinct,
     is_number,
     one_of,
     refuse,
     refuse_backwards,
-    word,
 )
 
 FORMAT = 1
 
 ActivationName = Annotated[str, one_of(lambda: list(ACTIVATIONS), "an activation")]
 CombinerName = Annotated[str, one_of(lambda: list(COMBINERS), "a combiner")]
-LossName = Annotated[str, one_of(loss_names, "a loss")]
 Size = Annotated[int, Field(ge=1, le=limits.NODES)]
 Count = Annotated[int, Field(ge=1)]
-Amount = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
-Column = Annotated[str, BeforeValidator(word, json_schema_input_type=str | int)]
-
-
-class Drawn(Section):
-    label: str | None = None
-    """Shown in diagrams in place of the name."""
-    note: str | None = None
-    """Shown as a tooltip."""
-    cluster: str | None = None
-    """Nodes with the same cluster are boxed together."""
-
-
-def _levels(value: Any) -> Any:
-    return value if isinstance(value, dict) else {level: code for code, level in enumerate(distinct(value))}
-
-
-Levels = Annotated[
-    dict[str, float],
-    Field(min_length=1),
-    BeforeValidator(_levels, json_schema_input_type=list[str | float | bool] | dict[str, float]),
-]
-
-
-class Input(Drawn):
-    column: Column | None = None
-    """The data column. Default: the input's name."""
-    levels: Levels | None = None
-    """Ordered words, read as 0, 1, 2, ...; or a table of word to number."""
-    categories: SomeWords | None = None
-    """Unordered words. The input is a one-hot group."""
-    columns: SomeWords | None = None
-    """Several number columns. The input is a group."""
-    scale: Scale | None = None
-    """Default: "standard", but "none" for words and wherever a hand number refers to the input."""
-    missing: Missing | None = None
-    """What to do with an empty cell: "error", "drop", "mean", or a value."""
-    range: Pair | None = None
-    """[low, high], for sliders, plots and checks."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        self.at_most_one("levels", "categories", "columns")
-        self.at_most_one("columns", "column")
-        self.at_most_one("levels", "categories", "range")
-        if self.range and self.range[0] > self.range[1]:
-            raise refuse("has a range that runs backwards", "write [low, high]", at="range")
-        members = len(self.labels or "1")
-        affine = dict(self.scale) if isinstance(self.scale, Affine) else {}
-        for key, value in {"missing": self.missing, **affine}.items():
-            if isinstance(value, list) and (len(value) != members or (key == "missing" and self.words)):
-                message = f"has a list of {len(value)} for {key}, but {members} members"
-                raise refuse(message, "give one value", at="scale" if key in affine else key)
-        return self
-
-    @property
-    def labels(self) -> list[str] | None:
-        """Of the members, if this is a group."""
-        return self.categories or self.columns
-
-    @property
-    def words(self) -> list[str] | None:
-        return list(self.levels) if self.levels else self.categories
 
 
 Sources = Annotated[
@@ -157,34 +89,6 @@ class Edges(Section):
     """Names that no edge enters become inputs."""
 
 
-def _class_weights(value: Any) -> Any:
-    if value == "balanced" or (
-        isinstance(value, dict) and all(is_number(w) and w >= 0 for w in value.values())
-    ):
-        return value
-    raise refuse('must be "balanced", or a table of class to a weight of 0 or more')
-
-
-_ClassWeights = Literal["balanced"] | dict[str, float]
-ClassWeights = Annotated[
-    _ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights), AnyCase
-]
-
-
-class Output(Section):
-    column: Column | None = None
-    """The column of targets. Default: the node's name."""
-    positive: SomeWords | None = None
-    """The words that mean 1."""
-    cutoff: float | None = None
-    """The value from which the answer is yes. Default: 0.5."""
-    loss: LossName | None = None
-    importance: Amount = 1.0
-    """Multiplies this output's loss."""
-    class_weights: ClassWeights | None = None
-    scale: Scale | None = None
-
-
 Outputs = Annotated[
     dict[str, Output], BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Output])
 ]
@@ -231,6 +135,10 @@ class Data(Section):
     folds: Annotated[int, Field(ge=2)] = 5
     """For cross-validation in sweeps and comparisons."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    group: Column | None = None
+    """A column, such as a patient, whose rows stay on one side of every split."""
+    time: Column | None = None
+    """A column of dates or numbers. The latest rows are held out, and folds train on the past."""
     split_by: SomeWords | None = None
     """The columns whose values decide a row's side. Default: those of the inputs."""
 

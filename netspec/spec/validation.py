@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
-from netspec.spec import model
+from netspec.spec import columns, model
 from netspec.spec.names import dotted
 from netspec.spec.values import Affine, Linspace, Parameter, Section
 
@@ -45,16 +45,16 @@ _TABLES: dict[tuple[str, ...], type[Section]] = {
     ("defaults",): model.Defaults,
     ("defaults", "scale"): Affine,
     ("edges",): model.Edges,
-    ("inputs", "*"): model.Input,
+    ("inputs", "*"): columns.Input,
     ("nodes", "*"): model.Node,
-    ("outputs", "*"): model.Output,
+    ("outputs", "*"): columns.Output,
     ("*", "*", "scale"): Affine,
     ("nodes", "*", "*"): Parameter,
     ("nodes", "*", "from", "*"): Parameter,
     ("nodes", "*", "from", "*", "*"): Linspace,
     ("train",): model.Train,
     ("train", "stages", "*"): model.Stage,
-    ("train", "stages", "*", "outputs", "*"): model.Output,
+    ("train", "stages", "*", "outputs", "*"): columns.Output,
     ("trained",): model.Trained,
 }
 

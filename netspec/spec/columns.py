@@ -1,0 +1,123 @@
+"""The entries of [inputs] and [outputs]. Their docstrings become the JSON Schema's help."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+
+from netspec.ops.losses import loss_names
+from netspec.spec.values import (
+    Affine,
+    AnyCase,
+    Missing,
+    Pair,
+    Scale,
+    Section,
+    SomeWords,
+    Words,
+    distinct,
+    is_number,
+    one_of,
+    refuse,
+    word,
+)
+
+LossName = Annotated[str, one_of(loss_names, "a loss")]
+Amount = Annotated[float, Field(ge=0)]
+Column = Annotated[str, BeforeValidator(word, json_schema_input_type=str | int)]
+
+
+class Drawn(Section):
+    label: str | None = None
+    """Shown in diagrams in place of the name."""
+    note: str | None = None
+    """Shown as a tooltip."""
+    cluster: str | None = None
+    """Nodes with the same cluster are boxed together."""
+
+
+def _levels(value: Any) -> Any:
+    return value if isinstance(value, dict) else {level: code for code, level in enumerate(distinct(value))}
+
+
+Levels = Annotated[
+    dict[str, float],
+    Field(min_length=1),
+    BeforeValidator(_levels, json_schema_input_type=list[str | float | bool] | dict[str, float]),
+]
+
+
+class Input(Drawn):
+    column: Column | None = None
+    """The data column. Default: the input's name."""
+    levels: Levels | None = None
+    """Ordered words, read as 0, 1, 2, ...; or a table of word to number."""
+    categories: SomeWords | None = None
+    """Unordered words. The input is a one-hot group."""
+    columns: SomeWords | None = None
+    """Several number columns. The input is a group."""
+    scale: Scale | None = None
+    """The network sees (x - center) / spread, and weights refer to that. Default: the data's own units."""
+    missing: Missing | None = None
+    """What to do with an empty cell: "error", "drop", "mean", or a value."""
+    missing_codes: Words = []
+    """More words or numbers for an empty cell, in this input's columns only."""
+    unit: str | None = None
+    """The text beside each number, such as "%" or "months". Cells are read with it or without."""
+    range: Pair | None = None
+    """[low, high], for sliders, plots and checks."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("levels", "categories", "columns")
+        self.at_most_one("columns", "column")
+        self.at_most_one("levels", "categories", "range")
+        if self.range and self.range[0] > self.range[1]:
+            raise refuse("has a range that runs backwards", "write [low, high]", at="range")
+        members = len(self.labels or "1")
+        affine = dict(self.scale) if isinstance(self.scale, Affine) else {}
+        for key, value in {"missing": self.missing, **affine}.items():
+            if isinstance(value, list) and (len(value) != members or (key == "missing" and self.words)):
+                message = f"has a list of {len(value)} for {key}, but {members} members"
+                raise refuse(message, "give one value", at="scale" if key in affine else key)
+        return self
+
+    @property
+    def labels(self) -> list[str] | None:
+        """Of the members, if this is a group."""
+        return self.categories or self.columns
+
+    @property
+    def words(self) -> list[str] | None:
+        return list(self.levels) if self.levels else self.categories
+
+
+def _class_weights(value: Any) -> Any:
+    if value == "balanced" or (
+        isinstance(value, dict) and all(is_number(w) and w >= 0 for w in value.values())
+    ):
+        return value
+    raise refuse('must be "balanced", or a table of class to a weight of 0 or more')
+
+
+_ClassWeights = Literal["balanced"] | dict[str, float]
+ClassWeights = Annotated[
+    _ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights), AnyCase
+]
+
+
+class Output(Section):
+    column: Column | None = None
+    """The column of targets. Default: the node's name."""
+    positive: SomeWords | None = None
+    """The words that mean 1."""
+    cutoff: float | None = None
+    """The value from which the answer is yes. Default: 0.5."""
+    missing_codes: Words = []
+    """More words or numbers for a row with no label, in this output's column only."""
+    unit: str | None = None
+    """The text beside each number, such as "%" or "months". Cells are read with it or without."""
+    loss: LossName | None = None
+    importance: Amount = 1.0
+    """Multiplies this output's loss."""
+    class_weights: ClassWeights | None = None
+    scale: Scale | None = None
