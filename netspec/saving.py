@@ -9,6 +9,7 @@ from netspec.errors import NetspecError, Place, Problem
 from netspec.files import digest, is_among, write_bytes, write_text
 from netspec.model import Model
 from netspec.settle import IN_MEMORY, settle
+from netspec.spec.migrations import protected
 from netspec.spec.source import rebased
 
 _SEAL = "# Saved by netspec. It will replace this file only while it matches: "
@@ -74,7 +75,7 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
     refuse_unfit(path)
     source, stored = settle(model)
     folder = path.resolve().parent
-    document = rebased(source.document, source.folder, folder)
+    document = rebased(protected(source.document), source.folder, folder)
     earlier = _tables_named(path, folder)
     if stored is not None:
         content = stored.to_csv()

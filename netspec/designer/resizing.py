@@ -9,7 +9,7 @@ from netspec.designer.documents import part, refusal, written_edge
 from netspec.spec.names import member, possible_groups
 from netspec.spec.overlay import entries, without
 from netspec.spec.text import Document
-from netspec.spec.values import as_table, is_number
+from netspec.spec.values import as_table, is_number, is_one_to_one
 
 MOST_MEMBERS = 100_000
 _MOST_NUMBERS = 200_000
@@ -27,7 +27,7 @@ def refitted(old: Document, new: Document, name: str) -> Document:
         table[key] = _refitted(table[key], len(before), len(after), axis=0)
     for target, other in new["nodes"].items():
         sources, is_silent = _sources(other), _can_be_silent(new, before[-1], target)
-        if name in sources and as_table(sources[name]).get("connect") != "pairs":
+        if name in sources and not is_one_to_one(as_table(sources[name]).get("connect")):
             sources[name] = _refitted(sources[name], len(before), len(after), axis=1, is_silent=is_silent)
         elif name not in sources and all(sources.get(each, False) is not False for each in before):
             last = sources[before[-1]]

@@ -14,7 +14,7 @@ from netspec.graph.parameters import resolve
 from netspec.graph.plan import Block, Plan
 from netspec.graph.roster import MAY_FOLLOW, Roster
 from netspec.graph.slots import Declared, Slots
-from netspec.graph.wires import Wires
+from netspec.graph.wires import Wires, partners
 from netspec.ops.combiners import COMBINERS
 from netspec.spec.model import Node, Spec
 
@@ -85,7 +85,9 @@ def _masks(roster: Roster) -> Ints:
                 fault = f"has {len(members)} members, but its mask has {len(switches)}"
                 refuse(name, "mask", fault, "match them")
             elif switches is not None:
-                mask[members.start : members.stop] = switches
+                mask[members.start : members.stop] = [
+                    switches[at] for at in partners(roster, node.mask, name)
+                ]
     if np.isin(np.delete(mask, roster.dead), roster.dead).any():
         roster.problems.append(
             Problem("a member of a mask was removed", "remove its softmax member too", ("nodes",))

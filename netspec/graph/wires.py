@@ -14,8 +14,8 @@ from netspec.errors import MOST_REPORTED, Key, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.roster import MAY_FOLLOW, Roster
 from netspec.spec.model import Node
-from netspec.spec.names import ALL_INPUTS
-from netspec.spec.values import Parameter
+from netspec.spec.names import ALL_INPUTS, matching_order
+from netspec.spec.values import Parameter, is_one_to_one
 
 _FILE, _NODES, _MEMBERS = range(3)
 
@@ -29,6 +29,18 @@ class Wire(NamedTuple):
     targets: range
     pairs: bool
     layer: int
+
+
+def partners(roster: Roster, source: str, target: str) -> list[int]:
+    """For each member of `target`, the position of its partner in `source`, a group of the same size."""
+
+    def labels(group: str) -> list[str]:
+        if group != ALL_INPUTS:
+            return [name[len(group) + 1 : -1] for name in (roster.names[at] for at in roster.spans[group])]
+        inputs = [entry for entry in roster.entries if entry.nodes.start < roster.inputs]
+        return [label for entry in inputs for label in entry.labels or [entry.name]]
+
+    return matching_order(labels(source), labels(target))
 
 
 class Wires:
@@ -56,6 +68,10 @@ class Wires:
         row, column = np.divmod(np.arange(len(origin)) - self.offsets[origin], sources[origin])
         source = first_source[origin] + column
         target = first_target[origin] + np.where(pairs[origin], column, row)
+        for at, wire in enumerate(self.wires, self.file_rows):
+            if wire.pairs and wire.parameter and wire.parameter.connect == "pairs":
+                order = partners(roster, str(wire.key[3]), str(wire.key[1]))
+                source[self.offsets[at] : self.offsets[at + 1]] = wire.sources.start + np.array(order)
 
         removals = np.array([False] * self.file_rows + [wire.parameter is None for wire in self.wires], bool)
         self.edge, unique = self._resolve(source, target, layer[origin], removals[origin])
@@ -69,11 +85,12 @@ class Wires:
             key = ("nodes", name, "from", source)
             missing = f"node {quoted(name)} takes input from {quoted(source)}, which does not exist"
             sources = range(roster.inputs) if source == ALL_INPUTS else roster.find(source, key, missing)
-            pairs = parameter is not None and parameter.connect == "pairs"
+            connect = parameter and parameter.connect
+            pairs = is_one_to_one(connect)
             if sources and pairs and len(sources) != len(targets):
                 message = (
-                    f'connect = "pairs" needs groups of one size, but {quoted(source)} has {len(sources)}'
-                    f" and {quoted(name)} has {len(targets)}"
+                    f"connect = {quoted(connect)} needs groups of one size, but {quoted(source)} has"
+                    f" {len(sources)} and {quoted(name)} has {len(targets)}"
                 )
                 roster.problems.append(
                     Problem(message, "match the sizes", (*key, "connect"), kind=MAY_FOLLOW)

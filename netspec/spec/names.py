@@ -1,6 +1,7 @@
 """How members of groups are named, and how names are written as TOML keys."""
 
 import re
+from collections.abc import Sequence
 
 from netspec.errors import Key, quoted
 
@@ -19,6 +20,15 @@ def looks_like_member(name: str) -> bool:
 def possible_groups(name: str) -> list[str]:
     """The groups that a name could be a member of; a group's name and its labels may hold brackets too."""
     return [name[: at.start()] for at in re.finditer(r"\[", name)] if name.endswith("]") else []
+
+
+def matching_order(sources: Sequence[str], targets: Sequence[str]) -> list[int]:
+    """For each target label, the position of its source: by name if both have the same names, in any case."""
+    for spell in (str, str.casefold):
+        position = {spell(label): at for at, label in enumerate(sources)}
+        if len(position) == len(sources) == len(targets) and position.keys() == set(map(spell, targets)):
+            return [position[spell(label)] for label in targets]
+    return list(range(len(targets)))
 
 
 def dotted(key: Key) -> str:

@@ -1,7 +1,7 @@
 """The one overlay rule, behind `extends`, variants, `--set` and sweeps.
 
-Tables merge, lists replace, a number on a parameter changes only its value, and `false` removes an edge or a
-node. Nothing here changes its arguments; what is unchanged is shared.
+Tables merge, checks merge by name, other lists replace, a number on a parameter changes only its value, and
+`false` removes an edge or a node. Nothing here changes its arguments; what is unchanged is shared.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from netspec import limits
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
-from netspec.spec.values import as_table
+from netspec.spec.values import as_table, is_one_to_one
 
 _RIVALS = {
     "data": [{"file", "rows"}, {"test", "test_file", "split"}],
@@ -23,6 +23,8 @@ _LABELS = (("categories",), ("columns",), ("members",))
 
 def overlay(base: Document, top: Document) -> Document:
     merged: Document = _Overlay(base).merge(base, top, ())
+    if isinstance(top.get("checks"), list):
+        merged["checks"] = _without_removed_checks(base.get("checks"), merged["checks"])
     if "edges" not in merged:  # an edge file would bring a deleted name back, so there `false` stays
         for table in ("inputs", "nodes"):
             names = [name for name in _removed(top.get(table)) if not possible_groups(name)]
@@ -36,6 +38,43 @@ def _refuse_absent(removed: list[str], table: Document, key: Key) -> None:
         if name not in table:
             message = f"there is no {quoted(name)} in {dotted(key)} to remove"
             raise SpecError(Problem(message, suggest(name, table), (*key, name)))
+
+
+def _check_name(check: Any) -> str | None:
+    name = entries(check).get("name")
+    return name if isinstance(name, str) else None
+
+
+def _merge_checks(base: list[Any], top: list[Any]) -> list[Any]:
+    """A check replaces the one with its name whole: an inherited `when` would weaken it unseen."""
+    restated = {*map(_check_name, top)} - {None}
+    merged, pending = [], list(top)
+    for check in base:
+        if (name := _check_name(check)) in restated:
+            merged += [new for new in pending if _check_name(new) == name]
+            pending = [new for new in pending if _check_name(new) != name]
+        else:
+            merged.append(check)
+    return merged + pending
+
+
+def _without_removed_checks(base: Any, merged: list[Any]) -> list[Any]:
+    inherited = [name for check in (base if isinstance(base, list) else ()) if (name := _check_name(check))]
+    removed = [check for check in merged if entries(check).get("remove") is True]
+    _refuse_absent([str(_check_name(check)) for check in removed], dict.fromkeys(inherited), ("checks",))
+    return [check for check in merged if check not in removed]
+
+
+def key_in_layer(key: Key, merged: Document, layer: Document) -> Key:
+    """A key of the merged document as one of its layers has it: there, a check has another position or none."""
+    checks, own = merged.get("checks"), layer.get("checks")
+    if key[:1] != ("checks",) or len(key) < 2 or not isinstance(key[1], int):
+        return key
+    if not (isinstance(checks, list) and isinstance(own, list)):
+        return key
+    return next(
+        (("checks", at, *key[2:]) for at, check in enumerate(own) if [check] == checks[key[1] :][:1]), ()
+    )
 
 
 def _parameters(document: Document) -> Iterator[tuple[Key, Any]]:
@@ -111,6 +150,11 @@ def entries(value: Any) -> Document:
     return {name: {} for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)}
 
 
+def member_labels(document: Document, name: str) -> list[Any] | None:
+    """Those of a group, as they are written."""
+    return _Overlay(document).labels(name)
+
+
 def _same_length(one: Any, other: Any) -> bool:
     return isinstance(one, list) and isinstance(other, list) and len(one) == len(other)
 
@@ -147,6 +191,9 @@ class _Overlay:
             if merged.get("value") is False:
                 del merged["value"]
             return merged if list(merged) != ["value"] else merged["value"]
+        is_checks = key == ("checks",) or (key[:1], key[2:]) == (("variants",), ("checks",))
+        if is_checks and top and isinstance(base, list) and isinstance(top, list):
+            return _merge_checks(base, top)
         if not isinstance(top, dict):
             if self.is_positional and key[2:] in _LABELS and base != top and _same_length(base, top):
                 message = f"the trained weights go by the order of {dotted(key)}, so it cannot change"
@@ -224,7 +271,7 @@ class _Overlay:
         parameter = as_table(sources[wider])
         shaped = [name for name in ("value", "toward") if isinstance(parameter.get(name), list | dict)]
         if (
-            parameter.get("connect") == "pairs"
+            is_one_to_one(parameter.get("connect"))
             or any(isinstance(parameter[name], dict) for name in shaped)
             or (wider == ALL_INPUTS and self.has_edge_file)
         ):

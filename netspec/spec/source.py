@@ -9,10 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from netspec import limits
 from netspec.errors import DataError, Key, NetspecError, Place, Problem, SpecError, quoted, suggest
+from netspec.spec.migrations import migrated
 from netspec.spec.model import Spec
 from netspec.spec.names import dotted
-from netspec.spec.overlay import nested, overlay
+from netspec.spec.overlay import key_in_layer, nested, overlay
 from netspec.spec.text import Document, Text, read, written_part
 from netspec.spec.validation import validate
 
@@ -123,7 +125,10 @@ class Source:
         """The problem with its place: in the topmost layer that spells out most of its key."""
         if problem.place is not None:
             return problem
-        parts = [(written_part(layer.document, problem.key), layer) for layer in reversed(self.layers)]
+        parts = [
+            (written_part(layer.document, key_in_layer(problem.key, self.document, layer.document)), layer)
+            for layer in reversed(self.layers)
+        ]
         key, layer = max(parts, key=lambda part: len(part[0]), default=((), None))
         place = None
         while layer and layer.text and key and not place:
@@ -230,7 +235,11 @@ def from_document(
     own = Source(document, name, text.text if text else "", folder, files, (layer,))
     extends = document.get("extends")
     if not isinstance(extends, str):
-        return own
+        return replace(own, document=migrated(document))
+    if len(files) >= limits.EXTENDS:
+        message = f"extends {quoted(extends)} makes a chain of more than {limits.EXTENDS} specs"
+        hint = "merge some of them; `netspec convert` writes a spec and all that it extends as one file"
+        raise SpecError(own.located(Problem(message, hint, ("extends", extends))))
     path = own.path(extends)
     if not os.path.isfile(path) or path.resolve() in files:  # noqa: PTH113 (Path.is_file raises on odd names)
         cause = "leads back to this spec" if os.path.isfile(path) else "is not a file"  # noqa: PTH113

@@ -126,13 +126,19 @@ class Parameter(Section):
     """Adds ½·pull·(w - toward)² to the loss, in place of decay."""
     toward: Values | None = None
     """Default: the hand value."""
-    connect: Annotated[Literal["all", "pairs"], AnyCase] | None = None
-    """Between groups: every member to every member, or the i-th to the i-th."""
+    connect: Annotated[Literal["all", "pairs", "positions"], AnyCase] | None = None
+    """Between groups. "all": every member to every member. "positions": the i-th to the i-th.
+    "pairs": by name if both groups have the same member names, else by position."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         refuse_backwards(self.min, self.max)
         return self
+
+
+def is_one_to_one(connect: Any) -> bool:
+    """Whether this value of `connect` gives each member of the target one edge."""
+    return _lowered(connect) in ("pairs", "positions")
 
 
 def as_table(parameter: Any) -> Any:
