@@ -12,6 +12,7 @@ import numpy as np
 import tomlrt
 
 from netspec.data.tables import Table, fold, read_table
+from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.kinds import Kind, blank_words, is_named_as_identifier, kind_of
 from netspec.data.tables.notation import readings
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
@@ -100,6 +101,10 @@ def starter_spec(
         *train,
     ]
     notes = [*doubts, *omitted, *_remarks(inputs, target, goal, blanks)]
+    if table.assumed_western:
+        notes.append(
+            f"The file is not Unicode, and was read as Windows-1252. If letters look wrong, {STATE_ENCODING}."
+        )
     return Starter("\n".join(lines) + "\n", tuple(notes))
 
 

@@ -1,6 +1,5 @@
 """What every importer makes: a spec's document, not yet compiled, so that overlays can still be laid on it."""
 
-import io
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from netspec import loading
-from netspec.data.tables.decoding import encoding_of
-from netspec.data.tables.request import Request
-from netspec.errors import DataError, Place, Problem, SpecError, quoted
+from netspec.data.tables.decoding import decode
+from netspec.errors import Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.network import Network
 from netspec.settle import IN_MEMORY, MOST_INLINE
@@ -100,14 +98,13 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """With plain line ends, and no byte order mark."""
-    content = read_bytes(path)
     try:
-        encoding = encoding_of(io.BytesIO(content), Request(str(path)))
-    except DataError:  # which speaks of tables
+        text = decode(read_bytes(path))
+    except UnicodeError:
         raise refusal(
             "is not text in a known encoding", "unpack it if it is packed, or save it as UTF-8"
         ) from None
-    return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace")).removeprefix("\ufeff")
+    return re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
 
 
 def finite(text: Any, what: str, line: int | None = None) -> float:

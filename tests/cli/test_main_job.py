@@ -206,7 +206,7 @@ def test_a_code_page_that_cannot_be_told_can_be_stated(cli):
     Path("old.csv").write_text(rows, encoding="cp1250")
     Path("newer.csv").write_text(rows, encoding="utf-8")
     new = ["new", "--data", "old.csv", "--target", "y"]
-    assert "--encoding cp1250" in cli(*new).err
+    assert "--encoding cp1250" in cli(*new[:1], "guessed.toml", *new[1:]).out
     assert "no such encoding" in cli(*new, "--encoding", "polish").err
     assert "is not all in" in cli(*new, "--encoding", "ascii").err
     assert cli(*new, "--encoding", "cp1250").status == cli("train", "old.toml").status == 0

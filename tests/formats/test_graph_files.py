@@ -104,10 +104,10 @@ def test_commands_take_a_graph_file_from_another_tool(name, cli, tmp_path):
     assert "<svg" in (tmp_path / "g.svg").read_text()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_names_keep_their_letters_in_any_encoding(encoding, tmp_path):
-    (tmp_path / "g.dot").write_text('digraph { "температура" -> "давление" -> "результат" }', encoding)
-    assert formats.load(tmp_path / "g.dot").graph.names == ["температура", "давление", "результат"]
+    (tmp_path / "g.dot").write_text('digraph { "température" -> "größe" -> "año" }', encoding)
+    assert formats.load(tmp_path / "g.dot").graph.names == ["température", "größe", "año"]
 
 
 def test_a_drawing_is_not_taken_for_a_network(cli, car_path):

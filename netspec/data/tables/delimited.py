@@ -15,11 +15,12 @@ import numpy as np
 
 from netspec.arrays import Ints
 from netspec.data.tables.cells import packed
-from netspec.data.tables.decoding import encoding_of
+from netspec.data.tables.decoding import STATE_ENCODING, WESTERN, WINDOW, encoding_of
 from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
 from netspec.data.tables.notation import readings
 from netspec.data.tables.request import Piece, Request
 from netspec.errors import DataError, quoted
+from netspec.files import is_encoding
 
 BLOCK = 1 << 22
 """Characters read at a time."""
@@ -35,8 +36,14 @@ _QUOTE, _NEWLINE = b'"\n'
 
 
 def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
+    if request.encoding is not None and not is_encoding(request.encoding):
+        message = f"cannot be read as {quoted(request.encoding)}: there is no such encoding"
+        raise request.refusal(message, 'name one such as "cp1250" or "mac-roman"')
+    encoding = encoding_of(file.read(WINDOW), request.encoding)
+    assumed = encoding == WESTERN and request.encoding is None
+    file.seek(0)
     try:
-        with io.TextIOWrapper(file, encoding_of(file, request)) as text:
+        with io.TextIOWrapper(file, encoding) as text:
             separator, layout, line = _survey(text, request)
             text.seek(0)
             for _ in range(line - 1):
@@ -44,14 +51,15 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
             while True:
                 block = _block(text, request)
                 piece, line = _piece(block, text, line, separator, layout, request)
-                yield replace(piece, semicolons=separator == ";")
+                yield replace(piece, semicolons=separator == ";", assumed_western=assumed)
                 if len(block) < BLOCK:
                     return
     except UnicodeError as error:
         if request.encoding is not None:
             hint = "correct `encoding`, or save it again as UTF-8"
             raise request.refusal(f"is not all in the encoding {quoted(request.encoding)}", hint) from error
-        raise request.refusal("is damaged, or mixes text encodings", "save it again as UTF-8") from error
+        hint = f"give CSV, TSV, ARFF, a workbook or Parquet; {STATE_ENCODING}"
+        raise request.refusal("is not a table, or not all in Unicode or Windows-1252", hint) from error
 
 
 def _survey(text: TextIO, request: Request) -> tuple[str, Layout, int]:

@@ -94,13 +94,31 @@ def _from_polars(series: "pl.Series") -> Cells:
     import polars as pl
 
     kind = series.dtype
-    if kind.is_integer() and series.has_nulls() and not series.is_between(-(2**53), 2**53).all():
-        return series.to_list()  # numpy would make floats of them, and round a long id
-    if kind.is_float() or (kind.is_integer() and kind not in (pl.Int128, pl.UInt128)):
+    if kind.is_integer() and (series.has_nulls() or kind in (pl.Int128, pl.UInt128)):
+        floats = series.cast(pl.Float64)
+        # A float would round a long id.
+        return floats.to_numpy() if (floats.abs() < 2.0**53).all() else series.to_list()
+    if kind.is_numeric() and not kind.is_decimal():
         return series.to_numpy()
-    if kind in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Null):
+    if kind in (pl.Date, pl.Datetime):
+        return _iso_dates(series)
+    if kind in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null):
         return series.cast(pl.String)
-    return series.to_list()
+    if kind == pl.Duration:
+        return series.dt.total_seconds(fractional=True).to_numpy()
+    # Python has no object for a far date inside a list.
+    return (series.to_physical() if kind.is_nested() else series).to_list()
+
+
+def _iso_dates(series: "pl.Series") -> Cells:
+    """A date beyond the range of polars' own calendar is spelt by numpy."""
+    import polars as pl
+
+    is_near = series.dt.year().is_not_null() | series.is_null()
+    near = series.filter(is_near).dt.to_string("iso").str.replace(r"\.0+($|[+-])", "${1}")
+    texts = pl.repeat(None, len(series), dtype=pl.String, eager=True).scatter(is_near.arg_true(), near)
+    far = ~is_near
+    return texts.scatter(far.arg_true(), series.filter(far).to_numpy().astype(str)) if far.any() else texts
 
 
 def read_parquet(file: BinaryIO, request: Request) -> Iterator[Piece]:

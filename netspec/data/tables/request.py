@@ -34,3 +34,4 @@ class Piece:
     in_file: bool = False
     sheet: str | None = None
     semicolons: bool = False
+    assumed_western: bool = False  # whether it is text that is not Unicode, with no stated code page

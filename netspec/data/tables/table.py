@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from netspec.arrays import Floats, Ints
 from netspec.data.tables.cells import distinct, picked, plain_numbers
+from netspec.data.tables.dates import seconds
+from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.notation import Notation, readings
 from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
@@ -35,6 +37,7 @@ class Table:
     def __init__(self, piece: Piece, request: Request, notation: Notation) -> None:
         self.names = tuple(piece.names)
         self.origin = request.origin
+        self.assumed_western = piece.assumed_western
         self._piece = piece
         self._request = request
         self._notation = notation
@@ -80,7 +83,9 @@ class Table:
         if self._piece.in_file and not any(taken) and any(map(readings, self.names)):
             hints = ["the first row looks like data: add a header row, or name the columns with `columns`"]
         subject = "there is no column" if len(absent) == 1 else f"{len(absent):,} columns are absent:"
-        raise self._request.refusal(f"{subject} {listed(absent, most=50)}", " ".join(hints))
+        raise self._request.refusal(
+            f"{subject} {listed(absent, most=50)}", self._hint(" ".join(hints), absent)
+        )
 
     def numbers(self, names: Sequence[str]) -> Floats:
         """The columns as [len(names), rows], with NaN for an empty cell."""
@@ -101,6 +106,36 @@ class Table:
         if self._missing_numbers:
             values[np.isin(values, self._missing_numbers)] = nan
         return values
+
+    def times(self, name: str) -> Floats:
+        """A column of numbers as it is, or one of dates as seconds since 1970; NaN for an empty cell."""
+        try:
+            return np.asarray(self.numbers([name])[0])
+        except DataError:
+            codes, words = self.words(name)
+            moments = seconds(words)
+            if np.isnan(moments).all() and any(map(readings, words)):
+                raise
+
+        def refusal(word: int, cause: str, hint: str = "write dates as 2024-01-31") -> DataError:
+            row = int(np.argmax(codes == word))
+            return DataError(self.problem(row, name, f"{quoted(words[word][:80])} {cause}", hint))
+
+        unread = np.isnan(moments)
+        if unread.all(axis=0).any():
+            hint = "write dates as 2024-01-31, or leave the cell empty"
+            raise refusal(int(unread.all(axis=0).argmax()), "is not a date", hint)
+        possible = moments[~unread.any(axis=1)]
+        if not len(possible):
+            earlier, later = sorted(unread.argmax(axis=1).tolist())
+            raise refusal(later, f"and {quoted(words[earlier])} do not both have the day first, or the month")
+        first, last = (np.unique(order, return_inverse=True)[1] for order in possible[[0, -1]])
+        if (first != last).any():
+            word = int(np.argmax((first != last) & (possible[0] != possible[-1])))
+            raise refusal(
+                word, "could have the day or the month first, and the order of the rows depends on it"
+            )
+        return np.append(possible[0], nan)[codes]
 
     def codes(self, name: str, known: Sequence[str]) -> Ints:
         """Each cell's position in `known`, with -1 for an empty cell."""
@@ -126,7 +161,7 @@ class Table:
                 raise _BadCell(f"could be any of {listed([known[at] for at in matches])}", "spell it exactly")
             if self._is_empty(text):
                 return EMPTY
-            raise _BadCell("is not one of the words in the spec", suggest(text, known))
+            raise _BadCell("is not one of the words in the spec", self._hint(suggest(text, known), [text]))
 
         problems: list[Problem] = []
         codes = self._read(self._columns([name])[0], code, EMPTY, problems)
@@ -194,6 +229,11 @@ class Table:
         if None in headers:
             self.require(names)
         return [self._exact[header] for header in headers if header is not None]
+
+    def _hint(self, hint: str, unmatched: Sequence[str]) -> str:
+        if self.assumed_western and not "".join(unmatched).isascii():
+            return f"{hint} (the file was read as Windows-1252; if it is not, {STATE_ENCODING})"
+        return hint
 
     def _is_empty(self, text: str) -> bool:
         if not text or text in MARKERS:

@@ -103,9 +103,9 @@ def to_json(model: Model) -> str:
 
 
 def read_json(path: Path) -> Draft:
-    text = read_text(path)
+    content = read_bytes(path)
     with _parsing("JSON"):
-        data = json.loads(text)
+        data = json.loads(content)
     if isinstance(data, dict) and "network_type" in data:
         return neat.draft(data)
     key = next((key for key in ("edges", "links") if isinstance(data, dict) and key in data), None)

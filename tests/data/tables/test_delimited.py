@@ -86,28 +86,33 @@ def among_numbers(words):
 
 
 @pytest.mark.parametrize(
+    "word", ["Zürich", "Málaga", "€", "°C", "año", "größe", "naïve", "µg/m³", "œuf", "£5"]
+)
+def test_a_western_file_is_read_however_small(saved, word):
+    for text in (f"w,n\n{word},1\n", among_numbers([word])):
+        assert read_table(saved(text.encode("cp1252"))).words("w")[1] == [word]
+    assert read_table(saved(f"{word},y\n1,2\n".encode("cp1252"))).names == (word, "y")
+
+
+@pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1252", ["Zürich", "Málaga", "€", "°C"]),
         ("cp1251", ["да", "нет"]),
         ("cp1253", ["πόλη", "Αθήνα"]),
         ("shift_jis", ["東京", "大阪", "はい"]),
         ("gbk", ["城市", "北京", "上海"]),
         ("big5", ["城市", "價格", "臺北"]),
         ("euc_kr", ["서울", "부산"]),
+        ("cp1250", ["Łódź", "Gdańsk"]),
+        ("cp1254", ["yaş", "ağırlık"]),
+        ("mac_roman", ["größe", "Zürich"]),
     ],
 )
-def test_a_few_words_among_many_numbers_settle_the_code_page(saved, encoding, words):
-    assert read_table(saved(among_numbers(words).encode(encoding))).words("w")[1] == words
-
-
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [("cp1250", ["Łódź", "Gdańsk"]), ("cp1254", ["yaş", "ağırlık"]), ("mac_roman", ["größe", "Zürich"])],
-)
-def test_latin_letters_that_may_not_be_western_are_not_guessed_at(saved, encoding, words):
-    with pytest.raises(DataError, match=f'could be "{words[0]}" or .*\n.*UTF-8'):
-        read_table(saved(among_numbers(words).encode(encoding)))
+def test_any_other_code_page_is_stated(saved, encoding, words):
+    path = saved(among_numbers(words).encode(encoding))
+    assert read_table(path, encoding=encoding).words("w")[1] == words
+    with pytest.raises(DataError, match="name its code page"):
+        read_table(path).codes("w", words)
 
 
 @pytest.mark.parametrize(
