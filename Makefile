@@ -1,8 +1,9 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+FLOORS := build/floors
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench floors
 
 demo: .venv/installed
 	$(BIN)/netspec new demo/car.toml --example car --force
@@ -21,6 +22,14 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks
+
+# The README's first steps on every engine, with the lowest versions that pyproject.toml allows.
+floors:
+	$(PYTHON) -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/pip install --quiet uv pytest
+	$(FLOORS)/bin/uv pip install --python $(FLOORS) --resolution lowest-direct --requirements pyproject.toml
+	$(FLOORS)/bin/pip install --quiet --no-deps --editable .
+	NUMBA_CACHE_DIR=$(CURDIR)/$(FLOORS)/numba $(FLOORS)/bin/pytest -q tests/test_first_steps.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

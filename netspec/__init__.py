@@ -1,6 +1,7 @@
 """Write a network as a text file; check it, draw it, train it and explain it."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from netspec.errors import DataError, NetspecError, Problem, SpecError
@@ -62,10 +63,14 @@ __all__ = ["DataError", "NetspecError", "Problem", "SpecError", "__version__"]
 __all__ += [name for name in _HOMES if not name.startswith("Netspec")]  # the estimators need an extra
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+def _submodule(name: str) -> Any:
+    if name.startswith("_") or not name.isidentifier() or find_spec(f"netspec.{name}") is None:
         raise AttributeError(f"module 'netspec' has no attribute {name!r}")
-    return getattr(import_module(f"netspec.{_HOMES[name]}"), name)
+    return import_module(f"netspec.{name}")
+
+
+def __getattr__(name: str) -> Any:
+    return getattr(import_module(f"netspec.{_HOMES[name]}"), name) if name in _HOMES else _submodule(name)
 
 
 def __dir__() -> list[str]:

@@ -5,3 +5,7 @@ EDGES = 20_000_000
 SPEC_BYTES = 64 * 2**20
 EXTENDS = 100
 """Specs in one chain of `extends`."""
+SAMPLES = 100_000
+"""Bootstrap samples, folds or rewirings in one experiment."""
+SAMPLED_ROWS = 500_000_000
+"""Samples times rows: each sample's row numbers and weights are held until the experiment ends."""

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from netspec.checkpoints import keeping_checkpoints
 from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
 from netspec.cli.slips import Commands, refuse_extra
-from netspec.errors import NetspecError
+from netspec.errors import NetspecError, Problem
 from netspec.files import TRAINED, TRAINED_NAME, result_path
 from netspec.version import __version__
 
@@ -84,10 +85,15 @@ def command(name: str) -> Callable[[Callable[..., Result]], None]:
             call = Call(**{key: arguments.pop(key) for key in _SHARED})
             try:
                 refuse_extra(context)
-                result = function(call, **arguments)
+                with keeping_checkpoints():
+                    result = function(call, **arguments)
             except NetspecError as error:
                 say(str(error))
                 result = Result({"problems": error.problems}, status=BAD_INPUT)
+            except MemoryError as error:
+                cause = f"there is not enough memory{f': {error}' if str(error) else ''}"
+                problem = Problem(cause, "use fewer rows, nodes, restarts or workers", kind="out of memory")
+                result = Result({}, problems=[problem], status=BAD_INPUT)
             except KeyboardInterrupt:
                 say("Interrupted.")
                 result = Result({"stop": "interrupted"}, status=INTERRUPTED)

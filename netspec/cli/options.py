@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from netspec import limits
+
 SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec file.", show_default=False)]
 CaseValues = Annotated[list[str] | None, typer.Argument(metavar="[IN=VALUE]...", help="One case.")]
 DataPath = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="A table of rows.")]
@@ -13,7 +15,10 @@ Theme = Annotated[str, typer.Option(metavar="NAME", help="light or dark.")]
 
 FoldCount = Annotated[int | None, typer.Option(min=2, metavar="K", help="Default: data.folds, or 5.")]
 Bootstrap = Annotated[
-    int | None, typer.Option(min=2, metavar="N", help="Validate on N bootstrap samples, not on folds.")
+    int | None,
+    typer.Option(
+        min=2, max=limits.SAMPLES, metavar="N", help="Validate on N bootstrap samples, not on folds."
+    ),
 ]
 Metric = Annotated[str | None, typer.Option(metavar="NAME", help="rmse, mse, r2, accuracy or auc.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")]

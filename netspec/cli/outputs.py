@@ -1,7 +1,9 @@
-"""Where a command may write its pictures and tables. It asks before the work, so that none is lost to a slip."""
+"""Where a command may write its results. It asks before the work, so that none is lost to a slip."""
 
 import os
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,6 +44,28 @@ def unused_stem(stem: Path, suffixes: Sequence[str]) -> str:
     """STEM, or else STEM-2, STEM-3, ...: the first that names no file with any of the suffixes."""
     stems = chain([str(stem)], (f"{stem}-{number}" for number in count(2)))
     return next(free for free in stems if not any(os.path.lexists(free + suffix) for suffix in suffixes))
+
+
+@contextmanager
+def rescuing(net: "Network", path: Path) -> Iterator[None]:
+    """If the block fails, `net`, which was meant for `path`, is saved beside it, or else in a temporary folder."""
+    try:
+        yield
+    except NetspecError as error:
+        for place in _rescue_places(path):
+            with suppress(NetspecError):
+                net.save(place, force=True)
+                saved = Problem.warning("rescued", f"the result is saved as {place} instead")
+                break
+        else:
+            raise
+        raise type(error)(*error.problems, saved) from None
+
+
+def _rescue_places(path: Path) -> Iterator[Path]:
+    yield Path(unused_stem(path.with_name(f"{path.stem}.rescued"), [".toml"]) + ".toml")
+    with suppress(OSError):
+        yield Path(tempfile.mkdtemp(prefix="netspec-")) / f"{path.stem}.toml"
 
 
 def write_picture(drawing: "Diagram | Plot", path: Path) -> None:

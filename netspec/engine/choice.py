@@ -1,4 +1,4 @@
-"""Which engine is quickest for a job, judged by its size alone."""
+"""Which engine is quickest for a job, among those that work here."""
 
 from typing import Literal
 
@@ -41,7 +41,7 @@ def _row_seconds(plan: Plan) -> tuple[float, float]:
     return 1e-9 * by_numpy, 1e-9 * (0.07 * large + 0.2 * (plan.edges - large) + 3 * nodes)
 
 
-def choose_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> EngineName:
+def quickest_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> EngineName:
     """The quickest engine for `sweeps` forward and backward passes over `rows` rows, from sizes alone."""
     folded = int(np.diff(plan.start[plan.bounds])[1:] @ [block.combiner != "sum" for block in plan.blocks])
     calls = 3 * len(plan.blocks) + len(scored.nodes) + 2 * folded + 4
@@ -56,3 +56,12 @@ def choose_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> Engin
     unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for many fits side by side
     pays = work <= most and gain * compiled > unrolling
     return "unrolled" if pays and scored.nodes else "compiled"
+
+
+def choose_engine(plan: Plan, scored: Scored, rows: int, sweeps: float) -> EngineName:
+    """The quickest engine that works on this machine."""
+    if (engine := quickest_engine(plan, scored, rows, sweeps)) == "numpy":
+        return engine
+    from netspec.engine.probe import working
+
+    return working(engine, trains_in_tiles=bool(scored.nodes) and rows > 1)

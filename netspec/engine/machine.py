@@ -15,6 +15,7 @@ from netspec.engine import frames, steps, sweep
 from netspec.engine.choice import MOST_IN_TILES, EngineName, sweep_work
 from netspec.engine.frames import Numbers, Pass, Rows, Scored, Taps, Wiring
 from netspec.engine.threads import MOST_THREADS, cores, pool
+from netspec.errors import NetspecError, Problem
 from netspec.graph.plan import Plan
 
 _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
@@ -25,6 +26,23 @@ _SHARD_ROWS = 256  # so that adding up the shards' gradients is little beside ma
 
 _WIRINGS: WeakKeyDictionary[Plan, dict[tuple[Scored, EngineName], tuple[Any, Wiring]]] = WeakKeyDictionary()
 """Packed and plain, since every start and every fold of a plan needs them again."""
+
+
+class CompileError(NetspecError):
+    """numba is missing, broken, or of a version that does not fit."""
+
+
+@contextmanager
+def _compiling(engine: EngineName) -> Iterator[None]:
+    """Around whatever may compile. numba and LLVM fail with exceptions of every type."""
+    try:
+        yield
+    except Exception as error:
+        if engine == "numpy" or isinstance(error, MemoryError):
+            raise
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        hint = 'run `pip install --upgrade numba`, or use engine = "numpy"'
+        raise CompileError(Problem(f"the {engine} engine failed to compile ({cause})", hint)) from error
 
 
 def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -53,7 +71,8 @@ class Machine:
         self.kernels: Any = _PLAIN
         self.is_compiled = engine != "numpy"
         if self.is_compiled:
-            from netspec.engine import compiled
+            with _compiling(engine):
+                from netspec.engine import compiled
 
             self.kernels = compiled
         wirings = _WIRINGS.setdefault(plan, {})
@@ -81,7 +100,8 @@ class Machine:
         if count:
             taps = self.kernels.Packed(Taps(len(nodes), np.asarray(nodes, np.int32), out, count))
             shards = Shards(self, frames.rows_of(np.asarray(inputs, self.dtype)), count, backward=False)
-            shards.share(lambda job, start, stop: self.kernels.run_rows(job, taps, start, stop), 0, count)
+            with _compiling(self.engine):
+                shards.share(lambda job, start, stop: self.kernels.run_rows(job, taps, start, stop), 0, count)
         return out
 
 
@@ -117,15 +137,17 @@ class Shards:
         ]
         """[thread][shard]: a thread has its tile, and a shard its gradient."""
         if machine.is_compiled and (backward or machine.net.outputs):
-            addresses[frames.SWEEP] = machine.kernels.sweep_address(self.packed[0][0])
+            with _compiling(machine.engine):
+                addresses[frames.SWEEP] = machine.kernels.sweep_address(self.packed[0][0])
 
     def unroll(self, *, gradient: bool) -> Self:
         """On that engine, make code for the usual call of `score`: with the gradient, or without."""
         machine, plan = self.machine, self.machine.plan
         if machine.engine == "unrolled" and sweep_work(plan) <= MOST_IN_TILES:
-            self._code = machine.kernels.tile_code(
-                machine.net, plan.size, machine.dtype, self.tile_rows, gradient
-            )
+            with _compiling(machine.engine):
+                self._code = machine.kernels.tile_code(
+                    machine.net, plan.size, machine.dtype, self.tile_rows, gradient
+                )
             self.passes[0].code[frames.TILE_GRADIENT if gradient else frames.TILE_LOSS] = self._code.address
         return self
 

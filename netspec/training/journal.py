@@ -1,6 +1,7 @@
 """A checkpoint file, from which an interrupted fit goes on. It holds arrays and JSON, and no code."""
 
 import json
+import logging
 import time
 import zipfile
 from dataclasses import fields
@@ -9,6 +10,7 @@ from threading import Lock
 
 import numpy as np
 
+from netspec import checkpoints
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import replacing
 from netspec.training.watch import Run
@@ -25,6 +27,7 @@ class Journal:
         self.runs: dict[str, Run] = self._read() if path.exists() else {}
         self.resumed = bool(self.runs)
         self._written, self._lock = time.monotonic(), Lock()
+        self._has_warned = False
 
     def note(self, name: str, run: Run) -> None:
         with self._lock:
@@ -42,12 +45,19 @@ class Journal:
             arrays |= {f"{name}/state/{key}": array for key, array in run.state.items()}
             scalars[name]["state"] = list(run.state)
         index = json.dumps({"fingerprint": self.fingerprint, "runs": scalars})
-        with replacing(self.path) as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, index=np.array(index), **arrays)
+        try:
+            with replacing(self.path) as scratch, scratch.open("wb") as file:
+                np.savez(file, index=np.array(index), **arrays)  # type: ignore[arg-type]
+        except NetspecError as error:  # a checkpoint is there to protect the run, so it must not end it
+            if not self._has_warned:
+                logging.getLogger(__name__).warning(
+                    "Warning: no checkpoint is kept: %s", error.problems[0].message
+                )
+            self._has_warned = True
         self._written = time.monotonic()
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        checkpoints.release(self.path, self.write)
 
     def _read(self) -> dict[str, Run]:
         """A checkpoint of another spec, other rows or other settings has nothing to offer."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from netspec import limits
 from netspec import rows as spec_rows
 from netspec.analysis.trials import Part, Trial
 from netspec.arrays import Ints
@@ -21,6 +22,14 @@ def bootstrap_counts(data: Dataset, seed: int, sample: int) -> Ints:
     drawn = np.random.default_rng([seed, sample]).integers(len(data), size=len(data))
     counts[data.order] = np.bincount(drawn, minlength=len(data))
     return counts
+
+
+def refuse_too_many(count: int, what: str, rows: int = 1) -> None:
+    """`what` names the samples, each of which is drawn from so many `rows`."""
+    if count > (most := min(limits.SAMPLES, limits.SAMPLED_ROWS // max(rows, 1))):
+        scope = f" for {rows:,} rows" if most < limits.SAMPLES else ""
+        message = f"{count:,} {what} are over the limit of {most:,}{scope}"
+        raise NetspecError(Problem(message, "use fewer; a few hundred are enough for most purposes"))
 
 
 class Folds:
@@ -46,6 +55,7 @@ class Folds:
         if len(pool) < (2 if self.is_bootstrap else count):
             message = f"there are only {len(pool)} training rows, too few for {count} folds"
             raise DataError(Problem(message, "use more rows or fewer folds", place=Place(pool.table.origin)))
+        refuse_too_many(count, "bootstrap samples" if self.is_bootstrap else "folds", len(pool))
         if self.is_bootstrap:
             self.counts = [bootstrap_counts(pool, data.seed, sample) for sample in range(count)]
         else:

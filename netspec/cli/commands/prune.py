@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from netspec import limits
 from netspec.cli import text
 from netspec.cli.app import Call, command
 from netspec.cli.options import DataPath, Force, Scheduler, SpecPath, Workers
+from netspec.cli.outputs import rescuing
 from netspec.cli.progress import many_fits
 from netspec.cli.results import FAILED, Result
 from netspec.cli.verdicts import with_verdicts
@@ -22,7 +24,9 @@ def prune(
     spec: SpecPath,
     data: DataPath = None,
     out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The smaller spec.")] = None,
-    samples: Annotated[int, typer.Option(min=2, metavar="N", help="Bootstrap samples.")] = 100,
+    samples: Annotated[
+        int, typer.Option(min=2, max=limits.SAMPLES, metavar="N", help="Bootstrap samples.")
+    ] = 100,
     within: Annotated[
         float, typer.Option(min=0, metavar="SD", help="Cut a weight whose mean is this near to zero.")
     ] = 1.5,
@@ -47,8 +51,9 @@ def prune(
             result = prune(net, samples=samples, within=within, **running)
     except Diverged as error:
         return Result({}, problems=error.problems, status=FAILED)
-    result.spec.save(out, force=force)
-    result.after.network.save(trained, force=force)
+    with rescuing(result.after.network, trained), rescuing(result.spec, out):
+        result.spec.save(out, force=force)
+        result.after.network.save(trained, force=force)
     lines = [*_lines(result), "", f"Wrote {out}, and {trained} with its trained numbers."]
     done = Result({"file": out, "trained": trained, **result.as_json()}, lines, result.problems)
     return with_verdicts(done, run_checks(result.after.network), trained)

@@ -17,7 +17,7 @@ from netspec.cli.options import (
     SpecPath,
     Workers,
 )
-from netspec.cli.outputs import PLOTS, check_output, unused_stem, write_picture
+from netspec.cli.outputs import PLOTS, check_output, rescuing, unused_stem, write_picture
 from netspec.cli.progress import many_fits
 from netspec.cli.results import DONE, FAILED, Result
 
@@ -65,8 +65,9 @@ def sweep(
             result = sweep(net, grid, folds=folds, bootstrap=bootstrap, metric=metric, **running)
     except Diverged as error:
         return Result({}, problems=error.problems, status=FAILED)
-    write_table([result.table()], table)
-    result.chosen.save(out, force=force)
+    with rescuing(result.chosen, out):
+        write_table([result.table()], table)
+        result.chosen.save(out, force=force)
     write_picture(result.plot(), plot)
     lines = [*_lines(result), "", f"Wrote {out}, {table} and {plot}.", text.next_step("train", out)]
     document = {"file": out, "table": table, "plot": plot, **result.as_json()}

@@ -6,8 +6,9 @@ import typer
 from netspec.cli import text
 from netspec.cli.app import Call, command
 from netspec.cli.options import DataPath, Force, SpecPath
+from netspec.cli.outputs import rescuing
 from netspec.cli.progress import training_bar
-from netspec.cli.results import DONE, FAILED, Result
+from netspec.cli.results import DONE, FAILED, INTERRUPTED, Result
 from netspec.cli.verdicts import with_verdicts
 from netspec.files import TRAINED
 
@@ -39,7 +40,7 @@ def train(
     from netspec.analysis.checking.checks import run_checks, validate_checks
     from netspec.analysis.checking.lints import lint_wiring
     from netspec.formats import load
-    from netspec.saving import refuse_input, refuse_overwrite, refuse_unfit
+    from netspec.saving import destination, refuse_input, refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, TRAINED)
     validate_checks(net)
@@ -53,8 +54,10 @@ def train(
             start_from=start, progress=progress, checkpoint=out.with_name(f"{out.name}.checkpoint")
         )
     saved = force or fit.stop != "diverged"
+    wanted, out = out, destination(fit.network, out)
     if saved:
-        fit.network.save(out, force=force)
+        with rescuing(fit.network, out):
+            fit.network.save(out, force=force)
 
     starts = f"; best of {len(fit.starts):,} starts" if len(fit.starts) > 1 else ""
     if fit.settings.get("keep", 1) > 1:
@@ -66,10 +69,11 @@ def train(
         *([f"Left out {text.count(fit.dropped, 'row')} with an empty input."] if fit.dropped else []),
         *text.metrics(fit.metrics),
         "",
+        *([f"Kept the earlier result in {wanted}."] if out != wanted else []),
         f"Wrote {out}." if saved else "Nothing was saved.",
     ]
     facts = {key: getattr(fit, key) for key in ("stop", "epochs", "settings", "seconds", "memory", "dropped")}
     document = {"file": out if saved else None, **facts, "train": {}, "test": {}, **fit.metrics}
-    status = FAILED if fit.stop == "diverged" else DONE
+    status = FAILED if fit.stop == "diverged" else DONE if out == wanted else INTERRUPTED
     result = Result(document, lines, [*lint_wiring(net), *fit.problems], status)
     return with_verdicts(result, run_checks(fit.network) if saved else [], out)
