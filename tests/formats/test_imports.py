@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 import pytest
-from formats.networks import SNNS_FILE, neat_file
+from formats.networks import FANN_FILE, SNNS_FILE, neat_file
 
 import netspec
 from netspec import formats
@@ -87,6 +87,8 @@ def test_an_snns_network_that_picks_a_winner_is_not_read_as_plain_sums(tmp_path)
         ("Serial_Order", "2:-0.5", "4:-1.0", True),
         ("Topological_Order", "2:-0.5", "4:-1.0", False),
         ("Synchronous_Order", "", "", True),
+        ("Synchonous_Order", "", "", True),
+        ("Serial_Order", "9.0 | h ", "9.0 | s ", False),
     ],
 )
 def test_an_snns_update_order_is_refused_where_it_delays_a_value(update, old, new, is_delayed, cli, tmp_path):
@@ -97,6 +99,28 @@ def test_an_snns_update_order_is_refused_where_it_delays_a_value(update, old, ne
         assert re.search(rf"small\.net:\d+: .*{update}.*a step before", ran.err)
     else:
         assert ran.json["outputs"]["out"] == pytest.approx(1 / (1 + np.exp(-3.25 - 2 * np.tanh(2.5))))
+
+
+@pytest.mark.parametrize("update", ["Topological_Order", "JE_Order"])
+def test_a_special_snns_unit_keeps_its_saved_activation(update, tmp_path):
+    text = SNNS_FILE.replace("no. of units", f"update function : {update}\nno. of units")
+    (tmp_path / "small.net").write_text(text.replace("0.0 |  9.0 | h ", "0.4 |  9.0 | s "))
+    found = formats.load(tmp_path / "small.net").answer({"a": 0.5, "unit2": -2}).outputs["out"]
+    assert found == pytest.approx(1 / (1 + np.exp(-(0.25 + 2 * np.tanh(2.5) - 3 * 0.4))))
+
+
+def test_snns_xor_with_a_special_unit_gives_what_snns_kernel_gives(outside, tmp_path):
+    text = (outside / "snns/xor.net").read_text()
+    (tmp_path / "xor.net").write_text(text.replace("-3.08885 | h", "-3.08885 | s"))
+    found = formats.load(tmp_path / "xor.net").answer({"in_1": 1, "in_2": 0}).outputs["result"]
+    assert found == pytest.approx(0.00123552, rel=1e-4)
+
+
+def test_snns_own_spelling_of_its_synchronous_order_is_read(tmp_path):
+    text = SNNS_FILE.replace("no. of units", "update function : Synchonous_Order\nno. of units")
+    (tmp_path / "small.net").write_text(text.replace("3: 2.0,  4:-3.0", "1: 2.0,  2:-3.0"))
+    found = formats.load(tmp_path / "small.net").answer({"a": 0.5, "unit2": 1}).outputs["out"]
+    assert found == pytest.approx(1 / (1 + np.exp(1.75)))
 
 
 class Fann:
@@ -149,8 +173,8 @@ def test_fann_files_give_libfanns_outputs(name, outside):
     np.testing.assert_allclose(outputs(net, x), Fann().outputs(outside / "fann" / name, x), atol=1e-9)
 
 
-@pytest.mark.parametrize("activation", [0, 1, 2, 3, 5, 7, 8, *range(10, 18)])
-def test_every_smooth_fann_activation_is_exact_also_where_fann_clips(activation, tmp_path):
+@pytest.mark.parametrize("activation", range(18))
+def test_every_fann_activation_is_exact_also_where_fann_clips(activation, tmp_path):
     fann, path = Fann(), tmp_path / "made.net"
     x = np.random.default_rng(1).normal(size=(40, 3)) * np.geomspace(0.1, 1000, 40)[:, None]
     for kind, steepness in (("standard", 0.7), ("shortcut", 1.0), ("sparse", 0.5), ("standard", 60.0)):
@@ -176,11 +200,24 @@ def test_a_fann_file_with_decimal_commas_is_read(outside, tmp_path):
     assert dict(formats.load(tmp_path / "xor.net").weights) == dict(formats.load(path).weights)
 
 
-def test_a_stepwise_fann_activation_is_refused_by_name(tmp_path):
-    fann = Fann()
-    fann("save", fann.create("standard", 4), bytes(tmp_path / "made.net"))
-    with pytest.raises(netspec.SpecError, match="FANN_SIGMOID_STEPWISE"):
-        formats.load(tmp_path / "made.net")
+@pytest.mark.parametrize(("activation", "leak"), [(18, 0), (19, 0.01)])
+def test_fanns_rectifiers_are_read_with_their_steepness_and_clip(activation, leak, tmp_path):
+    text = FANN_FILE.replace("(2, 3, 0.5)", f"(2, {activation}, 0.5)").replace("(2, 2.0)", "(2, 0.1)")
+    (tmp_path / "made.net").write_text(text)
+    x = np.array([-1000, -3, 0.2, 4, 1000])
+    z = np.clip(0.5 * (1.5 * x - 0.5), -300, 300)
+    found = formats.load(tmp_path / "made.net").predict({"x1": x})["y1"]
+    np.testing.assert_allclose(found, 0.1 * np.where(z < 0, leak * z, z) + 0.25, atol=1e-12)
+
+
+def test_a_constant_column_is_left_unscaled_as_fann_leaves_it(tmp_path):
+    numbers = {"mean": 7, "deviation": 0, "new_min": -1, "factor": 1}
+    lines = [f"scale_{key}_{side}={x}" for side in ("in", "out") for key, x in numbers.items()]
+    (tmp_path / "made.net").write_text(
+        FANN_FILE.replace("scale_included=0", "\n".join(["scale_included=1", *lines]))
+    )
+    found = formats.load(tmp_path / "made.net").answer({"x1": 7}).outputs["y1"]
+    assert found == pytest.approx(2 / (1 + np.exp(-10)) + 0.25)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from math import pi, sqrt
+
+import numpy as np
 
 from netspec.errors import quoted
 from netspec.formats.draft import Draft, finite, refusal, whole
@@ -22,18 +24,45 @@ def _elliot(unit: Unit, z: Sum) -> Sum:
     return unit.product(z, unit("reciprocal", unit("abs", z) + 1))
 
 
+def _stepwise(knots: tuple[float, ...], heights: tuple[float, ...], low: float) -> Function:
+    """Straight between the knots. It jumps up from `low` at the first one, and to 1 at the last."""
+    slopes = [(y2 - y1) / (x2 - x1) for (x1, y1), (x2, y2) in pairwise(zip(knots, heights, strict=True))]
+
+    def function(unit: Unit, z: Sum) -> Sum:
+        z = unit("linear", z)
+        y = unit("step", z - knots[0]) * (heights[0] - low) + low
+        for knot, (before, after) in zip(knots, pairwise([0.0, *slopes, 0.0]), strict=True):
+            y += unit("relu", z - knot) * (after - before)
+        return y + unit("step", z - knots[-1]) * (1 - heights[-1])
+
+    return function
+
+
+def _single(*numbers: float) -> tuple[float, ...]:
+    """FANN's tables were worked out in single precision."""
+    return tuple(np.array(numbers, np.float32).tolist())
+
+
+_KNOTS = _single(0.54930615, 1.4722193, 2.646653)
+_SIGMOID_STEPWISE = _stepwise(
+    (*_single(-2.6466525, -1.4722195, -0.54930615), *_KNOTS), _single(0.005, 0.05, 0.25, 0.75, 0.95, 0.995), 0
+)
+_TANH_STEPWISE = _stepwise(
+    (*(-knot for knot in _KNOTS[::-1]), *_KNOTS), _single(-0.99, -0.9, -0.5, 0.5, 0.9, 0.99), -1
+)
+
 # By FANN's number: the name, the function, and whether it is flat far from 0.
-_ACTIVATIONS: dict[int, tuple[str, Function | None, bool]] = {
+_ACTIVATIONS: dict[int, tuple[str, Function, bool]] = {
     0: ("LINEAR", scaled("linear"), False),
     1: ("THRESHOLD", scaled("step"), True),
     2: ("THRESHOLD_SYMMETRIC", scaled("sign"), True),
     3: ("SIGMOID", scaled("sigmoid", 2), True),
-    4: ("SIGMOID_STEPWISE", None, True),
+    4: ("SIGMOID_STEPWISE", _SIGMOID_STEPWISE, True),
     5: ("SIGMOID_SYMMETRIC", scaled("tanh"), True),
-    6: ("SIGMOID_SYMMETRIC_STEPWISE", None, True),
+    6: ("SIGMOID_SYMMETRIC_STEPWISE", _TANH_STEPWISE, True),
     7: ("GAUSSIAN", scaled("gaussian", sqrt(2)), True),
     8: ("GAUSSIAN_SYMMETRIC", lambda unit, z: unit("gaussian", z * sqrt(2)) * 2 - 1, True),
-    9: ("GAUSSIAN_STEPWISE", None, True),
+    9: ("GAUSSIAN_STEPWISE", lambda unit, z: z * 0.0, True),  # FANN names it, but gives 0
     10: ("ELLIOT", lambda unit, z: _elliot(unit, z) * 0.5 + 0.5, False),
     11: ("ELLIOT_SYMMETRIC", _elliot, False),
     12: ("LINEAR_PIECE", lambda unit, z: unit.clamped(z, 0, 1), True),
@@ -42,6 +71,8 @@ _ACTIVATIONS: dict[int, tuple[str, Function | None, bool]] = {
     15: ("COS_SYMMETRIC", lambda unit, z: unit("sin", z + pi / 2), False),
     16: ("SIN", lambda unit, z: unit("sin", z) * 0.5 + 0.5, False),
     17: ("COS", lambda unit, z: unit("sin", z + pi / 2) * 0.5 + 0.5, False),
+    18: ("LINEAR_PIECE_RECT", scaled("relu"), False),
+    19: ("LINEAR_PIECE_RECT_LEAKY", lambda unit, z: unit("relu", z) - unit("relu", -z) * 0.01, False),
 }
 
 
@@ -133,11 +164,7 @@ def _sum(links: list[list[str]], names: list[str | None], line: int) -> Sum:
 def _unit(unit: Unit, z: Sum, code: int, steepness: float, line: int) -> tuple[Unit, Sum]:
     if code not in _ACTIVATIONS:
         raise refusal(f"neuron {unit.name} has the unknown activation {code}", line=line)
-    name, function, flattens = _ACTIVATIONS[code]
-    if function is None:
-        message = f"neuron {unit.name} has the activation FANN_{name}, which netspec cannot represent"
-        hint = "in FANN, set the smooth function that it stands for, and save again"
-        raise refusal(message, hint, line)
+    _, function, flattens = _ACTIVATIONS[code]
     if steepness < 0:
         raise refusal(f"neuron {unit.name} has a negative steepness", line=line)
     z = z * steepness
@@ -147,14 +174,17 @@ def _unit(unit: Unit, z: Sum, code: int, steepness: float, line: int) -> tuple[U
 
 
 def _scaled(fields: _Fields, entries: Document, side: str) -> Document:
-    """FANN sees x as ((x - mean) / deviation + 1) * factor + new_min."""
+    """FANN sees x as ((x - mean) / deviation + 1) * factor + new_min, or as it is if its column was constant."""
     keys = [f"scale_{key}_{side}" for key in ("mean", "deviation", "new_min", "factor")]
-    scales = {}
+    scales: Document = {}
     for name, mean, deviation, low, factor in zip(
         entries, *(fields.numbers(k, len(entries)) for k in keys), strict=True
     ):
-        if not (deviation and factor):
-            raise refusal(f"the scale of {name} divides by 0", line=fields.get(keys[1])[1])
+        if not deviation:
+            scales[name] = {"scale": "none"}
+            continue
+        if not factor:
+            raise refusal(f"the scale of {name} divides by 0", line=fields.get(keys[3])[1])
         scales[name] = {
             "scale": {"center": mean - deviation * (1 + low / factor), "spread": deviation / factor}
         }

@@ -20,12 +20,20 @@ _ACTIVATIONS = {
 # another one too early, and get its value for the pattern before: from their numbers, and the source's type.
 _UPDATES: dict[str, Callable[[int, int, str], bool]] = {
     **dict.fromkeys(("Topological_Order", "CC_Order"), lambda source, target, kind: False),
-    "JE_Order": lambda source, target, kind: kind in ("s", "sh"),  # context units are updated last
+    "JE_Order": lambda source, target, kind: kind == "sh",  # context units are updated last
     "Serial_Order": lambda source, target, kind: source > target,
     **dict.fromkeys(
-        ("Synchronous_Order", "Random_Order", "Random_Permutation"), lambda source, target, kind: True
+        (
+            "Synchonous_Order",
+            "Synchronous_Order",
+            "Random_Order",
+            "Random_Permutation",
+        ),  # SNNS writes the first
+        lambda source, target, kind: True,
     ),
 }
+_SKIP_SPECIAL = ("Topological_Order", "JE_Order")
+"""These never update a unit of the plain type "s", so it keeps the activation that it was saved with."""
 
 
 class _Row(NamedTuple):
@@ -68,7 +76,7 @@ def draft(lines: list[str]) -> Draft:
     for target, sources in links.items():
         for source, _ in sources:
             readers.setdefault(source, []).append(target)
-    inputs, outputs, units = {}, {}, []
+    inputs, outputs, units, skipped = {}, {}, [], []
     for number, (line, own) in rows.items():
         name, unit = names[number], Unit(names[number])
         if "typeName" in own and own["typeName"] not in types:
@@ -81,6 +89,17 @@ def draft(lines: list[str]) -> Draft:
             if number in links:
                 raise refusal(f"a connection leads into the input unit {quoted(name)}", line=line)
             continue
+        if kind == "s" and update in _SKIP_SPECIAL:
+            units.append(
+                (unit, Sum(bias=finite(cells.get("act"), f"the activation of {quoted(name)}", line)))
+            )
+            skipped.append(name)
+            continue
+        if cells["st"].startswith("s") and update == "CC_Order":
+            message = (
+                f"unit {quoted(name)} is a candidate of cascade correlation, which netspec cannot represent"
+            )
+            raise refusal(message, "let SNNS finish training, and save again", line)
         for target in readers.get(name, []):
             if _UPDATES[update](number, target, cells["st"]):
                 message = (
@@ -94,7 +113,10 @@ def draft(lines: list[str]) -> Draft:
         units.append((unit, unit(activation, Sum.of(links.get(number, []), bias))))
         if kind == "o":
             outputs[name] = dict[str, str]()
-    return assembled(inputs, units, outputs, header.get("network name", ""))
+    notes = (
+        [f"SNNS never updates {listed(skipped)} (type s), so the saved activation stays."] if skipped else []
+    )
+    return assembled(inputs, units, outputs, header.get("network name", ""), notes)
 
 
 def _sections(lines: list[str]) -> dict[str, list[_Row]]:
