@@ -15,6 +15,8 @@ from netspec.spec.text import Document
 _ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid"} | {
     name: name for name in ("tanh", "relu", "softmax", "exp")
 }
+_ANSWERING = ("transform", "predict", "predict_proba", "_predict", "_forward_pass_fast")
+"""The methods by which a pipeline, its scalers and its perceptron work out an answer."""
 
 
 def from_sklearn(estimator: Any, *, inputs: Sequence[str] | None = None, output: str = "y") -> Network:
@@ -31,6 +33,8 @@ def from_sklearn(estimator: Any, *, inputs: Sequence[str] | None = None, output:
         raise refusal(
             f"netspec cannot represent a {type(mlp).__name__}", "give an MLPClassifier or MLPRegressor"
         )
+    for step in (estimator, *scalers, mlp):
+        _refuse_overrides(step)
     if not hasattr(mlp, "coefs_"):
         raise refusal(f"the {type(mlp).__name__} is not fitted", "call its fit first")
     width = len(mlp.coefs_[0])
@@ -65,6 +69,16 @@ def from_sklearn(estimator: Any, *, inputs: Sequence[str] | None = None, output:
     is_binary = isinstance(mlp, MLPClassifier) and len(mlp.intercepts_[-1]) == 1
     outputs = {source: {"positive": [spelled(mlp.classes_[-1])]} if is_binary else {}}
     return Draft({"inputs": entries, "nodes": nodes, "outputs": outputs}).network("the estimator")
+
+
+def _refuse_overrides(step: Any) -> None:
+    """The fitted numbers say what scikit-learn's own code would answer, and nothing of anyone else's."""
+    classes = type(step).__mro__
+    own = [kind for kind in classes if kind.__module__.partition(".")[0] != "sklearn"]
+    for method in _ANSWERING:
+        if any(method in vars(owner) for owner in (step, *own)):
+            message = f"netspec cannot represent a {type(step).__name__}, which has its own {method}"
+            raise refusal(message, "use scikit-learn's own class, or apply this step to the data first")
 
 
 def named_inputs(columns: Sequence[str], entries: Sequence[Document]) -> Document:

@@ -100,3 +100,27 @@ def test_a_frame_may_have_words_and_gaps():
     with pytest.warns(UserWarning, match='"pink"'):
         found = model.fit(frame, y).predict(pd.DataFrame({"colour": ["pink", "blue"], "x": 0.5}))
     assert found[0] == found[1]
+
+
+def test_a_step_with_its_own_way_of_answering_is_refused():
+    from sklearn.neural_network import MLPRegressor
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    def own(base, method):
+        return type("Mine", (base,), {method: lambda self, x: 2 * getattr(base, method)(self, x)})
+
+    def fitted(pipeline=Pipeline, scaler=StandardScaler, mlp=MLPRegressor):
+        x = np.arange(8.0)[:, None]
+        steps = [("scale", scaler()), ("mlp", mlp(hidden_layer_sizes=2, solver="lbfgs", random_state=0))]
+        return pipeline(steps).fit(x, x[:, 0])
+
+    for estimator in (
+        fitted(scaler=own(StandardScaler, "transform")),
+        fitted(mlp=own(MLPRegressor, "predict")),
+        fitted(pipeline=own(Pipeline, "predict")),
+    ):
+        with pytest.raises(netspec.SpecError, match="Mine, which has its own"):
+            netspec.from_sklearn(estimator)
+    renamed = fitted(scaler=type("Renamed", (StandardScaler,), {}))
+    assert netspec.from_sklearn(renamed).predict({"x0": [3]})["y"] == pytest.approx(renamed.predict([[3]]))
