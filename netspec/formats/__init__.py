@@ -21,6 +21,8 @@ LEARN_FROM_IT = "to learn from its rows, start a spec: netspec new --data FILE -
 
 READERS = {
     ".graphml": "graphs.files.read_graphml",
+    ".gexf": "graphs.files.read_gexf",
+    ".gml": "graphs.files.read_gml",
     ".json": "graphs.files.read_json",
     ".dot": "graphs.files.read_dot",
     ".gv": "graphs.files.read_dot",

@@ -7,7 +7,7 @@ from netspec.cli.app import Call, command
 from netspec.cli.options import Force
 from netspec.cli.results import Result
 
-_IN = "A spec, a graph (graphml, json, dot, csv), a FANN or SNNS .net, or neat-python's json."
+_IN = "A spec, a graph (graphml, gexf, gml, json, dot, csv), a FANN or SNNS .net, or neat-python's json."
 _OUT = "toml; a graph (graphml, json, dot, csv); onnx, py, js or xlsx; a page (html); formulas (txt, tex)."
 
 

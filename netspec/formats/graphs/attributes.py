@@ -13,6 +13,7 @@ from netspec.spec.text import Document
 
 DRAWN = ("label", "note", "cluster")
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_TRUTHS |= {"1.0": True, "0.0": False}
 
 
 def number(value: Any) -> float:
@@ -58,6 +59,10 @@ def typed(about: Mapping[str, Any], known: Mapping[str, Callable[[Any], Any]], o
     """Other attributes belong to other tools. `owner`, for messages, is a node's words or an edge's ends."""
     found = {}
     for key, value in about.items():
+        if key == "width" and about.get("combine") != "distance":  # elsewhere, it is that of the node's box
+            continue
+        if key != "weight" and known.get(key) is number and str(value).lower() == "nan":  # igraph's "none"
+            continue
         if key == "bias" and str(value).lower() == "false":
             found["has_bias"] = False
         elif key in known and value is not None and not (isinstance(value, str) and not value):

@@ -1,4 +1,4 @@
-"""Graphs as files: GraphML, node-link JSON, DOT, and tables of edges and nodes."""
+"""Graphs as files: GraphML, GEXF, GML, node-link JSON, DOT, and tables of edges and nodes."""
 
 import io
 import json
@@ -16,13 +16,17 @@ from netspec.data.tables.spelling import spelled
 from netspec.errors import DataError, NetspecError, Problem, SpecError, listed
 from netspec.formats import LEARN_FROM_IT, graphs
 from netspec.formats.draft import Draft, read_bytes, read_text, refusal
+from netspec.formats.graphs import graphml
 from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, number
+from netspec.formats.graphs.naming import named_draft
 from netspec.formats.simulators import neat
 from netspec.interchange import Attributes, to_networkx
 from netspec.model import Model
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _NOT_IN_DOT = re.compile(r"[\x00\r]")
+_GML_POWER = re.compile(r'("[^"]*")|(?<![\w.])(\d+)(?=[eE][+-]?\d)')
+"""A string, or the 1 of 1e-07: igraph writes no point there, and networkx would read 1 and a key "e"."""
 _ENDS = (("source", "target"), ("from", "to"))
 _NODES = ".nodes"
 _GUARDED = re.compile(r"'+(\s*[=+\-@]|[\t\r])")
@@ -63,7 +67,7 @@ def _parsing(form: str) -> Iterator[None]:
         TypeError,
         AttributeError,
         LookupError,
-        RecursionError,
+        RuntimeError,
         nx.NetworkXError,
     ) as error:
         raise refusal(f"is not valid {form}: {error}") from None
@@ -77,14 +81,40 @@ def to_graphml(model: Model) -> bytes:
 
 
 def read_graphml(path: Path) -> Draft:
-    content = io.BytesIO(read_bytes(path))
+    content = read_bytes(path)
     with _parsing("GraphML"):
-        graph = nx.read_graphml(content)
+        graph = graphml.parse(content)
+    # igraph keeps the ids of a file that it read in "id". In yEd, a node's only name is its label.
+    return named_draft(graph, ("name", "id", "label") if b"www.yworks.com" in content else ("name", "id"))
+
+
+def read_gexf(path: Path) -> Draft:
+    content = io.BytesIO(read_bytes(path))
+    with _parsing("GEXF"):
+        graph = nx.read_gexf(content)
     for kind, parts in (("node", graph.nodes), ("edge", graph.edges)):
-        defaults = graph.graph.get(f"{kind}_default")
-        for about in parts.values() if isinstance(defaults, dict) else ():
-            about.update(defaults | about)
-    return graphs.draft(graph)
+        for about in parts.values():
+            about.update(graph.graph.get(f"{kind}_default", {}) | about)
+    if any("weight" in about for about in graph.edges.values()):  # Gephi leaves out GEXF's default weight
+        for about in graph.edges.values():
+            if about.get("role") != "mask":
+                about.setdefault("weight", 1.0)
+    _remove_containers(graph, {about.get("pid") for about in graph.nodes.values()})
+    return named_draft(graph, ("name", "label"))
+
+
+def read_gml(path: Path) -> Draft:
+    text = _GML_POWER.sub(lambda found: found[1] or f"{found[2]}.0", read_text(path))
+    with _parsing("GML"):
+        graph = nx.parse_gml(text, label=None)
+    _remove_containers(graph, {node for node, is_group in graph.nodes(data="isGroup") if is_group})
+    return named_draft(graph, ("name", "label"))
+
+
+def _remove_containers(graph: Any, containers: set[Any]) -> None:
+    if joined := [str(node) for node in graph if node in containers and graph.degree(node)]:
+        raise refusal(f"an edge joins the group {listed(joined)}", "join it to the nodes in the group")
+    graph.remove_nodes_from(containers)
 
 
 def to_json(model: Model) -> str:
@@ -117,7 +147,7 @@ def read_json(path: Path) -> Draft:
         graph.graph = dict(graph.graph)
     if unlisted := list(graph)[len(data["nodes"]) :]:
         raise refusal(f'an edge names {listed(unlisted)}, but "nodes" has no such id')
-    return graphs.draft(graph)
+    return named_draft(graph, ("name",))
 
 
 def _dot(value: Any) -> str:
@@ -153,7 +183,7 @@ def read_dot(path: Path) -> Draft:
         raise refusal(
             "is a drawing, which holds no weights", "to write a network as DOT, use netspec convert"
         )
-    return graphs.draft(graph)
+    return named_draft(graph, ("name",))
 
 
 def _from_graphviz(dot: Any) -> Any:
@@ -165,13 +195,10 @@ def _from_graphviz(dot: Any) -> Any:
 
     graph = nx.MultiDiGraph() if dot.is_directed() else nx.Graph()
     graph.graph.update(about(dot.graph_attr, ("name", "description")))
-    node_keys = [key for key in dot.node_attr if key in NODE_ATTRIBUTES]
+    node_keys = [key for key in dot.node_attr if key in (*NODE_ATTRIBUTES, "name")]
     edge_keys = [key for key in dot.edge_attr if key in EDGE_ATTRIBUTES]
     for node in dot.nodes():
-        found = about(node.attr, node_keys)
-        if found.get("combine") != "distance":  # elsewhere, a width is that of the node's box
-            found.pop("width", None)
-        graph.add_node(text(node), **found)
+        graph.add_node(text(node), **about(node.attr, node_keys))
     graph.add_edges_from((text(edge[0]), text(edge[1]), about(edge.attr, edge_keys)) for edge in dot.edges())
     return graph
 
