@@ -42,6 +42,8 @@ _OPERATORS = {
 _REDUCTIONS = {"add": "ReduceSum", "multiply": "ReduceProd", "minimum": "ReduceMin", "maximum": "ReduceMax"}
 _NAMING = {name: partial(lambda name, *_: name, name) for name in (*PRIMITIVES, "constant")}
 """The language in which a formula comes to the name of its last primitive."""
+_MOST_PER_ROW, _BATCH_VALUES = 1024, 2**20
+"""A network that holds more values than the first for each row is run in batches of about the second."""
 
 
 def to_onnx(model: Model) -> bytes:
@@ -62,6 +64,8 @@ class _Builder:
         ):
             self.prefix += "/"
         self.numbers = count()
+        self.per_row = self.plan.nodes
+        """How many values are held for each row."""
         self.language: dict[str, Callable[..., Any]] = {
             **{name: partial(self.op, operator) for name, operator in _OPERATORS.items()},
             "square": lambda x: self.op("Mul", x, x),
@@ -100,6 +104,7 @@ class _Builder:
 
     def arranged(self, nodes: Ints) -> str:
         """The values of nodes in any order and shape, with the rows as one more axis."""
+        self.per_row += nodes.size
         unique, inverse = np.unique(nodes, return_inverse=True)
         return self.op("Gather", self.values(unique), self.constant(inverse.reshape(nodes.shape)))
 
@@ -114,14 +119,12 @@ class _Builder:
         if twice := [column for column in kinds if len(kinds[column]) > 1 or column in answers]:
             message = f"ONNX has one name for one thing, but {listed(twice)} would stand for two"
             raise NetspecError(Problem(message, "give the input another column"))
-        zero = self._inputs()
-        for block in self.plan.blocks:
-            with tracing(block):
-                self.blocks.append(self._block(block, zero))
+        scored = self._forward(self._inputs())
         for target in encoding.targets:
-            self._output(target, zero)
+            self._output(target, scored)
+        every_node = [*self.nodes, *(n for node in self.nodes for a in node.attribute for n in a.g.node)]
         inputs = [helper.make_tensor_value_info(name, kind.pop(), ["rows"]) for name, kind in kinds.items()]
-        used = {name for node in self.nodes for name in node.input}
+        used = {name for node in every_node for name in node.input}
         constants = [constant for constant in self.constants if constant.name in used]
         graph = helper.make_graph(
             self.nodes, self.model.spec.name or "network", inputs, self.outputs, constants
@@ -132,19 +135,56 @@ class _Builder:
             ir_version=_IR_VERSION,
             producer_name="netspec",
             producer_version=__version__,
+            doc_string="It needs onnxruntime 1.20 or later.",
         )
         return bytes(made.SerializeToString())
 
     def _inputs(self) -> str:
-        """Add the first block. The result, [1, row], is 0 for a row that could be read, and NaN for the rest."""
+        """[input, row], filled and scaled; NaN for a cell that cannot be read."""
         encoding, first_axis = self.encoding, self.constant([0])
         parts = [part for field in encoding.fields for part in self._field(field, first_axis)]
         x = self.stack(parts, [feature for field in encoding.fields for feature in field.features])
         if not encoding.inputs.is_identity:
             scale = self.column(encoding.inputs.center), self.column(encoding.inputs.spread)
             x = trace(self.language, to_scale, x, *scale)
-        self.blocks.append(x)
-        return self.op("ReduceSum", self.op("Sub", x, x), first_axis)
+        return x
+
+    def _zero_if_finite(self, x: str) -> str:
+        """[1, row]: 0 for a row whose values are all finite, and NaN for the rest."""
+        return self.op("ReduceSum", self.op("Sub", x, x), self.constant([0]))
+
+    def _forward(self, x: str) -> str:
+        """[output, row], in the order of `encoding.scored`; all NaN for a row that has no answer."""
+        first = len(self.nodes)
+        batch = self.op("Identity", x)
+        self.blocks.append(batch)
+        zero = self._zero_if_finite(batch)
+        for block in self.plan.blocks:
+            with tracing(block):
+                self.blocks.append(self._block(block, zero))
+        y = self.op("Add", self.values(np.array(self.encoding.scored)), zero)
+        y = self.op("Add", y, self._zero_if_finite(y))
+        if self.per_row <= _MOST_PER_ROW:
+            return y
+        ends = [
+            [helper.make_tensor_value_info(name, TensorProto.DOUBLE, [None, None])] for name in (batch, y)
+        ]
+        body = helper.make_graph(self.nodes[first + 1 :], "batch", ends[0], ends[1])
+        del self.nodes[first:]
+        return self._in_batches(x, body, max(_BATCH_VALUES // self.per_row, 1))
+
+    def _in_batches(self, x: str, body: onnx.GraphProto, most: int) -> str:
+        """Run `body` on at most `most` rows at a time, as sparse edges each hold a value for every row."""
+        one, rows = self.constant([1]), self.op("Shape", x, start=1)
+        last = self.op("Sub", self.op("Max", rows, one), one)
+        count = self.op("Add", self.op("Div", last, self.constant([most])), one)
+        size = self.op("Add", self.op("Div", last, count), one)
+        spare = self.op("Sub", self.op("Mul", count, size), rows)
+        padded = self.op("Pad", x, self.op("Concat", self.constant([0, 0, 0]), spare, axis=0))
+        shape = self.op("Concat", self.constant([self.plan.inputs]), count, size, axis=0)
+        axes: dict[str, Any] = {"num_scan_inputs": 1, "scan_input_axes": [1], "scan_output_axes": [1]}
+        y = self.op("Scan", self.op("Reshape", padded, shape), body=body, **axes)
+        return self.op("Slice", self.op("Flatten", y, axis=1), self.constant([0]), rows, one)
 
     def _field(self, field: Field, first_axis: str) -> list[str]:
         fill = self.encoding.fill[list(field.features)]
@@ -199,9 +239,9 @@ class _Builder:
             return self.op(reduction, joined, self.constant([1]), keepdims=0)
         return self.op(reduction, joined, axes=[1], keepdims=0)
 
-    def _output(self, target: Target, zero: str) -> None:
+    def _output(self, target: Target, scored: str) -> None:
         nodes, classes = members(self.encoding, target)
-        y = self.op("Add", self.values(np.array(nodes)), zero)
+        y = self.op("Gather", scored, self.constant(sorted(target.rows)))
         center, spread = (
             part[target.rows[0]] for part in (self.encoding.outputs.center, self.encoding.outputs.spread)
         )

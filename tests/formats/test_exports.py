@@ -174,6 +174,40 @@ def test_onnx_grows_with_the_blocks_and_not_with_the_edges(tmp_path):
     assert operators(3) == operators(200)
 
 
+def sparse(inputs, size, fan_in):
+    rng, names = np.random.default_rng(0), [f"x{k}" for k in range(inputs)]
+    nodes = {
+        f"h{k}": {"from": {names[at]: rng.normal() for at in rng.choice(inputs, fan_in, replace=False)}}
+        for k in range(size)
+    }
+    nodes |= {y: {"from": {name: rng.normal() / 30 for name in nodes if name[0] == "h"}} for y in "yz"}
+    return netspec.from_dict({"inputs": names, "nodes": nodes, "outputs": ["y", "z"]})
+
+
+def test_onnx_runs_a_sparse_network_in_batches_for_any_number_of_rows(tmp_path):
+    net = sparse(20, 300, 10)
+    for count in (1, 701):
+        rows = rows_for(net, count)
+        assert_same(run_onnx(net, rows, tmp_path), net.predict(rows))
+    assert run_onnx(net, rows_for(net, 0), tmp_path)["y"].shape == (0,)
+
+
+_PEAK_MEMORY = """
+import sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1])
+session.run(None, {entry.name: numpy.ones(5000) for entry in session.get_inputs()})
+print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+def test_onnx_memory_does_not_grow_with_edges_times_rows(tmp_path):
+    pytest.importorskip("onnxruntime")
+    (path,) = netspec.convert(sparse(200, 1000, 20), tmp_path / "net.onnx").files
+    done = subprocess.run([sys.executable, "-c", _PEAK_MEMORY, path], capture_output=True, check=True)
+    assert int(done.stdout) < 260_000
+
+
 @pytest.fixture
 def register():
     yield netspec.register_activation
