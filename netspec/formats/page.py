@@ -50,21 +50,20 @@ const make = (tag, properties, ...parts) => {
   made.append(...parts);
   return made;
 };
-for (const { name, start, words, ordered, low, high, step } of PAGE.controls) {
+const readers = PAGE.controls.map(({ name, column, start, words, ordered, low, high, step }) => {
   const shown = make("output"), span = words.length ? { max: words.length - 1 } : { min: low, max: high, step };
   const control = ordered
     ? make("input", { type: "range", ...span })
     : make("select", {}, ...words.map((word, value) => make("option", { value }, word)));
   control.value = words.length ? words.indexOf(start) : start;
   control.ariaLabel = name;
-  const take = () => {
-    row[name] = words.length ? words[control.value] : control.value;
-    shown.textContent = ordered ? row[name] : "";
-  };
-  control.addEventListener("input", () => { take(); show(); });
-  take();
+  control.addEventListener("input", show);
   document.getElementById("inputs").append(make("label", {}, make("span", {}, name), shown, control));
-}
+  return () => {
+    row[column] = words.length ? words[control.value] : control.value;
+    shown.textContent = ordered ? row[column] : "";
+  };
+});
 const cards = Object.entries(PAGE.nodes).map(([id, name]) => {
   const card = document.getElementById(id), box = card.getBBox();
   const text = card.appendChild(document.createElementNS(card.namespaceURI, "text"));
@@ -74,25 +73,37 @@ const cards = Object.entries(PAGE.nodes).map(([id, name]) => {
   return { name, text, shape: card.querySelector("path, polygon"), isInput: card.classList.contains("input") };
 });
 function show() {
-  const all = values(row), answers = document.getElementById("outputs");
+  for (const read of readers) read();
+  const answers = document.getElementById("outputs");
+  try {
+    const answer = predict(row);
+    if (answer === null) throw new RangeError("There is no answer, as a value stands for an empty cell.");
+    showAnswer(answers, answer);
+    showValues(values(row));
+  } catch (error) {
+    answers.replaceChildren(error.message);
+    showValues(null);
+  }
+}
+function showValues(all) {
   for (const { name, text, shape, isInput } of cards) {
-    const value = all[name], hue = value < 0 ? "negative" : "positive";
-    text.textContent = isInput && Object.hasOwn(row, name) ? row[name] : short(value);
+    const value = all?.[name], hue = value < 0 ? "negative" : "positive";
+    const input = INPUTS.find((field) => field.name === name);
+    text.textContent = input ? row[input.column] : all ? short(value) : "";
     const share = 30 * Math.min(1, Math.abs(value) || 0);
     if (!isInput) shape.style.fill = `color-mix(in srgb, var(--${hue}) ${share}%, var(--paper))`;
   }
-  try {
-    const answer = predict(row);
-    answers.replaceChildren(...PAGE.outputs.map(({ name, yes, cutoff }) => {
-      const value = answer[name], word = yes && `${value >= cutoff ? "" : "not "}${yes} · `;
-      const text = typeof value === "string" ? `${value} · ${short(answer[`${name}[${value}]`])}` : word + short(value);
-      return make("p", {}, make("span", {}, name), make("output", {}, text));
-    }));
-  } catch (error) {
-    answers.replaceChildren(error.message);
-  }
+}
+function showAnswer(answers, answer) {
+  answers.replaceChildren(...PAGE.outputs.map(({ name, yes, cutoff }) => {
+    const value = answer[name], word = yes && `${value >= cutoff ? "" : "not "}${yes} · `;
+    const text = typeof value === "string" ? `${value} · ${short(answer[`${name}[${value}]`])}` : word + short(value);
+    return make("p", {}, make("span", {}, name), make("output", {}, text));
+  }));
 }
 show();
+// After Back or a reload, a browser restores the controls with no input event, some of them after pageshow.
+addEventListener("pageshow", () => { show(); setTimeout(show); });
 """
 
 
@@ -104,7 +115,7 @@ def to_page(model: Model) -> str:
     with picture.rendering():
         drawing = diagram.render("svg").decode()
     facts = {
-        "controls": [control._asdict() for control in controls(model, domain.known_inputs(model))],
+        "controls": _controls(model),
         "nodes": {key: name for key, name in diagram.ids.items() if isinstance(name, str)},
         "outputs": list(_outputs(model)),
     }
@@ -129,6 +140,20 @@ def to_page(model: Model) -> str:
 <script type="module">{script}</script>
 </body></html>
 """
+
+
+def _controls(model: Model) -> list[dict[str, Any]]:
+    """One for each column, so that inputs which share one cannot disagree."""
+    columns: dict[str, str] = {}
+    for field in model.encoding.fields:
+        names = [field.name] if field.words else [model.graph.names[at] for at in field.features]
+        columns |= dict(zip(names, field.columns, strict=True))
+    by_column: dict[str, dict[str, Any]] = {}
+    for control in controls(model, domain.known_inputs(model)):
+        column = columns[control.name]
+        if control.words or column not in by_column:
+            by_column[column] = {**control._asdict(), "column": column}
+    return list(by_column.values())
 
 
 def _outputs(model: Model) -> Iterator[dict[str, Any]]:
