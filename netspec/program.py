@@ -10,6 +10,8 @@ from math import inf
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.data.targets import Target
@@ -27,6 +29,8 @@ PRIMITIVES = (
     *("where", "greater", "greater_equal", "less", "less_equal"),
 )
 """What every language has, beside `constant`."""
+NUMERIC: dict[str, Any] = {name: getattr(np, name) for name in PRIMITIVES} | {"constant": float}
+"""The language that works a formula out."""
 
 _DEEPEST = 32
 """Compilers and spreadsheets limit how deep one formula may nest, so a wide node takes several steps."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from netspec.analysis import domain
 from netspec.arrays import Floats
+from netspec.data.encoding import Encoding
 from netspec.model import Model
 
 
@@ -25,6 +26,16 @@ class Control(NamedTuple):
         """The value, if it is one of this control's kind; else where the control starts."""
         fits = value in self.words if self.words else isinstance(value, int | float)
         return value if fits and value is not None else self.start
+
+
+def typical(model: Model, encoding: Encoding) -> tuple[Floats, Floats]:
+    """[input]: a center and a spread, by its words or `range`, else by its scale, else 0 and 1."""
+    low, high = domain.ranges(model)
+    center, spread = np.nan_to_num(encoding.inputs.center), np.nan_to_num(encoding.inputs.spread, nan=1.0)
+    is_stated = low < high
+    return np.where(is_stated, low / 2 + high / 2, center), np.where(
+        is_stated, high / 4 - low / 4, abs(spread)
+    )
 
 
 def controls(model: Model, seen: Floats | None) -> list[Control]:

@@ -14,7 +14,7 @@ from netspec.data.encoding import Field
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.model import Model
-from netspec.program import PRIMITIVES, Number, Program, Term, members, runnable
+from netspec.program import NUMERIC, Number, Program, Term, members, runnable
 from netspec.spec.columns import Input
 
 _MOST_ROWS = 1_048_576
@@ -181,8 +181,7 @@ class _Workbook:
     def _nodes(self) -> list[float]:
         program, graph = Program(self.model, self.encoding), self.model.graph
         results: dict[Term, float] = {}
-        numeric = {name: getattr(np, name) for name in PRIMITIVES}
-        numeric |= {"constant": float, "number": lambda number: number.value, "input": self.case.item}
+        numeric = NUMERIC | {"number": lambda number: number.value, "input": self.case.item}
         with np.errstate(all="ignore"):
             values = program.run(numeric, results.setdefault)
 

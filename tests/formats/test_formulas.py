@@ -130,6 +130,63 @@ def test_sentinels_are_only_quoted_in_formulas():
     assert r"\text{\textless{}/script\textgreater{}" in found.latex()
 
 
+WORLDLY = [
+    "TNF-α",
+    "age≥65",
+    "µg/m³",
+    "CO₂ °C",
+    "Größe é ę",
+    "年齢",
+    "возраст",
+    "x٣",
+    "€ ½ ﬁ ™ ℃",
+    "😀",
+    "e\u0301",
+]
+
+
+def test_latex_spells_letters_and_signs_with_its_own_commands():
+    net = netspec.from_dict({"inputs": WORLDLY, "nodes": {"y": {"from": {"inputs": 1}}}, "outputs": ["y"]})
+    found = formulas(net)
+    for spelled in (r"TNF-\ensuremath{\alpha}", r"age\ensuremath{\geq}65", r"Gr\"{o}{\ss}e", "[U+5E74]"):
+        assert spelled in found.latex()
+    assert "TNF-α" in found._repr_latex_()
+
+
+def test_a_scale_stays_a_difference_when_rounded():
+    inputs = {"year": {"scale": {"center": 2005.25, "spread": 8.5}}}
+    nodes = {"y": {"from": {"year": 1.23456}, "activation": "linear"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["y"]})
+    for derivatives in (False, True):
+        text = formulas(net, derivatives=derivatives).text(3)
+        assert "1.23*u_year" in text
+        for year, wanted in ((2005.25, 0), (2013.75, 1.23456)):
+            exec(text, known := {"year": year})
+            assert known["y"] == pytest.approx(wanted, abs=0.02)
+
+
+@pytest.mark.parametrize("symbols", [False, True])
+@pytest.mark.parametrize(("center", "spread"), [(2005.37, 8.5), (1.7003e9, 2.1e5), (0.33301, 1.1e-5)])
+def test_rounded_numbers_keep_the_digits_that_cancel(center, spread, symbols):
+    nodes = {
+        "h": {"from": {"x": 1 / spread}, "bias": 0.3 - center / spread, "activation": "tanh"},
+        "r": {
+            "from": {"x": center + spread / 3},
+            "combine": "distance",
+            "width": spread,
+            "activation": "gaussian",
+        },
+        "y": {"from": {"h": 1.23456, "r": -0.98765}, "bias": 12345.678, "activation": "linear"},
+    }
+    inputs = {"x": {"range": [center - 2 * spread, center + 2 * spread]}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["y"]})
+    text = formulas(net, symbols=symbols).text(3)
+    for u in (-1.5, 0, 0.7):
+        exec(text, known := BY_HAND | {"x": center + u * spread})
+        wanted = 12345.678 + 1.23456 * math.tanh(u + 0.3) - 0.98765 * math.exp(-((u - 1 / 3) ** 2) / 2)
+        assert known["y"] == pytest.approx(wanted, abs=0.03)
+
+
 def test_latex_compiles(tmp_path):
     latex = shutil.which("pdflatex") or pytest.skip("pdflatex is not installed")
     odd = netspec.from_dict(
@@ -137,6 +194,9 @@ def test_latex_compiles(tmp_path):
     )
     nets = [
         odd,
+        netspec.from_dict(
+            {"name": "β 年", "inputs": WORLDLY, "nodes": {"y": {"from": {"inputs": 1}}}, "outputs": ["y"]}
+        ),
         one_two_one(),
         network("sentinels"),
         network(0).overlay(tables={"outputs": {"mode": False, "yes": False}}),

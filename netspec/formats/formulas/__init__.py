@@ -10,9 +10,12 @@ from math import isnan
 from typing import Any
 
 import sympy
+from sympy.core.parameters import distribute
 
 from netspec.errors import NetspecError, Problem, quoted
+from netspec.formats.controls import typical
 from netspec.formats.formulas.algebra import LANGUAGE, Equations, constant, gradient, is_longer, with_values
+from netspec.formats.formulas.precision import Precision
 from netspec.formats.formulas.printing import Formulas, tex_name
 from netspec.infix import Identifiers
 from netspec.model import Model
@@ -43,7 +46,8 @@ def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) 
         message = f"{outputs:,} outputs and {size:,} numbers make too many derivatives to write out"
         hint = """choose fewer outputs, as with --set 'outputs=["y"]', or use the network's gradient"""
         raise NetspecError(Problem(message, hint))
-    return _Writer(model, symbols, derivatives).formulas()
+    with distribute(False):  # or (year - 2005)/8.5 would become 0.1176*year - 235.9
+        return _Writer(model, symbols, derivatives).formulas()
 
 
 def to_text(
@@ -179,8 +183,18 @@ class _Writer:
         numbers = values if self.symbols else {}
         title, whole = self.model.spec.name or "", self._whole(outputs, nodes)
         symbols = dict(zip(self.graph.names, self.of_node, strict=True))
+        precision = Precision(self.program, *typical(self.model, self.encoding))
         return Formulas(
-            title, symbols, trained, nodes, whole, slopes, numbers, self._meanings(), self.spellings
+            title,
+            symbols,
+            trained,
+            nodes,
+            whole,
+            slopes,
+            numbers,
+            self._meanings(),
+            self.spellings,
+            precision,
         )
 
     def _meanings(self) -> dict[Any, str]:

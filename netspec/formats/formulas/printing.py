@@ -1,6 +1,7 @@
 """A network's equations, and how they are written as text and as LaTeX."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +10,10 @@ from sympy.printing.str import StrPrinter
 
 from netspec.errors import quoted
 from netspec.formats.formulas.algebra import Equations, is_plain
+from netspec.formats.formulas.latex_text import for_any_engine, tex_text
+from netspec.formats.formulas.precision import Precision
 from netspec.infix import escaped
 from netspec.program import Number
-
-_TEX_ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
 
 
 @dataclass(frozen=True)
@@ -39,6 +33,14 @@ class Formulas:
     """What a symbol stands for, where its name does not say."""
     spellings: dict[Any, str]
     """Each symbol in LaTeX."""
+    precision: Precision
+
+    def _rounding(self, digits: int | None) -> Callable[[float], str]:
+        if digits is None:
+            return repr
+        needed = self.precision.digits(digits)
+        # Going through a float keeps 2010 from becoming 2.01e+03.
+        return lambda x: repr(float(f"{x:.{needed.get(abs(x), digits)}g}")).removesuffix(".0")
 
     def _sections(self) -> list[tuple[str, Equations]]:
         titles = ("Numbers", "Nodes", "In one formula", "Partial derivatives")
@@ -47,7 +49,7 @@ class Formulas:
 
     def text(self, digits: int | None = None) -> str:
         """Lines that sympy can read back. Numbers are exact unless `digits` rounds them."""
-        show = _Text(digits).doprint
+        show = _Text(self._rounding(digits)).doprint
         lines = [f"# {quoted(self.title)}"] if self.title else []
         lines += [f"# {symbol.name}: {meaning}" for symbol, meaning in self.meanings.items()]
         for title, equations in self._sections():
@@ -60,10 +62,10 @@ class Formulas:
 
     def latex(self, digits: int | None = None) -> str:
         """A piece of a document that uses amsmath."""
-        printer = _Latex(digits, self.spellings)
-        lines = [rf"\section*{{{_tex(self.title)}}}"] if self.title else []
+        printer = _Latex(self._rounding(digits), self.spellings)
+        lines = [rf"\section*{{{tex_text(self.title)}}}"] if self.title else []
         for symbol, meaning in self.meanings.items():
-            said = re.sub(r'"(.*?)"', r"``\1''", _tex(meaning))
+            said = re.sub(r'"(.*?)"', r"``\1''", tex_text(meaning))
             lines.append(rf"\noindent ${printer.doprint(symbol)}$: {said}\par")
         for title, equations in self._sections():
             lines += [
@@ -72,21 +74,21 @@ class Formulas:
                 " \\\\\n".join(printer.rows(equations)),
                 r"\end{align*}}",
             ]
-        return "\n".join(lines) + "\n"
+        return for_any_engine("\n".join(lines) + "\n")
 
     def _repr_latex_(self) -> str:
-        printer = _Latex(4, self.spellings)
+        printer = _Latex(self._rounding(4), self.spellings)
         rows = [row for _, equations in self._sections() for row in printer.rows(equations)]
         return r"$$\begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$$"
 
 
 class _Text(StrPrinter):  # type: ignore[misc]
-    def __init__(self, digits: int | None) -> None:
+    def __init__(self, rounded: Callable[[float], str]) -> None:
         super().__init__()
-        self.digits = digits
+        self.rounded = rounded
 
     def _print_Float(self, value: Any) -> str:
-        return _rounded(value, self.digits)
+        return self.rounded(float(value))
 
     def _print_Add(self, formula: Any, order: str | None = None) -> Any:
         if len(formula.args) <= 2 or not all(map(is_plain, formula.args)):
@@ -102,12 +104,12 @@ class _Text(StrPrinter):  # type: ignore[misc]
 
 
 class _Latex(LatexPrinter):  # type: ignore[misc]
-    def __init__(self, digits: int | None, spellings: dict[Any, str]) -> None:
+    def __init__(self, rounded: Callable[[float], str], spellings: dict[Any, str]) -> None:
         super().__init__({"symbol_names": spellings, "ln_notation": True, "mul_symbol": r"\,"})
-        self.digits = digits
+        self.rounded = rounded
 
     def _print_Float(self, value: Any) -> str:
-        mantissa, _, power = _rounded(value, self.digits).partition("e")
+        mantissa, _, power = self.rounded(float(value)).partition("e")
         return rf"{mantissa} \cdot 10^{{{int(power)}}}" if power else mantissa
 
     def rows(self, equations: Equations) -> list[str]:
@@ -134,16 +136,8 @@ def _signed(printer: Any, terms: list[Any]) -> list[str]:
     return [first, *(f"- {term[1:].lstrip()}" if term.startswith("-") else f"+ {term}" for term in others)]
 
 
-def _rounded(value: Any, digits: int | None) -> str:
-    return repr(float(value)) if digits is None else f"{float(value):.{digits}g}"
-
-
-def _tex(text: str) -> str:
-    return "".join(_TEX_ESCAPES.get(c, c) for c in escaped(text))
-
-
 def tex_name(name: str) -> str:
     letter, index = name[0], name[1:].removeprefix("[").removesuffix("]")
-    if letter.isascii() and letter.isalpha() and (not index or index.isdecimal()):
+    if name.isascii() and letter.isalpha() and (not index or index.isdecimal()):
         return f"{{{letter}_{{{index}}}}}" if index else letter
-    return rf"\text{{{_tex(name)}}}"
+    return rf"\text{{{tex_text(name)}}}"
