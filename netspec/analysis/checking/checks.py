@@ -7,20 +7,25 @@ import numpy as np
 
 from netspec import rows
 from netspec.analysis import domain
+from netspec.analysis.checking.cases import Domain
 from netspec.analysis.checking.claims import Claim, read_claim
 from netspec.analysis.checking.proofs import search, settle_quickly
 from netspec.analysis.checking.verdict import Verdict
-from netspec.analysis.space import Space
 from netspec.arrays import Floats
+from netspec.data.encoding import Encoding
 from netspec.model import Model
 
 
 def validate_checks(net: Model) -> list[Claim]:
     """Raise for a check that names a word or an input wrongly. It needs no weights and no data."""
+    return _claims(net, net.encoding)
+
+
+def _claims(net: Model, encoding: Encoding) -> list[Claim]:
     if not net.spec.checks:
         return []
-    space = Space.of(net)
-    return [read_claim(net, at, space) for at in range(len(net.spec.checks))]
+    everything = Domain(net, encoding)
+    return [read_claim(everything, at) for at in range(len(net.spec.checks))]
 
 
 def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -> list[Verdict]:
@@ -33,16 +38,19 @@ def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -
         unset = "some weights are unset" if np.isnan(net.values).any() else "a scale or fill is not fitted"
         return [Verdict(name, "waiting", f"waits for training: {unset}") for name in names]
 
+    if claims and net.encoding.unfitted_fills:
+        claims = _claims(net, net.fitted_encoding)
+
     @cache
-    def known() -> Space:
-        return Space.of(net, domain.known_inputs(net) if seen is None else seen)
+    def known() -> Domain:
+        return Domain(net, net.fitted_encoding, domain.known_inputs(net) if seen is None else seen)
 
     verdicts = []
     for at, claim in enumerate(claims):
         verdict = settle_quickly(claim)
         if verdict is None:
             if any(axis.limits == "none" for axis in claim.space.axes):
-                claim = read_claim(net, at, known())
+                claim = read_claim(known(), at)
                 verdict = settle_quickly(claim)
             verdict = verdict or search(claim, effort)
             axes = [claim.space.axes[k] for k in claim.space.declared_order]

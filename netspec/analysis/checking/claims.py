@@ -1,20 +1,22 @@
 """A `[[checks]]` entry as a claim about a space of cases, which can be tried on points and proved on boxes."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any
 
 import numpy as np
 
 from netspec.analysis.checking.bounds import Bounds
+from netspec.analysis.checking.cases import Domain, SpecialCells
+from netspec.analysis.checking.conditions import Condition, read_condition, require_order
 from netspec.analysis.checking.intervals import Interval
-from netspec.analysis.space import FAR, Axis, Space
+from netspec.analysis.origins import best_copy
+from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
 from netspec.model import Model
-from netspec.spec.model import WordSpan
 
 TOLERANCE = 1e-12
 """A miss of this share of the limit, or of 1, is put down to rounding."""
@@ -33,6 +35,8 @@ class Claim:
     most: Floats
     along: int | None = None
     direction: int = 0
+    rising: int | None = None
+    """The input that rises, among those of `along`."""
 
     @property
     def trials(self) -> Space:
@@ -61,6 +65,11 @@ class Claim:
                 # As a rate, so that a search is not drawn to pairs that hardly differ.
                 gap = abs(trials[-1] - trials[self.along])
                 margins = (self.direction * (values[1] - values[0]) + slack) / gap
+                if (axis := self.space.axes[self.along]).codes is not None:
+                    # Two levels may be read as one number, and then the input does not rise.
+                    numbers = axis.codes[axis.features.index(self.rising or 0)]
+                    first, second = numbers[trials[[self.along, -1]].astype(int)]
+                    margins = np.where(first == second, inf, margins)
         return np.where(np.isfinite(values).all(axis=0), margins, -inf)
 
     def holds_on(self, boxes: Interval, *, signs_only: bool = False) -> Bools:
@@ -93,81 +102,82 @@ def _inputs(space: Space, boxes: Interval) -> Interval:
             continue
         places = axis.starts[:, None]
         inside = (axis.below(first) <= places) & (places <= axis.above(last))
+        is_plain = (places == 0) & isinstance(axis, SpecialCells)
         for feature, codes in zip(axis.features, axis.read(axis.starts)[:, :, None], strict=True):
-            low[feature] = np.where(inside, codes, inf).min(axis=0)
-            high[feature] = np.where(inside, codes, -inf).max(axis=0)
+            low[feature] = np.where(inside, np.where(is_plain, low[feature], codes), inf).min(axis=0)
+            high[feature] = np.where(inside, np.where(is_plain, high[feature], codes), -inf).max(axis=0)
     return Interval(low, high)
 
 
-def read_claim(model: Model, number: int, space: Space) -> Claim:
+def read_claim(domain: Domain, number: int) -> Claim:
     """The claim of the spec's check with this number. Axes that cannot matter are held at one value."""
+    model = domain.model
     check, key = model.spec.checks[number], ("checks", number)
-    narrowed: dict[int, Axis] = {}
+    conditions: dict[int, list[Condition]] = {}
     for name, allowed in check.when.items():
-        with _at(model, (*key, "when", name)):
-            for at in space.find(name):
-                narrowed[at] = _narrow(model, narrowed.get(at, space.axes[at]), name, allowed)
-    for at, axis in enumerate(space.axes):
-        # An empty cell is a case too, and its fill may lie outside the range.
-        fill = model.encoding.fill[axis.features[0]]
-        if at not in narrowed and not axis.words and not np.isnan(fill):
-            narrowed[at] = axis.also(fill)
-    space, trend = space.changed(narrowed), check.increasing or check.decreasing
-    spans = {trend.node: None} if trend else check.expect or {}
-    limits = [(node, span) for name, span in spans.items() for node in model.graph.nodes(name).tolist()]
+        with _at(model, where := (*key, "when", name)):
+            named = set(model.graph.nodes(name).tolist())
+            for at in domain.space.find(name):
+                features = [feature for feature in domain.space.axes[at].features if feature in named]
+                condition = read_condition(name, where, features, domain.field_of[features[0]], allowed)
+                conditions.setdefault(at, []).append(condition)
+    trend, along, rising = check.increasing or check.decreasing, None, None
+    trend_key = (*key, "increasing" if check.increasing else "decreasing")
+    with _at(model, (*trend_key, "input")):
+        if trend:
+            along, rising = domain.space.find_one(trend.input), int(model.graph.nodes(trend.input)[0])
+            require_order(domain.field_of[rising])
+        space = domain.cases(conditions, along)
+        if along is not None and rising is not None:
+            space = space.changed({along: _rising(space.axes[along], rising)})
+
+    limits = []
+    for name, span in ({trend.node: None} if trend else check.expect or {}).items():
+        with _at(model, (*trend_key, "node") if trend else (*key, "expect", name)):
+            limits += [(node, span) for node in _with_copies(model, name)]
     nodes = [node for node, _ in limits]
     least = np.array([[-inf if span is None or span.min is None else span.min] for _, span in limits])
     most = np.array([[inf if span is None or span.max is None else span.max] for _, span in limits])
-    matters, along = space.feeding(nodes), None
-    if trend:
-        with _at(model, (*key, "increasing" if check.increasing else "decreasing", "input")):
-            along = space.find_one(trend.input)
-            _require_order(space.axes[along])
-        matters[along] = True
+    matters = space.feeding(nodes) | (np.arange(len(space.axes)) == along)
     idle = {at: axis.only([axis.below(np.zeros(1))]) for at, axis in enumerate(space.axes) if not matters[at]}
-    return Claim(space.changed(idle), nodes, least, most, along, -1 if check.decreasing else 1)
+    return Claim(space.changed(idle), nodes, least, most, along, -1 if check.decreasing else 1, rising)
 
 
 @contextmanager
 def _at(model: Model, key: Key) -> Iterator[None]:
+    """Place the errors that have no key of their own."""
     try:
         yield
     except NetspecError as error:
-        raise SpecError(*(model.source.located(replace(p, key=key)) for p in error.problems)) from None
+        raise SpecError(
+            *(model.source.located(replace(p, key=p.key or key)) for p in error.problems)
+        ) from None
 
 
-def _require_order(axis: Axis) -> None:
-    if not axis.ordered:
-        hint = "give it levels instead, or name its words one by one"
-        raise NetspecError(Problem(f"input {quoted(axis.name)} has categories, which have no order", hint))
+def _with_copies(model: Model, name: str) -> list[int]:
+    """The nodes that a name stands for. In an average of several starts, a hidden node has a copy in each."""
+    graph, nodes = model.graph, model.graph.nodes(name).tolist()
+    if not nodes:
+        raise NetspecError(
+            Problem(f"{quoted(name)} was removed", "remove the check too, or name another node")
+        )
+    group = graph.entry(nodes[0]).name
+    if group in {graph.entry(node).name for node in model.encoding.scored}:
+        return list(nodes)
+    is_copy = re.compile(rf"{re.escape(group)}(@+\d+)+").fullmatch
+    copies = list(filter(is_copy, graph.entries))
+    for copy in copies if copies and best_copy(model) else ():
+        nodes += graph.nodes(copy + name.removeprefix(group)).tolist()
+    return list(nodes)
+
+
+def _rising(axis: Axis, feature: int) -> Axis:
+    """The axis in the order of one of its inputs; others that read the column may order its words otherwise."""
     if axis.size == 1 and axis.limits == "spec":
         message = f"input {quoted(axis.name)} is held at one value, so it cannot rise"
         raise NetspecError(Problem(message, "allow it several values"))
-
-
-def _narrow(model: Model, axis: Axis, name: str, allowed: Any) -> Axis:
-    """What `when` says overrides a range."""
-    node = model.graph.index.get(name)
-    if axis.codes is not None and node is not None and model.graph.label(node) is not None:
-        # One member of a one-hot group, which is 0 or 1.
-        switch = _narrow(model, Axis(name, [node], np.arange(2.0), np.arange(2.0)), "", allowed)
-        on = axis.read(axis.starts)[axis.features.index(node)]
-        kept = axis.starts[switch.below(on) == on]
-    elif not isinstance(allowed, WordSpan):
-        kept = np.array([axis.place(value) for value in allowed])
-    else:
-        if not axis.ordered:
-            _require_order(axis)
-        low, high = (
-            limit if end is None else axis.place(end)
-            for end, limit in ((allowed.min, -FAR), (allowed.max, FAR))
-        )
-        kept = axis.starts[(low <= axis.starts) & (axis.starts <= high)]
-        if not axis.words and low <= high:
-            start = axis.low if allowed.min is None and axis.low <= high else low
-            end = axis.high if allowed.max is None and axis.high >= low else high
-            stated = allowed.min is not None and allowed.max is not None
-            return replace(axis.between(start, end), limits="spec" if stated else axis.limits)
-    if not len(kept):
-        raise NetspecError(Problem(f"no value of {quoted(name)} is allowed here", "is min above max?"))
-    return axis.only(kept)
+    if axis.codes is None:
+        return axis
+    order = np.argsort(axis.codes[axis.features.index(feature)], kind="stable")
+    reordered = replace(axis, words=tuple(axis.words[at] for at in order), codes=axis.codes[:, order])
+    return reordered.only(np.argsort(order)[axis.starts.astype(int)])

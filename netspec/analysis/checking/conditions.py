@@ -1,0 +1,72 @@
+"""One entry of a check's `when`, as a test of the values that its input takes."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from netspec.analysis.space import Axis
+from netspec.arrays import Bools, Floats
+from netspec.data.encoding import Field
+from netspec.data.tables.notation import readings
+from netspec.errors import Key, NetspecError, Problem, quoted
+from netspec.spec.model import WordSpan
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """The `features` take one of the `values`, [feature, value]; or else the one feature lies in a span."""
+
+    name: str
+    key: Key
+    features: list[int]
+    values: Floats | None = None
+    low: float = -inf
+    high: float = inf
+    other_words: frozenset[str] = frozenset()
+    """The input's words that are not listed. Two levels may be read as one number."""
+
+    def allows(self, raw: Floats, axis: Axis) -> Bools:
+        """[case], from the values of the axis's features, [feature, case]."""
+        row = {feature: at for at, feature in enumerate(axis.features)}
+        own = raw[[row[feature] for feature in self.features]]
+        if self.values is None:
+            return np.asarray((self.low <= own[0]) & (own[0] <= self.high))
+        return np.asarray(np.any([(own == value[:, None]).all(axis=0) for value in self.values.T], axis=0))
+
+    def allows_on(self, axis: Axis, points: Floats) -> Bools:
+        raw = np.broadcast_to(axis.read(points), (len(axis.features), len(points)))
+        is_listed = [axis.value(x) not in self.other_words for x in points]
+        return np.asarray(self.allows(raw, axis) & np.array(is_listed, bool))
+
+    def allows_cell(self, cell: str, values: Floats, axis: Axis) -> bool:
+        """By what the cell is read as; or by its text, where `when` lists a code such as -200."""
+        is_listed = not axis.words and self.values is not None and readings(cell).get(".") in self.values[0]
+        return is_listed or bool(self.allows(values[:, None], axis)[0])
+
+
+def read_condition(name: str, key: Key, features: list[int], field: Field, allowed: Any) -> Condition:
+    """`features` are those of `field` that the name stands for in one column."""
+    is_words = bool(field.words) and name == field.name
+    own = Axis(name, features, np.zeros(1), np.zeros(1))
+    if is_words:
+        features = list(field.features)
+        own = Axis(name, features, np.zeros(1), np.zeros(1), field.words, field.encode())
+    if not isinstance(allowed, WordSpan):
+        places = np.array([own.place(value) for value in allowed])
+        others = frozenset(own.words).difference(map(own.value, places))
+        return Condition(name, key, features, own.read(places), other_words=others)
+    if is_words:
+        require_order(field)
+    low, high = (
+        limit if end is None else float(own.read(np.array([own.place(end)]))[0, 0])
+        for end, limit in ((allowed.min, -inf), (allowed.max, inf))
+    )
+    return Condition(name, key, features, low=low, high=high)
+
+
+def require_order(field: Field) -> None:
+    if field.words and not field.numbers:
+        hint = "give it levels instead, or name its words one by one"
+        raise NetspecError(Problem(f"input {quoted(field.name)} has categories, which have no order", hint))
