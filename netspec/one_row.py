@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any
 
 from netspec import infix
+from netspec.data.tables.notation import readings
 from netspec.engine.choice import is_compilable
 from netspec.engine.frames import Scored
 from netspec.model import Model
@@ -35,7 +36,7 @@ def one_row(model: Model) -> OneRow:
     to the usual path with its rules and its messages.
     """
     plan, encoding = model.graph.plan, model.fitted_encoding
-    if plan.edges > _MOST_EDGES or model.spec.data.missing or not is_compilable(plan, Scored()):
+    if plan.edges > _MOST_EDGES or not is_compilable(plan, Scored()):
         return lambda row: None
     names: dict[str, Any] = {**_NAMES, "NUMBERS": (float, int)}
     lines, numbers = [], count()
@@ -48,10 +49,15 @@ def one_row(model: Model) -> OneRow:
                 targets = "".join(f"x{each}, " for each in field.features)
                 lines.append(f"{targets}= words{feature}[row[column{feature}]]")
             else:
+                names[f"empty{feature}"] = empty = {
+                    readings(code).get(".") for code in (*model.spec.data.missing, *field.missing_codes)
+                } - {None}
                 lines.append(f"x{feature} = row[column{feature}]")
                 lines.append(
                     f"if not isinstance(x{feature}, NUMBERS) or x{feature} - x{feature}: return None"
                 )
+                if empty:
+                    lines.append(f"if x{feature} in empty{feature}: return None")
 
     def keep(term: Term, formula: infix.Code) -> infix.Code:
         lines.append(f"{(name := f't{next(numbers)}')} = {formula.text}")

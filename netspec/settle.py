@@ -230,6 +230,8 @@ def _write_outputs(document: Document, model: Model) -> None:
             changes["scale"] = scale
         if len(cutoffs[name]) == 1 and None not in cutoffs[name]:  # the members of a group share the key
             (changes["cutoff"],) = cutoffs[name]
+        if negative := dict.fromkeys(w for t in encoding.targets if t.key[-1] == name for w in t.negative):
+            changes["negative"] = list(negative)
         _update(document, "outputs", name, changes)
 
 

@@ -10,7 +10,7 @@ from netspec.data.tables import fold
 from netspec.data.targets import Target
 from netspec.errors import Key, Problem, quoted, suggest
 from netspec.graph.graph import Graph
-from netspec.spec.columns import Input, Output
+from netspec.spec.columns import EMPTY_WORD, Input, Output
 from netspec.spec.values import word
 
 _POLICIES = ("error", "drop", "mean")
@@ -22,6 +22,8 @@ def field_of(name: str, entry: Input, features: list[int], missing: Any) -> Fiel
     # An input's own `missing = "mean"` is one of its words, if it has that word.
     if policy not in _POLICIES or (entry.missing and policy in map(fold, words)):
         policy = "value"
+    says_own = fold(str(missing)) == "own" and "own" not in map(fold, words)
+    own = words.index(EMPTY_WORD) if EMPTY_WORD in words and (says_own or missing == EMPTY_WORD) else None
     return Field(
         name,
         tuple(entry.columns or [entry.column or name]),
@@ -31,12 +33,26 @@ def field_of(name: str, entry: Input, features: list[int], missing: Any) -> Fiel
         policy,
         tuple(entry.missing_codes),
         entry.unit,
+        own,
     )
 
 
 def fill_of(field: Field, missing: Any, problems: list[Problem]) -> Any:
     key, name = ("inputs", field.name, "missing"), quoted(field.name)
-    if field.words:
+    if field.own is not None:
+        return field.encode()[:, field.own]
+    if fold(str(missing)) == "own" and "own" not in map(fold, field.words):
+        if not field.words:
+            cause, hint = "holds numbers", 'use "mean", "drop" or a number'
+        elif field.numbers:
+            cause, hint = (
+                "has levels, and an empty cell has no place in their order",
+                "make them `categories`",
+            )
+        else:
+            cause, hint = "takes it from [defaults]", 'write missing = "own" on the input itself'
+        problems.append(Problem(f'missing = "own" adds a category, but input {name} {cause}', hint, key))
+    elif field.words:
         codes = {fold(each): at for at, each in enumerate(field.words)}
         codes |= {each: at for at, each in enumerate(field.words)}
         text = str(word(missing))
@@ -72,6 +88,7 @@ def targets_of(graph: Graph, name: str, key: Key, output: Output, row: dict[int,
             class_weights=output.class_weights,
             missing_codes=tuple(output.missing_codes),
             unit=output.unit,
+            negative=tuple(output.negative or ()),
         )
 
 
@@ -93,10 +110,12 @@ def output_faults(
     if block.activation == "softmax":
         if len(nodes) != block.last - block.first:
             yield "is one member of a softmax", f"name the group, {quoted(graph.entry(nodes[0]).name)}", ""
-        for key in sorted(output.model_fields_set & {"positive", "cutoff"}):
+        for key in sorted(output.model_fields_set & {"positive", "negative", "cutoff"}):
             yield f"is a softmax, which takes no {key}", "its members are its classes", key
     elif len(nodes) > 1 and output.column:
         hint = 'make it activation = "softmax", or name each member'
         yield "is a group, and cannot share one column", hint, "column"
+    if output.negative and not output.positive and block.activation != "softmax":
+        yield "has words that mean no, but none that mean yes", "add `positive`", "negative"
     if output.scale not in (None, "none") and (output.positive or block.activation == "softmax"):
         yield "is a class, which cannot be scaled", "remove the scale", "scale"

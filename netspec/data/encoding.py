@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from netspec.arrays import Bools, Floats
+from netspec.arrays import Bools, Floats, Ints
 from netspec.data.scaling import Scaling, weighted_mean
 from netspec.data.tables import Table, fold
 from netspec.data.targets import Target
@@ -29,6 +29,8 @@ class Field(NamedTuple):
     """More words or numbers for an empty cell, beside those of [data]."""
     unit: str | None = None
     """Text that may stand beside each number."""
+    own: int | None = None
+    """Which of the words is the category of empty cells, if they have their own."""
 
     @property
     def levels(self) -> dict[str, float]:
@@ -37,6 +39,11 @@ class Field(NamedTuple):
     def encode(self) -> Floats:
         """[feature, word]: what each word is read as."""
         return np.array([self.numbers], float) if self.numbers else np.eye(len(self.words))
+
+    def codes(self, table: Table) -> Ints:
+        """Each row's position among the words; -1 for an empty cell that is no category of its own."""
+        codes = table.reading(self.missing_codes).codes(self.columns[0], self.words)
+        return codes if self.own is None else np.where(codes < 0, self.own, codes)
 
     def word(self, values: Floats) -> str:
         """The word that is read as these values of the features."""
@@ -59,10 +66,17 @@ class Encoding:
         return list(dict.fromkeys(column for field in self.fields for column in field.columns))
 
     @cached_property
-    def _numbers(self) -> tuple[list[str], list[int]]:
-        fields = [field for field in self.fields if not field.words]
-        pairs = sorted(pair for field in fields for pair in zip(field.features, field.columns, strict=True))
-        return [column for _, column in pairs], [feature for feature, _ in pairs]
+    def _numbers(self) -> list[tuple[Field, list[str], list[int]]]:
+        """Number inputs that are read alike are read in one call: one of them, their columns and features."""
+        alike: dict[object, list[Field]] = {}
+        for field in self.fields:
+            if not field.words:
+                alike.setdefault((field.missing_codes, field.unit), []).append(field)
+        batches = []
+        for fields in alike.values():
+            pairs = sorted(pair for f in fields for pair in zip(f.features, f.columns, strict=True))
+            batches.append((fields[0], [column for _, column in pairs], [feature for feature, _ in pairs]))
+        return batches
 
     @cached_property
     def drops(self) -> list[int]:
@@ -88,18 +102,20 @@ class Encoding:
         table.require(self.input_columns)
         raw: Floats = np.empty((len(self.fill), len(table)))
         problems: list[Problem] = []
-        columns, features = self._numbers
-        try:
+        for field, columns, features in self._numbers:
+            try:
+                numbers = table.reading(field.missing_codes, field.unit).numbers(columns)
+            except DataError as error:
+                problems += error.problems
+                continue
             if len(features) == len(raw):
-                raw = table.numbers(columns)
+                raw = numbers
             else:
-                raw[features] = table.numbers(columns)
-        except DataError as error:
-            problems += error.problems
+                raw[features] = numbers
         for field in self.fields:
             if field.words:
                 try:
-                    codes = table.codes(field.columns[0], field.words)
+                    codes = field.codes(table)
                 except DataError as error:
                     problems += error.problems
                     continue
@@ -120,9 +136,8 @@ class Encoding:
             for column, feature in zip(field.columns, field.features, strict=False):
                 if field.missing == "error" and (count := int(empty[feature].sum())):
                     more = f" (here and in {count - 1:,} more rows)" if count > 1 else ""
-                    hint = (
-                        f'fill it in, or give input {quoted(field.name)} missing = "mean", "drop" or a value'
-                    )
+                    usual = "own" if field.words and not field.numbers else "mean"
+                    hint = f'fill it in, or give input {quoted(field.name)} missing = "{usual}", "drop" or a value'
                     problems.append(
                         table.problem(int(empty[feature].argmax()), column, f"is empty{more}", hint)
                     )
@@ -138,6 +153,10 @@ class Encoding:
     def prepare(self, raw: Floats) -> Floats:
         """The inputs as the network sees them."""
         return self.inputs.apply(self.filled(raw))
+
+    def with_labels(self, table: Table) -> "Encoding":
+        """Take the words that mean no from the table that is trained on, so that any other is an error."""
+        return replace(self, targets=tuple(target.with_labels(table) for target in self.targets))
 
     def fitted(self, raw: Floats, targets: Floats, weight: Floats) -> "Encoding":
         """Fit the scales and fills that are still open, on training rows."""

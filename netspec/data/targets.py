@@ -6,9 +6,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from netspec.arrays import Floats, Ints
+from netspec.data.misspellings import is_misspelling
 from netspec.data.tables import Table
 from netspec.data.tables.notation import meaning, readings
-from netspec.errors import DataError, Key, Problem, quoted, suggest
+from netspec.errors import DataError, Key, Problem, listed, quoted, suggest
+
+_MOST_NEGATIVE = 1000
+_MOST_PROBLEMS = 5
 
 
 class Target(NamedTuple):
@@ -27,6 +31,8 @@ class Target(NamedTuple):
     class_weights: Mapping[str, float] | Literal["balanced"] | None
     missing_codes: tuple[str, ...] = ()
     unit: str | None = None
+    negative: tuple[str, ...] = ()
+    """The words that mean no. With none, all but the positive ones do."""
 
     @property
     def no(self) -> float:
@@ -38,6 +44,7 @@ class Target(NamedTuple):
 
         In a `complete` table, a word of the spec that never occurs is a mistake.
         """
+        table = table.reading(self.missing_codes, self.unit)
         if self.classes:
             codes, words = table.codes(self.column, self.classes), list(self.classes)
             values = np.where(codes < 0, np.nan, codes == np.arange(len(words))[:, None])
@@ -45,6 +52,7 @@ class Target(NamedTuple):
             codes, words = self._words(table)
             if complete:
                 self._require(self.positive, words, "positive")
+            self._refuse_strays(table, codes, words)
             yes = {meaning(word) for word in self.positive}
             coded = [1.0 if meaning(word) in yes else self.no for word in words]
             values = np.array([*coded, np.nan])[None, codes]
@@ -60,11 +68,61 @@ class Target(NamedTuple):
         return values, np.array([*(stated.get(meaning(word), 1.0) for word in words), 1.0])[codes]
 
     def _words(self, table: Table) -> tuple[Ints, list[str]]:
-        """As `Table.words`, but a positive word such as NA is not taken for an empty cell."""
+        """As `Table.words`, but a word of the spec such as NA is not taken for an empty cell."""
         _, words = table.words(self.column)
         _, texts = table.words(self.column, markers=False)
-        known = [*words, *(text for text in texts if text in self.positive and text not in words)]
+        stated = {*self.positive, *self.negative}
+        known = [*words, *(text for text in texts if text in stated and text not in words)]
         return table.codes(self.column, known), known
+
+    def _refuse_strays(self, table: Table, codes: Ints, words: list[str]) -> None:
+        """A word that was not meant as a no must not silently become one."""
+        counts, meanings = np.bincount(codes + 1, minlength=len(words) + 1)[1:], list(map(meaning, words))
+        stated = {meaning(word) for word in (*self.positive, *self.negative)}
+        yes = {
+            word: int(counts[[meaning(word) == m for m in meanings]].sum()) for word in self.positive if words
+        }
+        problems = []
+        for code, word in enumerate(words):
+            if meanings[code] in stated:
+                continue
+            near = [other for other, count in yes.items() if is_misspelling(word, counts[code], other, count)]
+            if near:
+                cause = f"would count as no, but is nearly {quoted(near[0])}"
+            elif self.negative:
+                cause = f"is neither yes ({listed(self.positive)}) nor no ({listed(self.negative)})"
+            else:
+                continue
+            hint = f"correct it, or list it in `positive`, `negative` or `missing_codes` of output {quoted(self.name)}"
+            row = int(np.argmax(codes == code))
+            problems.append(table.problem(row, self.column, f"{quoted(word[:80])} {cause}", hint))
+            if len(problems) == _MOST_PROBLEMS:
+                break
+        if problems:
+            raise DataError(*problems)
+
+    def with_labels(self, table: Table) -> "Target":
+        """With the other words of the table as `negative`, if it has none yet."""
+        if not self.positive or self.negative or table.find(self.column) is None:
+            return self
+        yes = {meaning(word) for word in self.positive}
+        _, words = self._words(table.reading(self.missing_codes))
+        others = {meaning(word): word for word in sorted(words) if meaning(word) not in yes}
+        return self._replace(negative=tuple(others.values())) if len(others) <= _MOST_NEGATIVE else self
+
+    def describe_labels(self) -> list[str]:
+        """A sentence on what counts as yes and as no, once that is known."""
+        if not self.negative:
+            return []
+        yes = {meaning(word) for word in self.positive}
+        no = [word for word in self.negative if meaning(word) not in yes]
+        return [
+            f"In column {quoted(self.column)}, yes is {listed(self.positive, 16)}; no is {listed(no, 16)}."
+        ]
+
+    def unlabelled(self, values: Floats) -> int:
+        """How many rows of an array of targets have no label for this output."""
+        return int(np.isnan(values[self.rows[0]]).sum())
 
     def _numbers(self, table: Table) -> Floats:
         try:

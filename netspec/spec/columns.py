@@ -21,6 +21,9 @@ from netspec.spec.values import (
     word,
 )
 
+EMPTY_WORD = "(empty)"
+"""The member that `missing = "own"` adds to an input's categories."""
+
 LossName = Annotated[str, one_of(loss_names, "a loss")]
 Amount = Annotated[float, Field(ge=0)]
 Column = Annotated[str, BeforeValidator(word, json_schema_input_type=str | int)]
@@ -33,6 +36,14 @@ class Drawn(Section):
     """Shown as a tooltip."""
     cluster: str | None = None
     """Nodes with the same cluster are boxed together."""
+
+
+def with_empty_word(categories: list[Any], missing: Any) -> list[Any]:
+    """The members of an input. Where "own" is one of its words, as of a home, `missing` means that word."""
+    taken = {str(each).strip().casefold() for each in categories}
+    if str(missing).strip().casefold() == "own" and not taken & {"own", EMPTY_WORD}:
+        return [*categories, EMPTY_WORD]
+    return categories
 
 
 def _levels(value: Any) -> Any:
@@ -58,7 +69,7 @@ class Input(Drawn):
     scale: Scale | None = None
     """The network sees (x - center) / spread, and weights refer to that. Default: the data's own units."""
     missing: Missing | None = None
-    """What to do with an empty cell: "error", "drop", "mean", or a value."""
+    """What to do with an empty cell: "error", "drop", "mean", "own" (a category of its own), or a value."""
     missing_codes: Words = []
     """More words or numbers for an empty cell, in this input's columns only."""
     unit: str | None = None
@@ -71,6 +82,7 @@ class Input(Drawn):
         self.at_most_one("levels", "categories", "columns")
         self.at_most_one("columns", "column")
         self.at_most_one("levels", "categories", "range")
+        self.at_most_one("levels", "categories", "unit")
         if self.range and self.range[0] > self.range[1]:
             raise refuse("has a range that runs backwards", "write [low, high]", at="range")
         members = len(self.labels or "1")
@@ -84,11 +96,11 @@ class Input(Drawn):
     @property
     def labels(self) -> list[str] | None:
         """Of the members, if this is a group."""
-        return self.categories or self.columns
+        return with_empty_word(self.categories, self.missing) if self.categories else self.columns
 
     @property
     def words(self) -> list[str] | None:
-        return list(self.levels) if self.levels else self.categories
+        return list(self.levels) if self.levels else self.categories and self.labels
 
 
 def _class_weights(value: Any) -> Any:
@@ -110,6 +122,8 @@ class Output(Section):
     """The column of targets. Default: the node's name."""
     positive: SomeWords | None = None
     """The words that mean 1."""
+    negative: SomeWords | None = None
+    """The words that mean no; any other is then an error. Default: all others. Training writes those it saw."""
     cutoff: float | None = None
     """The value from which the answer is yes. Default: 0.5."""
     missing_codes: Words = []

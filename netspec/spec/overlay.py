@@ -9,6 +9,7 @@ from typing import Any, TypeGuard
 
 from netspec import limits
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
+from netspec.spec.columns import with_empty_word
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
 from netspec.spec.values import as_table, is_one_to_one
@@ -256,6 +257,8 @@ class _Overlay:
         if not isinstance(entry, dict):
             return None
         labels = entry.get("categories") or entry.get("columns") or entry.get("members")
+        if isinstance(labels, list) and entry.get("categories"):
+            return with_empty_word(labels, entry.get("missing"))
         size = entry.get(
             "size", self.default_size if name in self.nodes and name not in self.outputs else None
         )

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from netspec.data.tables.cells import Cells, texts_among
 from netspec.data.tables.spelling import fold
+from netspec.data.tables.units import split_unit
 
 EVIDENCE_ROWS = 10_000
 
@@ -45,9 +46,15 @@ class Notation:
     that the file is of the kind that spreadsheets write where 1.200 means twelve hundred.
     """
 
-    def __init__(self, columns: Sequence[Cells], semicolons: bool = False) -> None:
+    def __init__(self, columns: Sequence[Cells], semicolons: bool = False, units: bool = False) -> None:
         self._columns = columns
         self._semicolons = semicolons
+        self._units = units
+
+    @cached_property
+    def with_units(self) -> "Notation":
+        """The same, with numbers that have a unit among the evidence."""
+        return Notation(self._columns, self._semicolons, units=True)
 
     def mark(self, column: int) -> str | None:
         """The mark by which this column's plain numbers can be read without a closer look."""
@@ -71,6 +78,8 @@ class Notation:
         heads = [texts_among(cells, EVIDENCE_ROWS) for cells in self._columns]
         if not self._semicolons and not any("," in "".join(texts) for texts in heads):
             return None
+        if self._units:
+            heads = [[split_unit(text)[0] for text in dict.fromkeys(texts)] for texts in heads]
         own = [_marks(texts) for texts in heads]
         anywhere = "".join(set("".join(own)))
         return [marks or anywhere for marks in own]

@@ -1,6 +1,7 @@
 """Named columns that know where each row came from, read as numbers or as words."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from math import isfinite, nan
@@ -16,6 +17,7 @@ from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.notation import Notation, readings
 from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
+from netspec.data.tables.units import split_unit, unit_key
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
 
 EMPTY = -1
@@ -42,8 +44,22 @@ class Table:
         self._request = request
         self._notation = notation
         self._exact = {name: column for column, name in enumerate(self.names)}
-        self._missing = {fold(word) for word in request.missing}
-        self._missing_numbers = [n for word in request.missing if (n := readings(word).get(".")) is not None]
+        self._set_rules(request.missing, None)
+
+    def _set_rules(self, missing: Sequence[str], unit: str | None) -> None:
+        self._missing = {fold(word) for word in missing}
+        self._missing_numbers = [n for word in missing if (n := readings(word).get(".")) is not None]
+        self._unit = unit
+
+    def reading(self, missing: Sequence[str] = (), unit: str | None = None) -> "Table":
+        """The same rows, read with more words for an empty cell, and with a unit that numbers may carry."""
+        if not missing and not unit:
+            return self
+        view = copy(self)
+        view._request = self._request._replace(missing=(*self._request.missing, *missing))
+        view._set_rules(view._request.missing, unit or self._unit)
+        view._notation = self._notation.with_units if unit else self._notation
+        return view
 
     def __len__(self) -> int:
         return len(self._piece.lines)
@@ -105,6 +121,10 @@ class Table:
                 raise DataError(*problems)
         if self._missing_numbers:
             values[np.isin(values, self._missing_numbers)] = nan
+            for at, column in enumerate(columns):
+                kind = getattr(self._piece.columns[column], "dtype", None)
+                if isinstance(kind, np.dtype) and kind.kind == "f":  # -999.9 is another number in 32 bits
+                    values[at, np.isin(values[at], np.array(self._missing_numbers, kind))] = nan
         return values
 
     def times(self, name: str) -> Floats:
@@ -202,7 +222,7 @@ class Table:
     def _rows(self, rows: Ints | slice) -> "Table":
         columns = [picked(cells, rows) for cells in self._piece.columns]
         piece = replace(self._piece, columns=columns, lines=self._piece.lines[rows])
-        return Table(piece, self._request, self._notation)
+        return Table(piece, self._request, self._notation).reading(unit=self._unit)
 
     def problem(self, row: int, name: str | None, message: str, hint: str = "") -> Problem:
         """A problem placed at the line of the file, or the row of the sheet, that `row` came from."""
@@ -253,6 +273,11 @@ class Table:
         if self._is_empty(text):
             return nan
         numbers = self._candidates(cell, column)
+        digits, unit = (text, "") if numbers else split_unit(text)
+        if unit and self._unit and unit_key(unit) == unit_key(self._unit):
+            numbers, text = self._candidates(digits, column), digits
+            if "," in digits and unit[-1] in "$£¥":  # where these are used, a comma groups thousands
+                numbers = sorted(numbers, key=abs)[-1:]
         if len(numbers) > 1:
             small, large = map(spelled, sorted(numbers, key=abs))
             raise _BadCell(
@@ -263,10 +288,16 @@ class Table:
             return numbers[0]
         if numbers or fold(text).lstrip("+-") in ("inf", "infinity", "∞"):
             raise _BadCell("is not a finite number", "correct it, or leave the cell empty")
+        if unit and self._unit:
+            raise _BadCell(
+                f"is not a number in {quoted(self._unit)}", "correct it, or convert it to that unit"
+            )
         if any(map(str.isdigit, text)):
-            hint = "write a plain number such as -12.5, with no unit, brackets or remark"
+            hint = "write a plain number such as -12.5, with no brackets or remark"
+            if unit and unit[0] not in "<>≤≥~#":
+                hint += f"; if the whole column is in {quoted(unit)}, state it as the `unit` of its input or output"
         else:
-            hint = "correct it; if it stands for an empty cell, add it to `missing` in [data]"
+            hint = "correct it; if it stands for an empty cell, add it to its input's or output's `missing_codes`"
         raise _BadCell("is not a number", hint)
 
     def _read(
