@@ -1,6 +1,6 @@
 """A model as a networkx graph that says all there is to say, so that `from_networkx` can rebuild it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isfinite, isnan
 from typing import Any
 
@@ -58,6 +58,7 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]
         entry = model.graph.entries[field.name].settings
         assert isinstance(entry, Input)
         shared: Attributes = {"column": entry.column, "range": entry.range and list(entry.range)}
+        shared |= {"unit": field.unit, "missing_codes": _missing_codes(model, field.missing_codes)}
         if entry.categories:
             shared["one_hot"] = True
         if field.numbers != tuple(range(len(field.numbers))):
@@ -72,7 +73,13 @@ def _outputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes
         for node in model.graph.nodes(name).tolist():
             stated = {key: getattr(output, key) for key in sorted(output.model_fields_set - {"scale"})}
             copied = {key: v.copy() if isinstance(v, list | dict) else v for key, v in stated.items()}
+            copied["missing_codes"] = _missing_codes(model, output.missing_codes)
             yield node, copied | _scale(encoding.outputs, row[node])
+
+
+def _missing_codes(model: Model, own: Sequence[str]) -> list[str] | None:
+    """With those of [data], which a graph does not have."""
+    return list(dict.fromkeys([*model.spec.data.missing, *own])) or None
 
 
 def _pull(model: Model, slot: int, sign: int) -> Attributes:

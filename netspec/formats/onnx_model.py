@@ -1,6 +1,6 @@
 """A network as an ONNX model. It works on whole blocks of nodes, as arrays of [node, row]."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -11,8 +11,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 from netspec.arrays import Ints
 from netspec.data.encoding import Field
+from netspec.data.tables.notation import meaning
+from netspec.data.tables.spelling import MARKERS, by_fold, fold
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, listed
+from netspec.formats.empty_cells import missing_codes
 from netspec.graph.plan import Block
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
@@ -49,6 +52,27 @@ _MOST_PER_ROW, _BATCH_VALUES = 1024, 2**20
 def to_onnx(model: Model) -> bytes:
     """An input for each column, of doubles or strings, and an output for each column that `predict` gives."""
     return _Builder(model).build()
+
+
+def _spellings(words: Sequence[str], codes: Sequence[str]) -> dict[str, int]:
+    """Texts to their positions among the words; an empty cell comes after the last.
+
+    ONNX's own way to ignore letter case depends on the machine's locales, so the usual cases are listed.
+    """
+    meanings: dict[str | float, list[int]] = {}
+    for at, word in enumerate(words):
+        meanings.setdefault(meaning(word), []).append(at)
+    folded, found = by_fold(words), {}
+    usual = [
+        case(text) for text in (*words, *codes) for case in (str.lower, str.upper, str.title, str.capitalize)
+    ]
+    floats = [repr(number) for text in (*words, *codes) if isinstance(number := meaning(text), float)]
+    empty = {"", *MARKERS, *(text for text in (*usual, *floats) if meaning(text) in map(meaning, codes))}
+    for text in sorted({*usual, *floats, *empty}):
+        matches = folded.get(fold(text)) or meanings.get(meaning(text)) or [len(words)] * (text in empty)
+        if len(matches) == 1:
+            found[text] = matches[0]
+    return found | {word: at for at, word in enumerate(words)}
 
 
 class _Builder:
@@ -188,21 +212,24 @@ class _Builder:
 
     def _field(self, field: Field, first_axis: str) -> list[str]:
         fill = self.encoding.fill[list(field.features)]
+        codes = missing_codes(self.model, field)
         if not field.words:
-            columns = [
-                c if np.isnan(f) else self.op("Where", self._is_nan(c), self.constant(f), c)
-                for c, f in zip(field.columns, fill, strict=True)
-            ]
+            columns = [self._filled(c, f, codes.numbers) for c, f in zip(field.columns, fill, strict=True)]
             return [self.op("Unsqueeze", column, first_axis) for column in columns]
-        keys = list(dict.fromkeys([*field.words, ""]))
+        spellings = _spellings(field.words, codes.words)
         labels: dict[str, Any] = {
-            "keys_strings": keys,
-            "values_int64s": range(len(keys)),
+            "keys_strings": list(spellings),
+            "values_int64s": list(spellings.values()),
             "default_int64": len(field.words) + 1,
         }
         code = self.op("LabelEncoder", field.columns[0], domain="ai.onnx.ml", **labels)
         table = np.column_stack([field.encode(), fill, np.full(len(fill), np.nan)])
         return [self.op("Gather", self.constant(table), code, axis=1)]
+
+    def _filled(self, x: str, fill: float, codes: list[float]) -> str:
+        for code in codes:
+            x = self.op("Where", self.op("Equal", x, self.constant(code)), self.constant(np.nan), x)
+        return x if np.isnan(fill) else self.op("Where", self._is_nan(x), self.constant(fill), x)
 
     def _is_nan(self, x: str) -> str:
         return self.op("Not", self.op("Equal", x, x))

@@ -3,19 +3,24 @@
 import io
 import re
 from collections import Counter
-from math import floor, isnan, log10
-from typing import Any
+from collections.abc import Sequence
+from math import floor, isfinite, isnan, log10, ulp
+from typing import Any, NamedTuple
 
 import numpy as np
 import xlsxwriter
 
 from netspec import infix
 from netspec.data.encoding import Field
+from netspec.data.tables.notation import readings
+from netspec.data.tables.spelling import MARKERS
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted
+from netspec.formats import cell_formulas
+from netspec.formats.controls import typical
+from netspec.formats.empty_cells import missing_codes
 from netspec.model import Model
 from netspec.program import NUMERIC, Number, Program, Term, members, runnable
-from netspec.spec.columns import Input
 
 _MOST_ROWS = 1_048_576
 _HUGE = "1E+300"
@@ -39,12 +44,27 @@ _HEADINGS = {
     "Nodes": ("Node", "Value", "Name in formulas"),
     "Steps": ("Step", "Value", "Name in formulas"),
     "Numbers": ("Number", "Value"),
-    "Words": ("Word", "Read as", "Of"),
+    "Words": ("Word", "Read as", "Of", "As a number"),
 }
+
+
+class _Entry(NamedTuple):
+    """A cell to type in, and the steps that read it."""
+
+    row: int
+    cell: str
+    number: str
+    is_empty: str
 
 
 def to_xlsx(model: Model) -> bytes:
     return _Workbook(model).content.getvalue()
+
+
+def _runs(rows: list[int]) -> list[tuple[int, int]]:
+    """The first and the last of each run of consecutive rows."""
+    ordered = np.sort(rows)
+    return [(run[0], run[-1]) for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)]
 
 
 class _Workbook:
@@ -52,7 +72,7 @@ class _Workbook:
 
     def __init__(self, model: Model) -> None:
         self.model, self.encoding, self.content = model, runnable(model), io.BytesIO()
-        if model.graph.plan.size + 2 * model.graph.plan.inputs >= _MOST_ROWS:
+        if model.graph.plan.size + 4 * model.graph.plan.inputs >= _MOST_ROWS:
             message = f"the network has more numbers than a sheet has rows ({_MOST_ROWS:,})"
             raise NetspecError(Problem(message, "export it as .onnx"))
         self.book = xlsxwriter.Workbook(self.content, {"in_memory": True})
@@ -60,16 +80,17 @@ class _Workbook:
         self.rows, self.ties = Counter[str](), list(model.graph.slots.ties)
         self.names = infix.Identifiers(_LIKE_A_CELL.match)
         self.node_names = [self.names.new(name) for name in model.graph.names]
+        self.node_rows: dict[int, int] = {}
         self.headings = [
             self.book.add_format({"bold": True, "bottom": 1, "align": side, "indent": k // 2})
-            for k, side in enumerate(("left", "right", "left"))
+            for k, side in enumerate(("left", "right", "left", "left"))
         ]
         entry = {"bg_color": "#FFF8DC", "border": 1, "border_color": "#BBBBBB", "align": "right"}
         self.number_entry = self.book.add_format(entry)
         self.word_entry = self.book.add_format({**entry, "num_format": "@"})
         self.right = self.book.add_format({"align": "right"})
         for name, sheet in self.sheets.items():
-            for column, width in enumerate((46 if name == "Numbers" else 30, 16, 30)):
+            for column, width in enumerate((46 if name == "Numbers" else 30, 16, 30, 16)):
                 sheet.set_column(column, column, width)
             sheet.fit_to_pages(1, 0)
             if _HEADINGS[name]:
@@ -77,17 +98,26 @@ class _Workbook:
                 sheet.freeze_panes(1, 0)
 
         self.case = np.zeros(model.graph.plan.inputs)
+        self.center, self.spread = typical(model, self.encoding)
+        self.markers, _ = self._words("an empty cell", sorted(MARKERS), [None] * len(MARKERS))
+        self.codes: dict[tuple[str, ...], tuple[str, str]] = {}
         title = self.book.add_format({"bold": True, "font_size": 14})
         self._text("Network", self._next_row("Network"), 0, model.spec.name or "Network", title)
         self._next_row("Network")
-        self._heading("Network", "Input", "Value", "If empty")
+        self._heading("Network", "Input", "Value", "If empty", "Unit")
         for field in self.encoding.fields:
             (self._word_input if field.words else self._number_inputs)(field)
         values = self._nodes()
         self._next_row("Network")
         self._heading("Network", "Output", "Value")
+        # As in `predict`, a case has all of its outputs or none.
+        needed = [*range(model.graph.plan.inputs), *self.encoding.scored]
+        counts = " + ".join(
+            f"COUNT(Nodes!$B${a}:$B${b})" for a, b in _runs([self.node_rows[n] for n in needed])
+        )
+        has_answer = self._step("the case has an answer", f"({counts} = {len(needed)}) * 1", 1)
         for target in self.encoding.targets:
-            self._output(target, values)
+            self._output(target, values, has_answer)
         self.book.close()
 
     def _next_row(self, sheet: str) -> int:
@@ -116,55 +146,79 @@ class _Workbook:
             self.book.define_name(name, f"={sheet}!$B${row + 1}")
         return row
 
-    def _words(self, owner: str, words: Any, numbers: Any) -> tuple[str, str]:
+    def _words(self, owner: str, words: Sequence[str], numbers: Sequence[float | None]) -> tuple[str, str]:
         """List words with their numbers, and give the range of each."""
         first = self.rows["Words"] + 1
         for word, number in zip(words, numbers, strict=True):
             row = self._next_row("Words")
             self._text("Words", row, 0, word)
-            self.sheets["Words"].write_number(row, 1, number)
             self._text("Words", row, 2, owner)
+            for column, value in ((1, number), (3, readings(word).get("."))):
+                if value is not None and isfinite(value):
+                    self.sheets["Words"].write_number(row, column, value)
         last = self.rows["Words"]
-        return f"Words!$A${first}:$A${last}", f"Words!$B${first}:$B${last}"
+        return f"Words!$A${first}:$A${last}", f"Words!$D${first}:$D${last}"
 
-    def _entry(self, label: str, if_empty: str) -> tuple[int, str]:
+    def _step(self, label: str, formula: str, value: Any) -> str:
+        return f"Steps!$B${self._formula('Steps', label, formula, value) + 1}"
+
+    def _entry(self, field: Field, label: str, if_empty: str, value: str | float) -> _Entry:
         row = self._next_row("Network")
-        self._text("Network", row, 0, label)
-        self._text("Network", row, 2, if_empty)
-        return row, f"Network!$B${row + 1}"
+        cell, unit = f"Network!$B${row + 1}", field.unit and f"Network!$D${row + 1}"
+        for column, text in ((0, label), (2, if_empty), (3, field.unit or "")):
+            self._text("Network", row, column, text)
+        if isinstance(value, str):
+            self._text("Network", row, 1, value, self.word_entry)
+        else:
+            # In any other format, a spreadsheet turns a typed 13.5% into 0.135.
+            style = self.word_entry if "%" in (field.unit or "") else self.number_entry
+            self.sheets["Network"].write_number(row, 1, value, style)
+        stored = readings(value).get(".", "") if isinstance(value, str) else value
+        number = self._step(f"{label}, as a number", cell_formulas.number(cell, unit), stored)
+        words = tuple(missing_codes(self.model, field).words)
+        if words and words not in self.codes:
+            self.codes[words] = self._words("a missing code", words, [None] * len(words))
+        is_empty = cell_formulas.is_empty(cell, number, self.markers, self.codes.get(words))
+        return _Entry(row, cell, number, self._step(f"{label}, is empty", f"{is_empty} * 1", 0))
 
-    def _read(self, node: int, cell: str, is_good: str, formula: str, value: float) -> None:
-        fill = float(self.encoding.fill[node])
-        otherwise = "NA()" if isnan(fill) else f'IF({cell} = "", {fill!r}, NA())'
+    def _fill(self, node: int) -> str:
+        return "NA()" if isnan(fill := float(self.encoding.fill[node])) else repr(fill)
+
+    def _read(self, node: int, formula: str, value: float) -> None:
         self.case[node] = value
-        reading = f"IF({is_good}, {formula}, {otherwise})"
-        self._formula("Nodes", self.model.graph.names[node], reading, value, self.node_names[node])
+        self._node(node, formula, value)
+
+    def _node(self, node: int, formula: str, value: float) -> None:
+        row = self._formula("Nodes", self.model.graph.names[node], formula, value, self.node_names[node])
+        self.node_rows[node] = row + 1
 
     def _word_input(self, field: Field) -> None:
         fill = self.encoding.fill[list(field.features)]
-        row, cell = self._entry(field.name, "" if np.isnan(fill).any() else field.word(fill))
+        entry = self._entry(
+            field, field.name, "" if np.isnan(fill).any() else field.word(fill), field.words[0]
+        )
         first = self.rows["Words"] + 1
         words, numbers = self._words(field.name, field.words, field.numbers or [1] * len(field.words))
-        self._text("Network", row, 1, field.words[0], self.word_entry)
-        self.sheets["Network"].data_validation(row, 1, row, 1, {"validate": "list", "source": f"={words}"})
-        # MATCH would take * and ? in a word for wildcards.
-        is_known = f"SUMPRODUCT(EXACT({words}, {cell}) * 1) = 1"
+        rule = {"validate": "list", "source": f"={words}"}
+        self.sheets["Network"].data_validation(entry.row, 1, entry.row, 1, rule)
+        position = f"IFERROR({cell_formulas.position(entry.cell, entry.number, words, numbers)}, 0)"
+        row = self._step(f"{field.name}, row in Words", position, first)
         for at, node in enumerate(field.features):
-            level = f"SUMPRODUCT(EXACT({words}, {cell}) * {numbers})"
-            formula = level if field.numbers else f"EXACT(Words!$A${first + at}, {cell}) * 1"
-            self._read(node, cell, is_known, formula, field.numbers[0] if field.numbers else float(at == 0))
+            known = f"INDEX(Words!$B:$B, {row})" if field.numbers else f"({row} = {first + at}) * 1"
+            formula = f"IF({row} > 0, {known}, IF({entry.is_empty}, {self._fill(node)}, NA()))"
+            self._read(node, formula, field.numbers[0] if field.numbers else float(at == 0))
 
     def _number_inputs(self, field: Field) -> None:
-        graph, switches = self.model.graph, self.model.graph.plan.mask
-        entry = graph.entries[field.name].settings
-        span = entry.range if isinstance(entry, Input) else None
+        graph, codes = self.model.graph, missing_codes(self.model, field).numbers
         for node in field.features:
-            fill, scaling = self.encoding.fill[node], self.encoding.inputs
-            middle = round(float(scaling.center[node]), 2 - floor(log10(abs(scaling.spread[node]))))
-            row, cell = self._entry(graph.names[node], "" if isnan(fill) else f"{fill:g}")
-            value = 1.0 if node in switches else sum(span) / 2 if span else middle
-            self.sheets["Network"].write_number(row, 1, value, self.number_entry)
-            self._read(node, cell, f"ISNUMBER({cell})", cell, value)
+            fill, spread = self.encoding.fill[node], float(self.spread[node])
+            value = round(float(self.center[node]), 2 - floor(log10(spread)))
+            value = 1.0 if node in graph.plan.mask else value
+            while value in codes:
+                value += max(spread, ulp(value))
+            entry = self._entry(field, graph.names[node], "" if isnan(fill) else f"{fill:g}", value)
+            known = f"IF(ISNUMBER({entry.number}), {entry.number}, NA())"
+            self._read(node, f"IF({entry.is_empty}, {self._fill(node)}, {known})", value)
 
     def _number(self, number: Number) -> infix.Code:
         graph, row = self.model.graph, self._next_row("Numbers")
@@ -190,7 +244,7 @@ class _Workbook:
             if term.role == "shift":  # with no member offered there is no answer
                 text = f"IF({text} < -{_HUGE} / 2, NA(), {text})"
             if term is program.shown[term.node]:
-                self._formula("Nodes", label, text, results[term], name)
+                self._node(term.node, text, results[term])
             else:
                 name = self.names.new(f"{name[:50]}_{term.role}")
                 self._formula("Steps", f"{label}, {term.role}", text, max(results[term], -float(_HUGE)), name)
@@ -200,7 +254,7 @@ class _Workbook:
         program.run(infix.language(_CALLS, _HUGE) | leaves, keep)
         return values
 
-    def _output(self, target: Target, values: list[float]) -> None:
+    def _output(self, target: Target, values: list[float], has_answer: str) -> None:
         nodes, classes = members(self.encoding, target)
         if classes:
             words, _ = self._words(target.name, classes, range(1, len(classes) + 1))
@@ -212,4 +266,4 @@ class _Workbook:
             )
         for node in nodes:
             label = self.model.graph.names[node] if classes else target.name
-            self._formula("Network", label, self.node_names[node], values[node])
+            self._formula("Network", label, f"IF({has_answer}, {self.node_names[node]}, NA())", values[node])

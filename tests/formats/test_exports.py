@@ -127,11 +127,29 @@ def test_modules_read_a_case_as_netspec_does_and_name_what_is_wrong(run_module):
         assert words in message
 
 
+def test_modules_match_a_key_in_any_letter_case_and_refuse_a_misspelt_one(run_module):
+    inputs = {"income": {"missing": 3}, "age": {"missing": 40, "column": "years old"}}
+    nodes = {"y": {"from": {"income": 1, "age": 100}, "activation": "linear"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["y"]})
+    good = [
+        {"Income": 5},
+        {"income": 5, "y": 0},
+        {"income": 5, "Years  Old": 40, "id": 7},
+        {"income": 5, "AGE": 40},
+    ]
+    predicted, _ = run_module(net, [*good, {"incme": 5}, {"Income": 5, "INCOME": 6}])
+    assert predicted[:4] == ({"y": 4005},) * 4
+    assert "there is no input" in predicted[4]
+    assert "incme" in predicted[4]
+    assert "keep one" in predicted[5]
+
+
 def test_sentinels_are_only_text_in_modules(tmp_path):
     net = network("sentinels")
     python, script = (netspec.convert(net, tmp_path / name).files[0].read_text() for name in ("n.py", "n.js"))
     tree = list(ast.walk(ast.parse(python)))
-    assert [name.name for node in tree if isinstance(node, ast.Import) for name in node.names] == ["math"]
+    imported = [name.name for node in tree if isinstance(node, ast.Import) for name in node.names]
+    assert imported == ["math", "re", "unicodedata"]
     assert {node.value for node in tree if isinstance(node, ast.Constant)} >= set(SENTINELS)
     assert "</" not in script
 

@@ -14,6 +14,7 @@ from sympy.core.parameters import distribute
 
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats.controls import typical
+from netspec.formats.empty_cells import missing_codes
 from netspec.formats.formulas.algebra import LANGUAGE, Equations, constant, gradient, is_longer, with_values
 from netspec.formats.formulas.precision import Precision
 from netspec.formats.formulas.printing import Formulas, tex_name
@@ -203,6 +204,7 @@ class _Writer:
             for symbol, name in zip(self.of_node, self.graph.names, strict=True)
         }
         for field in self.encoding.fields:
+            codes = missing_codes(self.model, field).words
             for at, node in enumerate(field.features):
                 notes, fill = said[self.of_node[node]], float(self.encoding.fill[node])
                 if field.numbers:
@@ -210,5 +212,7 @@ class _Writer:
                     notes.append(", ".join(f"{quoted(word)} is {constant(code)}" for word, code in levels))
                 elif field.words:
                     notes[:] = [f"1 where {quoted(field.name)} is {quoted(field.words[at])}, else 0"]
+                notes += [f"in {quoted(field.unit)}"] if field.unit else []
+                notes += [f"{', '.join(map(quoted, codes))} means empty"] if codes else []
                 notes += [] if isnan(fill) else [f"{fill!r} if empty"]
         return {symbol: "; ".join(notes) for symbol, notes in said.items() if notes}

@@ -44,11 +44,14 @@ _HOLDS: dict[str, Callable[[Any], Any]] = {
 }
 EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str}
 NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("kind", "group", "activation", "combine", "column", "scale", "missing", "loss"), str),
+    **dict.fromkeys(
+        ("kind", "group", "activation", "combine", "column", "scale", "missing", "unit", "loss"), str
+    ),
     **dict.fromkeys(
         ("bias", "threshold", "width", "center", "spread", "fill", "cutoff", "importance"), number
     ),
-    **dict.fromkeys(("levels", "codes", "range", "positive", "class_weights"), _structure),
+    **dict.fromkeys(("levels", "codes", "range", "missing_codes"), _structure),
+    **dict.fromkeys(("positive", "negative", "class_weights"), _structure),
     **dict.fromkeys(("one_hot", "has_bias"), _truth),
     **{f"{name}_{key}": read for name in ("bias", "threshold", "width") for key, read in _HOLDS.items()},
     **dict.fromkeys(DRAWN, str),

@@ -7,12 +7,14 @@ from netspec.errors import listed, quoted
 from netspec.formats.draft import free_name, refusal, short
 from netspec.formats.graphs.attributes import DRAWN, as_parameter
 from netspec.interchange import Attributes
+from netspec.spec.columns import Output
 from netspec.spec.names import member
 from netspec.spec.text import Document
 
 Members = dict[str, Attributes]
 
-_OUTPUT_KEYS = ("column", "positive", "cutoff", "loss", "importance", "class_weights")
+_INPUT_KEYS = ("column", "levels", "range", "missing", "missing_codes", "unit")
+_OUTPUT_KEYS = [key for key in Output.model_fields if key != "scale"]
 
 
 def spec_tables(named: Members, masks: dict[str, str], activation: str) -> Document:
@@ -69,7 +71,7 @@ def _scale(name: str, members: Members) -> Document:
 
 def _input(name: str, members: Members) -> Document:
     first = _first(members)
-    entry = _shared(name, members, ("column", "levels", "range", "missing")) | _scale(name, members)
+    entry = _shared(name, members, _INPUT_KEYS) | _scale(name, members)
     entry |= {key: first[key] for key in DRAWN if key in first}
     if name not in members:
         labels = entry["categories" if first.get("one_hot") else "columns"] = _labels(name, members)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from netspec import infix
 from netspec.data.encoding import Encoding
 from netspec.data.tables.spelling import MARKERS
+from netspec.formats.empty_cells import missing_codes
 from netspec.formats.source_code import javascript, python
 from netspec.model import Model
 from netspec.program import Program, Term, members, runnable
@@ -28,6 +29,19 @@ class _Dialect(NamedTuple):
 
 _PYTHON = _Dialect(python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "  #", ascii)
 _JAVASCRIPT = _Dialect(javascript.TEMPLATE, javascript.CALLS, "Infinity", "null", "  ", ";  //", json.dumps)
+
+_DIGITS = r"[-+−]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?"
+_GROUPED = (
+    r"^[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}([G '’])[0-9]{3}(?:\1[0-9]{3})*)(?:[M][0-9]*)?|[M][0-9]+)"
+    r"(?:e[+-]?[0-9]+)?$"
+)
+_PATTERNS = {
+    ".": _GROUPED.replace("G", ",").replace("M", "."),
+    ",": _GROUPED.replace("G", ".").replace("M", ","),
+    "unit first": rf"^([-+−]?) ?([^\d\s.,+−-]\D*?) ?({_DIGITS})$",
+    "unit last": rf"^({_DIGITS}) ?([^\d\s.,:+−–-].*)$",
+}
+"""A number with each decimal mark, and one with a unit, in the syntax that both languages share."""
 
 
 def to_python(model: Model) -> str:
@@ -59,7 +73,9 @@ def _module(model: Model, dialect: _Dialect) -> str:
     return Template(dialect.template).substitute(
         {key: _table(rows, dialect) for key, rows in tables.items()},
         name=_literal(model.spec.name or "", dialect),
-        empty=_literal(sorted({"", "<NA>", *MARKERS, *model.spec.data.missing}), dialect),
+        empty=_literal(sorted({"", *MARKERS}), dialect),
+        targets=_literal([target.column for target in encoding.targets], dialect),
+        patterns=_literal(_PATTERNS, dialect),
         features=graph.plan.inputs,
         others=graph.plan.nodes - graph.plan.inputs,
         temporaries=temporaries,
@@ -70,6 +86,7 @@ def _module(model: Model, dialect: _Dialect) -> str:
 def _inputs(model: Model, encoding: Encoding) -> Iterator[dict[str, Any]]:
     """One entry for each column. `fill` is what an empty cell is read as."""
     for field in encoding.fields:
+        codes = missing_codes(model, field)
         groups = [list(field.features)] if field.words else [[feature] for feature in field.features]
         for column, nodes in zip(field.columns, groups, strict=True):
             fill = encoding.fill[nodes].tolist()
@@ -79,7 +96,10 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[dict[str, Any]]:
                 "nodes": nodes,
                 "words": list(field.words),
                 "codes": list(field.numbers),
+                "unit": field.unit,
                 "missing": field.missing,
+                "missing_words": codes.words,
+                "missing_numbers": codes.numbers,
                 "fill": None if isnan(fill[0]) else fill,
             }
 

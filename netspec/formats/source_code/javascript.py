@@ -21,6 +21,8 @@ export const INPUTS = $inputs;
 export const OUTPUTS = $outputs;
 export const NODES = $nodes;
 const EMPTY = $empty;
+const TARGETS = $targets;
+const PATTERNS = $patterns;
 
 export function predict(row) {
   const x = read(row);
@@ -41,36 +43,81 @@ export function values(row) {
 }
 
 function read(row) {
-  const x = Array($features).fill(0);
-  for (const field of INPUTS) {
-    const key = [field.column, field.name].find((name) => Object.hasOwn(row, name));
-    const found = numbersOf(field, String((key === undefined ? null : row[key]) ?? "").trim());
-    if (found === null) return null;
-    field.nodes.forEach((node, k) => { x[node] = found[k]; });
-  }
+  const x = Array($features).fill(0), cells = cellsOf(row);
+  const found = INPUTS.map((field) => numbersOf(field, textOf(cells.get(field.column))));
+  if (found.includes(null)) return null;
+  INPUTS.forEach(({ nodes }, at) => nodes.forEach((node, k) => { x[node] = found[at][k]; }));
   return x;
 }
 
-function numbersOf({ column, words, codes, missing, fill }, text) {
-  const number = numberOf(text);
-  const alike = words.filter((word) =>
-    word.trim().toLowerCase() === text.toLowerCase() || numberOf(word) === number);
-  const at = words.indexOf(alike.length === 1 ? alike[0] : text);
-  if (at >= 0) return codes.length ? [codes[at]] : words.map((_, k) => Number(k === at));
-  if (EMPTY.includes(text)) {
-    if (missing === "error") throw new RangeError(`no value is given for "$${column}"`);
-    return fill;
+// By column. Other keys are passed over, unless an input is absent: then one may be its name, misspelt.
+function cellsOf(row) {
+  const columns = new Map(["name", "column"].flatMap((key) => INPUTS.map((field) => [field[key], field.column])));
+  const cells = new Map(), spare = new Set();
+  for (const [key, cell] of Object.entries(row)) {
+    const column = columns.get(key);
+    if (column === key || (column !== undefined && !cells.has(column))) cells.set(column, cell);
+    if (column === undefined && !TARGETS.includes(key)) spare.add(key);
+  }
+  for (const [name, column] of columns) {
+    const alike = cells.has(column) ? [] : [...spare].filter((key) => fold(key) === fold(name));
+    if (alike.length > 1) throw new RangeError(`any of $${JSON.stringify(alike)} could be "$${column}"; keep one`);
+    if (spare.delete(alike[0])) cells.set(column, row[alike[0]]);
+  }
+  const absent = [...new Set(columns.values())].filter((column) => !cells.has(column));
+  if (absent.length && spare.size) {
+    throw new RangeError(`there is no input "$${[...spare][0]}", and no value is given for $${JSON.stringify(absent)}`);
+  }
+  return cells;
+}
+
+function numbersOf(field, text) {
+  const { column, words, codes, unit } = field;
+  let number = numberOf(text), matches = words.filter((word) => word === text);
+  if (!matches.length) matches = words.filter((word) => fold(word) === fold(text));
+  if (!matches.length) matches = words.filter((word) => numberOf(word) === number && 2 ** 53 > Math.abs(number));
+  if (matches.length === 1) {
+    const at = words.indexOf(matches[0]);
+    return codes.length ? [codes[at]] : words.map((_, k) => Number(k === at));
+  }
+  if (unit && Number.isNaN(number)) number = numberWith(unit, text);
+  const isCode = field.missing_words.includes(fold(text)) || field.missing_numbers.includes(number);
+  if (!matches.length && (EMPTY.includes(text) || isCode)) {
+    if (field.missing === "error") throw new RangeError(`no value is given for "$${column}"`);
+    return field.fill;
   }
   if (words.length || !Number.isFinite(number)) {
-    const wanted = words.length ? JSON.stringify(words) : "a number";
+    const wanted = words.length ? JSON.stringify(words) : unit ? `a number in "$${unit}"` : "a number";
     throw new RangeError(`"$${column}" is "$${text}", but must be $${wanted}`);
   }
   return [number];
 }
 
-function numberOf(text) {
-  const truth = ["false", "true"].indexOf(text.toLowerCase());
-  return truth >= 0 ? truth : text === "" ? NaN : Number(text);
+const textOf = (cell) => (Number.isNaN(cell) ? "" : String(cell ?? "").trim().normalize("NFC"));
+const spaced = (text) => text.trim().replace(/\\s+/g, " ");
+// Going through capitals makes ß the same as ss.
+const fold = (text) => spaced(text.normalize("NFKC").toUpperCase().toLowerCase());
+
+// NaN if it is none, or could be two, as 1,500 can.
+function numberOf(written, commaGroups = false) {
+  const text = fold(written).replaceAll("\\u2212", "-"), truth = ["false", "true"].indexOf(text);
+  if (truth >= 0) return truth;
+  const marks = [".", ","].filter((mark) => text.match(PATTERNS[mark]));
+  if (!marks.length || (marks.length > 1 && text.includes(",") && !commaGroups)) return NaN;
+  return Number(text.replace(new RegExp(`[^0-9e+$${marks[0]}-]`, "g"), "").replace(",", "."));
+}
+
+function numberWith(unit, written) {
+  const inner = spaced(written).match(/^\\((.*)\\)$$/), text = inner ? inner[1] : spaced(written);
+  const first = text.match(PATTERNS["unit first"]), last = text.match(PATTERNS["unit last"]);
+  const [digits, found] = first ? [first[1] + first[3], first[2]] : last ? last.slice(1) : ["", ""];
+  return unitOf(found) === unitOf(unit) ? numberOf((inner ? "-" : "") + digits, /[$$\\xa3\\xa5]$$/.test(found)) : NaN;
+}
+
+// Months is month, but mW is not MW.
+function unitOf(written) {
+  const text = written.trim().normalize("NFKC");
+  return text.length > 2 ? fold(text).replace(/s$$/, "") : text;
 }
 
 const square = (x) => x * x;
