@@ -125,3 +125,11 @@ def test_a_large_graph_keeps_its_special_edges_and_can_be_saved(tmp_path):
 def test_what_is_no_network_is_refused_with_its_cause(graph, message):
     with pytest.raises(netspec.SpecError, match=message):
         netspec.from_networkx(graph)
+
+
+def test_a_mask_follows_its_edges_even_across_names():
+    graph = nx.DiGraph()
+    graph.add_nodes_from(["on[a]", "on[b]"], kind="input", group="on")
+    graph.add_nodes_from(["c[a]", "c[b]"], kind="output", activation="softmax", bias=0.5)
+    graph.add_edges_from([("on[a]", "c[b]"), ("on[b]", "c[a]")], role="mask")
+    assert netspec.from_networkx(graph).answer({"a": 1, "b": 0}).outputs == {"c": "b"}

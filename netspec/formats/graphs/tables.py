@@ -8,7 +8,7 @@ from netspec.formats.draft import free_name, refusal, short
 from netspec.formats.graphs.attributes import DRAWN, as_parameter
 from netspec.interchange import Attributes
 from netspec.spec.columns import Output
-from netspec.spec.names import member
+from netspec.spec.names import matching_order, member
 from netspec.spec.text import Document
 
 Members = dict[str, Attributes]
@@ -32,7 +32,13 @@ def spec_tables(named: Members, masks: dict[str, str], activation: str) -> Docum
         if name in members:
             document["nodes"][name] = _node(members[name], ())
         else:
-            document["nodes"] |= _group(name, members, *_masked(name, members, masks, entries, named))
+            labels, mask = _masked(name, members, masks, entries, named)
+            if mask and not _pairs_up(name, labels, mask, list(entries[mask]), masks):
+                # A spec would pair these by name, so the switches pass through a group with the members' names.
+                copy = {"from": {mask: {"value": 1, "fixed": True, "connect": "positions"}}, "bias": False}
+                mask = free_name(f"{name}_mask", [*entries, *document["nodes"]])
+                document["nodes"][mask] = {**copy, "members": labels, "activation": "linear"}
+            document["nodes"] |= _group(name, members, labels, mask)
         document["outputs"] |= _outputs(name, members, activation)
     if stray := [name for name in masks if "group" not in named[name]]:
         raise refusal(f"a mask leads into {listed(stray)}, but only members of a softmax group take one")
@@ -108,7 +114,7 @@ def _masked(
     entries: dict[str, Members],
     nodes: Members,
 ) -> tuple[list[str], str | None]:
-    """A group's labels and its mask. A spec pairs them by position, so a spare switch gets a stand-in."""
+    """A group's labels and its mask. Unless they pair up as they are, they take the switches' order and number."""
     labels = _labels(name, members)
     switches = {masks.get(each): label for each, label in zip(members, labels, strict=True)}
     groups = {switch and nodes[switch].get("group", "") for switch in switches}
@@ -118,7 +124,18 @@ def _masked(
     if groups or not mask or len(switches) < len(members):
         hint = "each member needs a mask edge from its own member of one group"
         raise refusal(f"the masks of {quoted(name)} do not pair up", hint)
+    if _pairs_up(name, labels, mask, list(entries[mask]), masks):
+        return labels, mask
     return [switches.get(switch) or free_name(switch, labels) for switch in entries[mask]], mask
+
+
+def _pairs_up(name: str, labels: list[str], mask: str, switches: list[str], masks: dict[str, str]) -> bool:
+    """Whether a spec with these members and this mask gives each member the switch that it has in the graph."""
+    order = matching_order(_labels(mask, switches), labels)
+    return len(labels) == len(switches) and all(
+        masks.get(member(name, label), switches[at]) == switches[at]
+        for label, at in zip(labels, order, strict=True)
+    )
 
 
 def _group(name: str, members: Members, labels: list[str], mask: str | None) -> Document:
