@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from netspec.arrays import Ints
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import meaning
-from netspec.data.tables.spelling import MARKERS, by_fold, fold
+from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, listed
 from netspec.formats.empty_cells import missing_codes
@@ -66,7 +66,8 @@ def _spellings(words: Sequence[str], codes: Sequence[str]) -> dict[str, int]:
     usual = [
         case(text) for text in (*words, *codes) for case in (str.lower, str.upper, str.title, str.capitalize)
     ]
-    floats = [repr(number) for text in (*words, *codes) if isinstance(number := meaning(text), float)]
+    numbers = [number for text in (*words, *codes) if isinstance(number := meaning(text), float)]
+    floats = [*map(repr, numbers), *map(spelled, numbers)]
     empty = {"", *MARKERS, *(text for text in (*usual, *floats) if meaning(text) in map(meaning, codes))}
     for text in sorted({*usual, *floats, *empty}):
         matches = folded.get(fold(text)) or meanings.get(meaning(text)) or [len(words)] * (text in empty)

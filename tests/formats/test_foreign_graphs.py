@@ -96,6 +96,13 @@ def test_what_networkx_writes_is_read(suffix, write, tmp_path):
     assert found.outputs == pytest.approx(ANSWER)
 
 
+def test_gml_keys_may_lack_their_underscores(tmp_path):
+    (tmp_path / "g.gml").write_text(
+        FILES["igraph.gml"].replace('name "dose"', 'name "dose" fill 2 missingcodes "9"')
+    )
+    assert formats.load(tmp_path / "g.gml").answer({"age": 5, "dose": 9}).outputs == ANSWER
+
+
 def test_nodes_that_share_a_name_keep_their_ids(tmp_path):
     (tmp_path / "g.graphml").write_text(FILES["igraph.graphml"].replace("dose", "age"))
     done = netspec.convert(tmp_path / "g.graphml", tmp_path / "g.toml")

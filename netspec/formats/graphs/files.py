@@ -107,6 +107,9 @@ def read_gml(path: Path) -> Draft:
     text = _GML_POWER.sub(lambda found: found[1] or f"{found[2]}.0", read_text(path))
     with _parsing("GML"):
         graph = nx.parse_gml(text, label=None)
+    keys = {key.replace("_", ""): key for key in NODE_ATTRIBUTES}  # igraph drops the underscores
+    for about in graph.nodes.values():
+        about |= {keys[key]: value for key, value in about.items() if key in keys}
     _remove_containers(graph, {node for node, is_group in graph.nodes(data="isGroup") if is_group})
     return named_draft(graph, ("name", "label"))
 
