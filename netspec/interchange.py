@@ -18,7 +18,7 @@ Attributes = dict[str, Any]
 
 def to_networkx(model: Model) -> Any:
     """The graph that is drawn, with scales, fills, the keys of outputs and what holds each bias and width."""
-    network, graph = picture.to_networkx(model), model.graph
+    network, graph = picture.wiring(model), model.graph
     plan, names = graph.plan, graph.names
     # A network that can run fits its open scales on its own data, which the graph does not carry.
     runs = has_data(model.source) and not np.isnan(model.values).any()

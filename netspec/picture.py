@@ -8,18 +8,30 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec.arrays import Floats, Ints
+from netspec.data.encoding import Encoding
 from netspec.ensemble import original
 from netspec.errors import NetspecError, Problem
 from netspec.files import write_bytes
 from netspec.model import Model
 from netspec.spec.columns import Input
+from netspec.spreads import deviations
 
 if TYPE_CHECKING:
     from renderer import Diagram
 
 
 def to_networkx(model: Model) -> Any:
+    """The `wiring`, with the spreads and scales that only a picture needs."""
+    network = wiring(model)
+    for name, deviation in zip(model.graph.names, deviations(model).tolist(), strict=True):
+        if not isnan(deviation):
+            network.nodes[name]["deviation"] = deviation
+    _show_scales(network, model, model.encoding)
+    return network
+
+
+def wiring(model: Model) -> Any:
     import networkx as nx
 
     graph, plan = model.graph, model.graph.plan
@@ -36,6 +48,17 @@ def to_networkx(model: Model) -> Any:
         if not network.has_edge(names[plan.mask[node]], names[node]):
             network.add_edge(names[plan.mask[node]], names[node], role="mask")
     return network
+
+
+def _show_scales(network: Any, model: Model, encoding: Encoding) -> None:
+    for nodes, scale in (
+        (range(model.graph.plan.inputs), encoding.inputs),
+        (encoding.scored, encoding.outputs),
+    ):
+        for at in np.flatnonzero((scale.center != 0) | (scale.spread != 1)).tolist():
+            center, spread = float(scale.center[at]), float(scale.spread[at])
+            found = {"scaling": scale.method[at]} if isnan(center) else {"center": center, "spread": spread}
+            network.nodes[model.graph.names[nodes[at]]].update(found)
 
 
 def _edges(model: Model) -> list[dict[str, Any]]:
@@ -85,16 +108,31 @@ def show_case(network: Any, model: Model, raw: Floats) -> None:
     encoding, names = model.fitted_encoding, model.graph.names
     shown = model.run(raw[:, None])[:, 0]
     inner = model.machine(1).run(encoding.prepare(raw[:, None]), np.arange(len(names)))[:, 0]
-    for name, value, signal in zip(names, shown.tolist(), inner.tolist(), strict=True):
-        network.nodes[name].update(value=value, signal=signal)
+    extra = _cancelled_digits(model, inner).tolist()
+    for name, value, signal, digits in zip(names, shown.tolist(), inner.tolist(), extra, strict=True):
+        network.nodes[name].update(value=value, signal=signal, extra_digits=digits)
+    _show_scales(network, model, encoding)
     for field in encoding.fields:
         if field.numbers:
             network.nodes[field.name]["shown"] = field.word(shown[list(field.features)])
 
 
+def _cancelled_digits(model: Model, signals: Floats) -> Ints:
+    """[node]: how many leading digits its terms lose in their sum, as a weight on a year and its bias do."""
+    plan = model.graph.plan
+    with np.errstate(all="ignore"):
+        terms = model.values[: plan.edges] * signals[plan.source]
+        bias = model.values[plan.bias_at : plan.width_at]
+        total, size = (np.bincount(plan.target, of(terms), plan.nodes) + of(bias) for of in (np.asarray, abs))
+        is_linear = plan.per_node(False, [block.activation == "linear" for block in plan.blocks])
+        step = np.where(is_linear, np.nan_to_num(deviations(model)), 1)
+        lost = np.nan_to_num(np.log10(size / np.maximum(abs(total), step)), posinf=0, neginf=0)
+    return np.where(plan.is_sum(), lost.clip(0, 8), 0).astype(int)
+
+
 def show_change(network: Any, before: Model) -> None:
     """Add the numbers that `before` has for the same edges and nodes, or for those that they are copies of."""
-    earlier = to_networkx(before)
+    earlier = wiring(before)
     was = {name: original(name, earlier) for name in network}
     for source, target, edge in network.edges(data=True):
         if "weight" in (old := earlier.get_edge_data(was[source], was[target], {})):

@@ -8,13 +8,14 @@ import networkx as nx
 
 from renderer.folding import Fold
 from renderer.heatmap import HeatMap, heat_map
-from renderer.text import Line, brief, count, listing, number, percent, wrap
+from renderer.text import Line, brief, change, count, listing, number, percent, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, View, finite, largest
 
 TITLE, DETAIL = 11, 9
 LETTERS = 48
 HEAT_MARGIN = 4
+_GIVEN_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def cards(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dic
         heat = heat_map(graph, members, order, view, theme) if bundled or isinstance(unit, Fold) else None
         if heat:
             lines.append(
-                Line(f"{view.meaning} {heat.scale}" if heat.scale else "wiring", DETAIL, theme.muted)
+                Line(f"{heat.meaning} {heat.scale}" if heat.scale else "wiring", DETAIL, theme.muted)
             )
         made[unit] = Card(
             [
@@ -97,17 +98,20 @@ def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> di
 def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Iterator[Line]:
     if view.shade and node.get(view.shade) is not None:
         shown = node.get("shown") if view.name == "case" else None
-        text = _amount(node[view.shade], view) if shown is None else shown
+        digits = _GIVEN_DIGITS if node["kind"] == "input" else 3
+        text = _amount(node[view.shade], view, digits) if shown is None else shown
         yield Line(wrap(text, LETTERS, 1)[0], TITLE + 1, theme.ink)
     colour = theme.ink if shaded else theme.muted
-    facts = _function(node)
+    facts, scale = _function(node), []
     if view.name not in ("structure", "importance"):
-        facts += _parameters(node, compare=view.name == "change")
+        extra = node.get("extra_digits", 0) if view.name == "case" else 0
+        facts += _parameters(node, view.name == "change", lambda value: brief(value, extra))
+        scale = _scale(node, with_case=view.name == "case")
     if (words := node.get("levels")) and view.shade is None:
         listed = ", ".join(map(str, words))
         facts.append(listed if len(listed) <= 26 else f"{words[0]} … {words[-1]}")
     joined = " · ".join(facts)
-    for fact in facts if len(joined) > 28 else filter(None, [joined]):
+    for fact in [*(facts if len(joined) > 28 else filter(None, [joined])), *scale]:
         yield Line(wrap(fact, LETTERS, 1)[0], DETAIL, colour)
     if view.name == "case" and (part := node.get("contribution")) is not None:
         colour = theme.signed(part) if part else colour
@@ -154,14 +158,32 @@ def _parameters(node: Attributes, compare: bool, write: Callable[[float], str] =
     for key in ("threshold", "bias", "width"):
         value, hand = node.get(key), node.get(f"hand_{key}")
         if value is not None:
-            before = f"{write(hand)} → " if compare and hand not in (None, value) else ""
-            facts.append(f"{key} {before}{write(value)}")
+            is_changed = compare and hand is not None and hand != value
+            facts.append(f"{key} {change(node[f'hand_{key}'], value, write) if is_changed else write(value)}")
     return facts
+
+
+def _scale(node: Attributes, with_case: bool = False) -> list[str]:
+    """How an input's value becomes what its edges see, or how an output's sum becomes its value."""
+    if node.get("center") is None or node.get("spread") is None:
+        return [f"scale: {node['scaling']}"] if node.get("scaling") else []
+    center, spread, signal = node["center"], node["spread"], node.get("signal") if with_case else None
+    # The center needs the decimals of the spread.
+    digits = 3 + (len(f"{abs(center / spread):.0f}") if abs(center) > abs(spread) else 0)
+    shift, size = number(abs(center), min(digits, 12)), number(spread, 4)
+    if node["kind"] == "input":
+        x = "x" if signal is None else number(node["value"], _GIVEN_DIGITS)
+        text = f"{x} {'−' if center > 0 else '+'} {shift}" if center else x
+        text = text if spread == 1 else f"({text}) / {size}" if center else f"{text} / {size}"
+        return [f"read as {text}" if signal is None else f"{text} = {number(signal)}"]
+    text = f"× {size}" * (spread != 1) + f" {'+' if center > 0 else '−'} {shift}" * bool(center)
+    return [f"{'then' if signal is None else number(signal, 4)} {text.strip()}"]
 
 
 def _tooltip(name: str, node: Attributes) -> str:
     facts = [name, node.get("label"), node.get("note"), node["kind"], *_function(node)]
     facts += _parameters(node, compare=True, write=lambda value: number(value, 6))
+    facts += _scale(node)
     if words := node.get("levels"):
         facts.append(f"levels {', '.join(map(str, words))}")
     facts.append(node.get("shown"))

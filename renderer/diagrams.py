@@ -66,7 +66,9 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     Graph attributes: `name`, `caption`.
     Node attributes: `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`,
         `group`, `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`,
-        `levels`, `importance`, and for one case `value`, `shown`, `signal` and `contribution`.
+        `levels`, `importance`, `deviation` (the standard deviation of what its edges see), a scale as `center`
+        and `spread` or by its name as `scaling`, and for one case `value`, `shown`, `signal`, `contribution`
+        and `extra_digits` (for the terms of a sum that nearly cancel).
     Edge attributes, all optional: `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance`, `role`.
     """
     _check(graph)
@@ -115,6 +117,8 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     margins.add_heading(canvas, body, graph.graph.get("name"), graph.graph.get("caption"))
     if options.legend:
         traits = {trait for stroke in lines.values() for trait in stroke.traits}
+        if traits & {"positive", "negative"} and view.ranking(graph) != view.meaning:
+            traits.add("effect")
         margins.add_legend(canvas, body, view, traits.union(*(card.traits for card in faces.values())))
     margins.add_notes(canvas, body, notes)
     width, height = canvas.close().size

@@ -2,6 +2,7 @@
 
 import io
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from renderer.errors import RenderError, require_choice
+from renderer.fonts import add_fallback_fonts, warn_of_boxes
 from renderer.text import number, wrap
 from renderer.themes import THEMES, Theme
 
@@ -40,6 +42,8 @@ class Plot:
         require_choice("plot format", format, _METADATA)
         out = io.BytesIO()
         with _styled(self.theme):
+            if format != "svg":
+                warn_of_boxes(self.figure)
             self.figure.savefig(out, format=format, dpi=DPI, metadata=_METADATA[format])
         picture = out.getvalue()
         return picture[picture.index(b"<svg") :] if format == "svg" else picture
@@ -63,6 +67,7 @@ def new_plot(
             top = 1 - 0.06 / size[1] if panels else None
             figure.suptitle(words(title, int(9 * size[0])), x=0.08 / size[0], y=top, ha="left")
         yield Plot(figure, THEMES[theme])
+        add_fallback_fonts(figure)
         if panels:
             foot = max((key.get_window_extent().y1 / figure.bbox.height for key in figure.legends), default=0)
             TightLayoutEngine(pad=0.9, h_pad=1.2, w_pad=1.2, rect=(0, foot, 1, 1)).execute(figure)
@@ -99,7 +104,10 @@ def _styled(theme: Theme) -> Iterator[None]:
         **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], theme.line),
         **dict.fromkeys(["xtick.labelcolor", "ytick.labelcolor"], theme.muted),
     }
-    with _SETTINGS, matplotlib.style.context(["default", settings]):
+    with _SETTINGS, matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from"
+        )  # `warn_of_boxes` says so once, with the fix
         yield
 
 

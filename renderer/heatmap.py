@@ -20,6 +20,7 @@ class HeatMap:
     scale: str
     pooled: bool
     signs: tuple[str, ...]
+    meaning: str
 
     @property
     def cell(self) -> tuple[int, int]:
@@ -43,7 +44,14 @@ def heat_map(
     most = 48 if min(len(members), len(sources)) <= 12 else 24
     height, width = min(len(members), most), min(len(sources), most)
     cells = rows * height // len(members) * width + columns * width // len(sources)
-    amounts = np.array([view.amount(graph, pair) for pair in pairs], dtype=float)
+    # Plain amounts are easier to read off the scale, and will do where they are all in the same units.
+    amounts, effects = (
+        np.array([of(graph, pair) for pair in pairs], float) for of in (view.amount, view.effect)
+    )
+    with np.errstate(all="ignore"):
+        factors = (effects / amounts)[np.isfinite(effects) & (amounts != 0)]
+    is_plain = np.allclose(factors, factors[:1], atol=0)
+    amounts, meaning = (amounts, view.meaning) if is_plain else (effects, "effect")
     known = ~np.isnan(amounts)
     if known.any():
         totals = np.bincount(cells[known], amounts[known], height * width)
@@ -60,4 +68,4 @@ def heat_map(
     colours = [theme.tint(hue, abs(share)) for hue, share in zip(hues, shares, strict=True)]
     grid = [colours[start : start + width] for start in range(0, len(colours), width)]
     signs = tuple(sign for sign in ("positive", "negative") if getattr(theme, sign) in hues)
-    return HeatMap(grid, scale, (height, width) != (len(members), len(sources)), signs)
+    return HeatMap(grid, scale, (height, width) != (len(members), len(sources)), signs, meaning)

@@ -24,7 +24,7 @@ def select(graph: nx.DiGraph, options: Options, view: View) -> tuple[nx.DiGraph,
         view = VIEWS["weights"] if view.name == "structure" else view
         part = _strongest(graph, options.top, view)
         kept = count(part.number_of_edges(), "strongest edge")
-        notes += _left_out(graph, part, f"The {kept} by {view.meaning}")
+        notes += _left_out(graph, part, f"The {kept} by {view.ranking(graph)}")
         graph = part
     return graph, notes
 
@@ -46,7 +46,7 @@ def _around(graph: nx.DiGraph, name: str, depth: int) -> nx.DiGraph:
 
 
 def _strongest(graph: nx.DiGraph, top: int, view: View) -> nx.DiGraph:
-    sizes = {pair: abs(amount) for pair in graph.edges if (amount := view.amount(graph, pair)) is not None}
+    sizes = {pair: abs(amount) for pair in graph.edges if (amount := view.effect(graph, pair)) is not None}
     if not sizes:
         raise RenderError(f"top ranks edges by {view.meaning}, and no edge has one; use around instead")
     pairs = heapq.nlargest(top, sizes, key=sizes.__getitem__)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from renderer.text import Line, brief, count, number, percent, wrap
+from renderer.text import Line, brief, change, count, number, percent, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, Pair, View, largest
 
@@ -33,12 +33,12 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
     """Weakest first, so that the strong edges are painted on top."""
     pairs = {(source, target): found for source, target, found in units.edges(data="pairs")}
     amounts = {link: view.amount(graph, found[0]) for link, found in pairs.items() if len(found) == 1}
-    peak = largest(view.amount(graph, pair) for pair in graph.edges) if amounts else 1.0
+    peak = largest(view.effect(graph, pair) for pair in graph.edges) if amounts else 1.0
     widest = largest(map(len, pairs.values()))
     made = {}
     for link, found in pairs.items():
         if link in amounts:
-            stroke = _single(graph.edges[found[0]], found[0], amounts[link], peak, view, theme)
+            stroke = _single(graph, found[0], amounts[link], peak, view, theme)
             stroke = replace(stroke, pen=stroke.pen * min(1, max(0.72, (ROOMY / len(amounts)) ** 0.3)))
         else:
             share = math.sqrt(len(found) / widest)
@@ -51,8 +51,9 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
 
 
 def _single(
-    edge: Attributes, pair: Pair, amount: float | None, peak: float, view: View, theme: Theme
+    graph: nx.DiGraph, pair: Pair, amount: float | None, peak: float, view: View, theme: Theme
 ) -> Stroke:
+    edge = graph.edges[pair]
     weight, bounds, tie = edge.get("weight"), _bounds(edge), edge.get("tie")
     mask = edge.get("role") == "mask"
     holds = {
@@ -67,7 +68,7 @@ def _single(
         "mask": mask,
     }
     colour = theme.line if not amount else theme.signed(amount) if view.signed else theme.accent
-    words = [_reading(edge, amount, view)]
+    words = [_reading(edge, amount, view, graph.nodes[pair[1]].get("extra_digits", 0))]
     if view.shade is None:
         words += [bounds and f"({bounds})", "" if tie is None else f"[{wrap(tie, 20, 1)[0]}]"]
     text = " ".join(filter(None, words))
@@ -77,7 +78,7 @@ def _single(
     facts += [f"{key} {number(value, 6)}" for key, value in numbers.items() if value is not None]
     facts += [f"importance {percent(edge['importance'])}"] if edge.get("importance") is not None else []
     facts += ["fixed" if edge.get("fixed") else "", bounds, "" if tie is None else f"tied as {tie}"]
-    strength = abs(amount or 0) / peak
+    strength = abs(view.effect(graph, pair) or 0) / peak
     return Stroke(
         colour,
         pen=1 if amount is None else 0.6 + 3.2 * strength,
@@ -88,13 +89,12 @@ def _single(
     )
 
 
-def _reading(edge: Attributes, amount: float | None, view: View) -> str:
-    """The number on an edge."""
+def _reading(edge: Attributes, amount: float | None, view: View, extra: int) -> str:
+    """The number on an edge. What it carries in a case has `extra` digits."""
     weight = edge.get("weight")
     if view.name in ("weights", "change") and weight is not None:
-        before = f"{brief(edge['hand'])} → " if view.name == "change" and amount else ""
-        return before + brief(weight)
-    return "" if amount is None else brief(amount) if view.signed else percent(amount)
+        return change(edge["hand"], weight) if view.name == "change" and amount else brief(weight)
+    return "" if amount is None else brief(amount, extra) if view.signed else percent(amount)
 
 
 def _bounds(edge: Attributes) -> str:

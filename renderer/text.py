@@ -3,7 +3,9 @@
 import re
 import textwrap
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -75,14 +77,27 @@ def wrap(text: object, letters: int, most: int = 4) -> list[str]:
 
 def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
     """A number to a few significant digits, with a true minus sign."""
-    form = ".0f" if 10**digits - 0.5 <= abs(value) < 1e7 else f".{digits}g"
+    form = f".{digits}g"
+    if 10**digits - 0.5 <= abs(value) < 1e12:
+        form = ".0f" if abs(value) < 1e7 else ",.0f"
+    elif 1e-6 <= abs(value) < 1e-4:
+        form = f".{len(format(Decimal(format(abs(value), form)), 'f')) - 2}f"
     text = format(value + 0.0, ("+" if signed and value else "") + form)
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
 
 
-def brief(value: float) -> str:
+def brief(value: float, extra: int = 0) -> str:
     """A number for a crowded place. One short enough to have been typed keeps all its digits."""
-    return number(value, 4 if float(f"{value:.4g}") == value else 3 if abs(value) >= 1 else 2)
+    return number(value, extra + (4 if float(f"{value:.4g}") == value else 3 if abs(value) >= 1 else 2))
+
+
+def change(before: float, after: float, write: Callable[[float], str] = brief) -> str:
+    """`before → after`, with more digits if the two would look alike."""
+    texts = write(before), write(after)
+    for digits in range(4, 10):
+        if texts[0] == texts[1]:
+            texts = number(before, digits), number(after, digits)
+    return " → ".join(texts)
 
 
 def percent(share: float) -> str:

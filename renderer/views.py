@@ -11,6 +11,8 @@ from renderer.errors import RenderError
 
 Attributes = Mapping[str, Any]
 Pair = tuple[str, str]
+USUAL_DEVIATION = 12**-0.5
+"""Where a node has no `deviation`, it is taken to vary evenly over a range of 1."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,39 @@ class View:
     def amount(self, graph: nx.DiGraph, pair: Pair) -> float | None:
         """The edge's number in this view, if it has a finite one."""
         return finite(self.measure(graph.get_edge_data(*pair), graph, pair))
+
+    def effect(self, graph: nx.DiGraph, pair: Pair) -> float | None:
+        """The edge's amount, free of the units at its two ends, so that edges can be compared."""
+        amount = self.amount(graph, pair)
+        if amount is None or self.name == "importance":
+            return amount
+        source, target = (graph.nodes[end] for end in pair)
+        if target.get("combine") == "distance":  # its weights are a center, in the units of the sources
+            spread = math.copysign(source.get("deviation", USUAL_DEVIATION), amount)
+            return finite((spread if self.name == "weights" else amount) / (target.get("width") or 1))
+        if self.name != "case":
+            return finite(amount * leverage(source, target))
+        # A value far from 0, such as a year, is mostly an offset that the bias takes back.
+        most = abs(graph.edges[pair]["weight"]) * source.get("deviation", math.inf) / USUAL_DEVIATION
+        return finite(math.copysign(min(abs(amount), most), amount) / unit(target))
+
+    def ranking(self, graph: nx.DiGraph) -> str:
+        """What `effect` is called."""
+        has_spreads = self.shade is None and any(
+            found is not None for _, found in graph.nodes(data="deviation")
+        )
+        return f"{self.meaning} × spread" if has_spreads else self.meaning
+
+
+def unit(node: Attributes) -> float:
+    """A typical step of a node's sum. A linear output is in the data's units, which may have any size."""
+    is_in_units = node.get("kind") == "output" and node.get("activation") == "linear"
+    return float(node.get("deviation") or 1) if is_in_units else 1.0
+
+
+def leverage(source: Attributes, target: Attributes) -> float:
+    """The effect of a weight of 1."""
+    return float(source.get("deviation", USUAL_DEVIATION)) / unit(target)
 
 
 def finite(value: float | None) -> float | None:

@@ -27,7 +27,7 @@ from renderer.folding import MOST_NODES, fold
 from renderer.strokes import strokes
 from renderer.text import number
 from renderer.themes import THEMES
-from renderer.views import VIEWS, choose_view, largest
+from renderer.views import VIEWS, choose_view, largest, leverage
 
 _MOST_RESTYLED = 3000  # edges; of a larger network, only the finished result is drawn
 _MOST_LISTED = 200
@@ -99,7 +99,8 @@ class Scene:
 
     def _edge(self, source: str, target: str) -> Document:
         drawn, stated = self.graph.edges[source, target], written_edge(self.design.document, source, target)
-        parameter = _parameter({**stated, "fixed": drawn.get("fixed")}, drawn.get("weight"), drawn)
+        unit = _usual_weight(leverage(self.graph.nodes[source], self.graph.nodes[target]))
+        parameter = _parameter({**stated, "fixed": drawn.get("fixed")}, drawn.get("weight"), drawn, unit)
         is_mask = drawn.get("role") == "mask"
         return {"type": "edge", "source": source, "target": target, "weight": None if is_mask else parameter}
 
@@ -129,7 +130,7 @@ class Scene:
             net, graph = (dragged, picture.to_networkx(dragged)) if dragged else self._running
             answer = net.answer(case)
             picture.show_case(graph, net, net.case(case))
-            carried = {key: VIEWS["case"].amount(graph, pair) or 0.0 for key, pair in self.edges.items()}
+            carried = {key: VIEWS["case"].effect(graph, pair) or 0.0 for key, pair in self.edges.items()}
         values, peak = answer.values, largest(carried.values())
         nodes = {}
         for key, name in self.nodes.items():
@@ -181,16 +182,24 @@ def _level(value: float) -> float:
     return max(-1.0, min(1.0, value)) if math.isfinite(value) else 0.0
 
 
-def _parameter(stated: Document, value: float | None, bounds: Mapping[str, Any] | None = None) -> Document:
-    """What the inspector shows. `low` and `high` are the ends of its slider."""
+def _usual_weight(effect: float) -> float:
+    """The power of ten that has a middling effect, given that of a weight of 1."""
+    return 10.0 ** -math.trunc(math.log10(effect)) if 1e-100 < effect < 1e100 else 1.0
+
+
+def _parameter(
+    stated: Document, value: float | None, bounds: Mapping[str, Any] | None = None, unit: float = 1
+) -> Document:
+    """What the inspector shows. `low` and `high` are the ends of its slider, which is sized for `unit`."""
     own = {key: stated[key] if is_number(stated.get(key)) else None for key in ("min", "max")}
     sign = stated.get("sign") if stated.get("sign") in ("+", "-") else None
     if bounds is None:
         by_sign = {"min": 0} if sign == "+" else {"max": 0} if sign else {}
         bounds = by_sign | {key: bound for key, bound in own.items() if bound is not None}
-    reach = _REACH * math.ceil(min(abs(value or 0), 1e300) / _REACH + 0.01)
-    low = bounds.get("min", min(-reach, bounds.get("max", 0) - _REACH))
-    high = bounds.get("max", max(reach, low + _REACH))
+    least = _REACH * unit
+    reach = float(f"{least * math.ceil(min(abs(value or 0), 1e200) / least + 0.01):.12g}")
+    low = bounds.get("min", min(-reach, bounds.get("max", 0) - least))
+    high = bounds.get("max", max(reach, low + least))
     return {
         **own,
         "value": value,
@@ -198,4 +207,5 @@ def _parameter(stated: Document, value: float | None, bounds: Mapping[str, Any] 
         "sign": sign,
         "low": low,
         "high": high,
+        "step": float(f"{0.05 * unit:g}"),
     }

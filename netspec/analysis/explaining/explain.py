@@ -11,6 +11,7 @@ from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.flips import Flip, Search
 from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.explaining.shapley import shares
+from netspec.analysis.legible import legible
 from netspec.analysis.origins import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
 from netspec.analysis.space import Case, Space, written
@@ -56,14 +57,18 @@ class Explanation:
 
     def sentences(self) -> Iterator[str]:
         change = self.value - self.baseline
-        yield f"{self.output} is {self.value:.4g}" + (f": {self.decision}." if self.decision else ".")
-        side = f"{abs(change):.4g} {'above' if change > 0 else 'below'}" if change else "the same as"
-        yield f"That is {side} the baseline of {self.baseline:.4g}, {self.baseline_is}."
+        yield f"{self.output} is {legible(self.value, change)}" + (
+            f": {self.decision}." if self.decision else "."
+        )
+        side = f"{legible(abs(change))} {'above' if change > 0 else 'below'}" if change else "the same as"
+        yield f"That is {side} the baseline of {legible(self.baseline, change)}, {self.baseline_is}."
         for verb, sign in (("raises", 1), ("lowers", -1)):
             name = max(self.inputs, key=lambda name: sign * self.inputs[name], default=None)
-            if name is not None and sign * self.inputs[name] > 1e-12:
+            if name is not None and sign * self.inputs[name] > 1e-12 * min(
+                1, max(abs(self.value), abs(self.baseline))
+            ):
                 setting = f"{name} = {written(self.case[name])}" if name in self.case else name
-                yield f"What {verb} it most is {setting} ({self.inputs[name]:+.3g})."
+                yield f"What {verb} it most is {setting} ({legible(self.inputs[name], digits=3, sign='+')})."
         if self.flip:
             moves = [
                 f"{n} from {written(self.case[n])} to {written(v)}" for n, v in self.flip.changes.items()
@@ -71,14 +76,14 @@ class Explanation:
             moves = moves if len(moves) <= 8 else [*moves[:7], f"{len(moves) - 7:,} more"]
             yield (
                 f"The smallest change{'' if self.flip.is_smallest else ' found'} that makes it "
-                f"{self.flip.decision} ({self.flip.value:.4g}): {', '.join(moves)}."
+                f"{self.flip.decision} ({legible(self.flip.value, self.flip.value - self.value)}): {', '.join(moves)}."
             )
         elif self.decision:
             yield f"No change of the inputs {'flips' if self.can_flip is False else 'was found to flip'} the decision."
 
     def diagram(self, **options: Any) -> "Diagram":
         """The case flowing through the network, with each contribution. `options` are `renderer.Options`."""
-        graph = self.network.to_networkx()
+        graph = picture.to_networkx(self.network)
         picture.show_case(graph, self.network, self.network.case(self.case))
         for name, part in (self.inputs | self.nodes).items():
             # A group's contribution is shown on the member that is on.

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +36,12 @@ def _named(number: "Change | Push") -> str:
     return f"{number.source} -> {number.target}" if number.source else f"{number.kind} of {number.target}"
 
 
+def _numbers(change: "Change") -> list[str]:
+    from netspec.analysis.legible import legible
+
+    return ["-" if isnan(value) else legible(value, change.b - change.a) for value in (change.a, change.b)]
+
+
 def _lines(result: "Difference", a: str, b: str, top: int) -> Iterator[str]:
     yield f"{text.count(len(result.changes), 'number')} changed, and {result.unchanged:,} did not."
     for name, change in list(result.nodes.items())[:top]:
@@ -43,12 +50,12 @@ def _lines(result: "Difference", a: str, b: str, top: int) -> Iterator[str]:
         yield f"... and {len(result.nodes) - top:,} more nodes"
     if result.changes:
         rows = [
-            [_named(change), "" if change.status == "changed" else change.status, change.a, change.b]
+            [_named(change), "" if change.status == "changed" else change.status, *_numbers(change)]
             for change in result.changes
         ]
         yield from ("", *text.top_rows(["", "", a, b], rows, top, left=2))
     if result.pushes:
-        rows = [[_named(push), push.bound, push.slope] for push in result.pushes[:top]]
+        rows = [[_named(push), push.bound, text.number(push.slope)] for push in result.pushes[:top]]
         yield from ("", *text.table([["the data pushes against", "bound", "slope"], *rows], left=2))
     elif result.pushes is not None:
         yield from ("", "The data pushes against no bound or sign.")

@@ -85,12 +85,17 @@ def _ranking(head: list[str], rows: list[list[Any]], top: int, left: int = 1) ->
 
 
 def _case_tables(found: "Explanation", top: int) -> Iterator[str]:
+    from netspec.analysis.legible import legible
+
     values = found.network.answer(found.case).values if found.nodes else {}
-    inputs: list[list[Any]] = [[n, found.case.get(n, ""), f"{p:+.4g}"] for n, p in found.inputs.items()]
+    given = {n: v if isinstance(v, str) else legible(v, digits=7) for n, v in found.case.items()}
+    inputs: list[list[Any]] = [[n, given.get(n, ""), legible(p, sign="+")] for n, p in found.inputs.items()]
     yield from _ranking(["input", "value", "contribution"], inputs, top)
     if found.orders:
         yield f"Estimated from {found.orders:,} orders of the inputs; their sum is exact."
-    nodes: list[list[Any]] = [[name, values[name], f"{part:+.4g}"] for name, part in found.nodes.items()]
+    nodes: list[list[Any]] = [
+        [name, values[name], legible(part, sign="+")] for name, part in found.nodes.items()
+    ]
     yield from _ranking(["node", "value", "passes on"], nodes, top)
 
 

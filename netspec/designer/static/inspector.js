@@ -38,9 +38,9 @@ function ticked(ariaLabel, checked, change) {
   return make("label", {}, input, ariaLabel);
 }
 
-function parameter(words, { value, fixed, sign, min, max, low, high }, change, drag) {
+function parameter(words, { value, fixed, sign, min, max, low, high, step }, change, drag) {
   const exact = numeric(words, value, (value) => change("value", value), "not set");
-  const slider = make("input", { type: "range", ariaLabel: `Drag the ${words}`, min: low, max: high, step: 0.05 });
+  const slider = make("input", { type: "range", ariaLabel: `Drag the ${words}`, min: low, max: high, step });
   slider.value = value ?? 0;
   slider.oninput = () => {
     exact.value = slider.value;
