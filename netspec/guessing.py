@@ -1,28 +1,25 @@
 """A spec guessed from a table: one that trains as it is, and says what was guessed."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tomlrt
 
+from netspec.column_guesses import Columns, refusal, words_in
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.decoding import STATE_ENCODING
-from netspec.data.tables.kinds import Kind, blank_words, is_named_as_identifier, kind_of
+from netspec.data.tables.kinds import Kind
 from netspec.data.tables.notation import readings
-from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
+from netspec.errors import listed, quoted, suggest
+from netspec.spec.columns import with_own_category
 from netspec.spec.names import dotted
+from netspec.spec.overlay import entries
 from netspec.spec.source import plain, relative
+from netspec.spec.text import Document
 
-MOST_CATEGORIES = 60
-MOST_CLASSES = 1000
-
-_FEW_CODES = 12
 _HIDDEN = "hidden"
 _NAME_COLUMNS = "name the columns in their order, with --columns a,b,c"
 _YES = {"yes", "y", "true", "t", "positive", "pos", "1", "+"}
@@ -45,26 +42,32 @@ def starter_spec(
     sheet: str | None = None,
     encoding: str | None = None,
     classes: bool = False,
+    stated: Document | None = None,
 ) -> Starter:
-    """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns."""
-    read = partial(read_table, data, columns=columns, sheet=sheet, encoding=encoding)
-    table = read(expect=[target] if target else [])
+    """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns.
+
+    `stated` is what will be laid over it.
+    """
+    own = entries((stated or {}).get("data"))
+    table = read_table(
+        data,
+        expect=[target] if target else [],
+        columns=words_in(own.get("columns")) or columns,
+        sheet=next(iter(words_in(own.get("sheet"))), sheet),
+        encoding=next(iter(words_in(own.get("encoding"))), encoding),
+        missing=words_in(own.get("missing")),
+    )
     target = _target_column(table, target)
-    usable = {name for name, count in Counter(table.names).items() if count == 1}
-    blanks = _blanks(table, usable, target)
-    if blanks:
-        table = read(expect=[target], missing=blanks)
-    goal, doubts = _goal(table, target, classes)
-    inputs, omitted = _inputs(table, usable, target)
+    guessed = Columns(table, target, stated or {}).guess(classes)
+    goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
     names = _node_names([target, *inputs])
     size, train = _settings(len(table), sum(_width(kind) for kind in inputs.values()), goal)
     node, output, meaning = _output(goal)
     source = {
         "file": relative(data.parent.resolve() / data.name, folder.resolve()),
-        "sheet": sheet,
+        "sheet": table.sheet if table.other_sheets else sheet,
         "encoding": encoding,
         "columns": columns,
-        "missing": blanks,
     }
 
     def bound(column: str, keys: dict[str, Any]) -> str:
@@ -91,20 +94,21 @@ def starter_spec(
         *(_line(*entry) for entry in {"from": [_HIDDEN], **node}.items()),
         "",
         "[outputs]",
-        bound(target, output),
+        bound(target, output | _reading(goal)),
         "",
         "[data]",
         *(_line(key, value) for key, value in source.items() if value),
+        *(f"{_line(key, column)}  {_comment(why)}" for key, (column, why) in guessed.roles.items()),
         "test = 0.25  # the share of rows held back for scoring",
         "",
         "[train]",
         *train,
     ]
-    notes = [*doubts, *omitted, *_remarks(inputs, target, goal, blanks)]
-    if table.assumed_western:
-        notes.append(
-            f"The file is not Unicode, and was read as Windows-1252. If letters look wrong, {STATE_ENCODING}."
-        )
+    roles = [
+        f"Column {quoted(column)} is `{key}` in [data]: {why}."
+        for key, (column, why) in guessed.roles.items()
+    ]
+    notes = [*guessed.notes, *roles, *omitted, *_remarks(guessed)]
     return Starter("\n".join(lines) + "\n", tuple(notes))
 
 
@@ -117,38 +121,15 @@ def _settings(rows: int, width: int, goal: Kind) -> tuple[int, list[str]]:
 def _target_column(table: Table, target: str | None) -> str:
     if not target:
         hint = _NAME_COLUMNS if _lacks_header(table) else f"the columns are {listed(table.names, 30)}"
-        raise _refusal(table, "say which column to predict, with --target COLUMN", hint)
+        raise refusal(table, "say which column to predict, with --target COLUMN", hint)
     found = table.find(target)
     if found is None and not suggest(target, table.names).endswith("?") and _lacks_header(table):
         message = f"there is no column {quoted(target)}: the first row looks like data, not a header"
-        raise _refusal(table, message, _NAME_COLUMNS)
+        raise refusal(table, message, _NAME_COLUMNS)
     table.require([target])
     if not len(table):
-        raise _refusal(table, "there are no rows under the header", "")
+        raise refusal(table, "there are no rows under the header", "")
     return found or target
-
-
-def _goal(table: Table, target: str, classes: bool) -> tuple[Kind, list[str]]:
-    """What the target holds, and a note if it may be something else: classes are often coded as 0, 1, 2."""
-    goal = kind_of(table, target, MOST_CLASSES)
-    if goal.name == "useless":
-        raise _refusal(
-            table, f"column {quoted(target)} cannot be the target: {goal.reason}", "choose another"
-        )
-    if goal.words or goal.name == "binary":
-        return goal, []
-    column = table.numbers([target])[0]
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    words = [np.format_float_positional(value, trim="-") for value in values]
-    if classes and (len(words) > MOST_CLASSES or counts.max() == 1):
-        message = f"column {quoted(target)} has {len(words):,} different numbers, too many for classes"
-        raise _refusal(table, message, "leave out --classes")
-    if classes:
-        return Kind("categories", goal.empty, tuple(words), tuple(counts.tolist())), []
-    if len(words) > _FEW_CODES or counts.max() == 1 or (values % 1).any():
-        return goal, []
-    held = f"The target {quoted(target)} holds only {', '.join(words)}"
-    return goal, [f"{held}, and is predicted as a number. If these are classes, add --classes --force."]
 
 
 def _lacks_header(table: Table) -> bool:
@@ -157,41 +138,6 @@ def _lacks_header(table: Table) -> bool:
     if len(set(names)) < len(names) or any(all(map(readings, name.split())) for name in names):
         return True
     return any(name in table.words(name)[1] for name in names)
-
-
-def _blanks(table: Table, columns: set[str], target: str) -> list[str]:
-    """More words for an empty cell. One that is a class of the target must stay a class."""
-    found = {name: blank_words(table, name) for name in columns}
-    words = {word for blanks in found.values() for word in blanks}
-    classes = set(map(fold, table.words(target)[1])) if words and not found[target] else set()
-    return sorted(word for word in words if fold(word) not in classes)
-
-
-def _inputs(table: Table, usable: set[str], target: str) -> tuple[dict[str, Kind], list[str]]:
-    """The columns to learn from, and a note on each of the others."""
-    kinds: dict[str, Kind] = {}
-    for name in table.names:
-        if name not in usable:
-            kinds[name] = Kind("useless", reason="several columns have this name")
-        elif name != target and is_named_as_identifier(name):
-            kinds[name] = Kind("useless", reason="its name is that of an identifier")
-        elif name != target:
-            kinds[name] = kind_of(table, name, MOST_CATEGORIES)
-    # 1, 2, 3, ... numbers the rows, unless there is nothing else to learn from.
-    unused = (
-        {"useless"}
-        if {kind.name for kind in kinds.values()} <= {"useless", "counter"}
-        else {"useless", "counter"}
-    )
-    notes = [
-        f"Column {quoted(name)} is left out: {kind.reason or 'it numbers the rows, like an identifier'}."
-        for name, kind in kinds.items()
-        if kind.name in unused
-    ]
-    inputs = {name: kind for name, kind in kinds.items() if kind.name not in unused}
-    if not inputs:
-        raise _refusal(table, f"there is no column to predict {quoted(target)} from", " ".join(notes[:8]))
-    return inputs, notes
 
 
 def _node_names(columns: list[str]) -> dict[str, str]:
@@ -209,16 +155,26 @@ def _node_names(columns: list[str]) -> dict[str, str]:
 
 
 def _width(kind: Kind) -> int:
-    return len(kind.words) if kind.name == "categories" else 1
+    return len(kind.words) + bool(kind.empty) if kind.name == "categories" else 1
+
+
+def _reading(kind: Kind) -> dict[str, Any]:
+    return {key: value for key, value in {"unit": kind.unit, "missing_codes": kind.blanks}.items() if value}
 
 
 def _input(kind: Kind) -> dict[str, Any]:
-    return ({kind.name: kind.words} if kind.words else {}) | ({"missing": "mean"} if kind.empty else {})
+    keys = ({kind.name: kind.words} if kind.words else {}) | _reading(kind)
+    if not kind.empty:
+        return keys
+    if kind.name != "categories":
+        return keys | {"missing": "mean"}
+    return keys | with_own_category(list(kind.words))
 
 
 def _filling(kind: Kind) -> str:
-    fill = "commonest word" if kind.words else "mean"
-    return f"  # the {fill} fills {_cells(kind.empty)}" if kind.empty else ""
+    if kind.empty and kind.name == "categories":
+        return f"  # a category of its own for {_cells(kind.empty)}"
+    return f"  # the mean fills {_cells(kind.empty)}" if kind.empty else ""
 
 
 def _output(goal: Kind) -> tuple[dict[str, Any], dict[str, Any], str]:
@@ -234,11 +190,26 @@ def _output(goal: Kind) -> tuple[dict[str, Any], dict[str, Any], str]:
     return {"activation": "sigmoid"}, {"positive": [positive]}, f"The probability of {quoted(positive)}."
 
 
-def _remarks(inputs: dict[str, Kind], target: str, goal: Kind, blanks: list[str]) -> list[str]:
-    gappy = [name for name, kind in inputs.items() if kind.empty]
+def _remarks(guessed: Columns) -> list[str]:
+    table, target, goal = guessed.table, guessed.target, guessed.goal
+    kinds = {**guessed.inputs, target: goal}
+    blanks = sorted({word for kind in kinds.values() for word in kind.blanks})
+    with_units = [f"{name} ({kind.unit})" for name, kind in kinds.items() if kind.unit]
+    gaps = [name for name, kind in guessed.inputs.items() if kind.empty and kind.name != "categories"]
+    own = [name for name, kind in guessed.inputs.items() if kind.empty and kind.name == "categories"]
     remarks = [
-        (blanks, f"Taken to mean an empty cell: {listed(blanks)}."),
-        (gappy, f"Empty cells get the mean, or the commonest word, in {listed(gappy)}."),
+        (
+            table.other_sheets,
+            f"Read sheet {quoted(table.sheet)}; --sheet names another: {listed(table.other_sheets)}.",
+        ),
+        (
+            table.assumed_western,
+            f"The file was read as Windows-1252. If letters look wrong, {STATE_ENCODING}.",
+        ),
+        (with_units, f"Read as numbers with a unit: {listed(with_units)}."),
+        (blanks, f"Taken to mean an empty cell among numbers: {listed(blanks)}."),
+        (gaps, f"Empty cells get the mean in {listed(gaps)}."),
+        (own, f'Empty cells, and words for them such as "NA", are a category of their own in {listed(own)}.'),
         (goal.empty, f"The target {quoted(target)} has {_cells(goal.empty)}; such rows teach nothing."),
     ]
     return [remark for applies, remark in remarks if applies]
@@ -256,7 +227,3 @@ def _line(key: str, value: Any) -> str:
 
 def _comment(text: str) -> str:
     return "# " + "".join(character if character.isprintable() else " " for character in text)
-
-
-def _refusal(table: Table, message: str, hint: str) -> DataError:
-    return DataError(Problem(message, hint, place=Place(table.origin)))

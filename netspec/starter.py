@@ -1,11 +1,13 @@
 """Writing a first spec, from an example or a table."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from netspec.analysis.experiments.tuning import choose_decay
-from netspec.errors import NetspecError, Place, Problem
+from netspec.errors import NetspecError, Place, Problem, SpecError
 from netspec.files import write_bytes
 from netspec.guessing import starter_spec
 from netspec.loading import loads
@@ -15,6 +17,8 @@ from netspec.shipped import example_files
 from netspec.spec.editing import rewrite
 from netspec.spec.source import Changes, from_text
 from netspec.spec.text import Document, Text
+
+_PACKED = re.compile(r"(?<=\w)\.(gz|bz2|xz|zip)$")
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def new(
     ):
         hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
         raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
-    out = Path(path or f"{Path(data or example or '').stem}.toml")
+    out = Path(path or f"{Path(_PACKED.sub('', str(data or example))).stem}.toml")
     refuse_unfit(out)
     folder, notes = out.resolve().parent, list[str]()
     if data is None:
@@ -66,6 +70,7 @@ def new(
             sheet=sheet,
             encoding=encoding,
             classes=classes,
+            stated=_stated(set, folder),
         )
         beside, text, notes = {}, starter.text, list(starter.notes)
     source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
@@ -78,6 +83,19 @@ def new(
     files = {out: text.encode(), **beside}
     _write_all(files, force)
     return Started(out, list(files), notes, "data" in source.document)
+
+
+def _stated(changes: Changes, folder: Path) -> Document:
+    """What the changes say of the data and its columns, key by key, before there is a spec to lay them on."""
+
+    # Beside [edges], an input that is set to false stays in the document.
+    source = from_text(Text("", "[edges]"), folder)
+    for change in (
+        ({k: v} for k, v in changes.items()) if isinstance(changes, Mapping) else ([c] for c in changes)
+    ):
+        with suppress(SpecError):  # it is reported, with its place, once it is laid on the spec
+            source = source.with_changes(change)
+    return source.document
 
 
 def _states_decay(document: Document) -> bool:

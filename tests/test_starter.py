@@ -44,7 +44,7 @@ def test_the_car_table_gets_levels_and_a_softmax():
     [
         (NUMBERS, {}),
         (["TRUE", "FALSE", "NA"], {"missing": "mean"}),
-        (["red", "Blue", "red ", "RED", ""], {"categories": ["Blue", "red"], "missing": "mean"}),
+        (["red", "Blue", "red ", "RED", ""], {"categories": ["Blue", "red"], "missing": "own"}),
         (["High", "Very low", "Medium"], {"levels": ["Very low", "Medium", "High"]}),
         (["20+", "<10", "10-19"], {"levels": ["<10", "10-19", "20+"]}),
         (["M", "F"], {"categories": ["F", "M"]}),
@@ -64,8 +64,8 @@ def test_each_kind_of_input(start, cells, entry):
         ("n", range(1, 41), "numbers the rows"),
         ("code", [f"k{row}" for row in range(40)], "identifier"),
         ("remark", [f"seen on day {row}" for row in range(30)], "free text"),
-        ("day", ["2024-01-02", "3/4/2024", "5 May 2024"], "dates"),
-        ("price", [f"${row}.50" for row in range(20)], "unit"),
+        ("day", ["2024-01-02", "3/14/2024", "5 May 2024"], "dates"),
+        ("price", [f"{row} {'kg' if row % 2 else 'lb'}" for row in range(20)], "different units"),
         ("same", [3], "single value"),
         ("word", ["a", "A"], "single value"),
         ("nothing", ["", "NA"], "empty"),
@@ -106,7 +106,7 @@ def test_each_kind_of_target(start, cells, activation, output):
 
 def test_null_among_numbers_is_an_empty_cell(start):
     spec, starter = start({"x": [1, 2, "NULL"], "y": NUMBERS})
-    assert (spec["inputs"], spec["data"]["missing"]) == ({"x": {"missing": "mean"}}, ["NULL"])
+    assert spec["inputs"] == {"x": {"missing_codes": ["NULL"], "missing": "mean"}}
     assert "NULL" in starter.notes[0]
 
 

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from netspec import formats
 from netspec.data.tables import fold, read_table
+from netspec.data.tables.frames import is_categorical
+from netspec.data.tables.kinds import kind_of
 from netspec.data.tables.spelling import MARKERS, spelled
 from netspec.data.targets import Target
 from netspec.errors import listed, quoted
@@ -18,6 +21,7 @@ from netspec.formats.scikit import named_inputs
 from netspec.loading import from_dict
 from netspec.network import Network
 from netspec.predictor import Columns
+from netspec.spec.columns import with_own_category
 from netspec.spec.text import Document
 from netspec.training.metrics import cutoff
 
@@ -33,6 +37,8 @@ except ImportError as error:
     ) from error
 
 Array = NDArray[Any]
+
+_MOST_CODES = 12
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -76,6 +82,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 else self._given().encoding.input_columns
             )
             self._columns = list(getattr(self, "feature_names_in_", plain))
+            declared = [is_categorical(X[name]) for name in (X.columns if is_frame else ())]
+            self._categorical = set(compress(self._columns, declared))
         if len(self._columns) != len(cells):
             raise ValueError(f"X has {len(cells)} features, but the spec reads {listed(self._columns)}")
         return dict(zip(self._columns, cells, strict=True))
@@ -92,7 +100,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             net = self._given()
             net.require_outputs()
             return net
-        inputs = named_inputs(list(rows), [_input(name, cells) for name, cells in rows.items()])
+        inputs = named_inputs(
+            list(rows), [_input(name, cells, name in self._categorical) for name, cells in rows.items()]
+        )
         taken, nodes, source = {*inputs, *rows}, {}, "inputs"
         for layer, size in enumerate(np.atleast_1d(self.hidden).tolist(), 1):
             name = free_name(f"h{layer}", taken)
@@ -148,12 +158,25 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self.network_.predict(rows)
 
 
-def _input(name: str, cells: Array) -> Document:
-    """Text is a category. An empty cell is read as the mean, or as the commonest word."""
-    if cells.dtype.kind in "biuf" or not any(isinstance(cell, str) for cell in cells):
+def _input(name: str, cells: Array, is_declared: bool) -> Document:
+    """Text is a category, and so are its empty cells. Among numbers, an empty cell is read as the mean."""
+    if not is_declared and (cells.dtype.kind in "biuf" or not any(isinstance(cell, str) for cell in cells)):
         return {"missing": "mean"}
-    _, words = read_table({name: cells}).words(name)
-    return {"categories": sorted(words), "missing": "mean"} if words else {"missing": 0}
+    table = read_table({name: cells}, origin="X")
+    if not is_declared:
+        kind = kind_of(table, name, len(table))
+        # A few digits that the frame holds as text are codes.
+        is_text = all(isinstance(cell, str) or not spelled(cell) for cell in cells)
+        if kind.name in ("numbers", "binary", "counter") and (
+            kind.unit or not is_text or len(table.words(name)[1]) > _MOST_CODES
+        ):
+            reading = {"unit": kind.unit, "missing_codes": list(kind.blanks)}
+            return {"missing": "mean"} | {key: value for key, value in reading.items() if value}
+    # A frame has nulls of its own, so its text NA is a word.
+    words = [word for word in table.words(name, markers=False)[1] if word == "NA" or word not in MARKERS]
+    if not words:
+        return {"missing": 0}
+    return with_own_category(sorted(words))
 
 
 class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
@@ -194,8 +217,10 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         words = [spelled(label) for label in self.classes_]
         output = {"activation": "softmax", "members": words} if len(words) > 2 else {"activation": "sigmoid"}
         net = self._network(rows, [output])
-        labels = self._labels(net.encoding.targets[0], words)
-        self._train(net, rows, [np.array(labels, object)[codes]], sample_weight)
+        target, self._made_up_no = net.encoding.targets[0], False
+        self._train(net, rows, [np.array(self._labels(target, words), object)[codes]], sample_weight)
+        if self._made_up_no and self.network_.encoding.targets[0].negative:  # no table has that word
+            self.network_ = self.network_.overlay(tables={"outputs": {target.key[-1]: {"negative": False}}})
         return self
 
     def _labels(self, target: Target, words: list[str]) -> list[Any]:
@@ -219,7 +244,9 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             raise ValueError(
                 f"exactly one class of y must be among {listed(target.positive)}, but y has {listed(words)}"
             )
-        return [f"not {' or '.join(target.positive)}", target.positive[0]]
+        no = [word for word in target.negative if fold(word) not in map(fold, target.positive)]
+        self._made_up_no = not no
+        return [no[0] if no else f"not {' or '.join(target.positive)}", target.positive[0]]
 
     def predict_proba(self, X: Any) -> Array:
         columns, target = self._predict(X), self.network_.encoding.targets[0]

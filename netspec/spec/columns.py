@@ -46,6 +46,13 @@ def with_empty_word(categories: list[Any], missing: Any) -> list[Any]:
     return categories
 
 
+def with_own_category(words: list[str]) -> dict[str, Any]:
+    """The keys of an input with these categories and one more for empty cells."""
+    if "own" not in map(str.casefold, words):
+        return {"categories": words, "missing": "own"}
+    return {"categories": list(dict.fromkeys([*words, EMPTY_WORD])), "missing": EMPTY_WORD}
+
+
 def _levels(value: Any) -> Any:
     return value if isinstance(value, dict) else {level: code for code, level in enumerate(distinct(value))}
 

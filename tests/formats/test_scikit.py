@@ -98,7 +98,7 @@ def test_a_frame_may_have_words_and_gaps():
     model = NetspecRegressor(hidden=(), restarts=1)
     assert cross_val_score(model, frame, y, cv=3, error_score="raise").min() > 0.95
     with pytest.warns(UserWarning, match='"pink"'):
-        found = model.fit(frame, y).predict(pd.DataFrame({"colour": ["pink", "blue"], "x": 0.5}))
+        found = model.fit(frame, y).predict(pd.DataFrame({"colour": ["pink", None], "x": 0.5}))
     assert found[0] == found[1]
 
 

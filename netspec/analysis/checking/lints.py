@@ -7,11 +7,13 @@ import numpy as np
 from netspec.analysis import domain
 from netspec.analysis.outcomes import aimed_at
 from netspec.arrays import Bools, Floats
+from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.engine.frames import Scored
 from netspec.engine.machine import Machine
 from netspec.errors import Key, Problem, listed, quoted
 from netspec.model import Model
 from netspec.ops.activations import ACTIVATIONS
+from netspec.spec.names import dotted
 from netspec.spec.overlay import stated_values
 
 _MOST_SEPARATE = 10
@@ -49,6 +51,24 @@ def lint_overlays(model: Model) -> list[Problem]:
 def lint(model: Model, inputs: Floats | None = None) -> list[Problem]:
     """All lints. `inputs` are the training rows, if there are any."""
     return [*lint_wiring(model), *model.source.locate_all(list(_saturation(model, inputs)))]
+
+
+def lint_rows(model: Model, inputs: Floats, targets: Floats) -> list[Problem]:
+    """Numbers that may be codes for an empty cell. The arrays are those of a dataset."""
+    found: list[tuple[Codes | None, Key, str]] = []
+    for field in model.encoding.fields:
+        for column, feature in zip(field.columns, () if field.words else field.features, strict=False):
+            fill = ' and missing = "mean"' if field.missing == "error" else ""
+            found.append((likely_codes(column, inputs[feature]), ("inputs", field.name), fill))
+    for target in model.encoding.targets:
+        if not (target.classes or target.positive):
+            found.append((likely_codes(target.column, targets[target.rows[0]]), target.key, ""))
+    problems = []
+    for codes, key, fill in found:
+        if codes:
+            hint = f"if that means no value, give {dotted(key)} missing_codes = {codes.listed}{fill}"
+            problems.append(Problem.warning("missing code", codes.evidence, hint, key))
+    return model.source.locate_all(problems[:_MOST_SEPARATE])
 
 
 def _named(model: Model, chosen: Bools) -> dict[str, Key]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec import bind, rows
-from netspec.analysis.checking.lints import lint
+from netspec.analysis.checking.lints import lint, lint_rows
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
 from netspec.model import Model
@@ -25,6 +25,10 @@ class Summary:
     rows: dict[str, int]
     """On each side, and dropped; empty without data."""
     problems: list[Problem]
+    unlabelled: dict[str, int]
+    """For each output, the rows that have no label."""
+    labels: list[str]
+    """What counts as yes and as no, in words."""
 
     def as_json(self) -> dict[str, Any]:
         return {**vars(self), "problems": [problem.as_json() for problem in self.problems]}
@@ -34,6 +38,7 @@ def summarise(model: Model) -> Summary:
     """Reads the spec's data, if it names any, and raises what training would raise for it."""
     graph, encoding, data = model.graph, model.encoding, model.spec.data
     counts: dict[str, int] = {}
+    unlabelled: dict[str, int] = {}
     problems, inputs = [], None
     if data.file and model.spec.trained and not model.source.path(data.file).exists():
         message = "the data file is not here, so it was not checked"
@@ -48,11 +53,20 @@ def summarise(model: Model) -> Summary:
         with model.source.locating():
             fitted = encoding.fitted(train.inputs, train.targets, train.weight)
             bind.examples(graph, fitted, train)
+            encoding = encoding.with_labels(train.table)
+        if sides.test.table is not train.table:
+            rows.dataset(model.source, encoding, sides.test.table, complete=False)
+            problems += rows.no_positives(encoding, sides.test)
+        targets = np.hstack([part.targets for part in sides])
+        unlabelled = {target.name: target.unlabelled(targets) for target in encoding.targets}
+        problems += lint_rows(model, np.hstack([part.inputs for part in sides]), targets)
         model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
     plan, unset = graph.plan, int(np.isnan(model.values).sum())
     problems += lint(model, inputs)
     free = len(graph.parameters.free)
-    return Summary(plan.nodes, plan.edges, free, unset, plan.depth, _scales(encoding), counts, problems)
+    labels = [line for target in encoding.targets for line in target.describe_labels()]
+    sizes = plan.nodes, plan.edges, free, unset, plan.depth
+    return Summary(*sizes, _scales(encoding), counts, problems, unlabelled, labels)
 
 
 def _scales(encoding: Encoding) -> dict[str, str]:

@@ -6,7 +6,7 @@ from netspec.cli.app import Call, command
 from netspec.cli.options import DataPath, SpecPath
 from netspec.cli.results import Result
 from netspec.cli.verdicts import with_verdicts
-from netspec.errors import listed
+from netspec.errors import listed, quoted
 
 if TYPE_CHECKING:
     from netspec.analysis.checking.summary import Summary
@@ -33,3 +33,7 @@ def _lines(summary: "Summary") -> Iterator[str]:
         yield f"Scale {'as given' if method == 'set' else method}: {listed(names, 16)}."
     if summary.rows:
         yield f"Rows: {', '.join(f'{n:,} {side}' for side, n in summary.rows.items() if n or side == 'train')}."
+    yield from summary.labels
+    for name, count in summary.unlabelled.items():
+        if count:
+            yield f"No label for {quoted(name)} in {text.count(count, 'row')}."

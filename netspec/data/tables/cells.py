@@ -4,6 +4,7 @@ Numbers are a numpy array. Text in bulk is a polars series of strings. Anything 
 tables never pay for importing polars. What a cell *means* is decided elsewhere, once for all three.
 """
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from math import nan
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 Cells: TypeAlias = "NDArray[Any] | list[Any] | pl.Series"
+
+
+class Uncalculated(str):
+    """The text of a formula for which a workbook holds no result."""
 
 
 def plain_numbers(cells: Cells, mark: str | None) -> Floats | list[float]:
@@ -78,6 +83,21 @@ def texts_among(cells: Cells, first: int) -> list[str]:
         return []
     head = cells[:first] if isinstance(cells, list) else cells.head(first).to_list()
     return [cell for cell in head if isinstance(cell, str)]
+
+
+def matching(cells: Cells, pattern: str) -> list[int]:
+    """The rows whose text matches."""
+    if isinstance(cells, np.ndarray):
+        return []
+    if isinstance(cells, list):
+        search = re.compile(pattern).search
+        found = {text for text in {cell for cell in cells if isinstance(cell, str)} if search(text)}
+        return (
+            [row for row, cell in enumerate(cells) if isinstance(cell, str) and cell in found]
+            if found
+            else []
+        )
+    return cells.str.contains(pattern).arg_true().to_list()
 
 
 def packed(texts: Sequence[str]) -> "pl.Series":

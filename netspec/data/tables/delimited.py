@@ -19,6 +19,7 @@ from netspec.data.tables.decoding import STATE_ENCODING, WESTERN, WINDOW, encodi
 from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
 from netspec.data.tables.notation import readings
 from netspec.data.tables.request import Piece, Request
+from netspec.data.tables.weka import is_arff, read_arff
 from netspec.errors import DataError, quoted
 from netspec.files import is_encoding
 
@@ -44,6 +45,9 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
     file.seek(0)
     try:
         with io.TextIOWrapper(file, encoding) as text:
+            if is_arff(text):
+                yield replace(read_arff(text, request), assumed_western=assumed)
+                return
             separator, layout, line = _survey(text, request)
             text.seek(0)
             for _ in range(line - 1):

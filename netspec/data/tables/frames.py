@@ -44,7 +44,13 @@ def read_memory(source: Any, request: Request) -> Piece:
         if len(cells) != count:
             message = f"column {quoted(name)} has length {len(cells):,}, but {quoted(names[0])} has {count:,}"
             raise request.refusal(message, "give every column a value for each row")
-    return Piece(names, columns, np.arange(1, count + 1))
+    categorical = frozenset(str(name) for name, cells in pairs if is_categorical(cells))
+    return Piece(names, columns, np.arange(1, count + 1), categorical=categorical)
+
+
+def is_categorical(column: object) -> bool:
+    """Whether a column of pandas or polars has a type that says so."""
+    return type(getattr(column, "dtype", None)).__name__ in ("CategoricalDtype", "Categorical", "Enum")
 
 
 def _transposed(rows: Any, request: Request) -> list[tuple[Any, Any]]:

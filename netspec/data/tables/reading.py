@@ -14,7 +14,9 @@ import numpy as np
 from netspec.data.tables.cells import joined
 from netspec.data.tables.frames import read_memory, read_parquet
 from netspec.data.tables.notation import Notation
+from netspec.data.tables.packing import DAMAGE, ZIP, unpacked
 from netspec.data.tables.request import Piece, Request
+from netspec.data.tables.summaries import refuse_summaries
 from netspec.data.tables.table import Table
 from netspec.errors import quoted, suggest
 
@@ -22,7 +24,7 @@ LARGEST_FILE = 16 << 30
 LARGEST_WORKBOOK = 2 << 30
 """In bytes, once unpacked. A workbook cannot be read in pieces."""
 
-_ZIP, _OLE, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_OLE, _PARQUET = b"\xd0\xcf\x11\xe0", b"PAR1"
 
 
 def read_table(
@@ -41,7 +43,7 @@ def read_table(
     `expect` holds names that the header may have; they find the header row, the separator and the sheet.
     `columns` names the columns of a source with no header; with `header=False` alone they are "1", "2", ...
     `sheet` is a name, or a number from 1. `missing` adds words for an empty cell. `encoding` is the code page
-    of a text that is not Unicode. `origin` names the source in messages.
+    of a text that is not Unicode. `origin` names the source in messages. A row that sums up other rows is refused.
     """
     if isinstance(source, Table):
         return source
@@ -51,7 +53,9 @@ def read_table(
     if rest:
         cells = [joined(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
         whole = replace(whole, columns=cells, lines=np.concatenate([piece.lines for piece in pieces]))
-    return Table(whole, request, notation)
+    table = Table(whole, request, notation)
+    refuse_summaries(table)
+    return table
 
 
 def read_chunks(source: object, **options: Any) -> Iterator[Table]:
@@ -82,32 +86,40 @@ def _pieces(source: object, request: Request) -> Iterator[Piece]:
         with ExitStack() as stack:
             file: BinaryIO = stack.enter_context(path.open("rb"))
             if not file.seekable():  # a pipe, whose start could not be read twice
-                pipe, file = file, cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile()))
-                while file.tell() <= LARGEST_FILE and (data := pipe.read(1 << 20)):
-                    file.write(data)
+                file = _copy(file, stack)
+            if inner := unpacked(file, request):
+                file = _copy(stack.enter_context(inner), stack)
             yield from _file_pieces(file, request)
     except FileNotFoundError as error:
         hint = suggest(path.name, sorted(other.name for other in path.parent.glob("*")))
         hint = hint if hint.endswith("?") else f"looked for {path.absolute()}"
         raise request.refusal("there is no such file", hint) from error
-    except (OSError, zipfile.BadZipFile) as error:
+    except (OSError, *DAMAGE) as error:
         cause = getattr(error, "strerror", None) or "it is damaged or cut short"
         raise request.refusal(f"cannot be read: {cause}") from error
+
+
+def _copy(stream: BinaryIO, stack: ExitStack) -> BinaryIO:
+    """A temporary file, which stops growing just beyond the limit."""
+    file = cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+    while file.tell() <= LARGEST_FILE and (data := stream.read(1 << 20)):
+        file.write(data)
+    return file
 
 
 def _file_pieces(file: BinaryIO, request: Request) -> Iterator[Piece]:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     magic = file.read(4)
-    if magic == _ZIP:
+    if magic == ZIP:
         with zipfile.ZipFile(file) as archive:
             size = sum(member.file_size for member in archive.infolist())
     file.seek(0)
-    limit = LARGEST_WORKBOOK if magic in (_ZIP, _OLE) else LARGEST_FILE
+    limit = LARGEST_WORKBOOK if magic in (ZIP, _OLE) else LARGEST_FILE
     if size > limit:
         message = f"holds {size / 2**30:,.1f} GiB, and the limit is {limit >> 30} GiB"
         raise request.refusal(message, "split it into several files")
-    if magic in (_ZIP, _OLE):
+    if magic in (ZIP, _OLE):
         from netspec.data.tables.workbook import read_workbook
 
         yield read_workbook(file, request)

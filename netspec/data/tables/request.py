@@ -35,3 +35,5 @@ class Piece:
     sheet: str | None = None
     semicolons: bool = False
     assumed_western: bool = False  # whether it is text that is not Unicode, with no stated code page
+    categorical: frozenset[str] = frozenset()  # the columns that the source itself declares to be words
+    other_sheets: Sequence[str] = ()

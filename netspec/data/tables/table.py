@@ -1,5 +1,6 @@
 """Named columns that know where each row came from, read as numbers or as words."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from netspec.arrays import Floats, Ints
-from netspec.data.tables.cells import distinct, picked, plain_numbers
+from netspec.data.tables.cells import Uncalculated, distinct, matching, picked, plain_numbers, texts_among
 from netspec.data.tables.dates import seconds
 from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.notation import Notation, readings
@@ -40,6 +41,8 @@ class Table:
         self.names = tuple(piece.names)
         self.origin = request.origin
         self.assumed_western = piece.assumed_western
+        self.sheet, self.other_sheets = piece.sheet, piece.other_sheets
+        self.categorical = piece.categorical
         self._piece = piece
         self._request = request
         self._notation = notation
@@ -201,7 +204,38 @@ class Table:
             is_empty = self._is_empty(text) if markers else not text
             return EMPTY if is_empty else seen.setdefault(text, len(seen))
 
-        return self._read(self._columns([name])[0], code, EMPTY, []).astype(np.intp, copy=False), list(seen)
+        problems: list[Problem] = []
+        codes = self._read(self._columns([name])[0], code, EMPTY, problems)
+        if problems:
+            raise DataError(*problems)
+        return codes.astype(np.intp, copy=False), list(seen)
+
+    def rough_numbers(self, rows: Ints | slice, columns: int) -> Floats:
+        """[column, row] for the first columns, whatever their units; NaN for all that is not plainly a number."""
+        found = []
+        for column, whole in enumerate(self._piece.columns[:columns]):
+            cells = picked(whole, rows)
+            values = np.array(plain_numbers(cells, self._notation.mark(column)), float)
+            unread = np.flatnonzero(np.isnan(values))
+            if len(unread) and any(readings(split_unit(text)[0]) for text in texts_among(cells, 20)):
+                codes, different = distinct(picked(cells, unread))
+                numbers = [self._candidates(split_unit(spelled(cell))[0], column) for cell in different]
+                values[unread] = np.array([max(each, key=abs, default=nan) for each in numbers])[codes]
+            found.append(values)
+        return np.array(found)
+
+    def matching(self, column: int, pattern: str, first: int = 0) -> list[tuple[int, str]]:
+        """The rows from `first` on whose text in the column at this position matches, and those texts."""
+        cells = self._piece.columns[column]
+        return [(first + row, spelled(cells[first + row])) for row in matching(cells[first:], pattern)]
+
+    def head(self, name: str, rows: int) -> list[str]:
+        """The text cells among the first rows of a column."""
+        return texts_among(self._piece.columns[self._columns([name])[0]], rows)
+
+    def spellings(self, name: str, rows: Ints) -> set[str]:
+        """How these rows of a column are spelt."""
+        return set(map(spelled, distinct(picked(self._piece.columns[self._columns([name])[0]], rows))[1]))
 
     def texts(self, name: str) -> NDArray[np.object_]:
         """Each cell as it is written, but for the spaces round it: 007 and NA stay so."""
@@ -315,10 +349,19 @@ class Table:
         room = _PER_COLUMN
         for code, cell in enumerate(different):
             try:
+                if isinstance(cell, Uncalculated):
+                    hint = "open the workbook in a spreadsheet program, let it recalculate, and save it"
+                    raise _BadCell("is a formula that was never calculated", hint)
                 values[code] = meaning(cell, column)
             except _BadCell as bad:
                 cause, hint = bad.args
                 holders = np.flatnonzero(codes == code) if rows is None else rows[codes == code]
+                if (
+                    holders[-1] == 0 < len(self) - 1
+                    and self._piece.in_file
+                    and not re.search(r"[\d#]", str(cell))
+                ):
+                    hint += "; if this row holds units or descriptions, delete it"
                 again = f" (here and in {len(holders) - 1:,} more rows)" if len(holders) > 1 else ""
                 message = f"{quoted(spelled(cell)[:80])} {cause}{again}"
                 problems.append(self.problem(holders[0], self.names[column], message, hint))
