@@ -1,11 +1,28 @@
 """The file that [edges] names, as an `EdgeList`."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from netspec.data.tables import Table, fold, read_table
 from netspec.errors import DataError, Place, Problem, SpecError, quoted
-from netspec.graph.edgelist import EdgeList
+from netspec.graph.edgelist import ATTRIBUTES, EdgeList
 from netspec.spec.source import Source
+
+_MEANINGS = {
+    "sign": {
+        **dict.fromkeys(("+", "1", "+1", "positive", "activation", "activates", "stimulation"), 1.0),
+        **dict.fromkeys(("-", "−", "-1", "negative", "inhibition", "inhibits"), -1.0),
+        **dict.fromkeys(("0", "unknown", "na", "?"), np.nan),
+    },
+    "fixed": {
+        **dict.fromkeys(("true", "yes", "y", "x", "1"), 1.0),
+        **dict.fromkeys(("false", "no", "n", "0"), 0.0),
+        "na": np.nan,
+    },
+}
 
 
 def read_edges(source: Source) -> EdgeList:
@@ -27,6 +44,9 @@ def read_edges(source: Source) -> EdgeList:
         names = [table.names[column - 1] if isinstance(column, int) else column for column in wanted]
         weighted = names[2] is not None and (edges.weight is not None or table.find(names[2]) is not None)
         edge_list = _edge_list(table, str(names[0]), str(names[1]), names[2] if weighted else None)
+        others = {fold(name) for name in (*names, *edges.ignore) if name}
+        keys = [key for key in ATTRIBUTES if edges.header and key not in others and table.find(key)]
+        edge_list = replace(edge_list, attributes={key: _attribute(table, key) for key in keys})
         _refuse_lookalikes(edge_list, {*source.spec.inputs, *source.spec.nodes, *source.spec.outputs})
         return edge_list
     except DataError as error:
@@ -54,6 +74,25 @@ def _edge_list(table: Table, source: str, target: str, weight: str | None) -> Ed
         ends.append(np.array(numbers, np.int64)[codes])
     weights = table.numbers([weight])[0] if weight else np.full(len(table), np.nan)
     return EdgeList(list(index), ends[0], ends[1], weights, table.problem)
+
+
+def _attribute(table: Table, key: str) -> NDArray[Any]:
+    if key not in ("tie", *_MEANINGS):
+        values = table.numbers([key])[0]
+        if key == "pull" and (values < 0).any():
+            raise DataError(table.problem(int((values < 0).argmax()), key, "is negative", "give 0 or more"))
+        return np.asarray(values)
+    codes, words = table.words(key, markers=key == "tie")
+    if key == "tie":
+        return np.array([*words, ""], object)[codes]
+    spelled = [fold(word).removesuffix(".0") for word in words]
+    for code, word in enumerate(spelled):
+        if word not in _MEANINGS[key]:
+            usual = "+ or -" if key == "sign" else "true or false"
+            hint = f'write {usual}; if the column means something else, add ignore = ["{key}"] to [edges]'
+            message = f"{quoted(words[code])} is not a value of {key}"
+            raise DataError(table.problem(int(np.argmax(codes == code)), key, message, hint))
+    return np.array([*(_MEANINGS[key][word] for word in spelled), np.nan])[codes]
 
 
 def _refuse_lookalikes(edges: EdgeList, declared: set[str]) -> None:

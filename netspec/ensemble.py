@@ -47,7 +47,7 @@ def average(models: Sequence[M], scored: Scored) -> M:
         renamer = partial(rename, number)
         for name, node in ({name: {} for name in sorted(outputs)} | source.document.get("nodes", {})).items():
             nodes[renamer(name)] = node is not False and _copy(first, name, node, renamer, f"{mark}{number}")
-        tables.append(stored.rows((stored.kind < CENTER) | (number == 1)).renamed(renamer))
+        tables.append(stored.rows((stored.kind < CENTER) | (number == 1)).renamed(renamer, f"{mark}{number}"))
     for name in sorted(outputs):
         nodes |= _mean(
             first, name, [rename(number + 1, name) for number in range(len(models))], f"{name}{mark}mean"

@@ -4,16 +4,19 @@ import hashlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from math import floor, log10
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from netspec import rows
-from netspec.arrays import Floats
+from netspec import provenance, rows
+from netspec.arrays import Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
+from netspec.data.scaling import moments
 from netspec.data.split import Sides
 from netspec.ensemble import average
 from netspec.errors import DataError, Place, Problem, SpecError, quoted, suggest
@@ -91,7 +94,7 @@ def fit(
     if settings:
         model = _with_settings(model, settings)
     as_read, all_rows = sides, sum(map(len, sides))
-    sides = Sides(*(rows.usable(model.encoding, side) for side in sides))
+    sides, earlier = sides.mapped(partial(rows.for_training, model.encoding)), model.source.trained
     train, graph = sides.train, model.graph
     if not train.weight.sum():
         cause = "every one has an empty input or a weight of 0" if all_rows else "the table is empty"
@@ -106,7 +109,14 @@ def fit(
     journal = Journal(checkpoint, _fingerprint(model, stages)) if checkpoint else None
     default = graph.complete(np.full(graph.plan.size, np.nan))
     trainer = Trainer(
-        graph.plan, graph.parameters, stages, default, progress, journal, threads, interrupt or Event()
+        graph.parameters,
+        stages,
+        default,
+        _hidden_groups(model),
+        progress,
+        journal,
+        threads,
+        interrupt or Event(),
     )
     results = trainer.train(model.given)
 
@@ -114,11 +124,11 @@ def fit(
     best = replace(runs[0], stop="interrupted") if trainer.interrupt.is_set() else runs[0]
     kept = [best, *(run for run in runs[1 : stage.settings.keep] if run.stop != "diverged")]
     models = [model.revalued(np.where(graph.slots.unit, np.nan, run.weights), encoding) for run in kept]
-    network = average(models, stage.train.scored) if len(models) > 1 else models[0]
+    network = average(models, stage.scored) if len(models) > 1 else models[0]
     engine = model.source.spec.train.engine if stage.settings.engine == "numpy" else "compiled"
     metrics = {
         side: network.scores(renumbered(data, model, network), strict=False, engine=engine)
-        for side, data in as_read._asdict().items()
+        for side, data in as_read.named(in_training=True).items()
         if len(data)
     }
     problems += diagnose(_evidence(models[0], stages, best, train, metrics, engine))
@@ -127,8 +137,9 @@ def fit(
         "version": __version__,
         "stop": best.stop,
         "epochs": sum(runs[0].epochs for runs in results),
-        "data_hash": train.digest(),
+        **provenance.record_of(earlier, as_read),
         **({"split_by": split_by} if len(sides.test) and 0 < len(split_by) <= _MOST_LISTED else {}),
+        **_statistics(encoding, train),
         "settings": resolved,
         "metrics": {
             side: {name: _brief(s) for name, s in scores.items()} for side, scores in metrics.items()
@@ -140,7 +151,7 @@ def fit(
         _history([runs[0] for runs in results]),
         best.stop,
         sum(runs[0].epochs for runs in results),
-        model.source.locate_all(problems),
+        [*model.source.locate_all(problems), *as_read.problems],
         resolved,
         [Start(run.score, run.stop, run.epochs, run.weights) for run in runs],
         all_rows - sum(map(len, sides)),
@@ -148,6 +159,38 @@ def fit(
         time.perf_counter() - began,
         best.nbytes + sum(array.nbytes for run in runs for array in (run.weights, *run.objective)),
     )
+
+
+def _hidden_groups(model: Model) -> Ints:
+    graph = model.graph
+    group = np.full(graph.plan.nodes, -1)
+    for number, entry in enumerate(graph.roster.entries):
+        if entry.labels and entry.nodes.start >= graph.plan.inputs:
+            group[graph.nodes(entry.name)] = number
+    group[list(model.encoding.scored)] = -1
+    return group
+
+
+def _statistics(encoding: Encoding, train: Dataset) -> dict[str, Any]:
+    """Of the number columns, unless they are too many to read."""
+    fields = [field for field in encoding.fields if not field.words]
+    features = {column: at for f in fields for column, at in zip(f.columns, f.features, strict=True)}
+    if not 0 < len(features) <= _MOST_LISTED:
+        return {}
+    found = zip(
+        features, *moments(encoding.filled(train.inputs)[list(features.values())], train.weight), strict=True
+    )
+    digits = {
+        column: (mean, float(f"{deviation:.4g}"))
+        for column, mean, deviation in found
+        if np.isfinite(deviation)
+    }
+    return {
+        "statistics": {
+            column: [round(float(mean), 3 - floor(log10(deviation))) if deviation else float(mean), deviation]
+            for column, (mean, deviation) in digits.items()
+        }
+    }
 
 
 def _with_settings(model: M, settings: Mapping[str, Any]) -> M:
@@ -179,10 +222,16 @@ def _fingerprint(model: Model, stages: list[Stage]) -> str:
     """Of all that decides the result."""
     plan = model.graph.plan
     digest = hashlib.sha256(repr((__version__, plan.blocks)).encode())
-    arrays: list[Any] = [plan.source, plan.target, plan.mask, model.given]
+    arrays: list[Any] = [plan.source, plan.target, plan.mask, model.given, model.hand]
     for stage in stages:
         digest.update(repr((stage.settings, stage.train.scored)).encode())
-        arrays += [*vars(stage.parameters).values(), stage.train.table, stage.train.file_order]
+        arrays += [
+            *vars(stage.parameters).values(),
+            stage.standard.gain,
+            stage.standard.shift,
+            stage.train.table,
+            stage.train.file_order,
+        ]
         arrays += [stage.validation.table] if stage.validation else []
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
@@ -201,10 +250,10 @@ def _evidence(
     ends = [(op.low, op.high) for op in (ACTIVATIONS[block.activation] for block in plan.blocks)]
     floor, ceiling = (plan.per_node(np.nan, [end[side] for end in ends])[:, None] for side in (0, 1))
     low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
-    inputs, step = stages[0].train.inputs, max(_EXAMINED_CELLS // plan.nodes, 32)
+    step = max(_EXAMINED_CELLS // plan.nodes, 32)
     machine = model.machine(len(train), engine)
     for start in range(0, len(train), step):
-        values = machine.run(inputs[:, start : start + step], np.arange(plan.nodes))
+        values = machine.run(encoding.prepare(train.inputs[:, start : start + step]), np.arange(plan.nodes))
         low, high = np.minimum(low, values.min(axis=1)), np.maximum(high, values.max(axis=1))
         flat += ((values < floor + 0.005) | (values > ceiling - 0.005)).sum(axis=1)
     trained = np.zeros(plan.nodes, bool)

@@ -1,18 +1,21 @@
 """Start one network from another's numbers, matched by name."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec import provenance
+from netspec.arrays import Ints
 from netspec.data.scaling import Scaling
 from netspec.ensemble import original
 from netspec.errors import Key, Problem, SpecError, quoted
 from netspec.model import Model
 from netspec.rows import split_by
 from netspec.stored import Stored
+from netspec.version import __version__
 
 M = TypeVar("M", bound=Model)
 
@@ -22,7 +25,7 @@ def start_from(model: M, start: Model) -> M:
     graph, encoding, theirs = model.graph, model.encoding, start.fitted_encoding
     # Of an average of several starts, the first copy is the best one.
     best = partial(original, names=graph.index, first_only=True)
-    stored = Stored.of(start.graph, start.given, theirs).renamed(best)
+    stored = Stored.of(start.graph, start.given, start.hand, theirs).renamed(best)
     values, parameters = stored.slots(graph), graph.parameters
     np.copyto(values, np.nan, where=~parameters.moves())
     if np.isnan(values).all():
@@ -34,20 +37,31 @@ def start_from(model: M, start: Model) -> M:
     values[parameters.leader[led]] = (parameters.sign * values[parameters.follower])[led]
     given = parameters.place(np.where(np.isnan(values), model.given, values)[parameters.free], model.given)
 
+    # A start that was never trained has only hand values.
+    is_trained = provenance.is_trained(start.source.trained)
+    hand = model.hand if is_trained else np.where(np.isnan(values), model.hand, given)
+
     _refuse_other_levels(model, start)
-    fed = np.isin(stored.target, start.graph.plan.source)
-    center, spread, fill = stored.rows(fed).per_input(graph)
-    inputs = _carried(model, start, encoding.inputs, center, spread, list(range(graph.plan.inputs)))
+    fill = stored.per_input(graph)[2]
+    inputs = np.array([start.graph.index.get(name, -1) for name in graph.names[: graph.plan.inputs]], int)
+    inputs[(inputs >= start.graph.plan.inputs) | ~np.isin(inputs, start.graph.plan.source)] = -1
+    input_scales = _carried(model, start, encoding.inputs, theirs.inputs, inputs, range(graph.plan.inputs))
     fitted = [feature for field in encoding.unfitted_fills for feature in field.features]
     fills = encoding.fill.copy()
     fills[fitted] = fill[fitted]
 
-    center, spread = theirs.output_scales(
-        [start.graph.index.get(graph.names[n], -1) for n in encoding.scored]
-    )
-    outputs = _carried(model, start, encoding.outputs, center, spread, list(encoding.scored))
-    seen = {k: v for k, v in start.source.trained.items() if k == "data_hash"}
-    return model.revalued(given, replace(encoding, inputs=inputs, outputs=outputs, fill=fills), seen)
+    row = {start.graph.names[node]: at for at, node in enumerate(theirs.scored)}
+    outputs = np.array([row.get(graph.names[node], -1) for node in encoding.scored], int)
+    output_scales = _carried(model, start, encoding.outputs, theirs.outputs, outputs, encoding.scored)
+    encoding = replace(encoding, inputs=input_scales, outputs=output_scales, fill=fills)
+    return model.revalued(given, encoding, _joint_record(model, start), hand)
+
+
+def _joint_record(model: Model, start: Model) -> dict[str, Any]:
+    """Of the rows that the numbers of either have seen."""
+    records = [net.source.trained for net in (model, start) if provenance.is_trained(net.source.trained)]
+    rows = [{key: record[key] for key in provenance.ROW_KEYS if key in record} for record in records]
+    return {"version": __version__, **(rows[0] if rows[0] == rows[-1] else {})} if records else {}
 
 
 def _refuse_other_levels(model: Model, start: Model) -> None:
@@ -59,24 +73,34 @@ def _refuse_other_levels(model: Model, start: Model) -> None:
 
 
 def _carried(
-    model: Model, start: Model, own: Scaling, center: Floats, spread: Floats, nodes: list[int]
+    model: Model, start: Model, own: Scaling, theirs: Scaling, at: Ints, nodes: Sequence[int]
 ) -> Scaling:
-    """A weight means something only under the scale that it was trained with."""
+    """A weight means something only under the scale that it was trained with. `at` is each node's place in `theirs`."""
+    graph, plan = model.graph, model.graph.plan
+    center, spread = (np.append(numbers, np.nan)[at] for numbers in (theirs.center, theirs.spread))
     shared = ~np.isnan(center)
+    by_hand = np.zeros(plan.nodes, bool)
+    by_hand[plan.owner[graph.slots.has_hand_number() | graph.slots.unit]] = True
+    refers = by_hand & (np.arange(plan.nodes) >= plan.inputs)
+    refers[plan.source[by_hand[plan.target]]] = True
     differs = shared & ~np.isnan(own.center) & ((own.center != center) | (own.spread != spread))
-    for at in np.flatnonzero(differs):
-        name, is_input = model.graph.entry(nodes[at]).name, nodes[at] < model.graph.plan.inputs
-        output = model.spec.outputs.get(name)
-        by_hand = model.graph.slots.has_hand_number()[model.graph.plan.owner == nodes[at]].any()
-        if is_input or by_hand or (output and output.scale):
-            hint = f"give it scale = {{ center = {center[at]!s}, spread = {spread[at]!s} }} here, which any"
-            hint += " hand number then refers to, or train the start with this spec's scale"
-            raise _conflict(
-                model, start, ("inputs" if is_input else "outputs", name), "has another scale", hint
-            )
-    return replace(
-        own, center=np.where(shared, center, own.center), spread=np.where(shared, spread, own.spread)
+    for place in np.flatnonzero(differs & (~own.internal | refers[list(nodes)])).tolist():
+        name, table = graph.entry(nodes[place]).name, "inputs" if nodes[place] < plan.inputs else "outputs"
+        hint = f"give it scale = {{ center = {center[place]!s}, spread = {spread[place]!s} }} here, which any"
+        hint += " hand number then refers to, or train the start with this spec's scale"
+        raise _conflict(model, start, (table, name), "has another scale", hint)
+    return Scaling(
+        tuple(np.where(differs, "set", own.method).tolist()),
+        np.where(shared, center, own.center),
+        np.where(shared, spread, own.spread),
+        own.internal & ~differs,
     )
+
+
+def untrained(model: M) -> M:
+    """With each number that training may move back at its hand value, or unset."""
+    given = np.where(model.graph.parameters.moves(), model.hand, model.given)
+    return model.revalued(given, trained={}, hand=given)
 
 
 def _conflict(model: Model, start: Model, key: Key, fault: str, hint: str) -> SpecError:

@@ -40,6 +40,8 @@ def to_networkx(model: Model) -> Any:
 
 def _scale(scaling: Scaling, at: int) -> Attributes:
     center, spread = float(scaling.center[at]), float(scaling.spread[at])
+    if scaling.internal[at]:
+        return {}
     if isnan(center):
         return {"scale": scaling.method[at]}
     return {"scale": "none"} if (center, spread) == (0, 1) else {"center": center, "spread": spread}

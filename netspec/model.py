@@ -8,7 +8,7 @@ from typing import Any, Self, cast, get_args
 import numpy as np
 
 from netspec import rows as spec_rows
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.bind import bind
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
@@ -20,12 +20,15 @@ from netspec.errors import DataError, Problem, SpecError, listed, quoted
 from netspec.graph.compiler import compile_graph
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
+from netspec.provenance import ROW_KEYS
 from netspec.spec.model import Spec
 from netspec.spec.source import Source
+from netspec.splitting import split
 from netspec.stored import Stored, read_stored
 from netspec.training.metrics import Scores, score
 
 _FORWARD = 0.4  # of a forward and backward sweep
+_LINEAGE = ("version", "statistics", *ROW_KEYS)
 
 
 class Model:
@@ -38,6 +41,8 @@ class Model:
     encoding: Encoding
     given: Floats
     """The hand or trained value of each slot, else NaN."""
+    hand: Floats
+    """The value that a person gave each slot, also if training has moved it since; else NaN."""
 
     def __init__(
         self, source: Source, edge_list: EdgeList | None = None, stored: Stored | None = None
@@ -51,9 +56,9 @@ class Model:
             edge_list = stored.edge_list() if stored and spec.edges.file == values else read_edges(source)
         self.source, self.edge_list, self.stored = source, edge_list, stored
         with source.locating():
-            self.graph = compile_graph(spec, source.document, edge_list, stored.slots if stored else None)
+            self.graph = compile_graph(spec, source.document, edge_list, stored)
             self.encoding = bind(self.graph, stored)
-        self.given = self.graph.given
+        self.given, self.hand = self.graph.given, self.graph.hand
         self.is_revalued = False
         """Whether the numbers are newer than the source."""
         self._machines: dict[str, Machine] = {}
@@ -64,14 +69,44 @@ class Model:
         return {key: value for key, value in vars(self).items() if key not in cached} | {"_machines": {}}
 
     def revalued(
-        self, given: Floats, encoding: Encoding | None = None, trained: dict[str, Any] | None = None
+        self,
+        given: Floats,
+        encoding: Encoding | None = None,
+        trained: dict[str, Any] | None = None,
+        hand: Floats | None = None,
     ) -> Self:
-        """The same wiring with other numbers, and a new [trained] table or none."""
+        """The same wiring with other numbers. Unless a new [trained] table is given, it keeps where they came from."""
         new = copy.copy(self)
+        if trained is None:
+            trained = {key: v for key, v in self.source.trained.items() if key in _LINEAGE}
         document = {key: value for key, value in self.source.document.items() if key != "trained"}
         new.source = replace(self.source, document={**document, "trained": trained} if trained else document)
         new.given, new.encoding, new.is_revalued = given, encoding or self.encoding, True
+        new.hand = self.hand if hand is None else hand
         return new
+
+    @property
+    def learned(self) -> Bools:
+        """[slot]: whether its value came from training or from an import."""
+        is_default = ~self.graph.parameters.moves() & (self.given == self.graph.slots.default)
+        return np.asarray(~np.isnan(self.given) & (self.given != self.hand) & ~is_default)
+
+    @property
+    def beliefs(self) -> Floats:
+        """The hand value of each free slot or NaN, and the value of each fixed one."""
+        return np.where(self.graph.parameters.moves(), self.hand, self.values)
+
+    @cached_property
+    def statistics(self) -> Floats:
+        """[2, input]: the mean and the standard deviation on the training rows, in the data's units; NaN if unknown."""
+        scaling, recorded = self.encoding.inputs, self.source.trained.get("statistics", {})
+        found = np.where(
+            (scaling.center == 0) & (scaling.spread == 1), np.nan, [scaling.center, abs(scaling.spread)]
+        )
+        for field in self.encoding.fields if recorded else ():
+            for column, feature in zip(field.columns, () if field.words else field.features, strict=False):
+                found[:, feature] = recorded.get(column, found[:, feature])
+        return found
 
     @property
     def spec(self) -> Spec:
@@ -112,7 +147,7 @@ class Model:
             )
             hint = 'add [data], or give numbers or scale = "none"'
             raise SpecError(self.source.located(Problem(message, hint, ("inputs", *waiting[:1]))))
-        train = spec_rows.usable(encoding, spec_rows.split(self.source, encoding).train)
+        train = spec_rows.usable(encoding, split(self.source, encoding).train)
         with self.source.locating():
             return encoding.fitted(train.inputs, train.targets, train.weight)
 

@@ -1,7 +1,6 @@
 """The network that users hold."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from netspec import bind, growing, interchange, picture, saving
+from netspec import bind, growing, interchange, picture, provenance, saving, splitting
 from netspec import rows as spec_rows
 from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
@@ -21,8 +20,8 @@ from netspec.settle import settle
 from netspec.spec.source import Changes, Layer, plain
 from netspec.staging import stated_settings
 from netspec.training.metrics import Scores
-from netspec.training.objective import Objective
-from netspec.training.settings import resolve
+from netspec.training.objective import value_and_gradient
+from netspec.training.settings import has_trained_jumps, resolve
 from netspec.training.stages import Progress
 from netspec.views import Gradient, PerNode, Weights
 
@@ -57,14 +56,17 @@ class Network(Predictor):
         biases: Mapping[str, float] | None = None,
         widths: Mapping[str, float] | None = None,
     ) -> Self:
-        """A copy with some numbers replaced. Scales stay as they are, and a tie changes as a whole."""
+        """A copy with some numbers replaced, and the same scales. A tie changes as a whole.
+
+        They are hand values, unless the network is trained: that one keeps the objective that it had.
+        """
         given, parameters = self.given.copy(), self.graph.parameters
         ties = dict(
             zip(parameters.follower, zip(parameters.leader, parameters.sign, strict=True), strict=True)
         )
         changes = [(self.weights.slot(key), value) for key, value in (weights or {}).items()]
-        for view, values in ((self.biases, biases), (self.widths, widths)):
-            changes += [(view.slot(name), value) for name, value in (values or {}).items()]
+        for view, named in ((self.biases, biases), (self.widths, widths)):
+            changes += [(view.slot(name), value) for name, value in (named or {}).items()]
         for slot, value in changes:
             low, high = (
                 (1, 1) if self.graph.slots.unit[slot] else (parameters.lower[slot], parameters.upper[slot])
@@ -75,7 +77,7 @@ class Network(Predictor):
             leader, sign = ties.get(slot, (slot, 1))
             given[leader] = sign * value
         given[parameters.follower] = parameters.sign * given[parameters.leader]
-        return self.revalued(given)
+        return self.revalued(given, hand=self.hand if provenance.is_trained(self.source.trained) else given)
 
     def overlay(self, changes: Changes = (), *, variant: str | None = None, tables: Any = None) -> Self:
         """A copy with a variant, then `tables` (a dict shaped like a spec), then dotted `changes` laid over it."""
@@ -91,7 +93,7 @@ class Network(Predictor):
         """The spec's own rows on their sides; or the given rows, all for training."""
         self.require_outputs()
         if rows is None:
-            return spec_rows.split(self.source, self.encoding)
+            return splitting.split(self.source, self.encoding)
         return Sides.only(self.dataset(rows, complete=True))
 
     def dataset(self, rows: Rows, *, complete: bool = False) -> Dataset:
@@ -104,7 +106,7 @@ class Network(Predictor):
         self.require_outputs()
         self.require_weights()
         if rows is None:
-            return {side: self.scores(data) for side, data in self.split()._asdict().items() if len(data)}
+            return {side: self.scores(data) for side, data in self.split().named().items() if len(data)}
         return {"all": self.scores(self.dataset(rows))}
 
     def gradient(self, rows: Rows = None, **settings: Any) -> tuple[float, Gradient]:
@@ -123,11 +125,14 @@ class Network(Predictor):
             examples = bind.examples(graph, encoding, data)
         stated = stated_settings(self.source.with_settings(settings).spec.train)
         self.engine_name(stated.get("engine"), examples.scored)
-        once = {**stated, "optimizer": "lbfgs", "epochs": 0, "restarts": 1}
-        resolved = resolve(once, graph.plan, examples)
-        objective = Objective(graph.plan, graph.parameters, examples, resolved).begin(self.values)
-        value, slopes, parameters = objective.measure(), objective.gradient.astype(float), graph.parameters
-        slopes[parameters.follower] = parameters.sign * slopes[parameters.leader]
+        moving = graph.parameters.moves() & graph.upstream(examples.scored.nodes)[graph.plan.owner]
+        jumps = has_trained_jumps(graph.plan, moving)
+        decay = resolve(stated, graph.plan, examples, jumps=jumps).decay
+        once = {**stated, "optimizer": "lbfgs", "epochs": 0, "restarts": 1, "decay": decay}
+        resolved = resolve(once, graph.plan, examples, jumps=jumps)
+        value, slopes = value_and_gradient(
+            graph.plan, graph.parameters, moving, self.beliefs, examples, resolved, self.values
+        )
         return value, Gradient(graph, slopes)
 
     def train(
@@ -146,24 +151,17 @@ class Network(Predictor):
         `settings` are keys of [train]. Ctrl-C, or setting `interrupt`, ends training with the best weights so
         far. With a `checkpoint` file, the same call later goes on from there.
         """
-        net = self
-        if start_from is not None:
-            columns = growing.split_columns(start_from)
-            if (
-                rows is None
-                and self.spec.data.split_by is None
-                and set(columns) != set(growing.split_columns(self))
-            ):
-                # Other inputs would draw other test rows, some of which the start was trained on.
-                table = spec_rows.own_table(self.source, self.encoding)
-                net = self.overlay({"data.split_by": columns}) if all(map(table.find, columns)) else self
-            net = growing.start_from(net, start_from)
+        net = self if start_from is None else growing.start_from(self, start_from)
         path = None if checkpoint is None else Path(checkpoint)
-        sides = net.split(rows)
-        done = fit(
-            net, sides, settings, progress=progress, interrupt=interrupt, checkpoint=path, threads=threads
+        return fit(
+            net,
+            net.split(rows),
+            settings,
+            progress=progress,
+            interrupt=interrupt,
+            checkpoint=path,
+            threads=threads,
         )
-        return replace(done, problems=[*done.problems, *spec_rows.doubts(net.source, net.encoding, sides)])
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the spec with its numbers. Unless forced, it replaces only a spec just as netspec saved it."""

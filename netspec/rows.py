@@ -1,15 +1,12 @@
-"""The rows that a spec names: reading them, and splitting them as it says."""
+"""The rows that a spec names: reading them as it says."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from netspec.data.dataset import Dataset, read_dataset
+from netspec.data.dataset import Dataset, Roles, find_clusters, read_dataset
 from netspec.data.encoding import Encoding
-from netspec.data.split import TEST, VALIDATION, Sides, hold_out
 from netspec.data.tables import Table, read_chunks, read_table
 from netspec.errors import DataError, Place, Problem, listed, quoted
 from netspec.files import is_among
@@ -18,14 +15,18 @@ from netspec.spec.source import Source, relative
 Rows = Any
 """A path, a DataFrame, a dict of columns, a list of dicts or a `Table`."""
 
-_SIDES = ("train", "validation", "test")
-_USUAL_TEST = 0.25
-
 
 def _request(source: Source, encoding: Encoding, rows: Rows) -> dict[str, Any]:
     """How to read `rows`. What [data] says of its own file's layout is not forced on another one."""
     data = source.spec.data
-    known = [*encoding.input_columns, *(t.column for t in encoding.targets), data.row_weight, data.split]
+    known = [
+        *encoding.input_columns,
+        *(t.column for t in encoding.targets),
+        data.row_weight,
+        data.split,
+        data.group,
+        data.time,
+    ]
     request: dict[str, Any] = {
         "expect": list(filter(None, known)),
         "missing": data.missing,
@@ -86,13 +87,22 @@ def own_table(source: Source, encoding: Encoding) -> Table:
 
 
 def dataset(source: Source, encoding: Encoding, table: Table, *, complete: bool) -> Dataset:
-    """Rows that are only scored need neither weights nor the columns that split."""
+    """Rows that are only scored need no weights, and only the spec's own need the columns that split them."""
     data = source.spec.data
     weight = data.row_weight if complete or (data.row_weight and table.find(data.row_weight)) else None
+    time = data.time if complete and data.time and table.find(data.time) else None
     with source.locating():
-        return read_dataset(
-            table, encoding, weight, split_by(source, table) if complete else None, complete=complete
-        )
+        roles = Roles(weight, split_by(source, table) if complete else None, time=time)
+        return read_dataset(table, encoding, roles, complete=complete)
+
+
+def clustered(source: Source, encoding: Encoding, *parts: Dataset) -> list[Dataset]:
+    """Whole tables, with the rows marked that must stay together. One that lacks the `group` column has no subjects."""
+    inputs, group = encoding.input_columns, source.spec.data.group
+    columns = (len(parts) == 1 and split_by(source, parts[0].table)) or inputs
+    keys = [columns, inputs] if source.spec.data.split_by and not set(inputs) <= set(columns) else [columns]
+    group = group if group and all(part.table.find(group) for part in parts) else None
+    return find_clusters(parts, encoding, keys, group)
 
 
 def split_by(source: Source, table: Table | None = None) -> list[str] | None:
@@ -100,25 +110,9 @@ def split_by(source: Source, table: Table | None = None) -> list[str] | None:
 
     Those of an earlier training still do, unless the `table` lacks some of them.
     """
-    earlier = source.spec.trained.split_by if source.spec.trained else None
+    earlier = source.trained.get("split_by")
     is_usable = earlier and (table is None or all(map(table.find, earlier)))
     return source.spec.data.split_by or (earlier if is_usable else None)
-
-
-def doubts(source: Source, encoding: Encoding, sides: Sides) -> list[Problem]:
-    """Reasons to distrust a score on the test rows."""
-    if not len(sides.test):
-        return []
-    found = list(no_positives(encoding, sides.test))
-    trained_on = source.trained.get("data_hash")
-    if trained_on and trained_on[:8] != usable(encoding, sides.train).digest()[:8]:
-        message = "these training rows are not the ones that the weights were trained on"
-        hint = "so they may have seen some of these test rows"
-        found.append(Problem.warning("other rows", message, hint, ("data",)))
-    if source.spec.data.test_file and np.isin(sides.test.content, sides.train.content).all():
-        message, hint = "every row of the test file is also a training row", "take them out of the data file"
-        found.append(Problem.warning("seen rows", message, hint, ("data", "test_file")))
-    return source.locate_all(found)
 
 
 def no_positives(encoding: Encoding, data: Dataset) -> Iterator[Problem]:
@@ -132,27 +126,12 @@ def no_positives(encoding: Encoding, data: Dataset) -> Iterator[Problem]:
             yield Problem.warning("no positives", message, hint, place=Place(data.table.origin))
 
 
-def split(source: Source, encoding: Encoding) -> Sides:
-    """The spec's own rows, on their sides."""
-    data, table = source.spec.data, own_table(source, encoding)
-    rows = dataset(source, encoding, table, complete=True)
-    validation = rows.take([])
-    if data.split is not None:
-        side = table.codes(data.split, _SIDES)
-        if (side < 0).any():
-            raise DataError(table.problem(int(side.argmin()), data.split, "is empty", "write train or test"))
-        rows, validation, test = (rows.take(side == code) for code in range(len(_SIDES)))
-    elif data.test_file is not None:
-        test_table = read(source, encoding, source.existing_file("data", "test_file"))
-        test = dataset(source, encoding, test_table, complete=False)
-    else:
-        share = data.test if data.test is not None else _USUAL_TEST if data.file else 0.0
-        rows, test = hold_out(rows, encoding.targets, share, data.seed, TEST)
-    if not len(validation):
-        rows, validation = hold_out(rows, encoding.targets, data.validation, data.seed, VALIDATION)
-    return Sides(rows, validation, test)
-
-
 def usable(encoding: Encoding, data: Dataset) -> Dataset:
     """Less the rows that are dropped, and in an order that the file's does not affect."""
     return data.take(data.order[encoding.usable(data.inputs)[data.order]]) if len(data) else data
+
+
+def for_training(encoding: Encoding, data: Dataset) -> Dataset:
+    """As `usable`, in an order that the columns' units do not affect either, since it decides the minibatches."""
+    order = data.unit_free_order()
+    return data.take(order[encoding.usable(data.inputs)[order]])

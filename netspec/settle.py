@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from netspec import provenance
 from netspec.arrays import Bools, Floats
 from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.graph.slots import Declared, spread
 from netspec.model import Model
+from netspec.spec import learned
 from netspec.spec.model import FORMAT
 from netspec.spec.names import ALL_INPUTS
 from netspec.spec.source import Source
 from netspec.spec.text import Document
 from netspec.spec.values import Parameter, as_entries, as_table
 from netspec.stored import Stored
+from netspec.version import __version__
 
 MOST_INLINE = 1000
 IN_MEMORY = "(table of values)"
@@ -31,10 +34,22 @@ def settle(model: Model, *, in_table: bool = False) -> tuple[Source, Stored | No
     for table in ("inputs", "nodes", "outputs", "edges", "trained"):
         if table in document:
             document[table] = copy.deepcopy(document[table])
-    stored = Stored.of(graph, model.given, model.encoding) if in_table or not _fits_inline(model) else None
+    is_trained = provenance.is_trained(model.source.trained) or model.learned.any()
+    hand = model.hand if is_trained else np.full(graph.plan.size, np.nan)
+    stored = (
+        Stored.of(graph, model.given, hand, model.encoding) if in_table or not _fits_inline(model) else None
+    )
     covered = np.full(graph.plan.size, stored is not None)
     for declared in [*([] if stored else _unstated(model)), *graph.slots.declared]:
         _write_parameter(document, model, declared, covered, inline=stored is None)
+    if is_trained:
+        # A table has its own record, which also covers any number that the text repeats.
+        written = model.learned & (stored is None)
+        record = document.setdefault("trained", {})
+        record |= {
+            "version": record.get("version", __version__),
+            "learned": learned.record_of(model.given[written]),
+        }
     if stored is None:
         _write_inputs(document, model)
         document.get("trained", {}).pop("values", None)
@@ -68,7 +83,8 @@ def with_stage_scales(model: Model, stages: Mapping[int, Encoding]) -> Source:
 
 
 def _holds(source: Source, model: Model) -> bool:
-    return np.array_equal(Model(source).values, model.values, equal_nan=True)
+    again = Model(source)
+    return np.array_equal([again.values, again.beliefs], [model.values, model.beliefs], equal_nan=True)
 
 
 def _fits_inline(model: Model) -> bool:
@@ -79,12 +95,15 @@ def _fits_inline(model: Model) -> bool:
     for name, overlay in graph.roster.overlays.items():
         if overlay.combine or not isinstance(nodes[name].get("from", {}), dict):
             return False
-    unset = np.isnan(model.given)
-    return all(
-        len(set(unset[d.slots[d.slots >= 0]])) < 2
-        for d in graph.slots.declared
-        if d.parameter and d.key[2] == "from"
-    )
+    unset, by_hand = np.isnan(model.given), ~np.isnan(model.hand)
+    moved = by_hand & model.learned
+    for declared in (d for d in graph.slots.declared if d.parameter):
+        slots = declared.slots[declared.slots >= 0]
+        if declared.key[2] == "from" and len(set(unset[slots])) > 1:
+            return False
+        if not graph.roster.overlays and len(set(by_hand[slots])) > 1 and moved[slots].any():
+            return False
+    return True
 
 
 def _unstated(model: Model) -> list[Declared]:
@@ -125,7 +144,14 @@ def _write_parameter(
             changes["value"] = value if inline or len(live) == 1 else None
         elif not covered[slots].all():
             changes["value"] = value
+    elif parameter.value is not None and np.isnan(model.given[slots]).all():
+        changes["value"] = None
     covered[slots] = True
+    hand = model.hand[slots]
+    if inline and not np.isnan(hand).any() and (hand != model.given[slots]).any():
+        changes["hand"] = written(model.hand)
+    elif parameter.hand is not None:
+        changes["hand"] = None
     if parameter.pull is not None and parameter.toward is None:
         changes["toward"] = written(model.graph.parameters.toward)
     if changes:
@@ -157,7 +183,8 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
                 for k, v in changes.items()
                 if v is not None
             }
-            parts[name] = _changed(old, {k: _shaped(v, v.squeeze().shape) for k, v in columns.items()})
+            own = {k: _shaped(v, v.squeeze().shape) for k, v in columns.items()}
+            parts[name] = _changed(old, changes | own)
     node["from"] = parts | {name: value for name, value in sources.items() if name != ALL_INPUTS}
 
 
@@ -204,7 +231,12 @@ def _write_inputs(document: Document, model: Model, *, only_stated: bool = False
         if entry is None or (only_stated and entry.scale is None):
             continue
         scale = _scale(encoding.inputs, features)
-        if scale != "none" or not field.words or entry.scale or spec.defaults.scale:
+        if (
+            scale != "none"
+            or entry.scale
+            or spec.defaults.scale
+            or not (field.words or encoding.inputs.internal[features].all())
+        ):
             changes["scale"] = scale
         fill = encoding.fill[features]
         if field.missing == "mean" and not np.isnan(fill).any():
@@ -226,7 +258,7 @@ def _write_outputs(document: Document, model: Model) -> None:
         if not nodes:
             continue
         scale = _output_scale(encoding, nodes)
-        if scale != "none" or output.scale or graph.plan.block_of(nodes[0]).activation == "linear":
+        if scale != "none" or output.scale:
             changes["scale"] = scale
         if len(cutoffs[name]) == 1 and None not in cutoffs[name]:  # the members of a group share the key
             (changes["cutoff"],) = cutoffs[name]

@@ -16,8 +16,9 @@ from netspec.spec import model as spec
 from netspec.spec.columns import Output
 from netspec.training.examples import Examples
 from netspec.training.least_squares import unsolvable
-from netspec.training.settings import Settings, resolve
+from netspec.training.settings import Settings, has_trained_jumps, resolve
 from netspec.training.stages import Stage
+from netspec.training.standardization import Standardization
 
 
 def stated_settings(table: spec.Settings) -> dict[str, Any]:
@@ -48,8 +49,9 @@ def stages_of(
         parameters = graph.parameters.only(chosen[graph.plan.owner])
         stated = stated_settings(table) | stated_settings(stage)
         model.engine_name(stated.get("engine"), train.scored)
-        settings = resolve(stated, graph.plan, train)
-        _refuse_contradictions(model, parameters.moves(), train.scored, settings, key)
+        moving = parameters.moves()
+        settings = resolve(stated, graph.plan, train, jumps=has_trained_jumps(graph.plan, moving))
+        _refuse_contradictions(model, moving, train.scored, settings, key)
         unused = [name for name in unused if not settings.uses(name)]
         is_last = at >= len(table.stages) - 1
         idle = [n for n in stated_settings(stage) if not settings.uses(n) or (n == "keep" and not is_last)]
@@ -58,7 +60,12 @@ def stages_of(
                 message = f"training with {settings.optimizer} makes no use of {listed(names)} here"
                 hint = "remove it, or choose another optimizer"
                 problems.append(Problem.warning("unused setting", message, hint, (*where, names[0])))
-        yield Stage(parameters, used[graph.plan.owner], train, validation, settings)
+        standard = Standardization(graph.plan, graph.parameters, moving, model.beliefs, train, settings)
+        standardized = (
+            standard.examples(train, are_training=True),
+            validation and standard.examples(validation),
+        )
+        yield Stage(parameters, used[graph.plan.owner], train.scored, standard, *standardized, settings)
 
 
 def _examples(model: Model, encoding: Encoding, sides: Sides) -> tuple[Examples, Examples | None]:
@@ -71,13 +78,15 @@ def _stage_rows(
     model: Model, encoding: Encoding, sides: Sides, outputs: Mapping[str, Output], key: Key
 ) -> tuple[Encoding, Sides]:
     """The same rows, with a stage's own targets."""
-    encoding = bind.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [], standardise=False)
+    encoding = bind.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [])
     if not encoding.targets:
         raise SpecError(
             Problem("this stage has no outputs", "name some, or remove the key", (*key, "outputs"))
         )
     everything = rows.dataset(model.source, encoding, sides.train.table, complete=True)
-    train, validation = (replace(everything.take(side.rows), weight=side.weight) for side in sides[:2])
+    train, validation = (
+        replace(everything.take(side.rows), weight=side.weight) for side in (sides.train, sides.validation)
+    )
     return encoding.fitted(train.inputs, train.targets, train.weight), Sides(train, validation, validation)
 
 

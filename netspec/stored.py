@@ -13,7 +13,7 @@ from netspec.arrays import Floats, Ints
 from netspec.data.encoding import Encoding
 from netspec.errors import Place, Problem, SpecError
 from netspec.files import digest
-from netspec.graph.edgelist import EdgeList
+from netspec.graph.edgelist import ATTRIBUTES, Attributes, EdgeList, blank, is_said
 from netspec.graph.graph import Graph, Layout
 
 KINDS = ("edge", "weight", "bias", "width", "center", "spread", "fill")
@@ -33,26 +33,39 @@ class Stored:
     source: Ints
     target: Ints
     value: Floats
+    attributes: Attributes
+    """The hand value that a trained one began as, and what the edge file said beside its weights."""
 
     @classmethod
-    def of(cls, graph: Graph, given: Floats, encoding: Encoding) -> "Stored":
+    def of(cls, graph: Graph, given: Floats, hand: Floats, encoding: Encoding) -> "Stored":
         plan, inputs = graph.plan, np.arange(graph.plan.inputs)
         kinds = [np.where(graph.from_file, EDGE, WEIGHT), np.repeat([BIAS, WIDTH], plan.nodes)]
         kinds = [np.concatenate(kinds)[: plan.size], np.repeat([CENTER, SPREAD, FILL], plan.inputs)]
         weights = np.where(graph.slots.exists & ~graph.slots.unit, given, np.nan)
-        value = np.concatenate([weights, encoding.inputs.center, encoding.inputs.spread, encoding.fill])
+        scaling = encoding.inputs
+        scales = np.where(scaling.internal, np.nan, [scaling.center, scaling.spread])
+        value = np.concatenate([weights, *scales, encoding.fill])
+        said = graph.listed | {"hand": np.where(np.isnan(weights), np.nan, hand)}
+        if "pull" in said:  # it would otherwise follow the value
+            said["toward"] = np.where(np.isnan(said["pull"]), np.nan, graph.parameters.toward[: plan.edges])
+        attributes = {key: np.append(a, blank(key, len(value) - len(a))) for key, a in said.items()}
         target = np.concatenate([plan.owner, inputs, inputs, inputs])
         source = np.concatenate([plan.source, target[plan.edges :]])
         kind = np.concatenate(kinds)
-        return cls(graph.names, kind, source, target, value).rows(~np.isnan(value) | (kind == EDGE))
-
-    def rows(self, chosen: Any) -> "Stored":
-        return Stored(
-            self.names, self.kind[chosen], self.source[chosen], self.target[chosen], self.value[chosen]
+        return cls(graph.names, kind, source, target, value, attributes).rows(
+            ~np.isnan(value) | (kind == EDGE)
         )
 
-    def renamed(self, rename: Callable[[str], str]) -> "Stored":
-        return replace(self, names=[rename(name) for name in self.names])
+    def rows(self, chosen: Any) -> "Stored":
+        kind, source, target, value = (a[chosen] for a in (self.kind, self.source, self.target, self.value))
+        attributes = {key: attribute[chosen] for key, attribute in self.attributes.items()}
+        return Stored(self.names, kind, source, target, value, attributes)
+
+    def renamed(self, rename: Callable[[str], str], tie_suffix: str = "") -> "Stored":
+        ties = {
+            key: np.where(a == "", a, a + tie_suffix) for key, a in self.attributes.items() if key == "tie"
+        }
+        return replace(self, names=[rename(name) for name in self.names], attributes=self.attributes | ties)
 
     @classmethod
     def joined(cls, parts: Sequence["Stored"]) -> "Stored":
@@ -61,26 +74,33 @@ class Stored:
         rows = [
             (p.kind, code[p.source], code[p.target], p.value) for p, code in zip(parts, codes, strict=True)
         ]
-        return cls(list(index), *map(np.concatenate, zip(*rows, strict=True)))
+        kind, source, target, value = map(np.concatenate, zip(*rows, strict=True))
+        attributes = {
+            key: np.concatenate([part.attributes[key] for part in parts]) for key in parts[0].attributes
+        }
+        return cls(list(index), kind, source, target, value, attributes)
 
     def edge_list(self) -> EdgeList:
         """The wiring alone. The weights come through `slots`, as they are no hand numbers."""
         edges = self.rows(self.kind == EDGE)
         used, codes = np.unique(np.concatenate([edges.source, edges.target]), return_inverse=True)
         source, target = codes.reshape(2, -1)
-        return EdgeList(
-            [self.names[at] for at in used.tolist()], source, target, np.full(len(source), np.nan)
-        )
+        names, said = [self.names[at] for at in used.tolist()], edges.attributes.keys() - {"hand"}
+        attributes = {key: edges.attributes[key] for key in sorted(said)}
+        return EdgeList(names, source, target, np.full(len(source), np.nan), attributes=attributes)
 
-    def slots(self, layout: Layout) -> Floats:
-        """The values that this network has a slot for, and NaN in its other slots."""
-        plan, number = layout.plan, self._numbers(layout)
+    def slots(self, layout: Layout, column: str = "value") -> Floats:
+        """The values, or hand values, that this network has a slot for, and NaN in its other slots."""
+        plan, numbers = layout.plan, {"value": self.value, **self.attributes}.get(column)
+        if numbers is None:
+            return np.full(plan.size, np.nan)
+        number = self._numbers(layout)
         source, target = number[self.source], number[self.target]
         at_node = np.where(self.kind == BIAS, plan.bias_at, plan.width_at) + target
         slot = np.where(self.kind <= WEIGHT, plan.find_edges(source, target), at_node)
         known = (self.kind <= WIDTH) & (source >= 0) & (target >= 0) & (slot >= 0) & (slot < plan.size)
         values = np.full(plan.size, np.nan)
-        values[slot[known]] = self.value[known]
+        values[slot[known]] = numbers[known]
         return values
 
     def per_input(self, layout: Layout) -> Floats:
@@ -97,15 +117,22 @@ class Stored:
     def to_csv(self) -> bytes:
         import polars as pl
 
-        names = pl.Series(
-            ["'" + name if _NEEDS_APOSTROPHE.match(name) else name for name in self.names], dtype=pl.String
-        )
+        def texts(words: Sequence[str]) -> pl.Series:
+            escaped = ["'" + word if _NEEDS_APOSTROPHE.match(word) else word or None for word in words]
+            return pl.Series(escaped, dtype=pl.String)
+
+        names = texts(self.names)
         columns = {
             "kind": pl.Series(KINDS).gather(self.kind),
             "source": names.gather(self.source).set(pl.Series(self.kind > WEIGHT), None),
             "target": names.gather(self.target),
             "value": pl.Series(self.value, nan_to_null=True),
         }
+        for key in ATTRIBUTES:
+            if key in self.attributes and is_said(attribute := self.attributes[key]).any():
+                columns[key] = (
+                    texts(attribute.tolist()) if key == "tie" else pl.Series(attribute, nan_to_null=True)
+                )
         return pl.DataFrame(columns).write_csv().encode()
 
 
@@ -129,6 +156,8 @@ def read_stored(path: Path) -> Stored:
             "target": pl.String,
             "value": pl.Float64,
         }
+        keys = [key for key in ATTRIBUTES if key.encode() in content.partition(b"\n")[0].strip().split(b",")]
+        schema |= {key: pl.String if key == "tie" else pl.Float64 for key in keys}
         table = pl.read_csv(io.BytesIO(content), schema=pl.Schema(schema))
     except pl.exceptions.PolarsError:
         raise changed from None
@@ -136,4 +165,8 @@ def read_stored(path: Path) -> Stored:
     names = ends.unique(maintain_order=True)
     source, target = ends.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64).reshape(2, -1)
     kind = table["kind"].to_physical().to_numpy().astype(np.int64)
-    return Stored([name.removeprefix("'") for name in names], kind, source, target, table["value"].to_numpy())
+    if "tie" in keys:
+        table = table.with_columns(pl.col("tie").fill_null("").str.strip_prefix("'"))
+    attributes = {key: table[key].to_numpy() for key in keys}
+    unescaped = [name.removeprefix("'") for name in names]
+    return Stored(unescaped, kind, source, target, table["value"].to_numpy(), attributes)

@@ -105,7 +105,10 @@ def objective(spec, data, decay):
         loss = 0.0 if math.isnan(row["n0"]) else abs(y["n0"] - row["n0"])
         loss -= math.log(y[f"soft[{row['soft']}]"]) + 2 * math.log(y["yes"] if row["yes"] else 1 - y["yes"])
         total += row["count"] * (loss + (y["end"] - row["end"]) ** 2 / 2)
-    squares = sum(np.sum(np.square(w)) for node in spec["nodes"].values() for w in node["from"].values())
+    used = list(spec["outputs"])
+    for name in used:
+        used += [source for source in spec["nodes"][name]["from"] if source in spec["nodes"].keys() - used]
+    squares = sum(np.sum(np.square(w)) for name in used for w in spec["nodes"][name]["from"].values())
     return (total + decay * squares / 2) / sum(data["count"])
 
 

@@ -17,22 +17,11 @@ def network(inputs=("a",), output=None, data=None, **node):
     )
 
 
-@pytest.mark.parametrize(
-    ("node", "scale"),
-    [
-        ({}, "standard"),
-        ({"from": {"a": {"sign": "+"}}}, "standard"),
-        ({"from": {"a": {"min": 0}}}, "standard"),
-        ({"from": {"a": 1}}, "none"),
-        ({"from": {"a": {"max": 2}}}, "none"),
-        ({"from": {"a": {"tie": "t"}}}, "none"),
-        ({"from": {"a": {"pull": 1, "toward": 0}}}, "none"),
-        ({"threshold": 0}, "none"),
-        ({"bias": False}, "none"),
-    ],
-)
-def test_a_hand_number_refers_to_the_values_that_the_user_sees(node, scale):
-    assert summarise(network(**node)).scales == {"a": scale, "y": scale}
+@pytest.mark.parametrize("node", [{}, {"from": {"a": {"sign": "+"}}}, {"from": {"a": 1}}, {"bias": False}])
+def test_nothing_has_a_scale_unless_the_spec_states_one(node):
+    assert summarise(network(**node)).scales == {"a": "none", "y": "none"}
+    stated = network(**node).overlay({"defaults.scale": "standard"})
+    assert summarise(stated).scales == {"a": "standard", "y": "none"}
 
 
 def test_one_row_is_predicted_with_the_training_scale_in_the_datas_units():
@@ -169,6 +158,8 @@ def test_the_split_is_stratified_exact_and_seeded(car):
 def test_scales_are_fitted_on_training_rows_alone(tmp_path):
     (tmp_path / "train.csv").write_text("a,y\n1,1\n3,5\n")
     (tmp_path / "test.csv").write_text("y,a\n199,100\n")
-    fit = network(data={"file": tmp_path / "train.csv", "test_file": tmp_path / "test.csv"}).train(decay=0)
+    net = network(data={"file": tmp_path / "train.csv", "test_file": tmp_path / "test.csv"})
+    assert net.train().network.statistics.tolist() == [[2], [1]]
+    fit = net.overlay({"defaults.scale": "standard"}).train(decay=0)
     assert fit.network.encoding.inputs.center == [2]
     assert fit.metrics["test"]["y"]["rmse"] < 0.01

@@ -80,7 +80,7 @@ def test_a_trained_spec_stands_alone_and_keeps_the_comments(rows, form, tmp_path
     assert all(
         comment in text for comment in ("what it predicts", "the hidden group", "everything", "The answer")
     )
-    assert form == "table" or text.index("[inputs") < text.index("[nodes.h") < text.index("[outputs")
+    assert form == "table" or text.index("[inputs") < text.index("[nodes.h") < text.index("[trained")
     tables = list(tmp_path.glob("there/*.csv"))
     assert len(tables) == (form == "table")
     assert all(",=b" not in table.read_text() for table in tables)

@@ -11,6 +11,7 @@ from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
 from netspec.errors import DataError, Place, Problem
 from netspec.model import Model
+from netspec.splitting import split
 
 
 class Sample(NamedTuple):
@@ -82,7 +83,7 @@ def known_rows(model: Model, given: rows.Rows = None) -> Sample | None:
     if given is None and not has_rows(model):
         return None
     if given is None or isinstance(given, Sides):
-        data = rows.usable(encoding, (given or rows.split(source, encoding)).train)
+        data = rows.usable(encoding, (given or split(source, encoding)).train)
     else:
         table, unlabelled = rows.read(source, encoding, given), replace(encoding, targets=(), scored=())
         data = rows.usable(encoding, rows.dataset(source, unlabelled, table, complete=False))
@@ -102,12 +103,12 @@ def labelled_sides(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:
     """The usable rows of each side that has some; given rows are the side "all", if they have targets."""
     source, encoding = model.source, model.encoding
     if isinstance(given, Sides):
-        sides = given._asdict()
+        sides = given.named()
     elif given is not None:
         table = rows.read(source, encoding, given)
         if not any(table.find(target.column) for target in encoding.targets):
             return {}
         sides = {"all": rows.dataset(source, encoding, table, complete=False)}
     else:
-        sides = rows.split(source, encoding)._asdict() if has_rows(model) else {}
+        sides = split(source, encoding).named() if has_rows(model) else {}
     return {side: kept for side, data in sides.items() if len(kept := rows.usable(encoding, data))}

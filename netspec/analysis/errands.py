@@ -20,7 +20,7 @@ from netspec.ops.losses import LOSSES, Loss
 from netspec.ops.updates import UPDATES
 from netspec.staging import stated_settings
 from netspec.training import convoy
-from netspec.training.settings import Settings, resolve
+from netspec.training.settings import Settings, has_trained_jumps, resolve
 from netspec.version import __version__
 
 _SETUP_SECONDS = 0.01
@@ -78,7 +78,8 @@ def _size(trial: Trial) -> _Size:
         examples = bind.examples(model.graph, encoding, train)
     table = model.source.with_settings(trial.settings).spec.train
     own = [stated_settings(stage) for stage in table.stages] or [{}]
-    stages = [resolve(stated_settings(table) | stage, plan, examples) for stage in own]
+    jumps = has_trained_jumps(plan, model.graph.parameters.moves())
+    stages = [resolve(stated_settings(table) | stage, plan, examples, jumps=jumps) for stage in own]
     losses = {output.loss for stage in table.stages for output in (stage.outputs or {}).values()}
     compilable = is_compilable(plan, Scored(losses=(*examples.scored.losses, *filter(None, losses))))
     engine = table.engine or "auto"

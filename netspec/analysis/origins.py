@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from netspec import provenance
 from netspec.errors import NetspecError
 from netspec.files import TRAINED_NAME
 from netspec.fit import Fit
@@ -22,9 +23,7 @@ def network_of(subject: Subject) -> Network:
 
 
 def is_trained(model: Model) -> bool:
-    """By its file: an overlay voids the record of training, but leaves the trained numbers."""
-    documents = [model.source.document, *(layer.document for layer in model.source.layers)]
-    return any("stop" in (document.get("trained") or {}) for document in documents)
+    return provenance.is_trained(model.source.trained)
 
 
 def origin(model: Model) -> Network | None:

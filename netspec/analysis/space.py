@@ -174,16 +174,16 @@ class Space:
         return np.reshape([axis.draw(count, rng) for axis in self.axes], (len(self.axes), count))
 
     def centre(self) -> Floats:
-        """A point to fall back on: where each number scales to 0."""
-        centres = self.model.fitted_encoding.inputs.center
+        """A point to fall back on: each number's mean in training, or else 0."""
+        centres = np.nan_to_num(self.model.statistics[0])
         return np.array([axis.below(centres[axis.features[0]]) for axis in self.axes])
 
     def near(self, point: Floats) -> "Space":
-        """With finite ends that take in the point. A scale, even without its rows, says where they lay."""
-        scale, axes = self.model.fitted_encoding.inputs, []
+        """With finite ends that take in the point. A trained spec, even without its rows, says where they lay."""
+        axes = []
         for axis, x in zip(self.axes, point, strict=True):
-            centre, spread = scale.center[axis.features[0]], abs(scale.spread[axis.features[0]])
-            reach = 3 * max(abs(x), 1) if (centre, spread) == (0, 1) else 2 * spread
+            centre, spread = np.nan_to_num(self.model.statistics[:, axis.features[0]])
+            reach = 2 * spread or 3 * max(abs(x), 1)
             ends = min(x, centre - reach), max(x, centre + reach)
             axes.append(axis.between(*ends) if axis.is_open else axis.also(x))
         return Space(self.model, axes)

@@ -64,7 +64,8 @@ class Trial:
 
     @property
     def sides(self) -> Sides:
-        return Sides(*(replace(self.data.take(part.at), weight=part.weight) for part in self.parts))
+        train, validation, test = (replace(self.data.take(p.at), weight=p.weight) for p in self.parts)
+        return Sides(train, validation, test)
 
     def run(self, **options: Any) -> Outcome:
         try:
@@ -86,7 +87,9 @@ def fingerprints(trials: Sequence[Trial]) -> list[str]:
         plan, encoding = model.graph.plan, model.encoding
         document = {key: value for key, value in model.source.document.items() if key != "sweep"}
         scales = (encoding.inputs.center, encoding.inputs.spread, encoding.fill)
-        return _digest(json.dumps(document, default=str), plan.source, plan.target, model.given, *scales)
+        return _digest(
+            json.dumps(document, default=str), plan.source, plan.target, model.given, model.hand, *scales
+        )
 
     def of(trial: Trial) -> str:
         if id(trial.model) not in shared:

@@ -13,6 +13,7 @@ from netspec.data.scaling import Scaling
 from netspec.data.tables import fold
 from netspec.errors import Key, Problem, SpecError, quoted
 from netspec.graph.graph import Graph
+from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import Input, Output
 from netspec.spec.values import Affine
 from netspec.stored import Stored
@@ -24,7 +25,7 @@ def bind(graph: Graph, stored: Stored | None = None) -> Encoding:
     problems: list[Problem] = []
     center, spread, means = stored.per_input(graph) if stored else np.full((3, plan.inputs), np.nan)
     scales, fill, fields = _Scales(center, spread, problems), np.full(plan.inputs, np.nan), []
-    seen_raw, number = _seen_raw(graph).tolist(), graph.number.tolist()
+    needs_scale, number = _needs_scale(graph).tolist(), graph.number.tolist()
     for name, span, _, entry in graph.roster.entries:
         if not isinstance(entry, Input):
             break
@@ -35,32 +36,42 @@ def bind(graph: Graph, stored: Stored | None = None) -> Encoding:
             fill[features] = fill_of(field, missing, problems)
         elif field.missing == "mean":
             fill[features] = means[features]
-        usual = "none" if field.words or any(seen_raw[feature] for feature in features) else "standard"
-        scales.settle(features, entry.scale, spec.defaults.scale or usual, ("inputs", name))
-    no_outputs = Scaling((), np.empty(0), np.empty(0))
+        usual = "standard" if all(needs_scale[feature] for feature in features) else None
+        scales.settle(
+            features, entry.scale, spec.defaults.scale or ("none" if field.words else usual), ("inputs", name)
+        )
+    no_outputs = Scaling((), np.empty(0), np.empty(0), np.empty(0, bool))
     encoding = Encoding(tuple(fields), (), (), scales.scaling(), no_outputs, fill)
-    hand_made = bool(graph.slots.has_hand_number().any())
-    return with_outputs(encoding, graph, spec.outputs, ("outputs",), problems, standardise=not hand_made)
+    return with_outputs(encoding, graph, spec.outputs, ("outputs",), problems)
 
 
-def _seen_raw(graph: Graph) -> Bools:
-    """[nodes]: whether a number that the user wrote refers to this node's own values."""
+def _needs_scale(graph: Graph) -> Bools:
+    """[nodes]: the inputs of a distance over several sources, unless a number that the user wrote refers to them.
+
+    A distance has no weight that could take up each input's units.
+    """
     plan = graph.plan
-    by_hand = np.zeros(plan.nodes, bool)
-    by_hand[plan.owner[graph.slots.has_hand_number() | graph.slots.unit]] = True
-    raw: Bools = np.bincount(plan.source, minlength=plan.nodes) == 0  # what feeds nothing needs no scale
-    raw[plan.source[by_hand[plan.target]]] = True
-    raw[plan.mask[plan.mask >= 0]] = True
-    return raw
+    needs = np.zeros(plan.nodes, bool)
+    if plan.size > plan.width_at:
+        by_hand = np.zeros(plan.nodes, bool)
+        by_hand[plan.owner[graph.slots.has_hand_number() | graph.slots.unit]] = True
+        is_distance = (
+            graph.slots.exists[plan.width_at :]
+            & (np.diff(plan.start) > 1)
+            & np.isnan(graph.given[plan.width_at :])
+        )
+        needs[plan.source[is_distance[plan.target]]] = True
+        needs[plan.source[by_hand[plan.target]]] = needs[plan.mask[plan.mask >= 0]] = False
+    return needs
 
 
 class _Scales:
     def __init__(self, center: Floats, spread: Floats, problems: list[Problem]) -> None:
         self.center, self.spread, self.problems = center, spread, problems
-        self.method = ["set"] * len(center)
+        self.method, self.internal = ["set"] * len(center), np.zeros(len(center), bool)
 
     def settle(self, features: list[int], stated: Any, default: Any, key: Key) -> None:
-        """Stated numbers come first, then numbers that were saved, then a method."""
+        """Stated numbers come first, then numbers that were saved, then a method, and last the optimiser's own."""
         scale, count = stated or default, len(features)
         if isinstance(scale, Affine) and not {np.size(scale.center), np.size(scale.spread)} <= {1, count}:
             message = f"the scale of {quoted(key[-1])} has a list of the wrong length"
@@ -76,27 +87,23 @@ class _Scales:
                     x[at % len(x)] if isinstance(x, list) else x for x in (scale.center, scale.spread)
                 )
             else:
-                self.method[feature] = scale
-                if scale == "none":
+                self.method[feature], self.internal[feature] = scale or "none", scale is None
+                if scale in (None, "none"):
                     self.center[feature], self.spread[feature] = 0, 1
 
     def scaling(self) -> Scaling:
-        return Scaling(tuple(self.method), self.center, self.spread)
+        return Scaling(tuple(self.method), self.center, self.spread, self.internal)
 
 
 def with_outputs(
-    encoding: Encoding,
-    graph: Graph,
-    outputs: Mapping[str, Output],
-    at: Key,
-    problems: list[Problem],
-    *,
-    standardise: bool,
+    encoding: Encoding, graph: Graph, outputs: Mapping[str, Output], at: Key, problems: list[Problem]
 ) -> Encoding:
     """The same inputs with other outputs. An output that the encoding has already keeps its scale."""
     scored = sorted({node for name in outputs for node in graph.nodes(name).tolist()})
     row = {node: position for position, node in enumerate(scored)}
     center, spread = encoding.output_scales(scored)
+    is_open = np.isin(scored, np.array(encoding.scored, int)[encoding.outputs.internal])
+    center[is_open] = spread[is_open] = np.nan
     scales, taken = _Scales(center, spread, problems), set[int]()
     inputs, targets = {fold(column) for column in encoding.input_columns}, []
     for name, output in outputs.items():
@@ -107,7 +114,8 @@ def with_outputs(
         if faults or not nodes:
             continue
         taken.update(nodes)
-        usual = "standard" if standardise and _is_regression(graph, nodes, output) else "none"
+        is_number = graph.roster.spec.defaults.scale != "none" and _is_regression(graph, nodes, output)
+        usual = None if is_number else "none"
         scales.settle([row[node] for node in nodes], output.scale, usual, key)
         for target in targets_of(graph, name, key, output, row):
             targets.append(target)
@@ -121,5 +129,5 @@ def with_outputs(
 
 def _is_regression(graph: Graph, nodes: list[int], output: Output) -> bool:
     blocks = map(graph.plan.block_of, nodes)
-    is_linear = all((block.combiner, block.activation) == ("sum", "linear") for block in blocks)
-    return is_linear and not output.positive and output.loss != "cross_entropy"
+    has_units = all(ACTIVATIONS[b.activation].homogeneous and b.combiner != "distance" for b in blocks)
+    return has_units and not output.positive and output.loss != "cross_entropy"

@@ -36,7 +36,16 @@ def examples(graph: Graph, encoding: Encoding, data: Dataset, like: Examples | N
             losses[row] = loss
         _refuse_masked_answers(graph, encoding, target, data)
     scored = like.scored if like else Scored(encoding.scored, tuple(losses))
-    return Examples(scored, table, float(data.weight.sum()), error_cost, np.argsort(data.rows))
+    return Examples(
+        scored,
+        table,
+        float(data.weight.sum()),
+        error_cost,
+        np.argsort(data.rows),
+        data.weight,
+        encoding.inputs.internal,
+        encoding.outputs.internal,
+    )
 
 
 def _balance(target: Target, data: Dataset) -> Any:

@@ -11,7 +11,7 @@ from netspec.errors import NetspecError, Problem, listed, quoted
 if TYPE_CHECKING:
     from netspec.network import Network
 
-_FAR = 10  # spreads from the centre of an input's scale
+_FAR = 10  # standard deviations from an input's mean
 
 
 def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
@@ -37,13 +37,11 @@ def doubts(case: dict[str, str], net: "Network") -> Iterator[Problem]:
     raw, encoding = net.case(case), net.fitted_encoding
     if filled := [field.name for field in encoding.fields if any(isnan(raw[at]) for at in field.features)]:
         yield Problem.warning("filled", f"no value is given for {listed(filled)}, so `missing` fills in")
-    scale = encoding.inputs
-    for at, (value, center, spread) in enumerate(zip(raw, scale.center, scale.spread, strict=True)):
-        if (center, spread) != (0, 1) and (far := abs((value - center) / spread)) > _FAR:
+    for at, (value, center, spread) in enumerate(zip(raw, *net.statistics, strict=True)):
+        if spread > 0 and (far := abs((value - center) / spread)) > _FAR:
             name = quoted(net.graph.names[at])
-            message = (
-                f"{name} is {text.number(value)}, {far:,.0f} spreads from its center of {text.number(center)}"
-            )
+            distance = f"{far:,.0f} standard deviations from its mean of {text.number(center)}"
+            message = f"{name} is {text.number(value)}, {distance}"
             yield Problem.warning(
                 "far", message, "check its units; far from the rows, an answer means little"
             )

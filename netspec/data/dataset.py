@@ -1,21 +1,21 @@
 """Rows that have been read for one network: inputs, targets, weights and fingerprints."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Floats, Hashes, Ints, mix
+from netspec.data import clusters
 from netspec.data.encoding import Encoding
 from netspec.data.tables import Table, fold
 from netspec.data.tables.notation import readings
 from netspec.errors import DataError, Problem
-
-Hashes = NDArray[np.uint64]
 
 _HASHED_CELLS = 1 << 13  # at a time, so that many short columns take few calls
 
@@ -31,14 +31,27 @@ class Dataset:
     emphasis: Floats  # stated class weights, for each row of `targets`
     weight: Floats
     identity: Hashes  # of the columns that decide a row's side; targets are not among them
+    cluster: Hashes  # rows that share one stay on one side; see `clusters`
+    time: Floats  # NaN without a time column
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def has_times(self) -> bool:
+        return bool(len(self) and not np.isnan(self.time[0]))
+
+    def _arrays(self) -> list[NDArray[Any]]:
+        return [getattr(self, field.name) for field in fields(self)[1:]]
+
     def take(self, at: Any) -> "Dataset":
-        arrays = (self.rows, self.inputs, self.targets, self.emphasis, self.weight, self.identity)
         at = np.flatnonzero(at) if np.asarray(at).dtype == bool else np.asarray(at, np.intp)
-        return Dataset(self.table, *(array.take(at, axis=-1) for array in arrays))
+        return Dataset(self.table, *(array.take(at, axis=-1) for array in self._arrays()))
+
+    def joined(self, other: "Dataset") -> "Dataset":
+        """With more rows of the same table."""
+        pairs = zip(self._arrays(), other._arrays(), strict=True)
+        return Dataset(self.table, *(np.concatenate(pair, axis=-1) for pair in pairs)) if len(other) else self
 
     @cached_property
     def content(self) -> Hashes:
@@ -55,6 +68,22 @@ class Dataset:
             order = np.lexsort((self.content, *self.targets, self.identity))
         return order
 
+    def unit_free_order(self) -> Ints:
+        """As `order`, and the same in any units: by a random weighted sum of each row's cells, over their ranges."""
+        key, rng = np.zeros(len(self)), np.random.default_rng(0)
+        for cells in (self.inputs, self.targets, self.emphasis, self.weight[None]):
+            low, high = (end.reduce(cells, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
+            factor = rng.uniform(1, 2, len(cells)) / np.where(high > low, high - low, np.inf)
+            if np.isnan(cells).any():
+                factor = np.where(factor > 0, factor, rng.uniform(1, 2, len(cells)) / np.fmax(abs(low), 1))
+                cells = np.where(np.isnan(cells), np.nan_to_num(low - 1 / factor)[:, None], cells)
+            key += np.einsum("i,ir->r", factor, cells)
+        order = np.argsort(key)
+        is_tied = np.diff(key[order]) == 0
+        if (np.diff(self.identity[order])[is_tied] != 0).any():
+            order = np.lexsort((self.content, key))
+        return order
+
     def digest(self) -> str:
         """Which rows these are, a dash, and what they hold."""
         parts = (np.sort(hashes).astype("<u8").tobytes() for hashes in (self.identity, self.content))
@@ -64,16 +93,18 @@ class Dataset:
         return self.table.problem(int(self.rows[at]), column, message, hint)
 
 
-def read_dataset(
-    table: Table,
-    encoding: Encoding,
-    row_weight: str | None = None,
-    split_by: Sequence[str] | None = None,
-    *,
-    complete: bool = False,
-) -> Dataset:
+class Roles(NamedTuple):
+    """The columns that [data] gives a part to play."""
+
+    row_weight: str | None = None
+    split_by: Sequence[str] | None = None
+    time: str | None = None
+
+
+def read_dataset(table: Table, encoding: Encoding, roles: Roles, *, complete: bool = False) -> Dataset:
     """A `complete` table is the data to train on, not just some rows to score."""
-    extra = [*filter(None, [row_weight]), *(split_by or ())]
+    row_weight, split_by, time = roles
+    extra = [*filter(None, [row_weight, time]), *(split_by or ())]
     table.require([*encoding.input_columns, *(target.column for target in encoding.targets), *extra])
     problems: list[Problem] = []
     targets = np.empty((len(encoding.scored), len(table)))
@@ -96,15 +127,42 @@ def read_dataset(
         raise DataError(
             table.problem(row, row_weight, "a row's weight must be 0 or more", "give it a number")
         )
-    identity = _identity(table, encoding, inputs, split_by or encoding.input_columns)
-    return Dataset(table, np.arange(len(table)), inputs, targets, emphasis, weight, identity)
+    times = table.times(time) if time else np.full(len(table), np.nan)
+    if time and np.isnan(times).any():
+        hint = "every row needs a time, which tells its side; fill it in, or remove time from [data]"
+        raise DataError(table.problem(int(np.isnan(times).argmax()), time, "is empty", hint))
+    columns = split_by or encoding.input_columns
+    cells = _cells(table, encoding, inputs, columns)
+    identity, alone = _identity(cells, columns, len(table)), np.full(len(table), clusters.ALONE)
+    return Dataset(table, np.arange(len(table)), inputs, targets, emphasis, weight, identity, alone, times)
 
 
-def mix(x: Hashes) -> Hashes:
-    """The finaliser of SplitMix64: each bit of x flips about half of the result."""
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+def find_clusters(
+    parts: Sequence[Dataset], encoding: Encoding, keys: Sequence[Sequence[str]], group: str | None
+) -> list[Dataset]:
+    """Whole tables, with clusters that span them: of the `group`, and of the copies in each set of `keys` columns."""
+
+    def read(columns: Sequence[str]) -> tuple[Hashes, Sequence[Floats]]:
+        cells = [_cells(part.table, encoding, part.inputs, columns) for part in parts]
+        joined = (
+            cells[0] if len(parts) == 1 else [np.concatenate(column) for column in zip(*cells, strict=True)]
+        )
+        return _identity(joined, columns, sum(map(len, parts))), joined
+
+    def whole_rows() -> Hashes:
+        names = [name for name, count in Counter(parts[0].table.names).items() if count == 1]
+        return read([name for name in names if all(name in part.table.names for part in parts)])[0]
+
+    cluster = np.full(sum(map(len, parts)), clusters.ALONE)
+    if group:
+        subjects, (cells,) = read([group])
+        cluster = np.where(np.isnan(cells), clusters.ALONE, subjects)
+    for columns in keys:
+        cluster = clusters.merged(cluster, clusters.copies(*read(columns), whole_rows))
+    if len(parts) > 1 and np.isin(parts[1].content, parts[0].content).any():
+        cluster = clusters.merged(cluster, clusters.shared_rows(whole_rows(), len(parts[0])))
+    pieces = np.split(cluster, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+    return [replace(part, cluster=piece) for part, piece in zip(parts, pieces, strict=True)]
 
 
 def _hash_rows(columns: Sequence[Floats], salts: Hashes, rows: int) -> Hashes:
@@ -122,12 +180,12 @@ def _text_hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(fold(text).encode(errors="replace"), digest_size=6).digest())
 
 
-def _identity(table: Table, encoding: Encoding, inputs: Floats, columns: Sequence[str]) -> Hashes:
-    """The hash is of what cells mean, so it is the same however a spec encodes them, or if it does not."""
-    fields = {column: (field, at) for field in encoding.fields for at, column in enumerate(field.columns)}
+def _cells(table: Table, encoding: Encoding, inputs: Floats, columns: Sequence[str]) -> list[Floats]:
+    """A number for what each cell means, which is the same however a spec encodes it, or if it does not."""
+    readers = {column: (field, at) for field in encoding.fields for at, column in enumerate(field.columns)}
 
     def numbered(column: str) -> Floats:
-        field, at = fields.get(column, (None, 0))
+        field, at = readers.get(column, (None, 0))
         if field and not field.words:
             return np.asarray(inputs[field.features[at]])
         if field:
@@ -139,5 +197,8 @@ def _identity(table: Table, encoding: Encoding, inputs: Floats, columns: Sequenc
                 codes, words = table.words(column)
         return np.array([*(readings(word).get(".", _text_hash(word)) for word in words), np.nan])[codes]
 
-    salts = np.array([_text_hash(column) for column in columns], np.uint64)
-    return _hash_rows([numbered(column) for column in columns], salts, len(table))
+    return [numbered(column) for column in columns]
+
+
+def _identity(cells: Sequence[Floats], columns: Sequence[str], rows: int) -> Hashes:
+    return _hash_rows(cells, np.array([_text_hash(column) for column in columns], np.uint64), rows)

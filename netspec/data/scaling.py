@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec.arrays import Bools, Floats
+
+_ROUNDING = 16 * float(np.finfo(float).eps)
+_CELLS = 1 << 17  # at a time, to stay in the cache
 
 
 def weighted_mean(values: Floats, weight: Floats) -> Floats:
@@ -13,7 +16,29 @@ def weighted_mean(values: Floats, weight: Floats) -> Floats:
     present = np.where(np.isnan(values), 0.0, weight)
     with np.errstate(all="ignore"):
         mean: Floats = (np.nan_to_num(values) * present).sum(axis=1) / present.sum(axis=1)
-    return mean
+    # Rounding must not take the mean of a constant off it.
+    low, high = (end.reduce(values, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
+    return np.asarray(np.clip(mean, low, high))
+
+
+def moments(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each row of `values`. A deviation that is only rounding is 0."""
+    if not (counts := weight > 0).all():
+        values, weight = values[:, counts], weight[counts]
+    if not len(weight):
+        return np.full(len(values), np.nan), np.full(len(values), np.nan)
+    share, step, parts = weight / weight.sum(), _CELLS // len(weight) + 1, [np.empty((2, 0))]
+    with np.errstate(all="ignore"):
+        for part in (values[at : at + step] for at in range(0, len(values), step)):
+            low, high = part.min(axis=1), part.max(axis=1)
+            width = np.where(high - low > _ROUNDING * np.maximum(-low, high), high - low, np.inf)
+            within = (part - low[:, None]) / width[:, None]  # in [0, 1], so no square overflows or vanishes
+            mean = np.einsum("ir,r->i", within, share)
+            within -= mean[:, None]
+            deviation = np.sqrt(np.einsum("ir,ir,r->i", within, within, share))
+            parts.append(np.array([low + mean * (high - low), deviation * (high - low)]))
+    means, deviations = np.concatenate(parts, axis=1)
+    return means, deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +48,8 @@ class Scaling:
     method: tuple[str, ...]  # "none", "standard", "minmax" or "set"
     center: Floats
     spread: Floats
+    internal: Bools
+    """Where no scale is stated, so that weights are in the data's units and the optimiser standardises by itself."""
 
     @cached_property
     def is_fitted(self) -> bool:
@@ -37,15 +64,11 @@ class Scaling:
         center, spread = self.center.copy(), self.spread.copy()
         for feature in np.flatnonzero(np.isnan(center)):
             counts = ~np.isnan(values[feature]) & (weight > 0)
-            x, w = values[feature][counts], weight[counts]
-            low, high = (x.min(), x.max()) if len(x) else (0.0, 0.0)
-            if low == high or self.method[feature] == "minmax":
-                center[feature], spread[feature] = low, high - low or 1.0
-            else:
-                size = max(-low, high)  # dividing by it first keeps squares from overflowing
-                mean = (x / size * w).sum() / w.sum()
-                center[feature] = mean * size
-                spread[feature] = np.sqrt((np.square(x / size - mean) * w).sum() / w.sum()) * size
+            x = values[feature][counts]
+            (mean,), (deviation,) = moments(x[None], weight[counts]) if len(x) else np.zeros((2, 1))
+            if deviation and self.method[feature] == "minmax":
+                mean, deviation = x.min(), np.ptp(x)
+            center[feature], spread[feature] = mean, deviation or 1.0
         return replace(self, center=center, spread=spread)
 
     def apply(self, values: Floats) -> Floats:

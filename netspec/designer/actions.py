@@ -12,6 +12,7 @@ from netspec.designer.renaming import rename
 from netspec.designer.shelf import Shelf
 from netspec.designer.writing import written
 from netspec.errors import NetspecError, quoted
+from netspec.spec.learned import before_editing
 from netspec.spec.text import Document
 
 _EDITS: dict[str, Callable[..., Document]] = {
@@ -34,9 +35,8 @@ def carry_out(shelf: Shelf, design: Design, action: str, details: dict[str, Any]
     if action not in _EDITS:
         raise refusal(f"there is no edit {quoted(action)}")
     document = _checked(_EDITS[action])(design, **details)
-    if trained := part(document, "trained"):  # its metrics were measured on another network
-        kept = {key: trained[key] for key in ("version", "values") if key in trained}
-        document = {**document, "trained": kept}
+    if "trained" in document:
+        document = {**document, "trained": before_editing(design.document)}
     new = written(design, document)
     if action in ("connect", "weight", "bias"):
         # Other edits may pass through an invalid design on the way to a valid one. These never need to.

@@ -114,7 +114,7 @@ class Design:
             if net.encoding.targets:
                 problems = summarise(net).problems
                 sides = domain.labelled_sides(net)
-                seen = domain.known_inputs(net, net.split()) if "train" in sides else None
+                seen = domain.known_inputs(net, net.split()) if sides else None
             validate_checks(net)
         except NetspecError as error:
             problems = [*error.problems, *problems]

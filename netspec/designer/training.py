@@ -12,6 +12,7 @@ from netspec.errors import NetspecError, Problem
 from netspec.fit import Fit
 from netspec.network import Network
 from netspec.settle import settle
+from netspec.spec.learned import before_editing
 from netspec.spec.text import Document
 from netspec.training.stages import Progress
 from renderer.text import count, number
@@ -66,8 +67,8 @@ class Training:
         if stored is not None:
             raise refusal("these weights need a table of their own", "save the result as a trained spec")
         # The text goes on being edited, so it gets no record of metrics that would soon be untrue.
-        left_out = {"trained"} | ({"format"} - design.document.keys())
-        return written(design, {key: value for key, value in source.document.items() if key not in left_out})
+        document = {**source.document, "trained": before_editing(source.document)}
+        return written(design, {k: v for k, v in document.items() if k != "format" or k in design.document})
 
     def status(self) -> Document:
         """The last of the `curves` is the one that counts: the current start's, and in the end the best."""

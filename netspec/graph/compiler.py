@@ -1,14 +1,14 @@
 """From a validated spec to a `Graph`. Every problem that can be found is reported at once."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import MOST_REPORTED, Key, Problem, SpecError, quoted
 from netspec.graph import topology
-from netspec.graph.edgelist import EdgeList
+from netspec.graph.edgelist import Attributes, EdgeList, blank
 from netspec.graph.graph import Graph, Layout, slot_key
 from netspec.graph.parameters import resolve
 from netspec.graph.plan import Block, Plan
@@ -16,14 +16,21 @@ from netspec.graph.roster import MAY_FOLLOW, Roster
 from netspec.graph.slots import Declared, Slots
 from netspec.graph.wires import Wires, partners
 from netspec.ops.combiners import COMBINERS
+from netspec.spec.learned import is_learned
 from netspec.spec.model import Node, Spec
+
+
+class Table(Protocol):
+    """Numbers by name, as saved beside a large spec."""
+
+    def slots(self, layout: Layout, column: str = "value") -> Floats: ...
 
 
 def compile_graph(
     spec: Spec,
     document: dict[str, Any],
     edge_list: EdgeList | None = None,
-    stored: Callable[[Layout], Floats] | None = None,
+    stored: Table | None = None,
 ) -> Graph:
     """`stored` gives values, by slot, for whatever the spec leaves unset."""
     problems: list[Problem] = []
@@ -34,17 +41,33 @@ def compile_graph(
         roster.find(name, key, f"{quoted(name)} is not an input or a node")
     unit = topology.units(roster, wires)
     layout = _lay_out(roster, wires, unit, topology.levels(roster, wires, unit, mask), mask)
-    slots, from_file = _fill_slots(layout, wires)
+    slots, from_file, listed = _fill_slots(layout, wires)
     if not any(problem.key[2:3] == ("from",) for problem in problems):
         _refuse_empty_nodes(layout, slots)
 
     def complain(slot: int, fault: str, hint: str) -> None:
         problems.append(Problem(f"{layout.describe(slot)} {fault}", hint, slot_key(layout, slots, slot)))
 
-    parameters, given = resolve(layout.plan, slots, stored(layout) if stored else None, complain)
+    saved = stored.slots(layout) if stored else None
+    hand = _hand_values(spec, slots, saved, stored.slots(layout, "hand") if stored else None)
+    parameters, given, hand = resolve(layout.plan, slots, saved, hand, complain)
     if problems:
         raise SpecError(*problems)
-    return Graph(layout.plan, roster, layout.number, slots, parameters, given, from_file)
+    return Graph(layout.plan, roster, layout.number, slots, parameters, given, hand, from_file, listed)
+
+
+def _hand_values(spec: Spec, slots: Slots, saved: Floats | None, saved_hand: Floats | None) -> Floats:
+    """In a spec that was never trained, every number is a hand value."""
+    stated, earlier = slots.hand, slots.earlier
+    if spec.trained is None or spec.trained.version is None:
+        return np.where(
+            np.isnan(earlier), stated if saved is None else np.where(np.isnan(stated), saved, stated), earlier
+        )
+    is_typed = slots.is_written & ~is_learned(stated, spec.trained.learned)
+    if saved is not None and saved_hand is not None:
+        is_typed &= stated != saved
+        earlier = np.where(np.isnan(earlier), saved_hand, earlier)
+    return np.where(is_typed, stated, earlier)
 
 
 def _references(spec: Spec) -> Iterator[tuple[Key, str]]:
@@ -127,16 +150,20 @@ def _lay_out(roster: Roster, wires: Wires, unit: Ints, level: Ints, mask: Ints) 
     return Layout(Plan(roster.inputs, tuple(blocks), source, target, switch), roster, number)
 
 
-def _fill_slots(layout: Layout, wires: Wires) -> tuple[Slots, Bools]:
+def _fill_slots(layout: Layout, wires: Wires) -> tuple[Slots, Bools, Attributes]:
     """What the edge file, and then the spec, say about each slot; and which edges the file has."""
     plan, problems = layout.plan, layout.roster.problems
-    slots, from_file = Slots(plan), np.zeros(plan.edges, bool)
+    slots, from_file, attributes = Slots(plan), np.zeros(plan.edges, bool), Attributes()
     # One more entry, so that -1, a removed edge, maps to -1.
     slot_of = np.append(plan.find_edges(layout.number[wires.source], layout.number[wires.target]), -1)
     if wires.edge_list is not None:
         listed = slot_of[wires.edge[: wires.offsets[wires.file_rows]]]
-        weights = wires.edge_list.weight[wires.origin[: len(listed)]][listed >= 0]
-        listed = listed[listed >= 0]
+        rows, listed = wires.origin[: len(listed)][listed >= 0], listed[listed >= 0]
+        weights = wires.edge_list.weight[rows]
+        for key, attribute in wires.edge_list.attributes.items():
+            attributes[key] = blank(key, plan.edges)
+            attributes[key][listed] = attribute[rows]
+        slots.declare_listed(attributes)
         from_file[listed], slots.hand[listed] = True, weights
         slots.unit[listed[~np.isnan(weights)]] = False
     for at, wire in enumerate(wires.wires):
@@ -146,7 +173,7 @@ def _fill_slots(layout: Layout, wires: Wires) -> tuple[Slots, Bools]:
             slots.declare(Declared(wire.key, wire.parameter, slot_of[wires.edges_of(at)], shape), problems)
     for declared in _node_parameters(layout):
         slots.declare(declared, problems)
-    return slots, from_file
+    return slots, from_file, attributes
 
 
 def _node_parameters(layout: Layout) -> Iterator[Declared]:

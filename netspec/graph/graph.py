@@ -8,6 +8,7 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import Key, Problem, quoted
+from netspec.graph.edgelist import Attributes
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.graph.roster import Entry, Roster
@@ -127,8 +128,12 @@ class Graph(Layout):
     parameters: Parameters
     given: Floats
     """[size]: the hand or trained value of each slot, else NaN."""
+    hand: Floats
+    """[size]: the value that a person gave each slot, also if training has moved it since; else NaN."""
     from_file: Bools
     """[edges]: whether the edge list has this edge."""
+    listed: Attributes
+    """What the edge list says of each edge, beside its weight."""
 
     def complete(self, given: Floats) -> Floats:
         """The values to run with: given ones, else defaults. An unset weight is NaN."""

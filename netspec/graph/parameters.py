@@ -31,6 +31,7 @@ class Parameters:
     toward: Floats
     is_weight: Bools
     is_bias: Bools
+    decay_factor: Floats
 
     def place(self, theta: Floats, base: Floats) -> Floats:
         """The slots, with θ in the free ones and `base` in the rest."""
@@ -52,17 +53,25 @@ class Parameters:
         moves[self.follower] = moves[self.leader]
         return moves
 
+    def tied(self) -> Bools:
+        """[size]: the slots that share their value with others."""
+        tied = np.zeros(len(self.lower), bool)
+        tied[self.follower] = tied[self.leader] = True
+        return tied
+
     def penalty(self, decay: float, decay_biases: bool) -> tuple[Floats, Floats]:
         """The strength and the centre of each slot's ½·strength·(w - centre)²."""
         pulled = ~np.isnan(self.pull)
-        decayed = decay * (self.is_weight | (self.is_bias & decay_biases))
+        decayed = decay * self.decay_factor * (self.is_weight | (self.is_bias & decay_biases))
         strength = np.zeros(len(pulled))
         strength[self.free] = np.where(pulled, self.pull, decayed)[self.free]
-        return strength, np.where(pulled, self.toward, 0.0)
+        return strength, self.toward
 
 
-def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain) -> tuple[Parameters, Floats]:
-    """The parameters, and each slot's given value or NaN. `stored` values serve where the spec has none."""
+def resolve(
+    plan: Plan, slots: Slots, stored: Floats | None, hand: Floats, complain: Complain
+) -> tuple[Parameters, Floats, Floats]:
+    """The parameters, and each slot's given and `hand` value or NaN. `stored` values serve where the spec has none."""
     lower, upper = slots.bounds()
     if stored is not None:
         slots.unit &= np.isnan(stored)  # a stored weight says as much as a written one
@@ -97,6 +106,10 @@ def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain)
         given[unsaid] = stored[unsaid]
         share(given, "value", sign)
     share(toward, "toward", sign)
+    hand = np.where(np.isnan(given), np.nan, hand)
+    common = np.full(len(first), np.nan)
+    np.fmax.at(common, tie, sign * hand[tied])
+    hand[tied] = sign * common[tie]
     share(pull, "pull", np.abs(sign))
     low, high = np.where(sign > 0, [lower[tied], upper[tied]], [-upper[tied], -lower[tied]])
     np.maximum.at(lower, leader, low)
@@ -126,6 +139,16 @@ def resolve(plan: Plan, slots: Slots, stored: Floats | None, complain: Complain)
     centre = np.where(np.isnan(toward), np.nan_to_num(given), toward)
     free = np.flatnonzero(~fixed)
     parameters = Parameters(
-        free, tied[follows], leader[follows], sign[follows], lower, upper, pull, centre, kind == 0, kind == 1
+        free=free,
+        follower=tied[follows],
+        leader=leader[follows],
+        sign=sign[follows],
+        lower=lower,
+        upper=upper,
+        pull=pull,
+        toward=centre,
+        is_weight=kind == 0,
+        is_bias=kind == 1,
+        decay_factor=np.ones(plan.size),
     )
-    return parameters, given
+    return parameters, given, hand

@@ -6,13 +6,14 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import Key, Problem
+from netspec.graph.edgelist import Attributes, is_said
 from netspec.graph.plan import Plan
 from netspec.graph.roster import MAY_FOLLOW
 from netspec.ops.combiners import COMBINERS
 from netspec.spec.names import dotted
 from netspec.spec.values import Linspace, Parameter
 
-_LEAST_WIDTH = 1e-6
+_LEAST_WIDTH = 1e-30
 
 
 class Declared(NamedTuple):
@@ -60,6 +61,10 @@ class Slots:
             [np.where(self.unit[:edges], 1, np.nan), np.zeros(plan.nodes), np.ones(widths)]
         )
         self.hand = np.full(size, np.nan)
+        self.is_written = np.zeros(size, bool)
+        """Whether the value stands in the spec's text, and not in an edge list."""
+        self.earlier = np.full(size, np.nan)
+        """The hand value that a trained one took the place of."""
         self.fixed = np.zeros(size, bool)
         self.polarity = np.zeros(size, np.int8)
         self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
@@ -85,12 +90,13 @@ class Slots:
             return
         if parameter.model_fields_set - {"connect"}:
             self.unit[slots] = False
-        for name, array in (("value", self.hand), ("toward", self.toward)):
+        for name, array in (("value", self.hand), ("hand", self.earlier), ("toward", self.toward)):
             if (values := getattr(parameter, name)) is not None:
                 if (numbers := spread(values, declared)) is None:
                     problems.append(_wrong_shape(values, declared, name))
                 else:
                     array[slots] = sign * numbers[live]
+        self.is_written[slots] |= parameter.value is not None
         if parameter.fixed is not None:
             self.fixed[slots] = parameter.fixed
         if parameter.sign is not None:
@@ -105,12 +111,23 @@ class Slots:
         if parameter.pull is not None:
             self.pull[slots] = parameter.pull
 
+    def declare_listed(self, attributes: Attributes) -> None:
+        """Take in what an edge list says. Each attribute has an entry for each edge."""
+        arrays = {"hand": self.earlier, "fixed": self.fixed, "sign": self.polarity, "min": self.lower}
+        arrays |= {"max": self.upper, "tie": self.tie, "pull": self.pull, "toward": self.toward}
+        for key, attribute in attributes.items():
+            edges = np.flatnonzero(is_said(attribute))
+            values = attribute[edges]
+            if key == "tie":
+                values = np.array([self.ties.setdefault(name, len(self.ties)) for name in values.tolist()])
+            arrays[key][edges], self.unit[edges] = values, False
+
     def bounds(self) -> tuple[Floats, Floats]:
         lower = np.maximum(np.maximum(self.lower, self.floor), np.where(self.polarity > 0, 0, -np.inf))
         return lower, np.minimum(self.upper, np.where(self.polarity < 0, 0, np.inf))
 
     def has_hand_number(self) -> Bools:
-        """[size]: whether a slot refers to the values that the user sees, which rules out scaling them."""
+        """[size]: whether a slot refers to the values that the user sees, and so needs them as they are."""
         low, high = (np.isfinite(bound) & (bound != 0) for bound in (self.lower, self.upper))
         no_bias = ~self.exists & (self.said_by >= 0)
         return np.asarray(

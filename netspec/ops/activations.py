@@ -24,6 +24,8 @@ class Activation:
     """If not, the engine need not keep z."""
     surrogate: bool = False
     """Whether `slope` is borrowed from a smooth relative, so that a jump can be trained."""
+    homogeneous: bool = False
+    """Whether f(c·z) = c·f(z) for every c > 0, so that y has the units of z."""
 
 
 def sigmoid(z: Real) -> Real:
@@ -114,9 +116,9 @@ ACTIVATIONS = Catalogue(
     Activation(
         "sigmoid", sigmoid, sigmoid_slope, 0, 1, increasing=True, flat_beyond=5.3, slope_reads_sum=False
     ),
-    Activation("linear", linear, linear_slope, increasing=True, slope_reads_sum=False),
+    Activation("linear", linear, linear_slope, increasing=True, slope_reads_sum=False, homogeneous=True),
     Activation("tanh", np.tanh, tanh_slope, -1, 1, increasing=True, flat_beyond=2.65, slope_reads_sum=False),
-    Activation("relu", relu, relu_slope, 0, increasing=True, slope_reads_sum=False),
+    Activation("relu", relu, relu_slope, 0, increasing=True, slope_reads_sum=False, homogeneous=True),
     Activation("softplus", softplus, softplus_slope, 0, increasing=True),
     Activation("step", step, step_slope, 0, 1, increasing=True, surrogate=True),
     Activation("sign", sign, sign_slope, -1, 1, increasing=True, surrogate=True),
@@ -124,7 +126,7 @@ ACTIVATIONS = Catalogue(
     Activation("gaussian", gaussian, gaussian_slope, 0, 1, flat_beyond=3.35),
     Activation("exp", np.exp, exp_slope, 0, increasing=True),
     Activation("log", np.log, log_slope, increasing=True),
-    Activation("abs", abs, abs_slope, 0),
+    Activation("abs", abs, abs_slope, 0, homogeneous=True),
     Activation("reciprocal", reciprocal, reciprocal_slope),
     # The group's sums are first turned into log-probabilities: see `softmax.normalise`.
     Activation("softmax", np.exp, exp_slope, 0, 1),

@@ -12,6 +12,7 @@ from netspec.spec.columns import Amount, Column, Drawn, Input, Output
 from netspec.spec.values import (
     AnyCase,
     Missing,
+    Pair,
     Removable,
     Scale,
     Section,
@@ -83,6 +84,8 @@ class Edges(Section):
     """Default: "target", or 2 without a header."""
     weight: str | Count | None = None
     """Default: "weight", if there is such a column."""
+    ignore: Words = []
+    """Columns that are named like a key of a parameter, such as "sign", but mean something else."""
     header: bool = True
     sheet: str | None = None
     inputs: Annotated[Literal["sources"], AnyCase] | None = None
@@ -182,7 +185,9 @@ class Settings(Section):
     """Stop after this many epochs without a better score."""
     seconds: Positive | None = None
     decay: Amount | None = None
-    """Adds ½·decay·Σw² to the summed loss."""
+    """Adds ½·decay·Σ(w - hand value)² to the summed loss, with w standardised."""
+    decay_toward: Annotated[Literal["hand", "zero"], AnyCase] | None = None
+    """What decay shrinks a weight toward. Default: its hand value, or 0 if it has none."""
     decay_biases: bool | None = None
     init: Annotated[Literal["fan_in", "normal"], AnyCase] | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
@@ -274,6 +279,14 @@ class Trained(Section):
     """Of the training rows: first of what identifies them, then of all that they hold."""
     split_by: SomeWords | None = None
     """The columns that split the rows in training, and still do if the inputs change."""
+    held_out: Annotated[str, Field(pattern="^([A-Za-z0-9+/]{8})*$")] | None = None
+    """Hashes of test rows, which tell them apart after the table has changed."""
+    until: float | None = None
+    """The time of the latest training row."""
+    learned: Annotated[str, Field(pattern="^([A-Za-z0-9+/]{4})*$")] | None = None
+    """Hashes of the numbers that are no hand values. Default: all of them."""
+    statistics: dict[str, Pair] = {}
+    """Each number column's mean and standard deviation on the training rows."""
     settings: dict[str, Any] = {}
     metrics: dict[str, Any] = {}
 

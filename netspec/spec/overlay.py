@@ -78,7 +78,7 @@ def key_in_layer(key: Key, merged: Document, layer: Document) -> Key:
     )
 
 
-def _parameters(document: Document) -> Iterator[tuple[Key, Any]]:
+def parameters(document: Document) -> Iterator[tuple[Key, Any]]:
     for name, node in entries(document.get("nodes")).items():
         for field, value in node.items() if isinstance(node, dict) else ():
             if field == "from" and isinstance(value, dict):
@@ -89,7 +89,7 @@ def _parameters(document: Document) -> Iterator[tuple[Key, Any]]:
 
 def stated_values(document: Document) -> set[Key]:
     """The keys of the parameters to which a document gives a value."""
-    return {key for key, value in _parameters(document) if as_table(value).get("value", False) is not False}
+    return {key for key, value in parameters(document) if as_table(value).get("value", False) is not False}
 
 
 def _with_ties_following(merged: Document, top: Document) -> Document:
@@ -99,7 +99,7 @@ def _with_ties_following(merged: Document, top: Document) -> Document:
         return merged
     tied = {
         key: p["tie"]
-        for key, p in _parameters(merged)
+        for key, p in parameters(merged)
         if isinstance(p, dict) and isinstance(p.get("tie"), str)
     }
     changed = {tied[key] for key in valued & tied.keys()}
@@ -272,7 +272,9 @@ class _Overlay:
 
     def spell_out(self, sources: Document, wider: str, parts: dict[str, int], key: Key) -> Document:
         parameter = as_table(sources[wider])
-        shaped = [name for name in ("value", "toward") if isinstance(parameter.get(name), list | dict)]
+        shaped = [
+            name for name in ("value", "hand", "toward") if isinstance(parameter.get(name), list | dict)
+        ]
         if (
             is_one_to_one(parameter.get("connect"))
             or any(isinstance(parameter[name], dict) for name in shaped)

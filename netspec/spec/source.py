@@ -11,6 +11,7 @@ from typing import Any
 
 from netspec import limits
 from netspec.errors import DataError, Key, NetspecError, Place, Problem, SpecError, quoted, suggest
+from netspec.spec.learned import before_editing
 from netspec.spec.migrations import migrated
 from netspec.spec.model import Spec
 from netspec.spec.names import dotted
@@ -22,7 +23,6 @@ Changes = Mapping[str, Any] | Sequence[str]
 """Dotted keys to values, or `KEY=VALUE` as typed after `--set`."""
 
 FILE_KEYS = (("data", "file"), ("data", "test_file"), ("edges", "file"), ("trained", "values"))
-_STILL_TRUE = ("version", "values", "data_hash", "split_by")
 _MOST_LOCATED = 100
 
 
@@ -81,12 +81,11 @@ class Source:
 
     def overlaid(self, layer: Layer) -> "Source":
         layers = (*self.layers, layer)
-        with replace(self, layers=layers).locating():
-            document = overlay(self.document, layer.document)
+        document = self.document
         if isinstance(document.get("trained"), dict) and layer.document:
-            # The metrics were measured on another network. Where it came from is still true.
-            kept = {key: value for key, value in document["trained"].items() if key in _STILL_TRUE}
-            document = {**document, "trained": kept}
+            document = {**document, "trained": before_editing(document)}
+        with replace(self, layers=layers).locating():
+            document = overlay(document, layer.document)
         return replace(self, document=document, layers=layers)
 
     def with_variant(self, name: str) -> "Source":

@@ -114,6 +114,8 @@ class Parameter(Section):
 
     value: Values | None = None
     """The number; for groups also a list, a matrix with a row for each target, or a linspace."""
+    hand: Values | None = None
+    """Written by training: the hand value that it began with, which decay still shrinks toward."""
     fixed: bool | None = None
     """Never trained."""
     sign: Literal["+", "-"] | None = None

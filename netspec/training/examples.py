@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.engine.frames import Scored
 
 
@@ -16,6 +16,9 @@ class Examples:
     weight: float  # of all the rows together
     error_cost: Floats  # [output, row]: weighs squared errors so that they add up to the data's own MSE
     file_order: Ints
+    row_weight: Floats
+    standardized_inputs: Bools  # those that the optimiser is to standardise
+    standardized_targets: Bools
 
     @property
     def rows(self) -> int:

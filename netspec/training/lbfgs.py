@@ -8,7 +8,6 @@ import numpy as np
 from netspec.arrays import Floats
 from netspec.engine.choice import sweep_work
 from netspec.engine.steps import projected
-from netspec.training.conditioning import Conditioning
 from netspec.training.objective import Objective
 from netspec.training.watch import Watch
 
@@ -22,20 +21,19 @@ def minimise(objective: Objective, watch: Watch, rng: np.random.Generator) -> No
     run, plan, free = watch.run, objective.plan, objective.parameters.free
     lower, upper = objective.parameters.lower[free], objective.parameters.upper[free]
     bounded = bool(np.isfinite(lower).any() or np.isfinite(upper).any())
-    tame = Conditioning(plan, objective.parameters, objective.examples)
     n = objective.examples.weight
     most = int(_CHUNK_WORK // (objective.examples.rows * sweep_work(plan)))
     pending: list[tuple[float, float, Floats]] = []
     latest = worst = 0.0
 
-    def evaluate(u: Floats) -> tuple[float, Floats]:
+    def evaluate(theta: Floats) -> tuple[float, Floats]:
         nonlocal latest, worst
-        objective.place(tame.back(u))
+        objective.place(theta)
         latest = objective.measure()
         gradient = objective.gradient[free].astype(float) * n
         if isfinite(latest) and np.isfinite(gradient).all():
             worst = max(worst, abs(latest))
-            return latest * n, tame.gradient(gradient)
+            return latest * n, gradient
         # The line search gives up at a NaN, but backs away from a wall.
         latest = inf
         return 10 * (worst + 1) * n, np.zeros(len(free))
@@ -61,7 +59,7 @@ def minimise(objective: Objective, watch: Watch, rng: np.random.Generator) -> No
         if run.stop:
             raise StopIteration
 
-    start = tame.forward(run.state.get("weights", objective.weights)[free].astype(float))
+    start = run.state.get("weights", objective.weights)[free].astype(float)
     if not run.state:
         latest = objective.measure()
         worst = abs(latest) if isfinite(latest) else 0.0
@@ -74,7 +72,7 @@ def minimise(objective: Objective, watch: Watch, rng: np.random.Generator) -> No
             start,
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(lower * tame.scale, upper * tame.scale) if bounded else None,
+            bounds=Bounds(lower, upper) if bounded else None,
             callback=after_iteration,
             options={"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "gtol": 0, "ftol": floor, "maxcor": _MEMORY},
         )

@@ -61,7 +61,8 @@ def _solve_together(objective: Objective, watch: Watch, outputs: list[int]) -> N
     strength = objective.goal.strength.reshape(-1)
     if watch.settings.standardize and cost.any():
         variance = np.average(np.square(design - np.average(design, 0, cost)), 0, cost)
-        strength[free] *= np.where(np.isnan(parameters.pull[free]) & parameters.is_weight[free], variance, 1)
+        decays = np.isnan(parameters.pull[free]) & parameters.is_weight[free]
+        strength[free[decays]] = watch.settings.decay / examples.weight * variance[decays]
     root, pull = np.sqrt(cost), np.sqrt(strength[free] * examples.weight)
     matrix = np.vstack([design * root[:, None], np.diag(pull)])
     vector = np.concatenate([residual * root, pull * objective.goal.toward.reshape(-1)[free]])

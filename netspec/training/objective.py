@@ -1,10 +1,11 @@
 """J and its gradient, for one network on one set of rows."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec.arrays import Bools, Floats
 from netspec.engine import frames
 from netspec.engine.machine import Machine, Shards
 from netspec.engine.steps import Goal
@@ -12,6 +13,7 @@ from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.training.examples import Examples
 from netspec.training.settings import Settings
+from netspec.training.standardization import Standardization
 
 
 class MeanLoss:
@@ -103,3 +105,24 @@ class Objective:
         """Of the rows, the tiles and the vectors of one run."""
         tiles = sum(a.nbytes for a in self.whole.passes[0].tile[2:]) * self.whole.threads
         return int(self.examples.table.nbytes + tiles + (7 + len(self.whole.passes)) * self.weights.nbytes)
+
+
+def value_and_gradient(
+    plan: Plan,
+    parameters: Parameters,
+    moving: Bools,
+    hand: Floats,
+    examples: Examples,
+    settings: Settings,
+    values: Floats,
+) -> tuple[float, Floats]:
+    """J as training has it, and its gradient by slot, in the data's units. Each use of a tie shows that of the tie."""
+    standard = Standardization(plan, parameters, moving, hand, examples, settings)
+    none = np.empty(0, int)
+    untied = replace(standard.engine_parameters(moving), follower=none, leader=none, sign=np.empty(0))
+    objective = Objective(standard.plan, untied, standard.examples(examples), settings)
+    value = objective.begin(standard.for_engine(standard.encode(values))).measure()
+    gradient = standard.decode_gradient(objective.gradient.astype(float)[standard.slot])
+    np.add.at(gradient, parameters.leader, parameters.sign * gradient[parameters.follower])
+    gradient[parameters.follower] = parameters.sign * gradient[parameters.leader]
+    return value * standard.loss_unit, gradient

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from netspec.arrays import Bools
 from netspec.engine.choice import EngineName, choose_engine, sweep_work
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
@@ -46,6 +47,7 @@ class Settings:
     seconds: float | None
     decay: float
     decay_biases: bool
+    decay_toward: str
     init: str
     seed: int
     dtype: str
@@ -87,15 +89,24 @@ def default_decay(examples: Examples) -> float:
         labelled = [(t, c) for t, c in zip(targets, cost, strict=True) if c.any()]
         with np.errstate(over="ignore"):
             variances = [np.average(np.square(t - np.average(t, weights=c)), weights=c) for t, c in labelled]
-        decay = 0.3 * min(max(variances, default=1.0), 1.0)
+        decay = 0.3 * (1.0 if examples.standardized_targets.any() else min(max(variances, default=1.0), 1.0))
     return float(f"{decay * min(examples.weight / 100, 1) ** 1.5:.2g}")
 
 
-def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples) -> Settings:
+def has_trained_jumps(plan: Plan, moving: Bools) -> bool:
+    """Whether the gradient passes through a step: whether one has a `moving` slot, or depends on one."""
+    jumps = plan.per_node(False, [ACTIVATIONS[block.activation].surrogate for block in plan.blocks])
+    changes = np.bincount(plan.owner[moving], minlength=plan.nodes) > 0
+    for block in plan.blocks if jumps.any() else ():
+        edges = slice(plan.start[block.first], plan.start[block.last])
+        changes[plan.target[edges][changes[plan.source[edges]]]] = True
+    return bool((jumps & changes).any())
+
+
+def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples, *, jumps: bool) -> Settings:
     """The stated settings, and for the others the defaults that suit this network and these rows."""
     rows, weight = examples.rows, examples.weight
     work = rows * sweep_work(plan)
-    jumps = any(ACTIVATIONS[block.activation].surrogate for block in plan.blocks)
     if "rate" in given or "momentum" in given or "batch" in given:
         usual = "sgd"
     else:
@@ -122,6 +133,7 @@ def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples) -> Setting
         "seconds": None,
         "decay": 0.0 if jumps or optimizer == "least_squares" else default_decay(examples),
         "decay_biases": False,
+        "decay_toward": "hand",
         "init": "fan_in",
         "seed": 0,
         "dtype": "float64",

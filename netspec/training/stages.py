@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from netspec.arrays import Bools, Floats
+from netspec.arrays import Bools, Floats, Ints
 from netspec.engine.choice import sweep_work
+from netspec.engine.frames import Scored
 from netspec.engine.threads import cores, one_blas_thread
 from netspec.graph.parameters import Parameters
-from netspec.graph.plan import Plan
 from netspec.training import convoy
 from netspec.training.descent import descend
 from netspec.training.examples import Examples
@@ -27,6 +27,7 @@ from netspec.training.lbfgs import minimise
 from netspec.training.least_squares import solve
 from netspec.training.objective import MeanLoss, Objective
 from netspec.training.settings import Settings
+from netspec.training.standardization import Standardization
 from netspec.training.starts import Starts
 from netspec.training.watch import Run, Watch
 
@@ -39,7 +40,9 @@ _THREADED_WORK = 1e8  # edge-rows in one start; shorter ones are mostly Python, 
 class Stage(NamedTuple):
     parameters: Parameters  # with only this stage's slots free
     used: Bools  # the slots that its outputs depend on
-    train: Examples
+    scored: Scored
+    standard: Standardization
+    train: Examples  # standardised, as is `validation`
     validation: Examples | None
     settings: Settings
 
@@ -59,11 +62,12 @@ class Progress(NamedTuple):
 
 @dataclass
 class Trainer:
-    plan: Plan
     parameters: Parameters
     stages: Sequence[Stage]
     default: Floats
     """What each slot holds if nothing is given; NaN for weights."""
+    group: Ints
+    """[node]: a number that the members of a hidden group share, else -1."""
     progress: Callable[[Progress], None] | None = None
     journal: Journal | None = None
     threads: int | None = None
@@ -84,9 +88,9 @@ class Trainer:
         return results
 
     def _stage(self, number: int, stage: Stage, given: Floats) -> list[Run]:
-        settings, plan = stage.settings, self.plan
-        starts = Starts(plan, self.parameters, self.default, stage.train)
-        moves = stage.parameters.moves()
+        settings, standard, plan = stage.settings, stage.standard, stage.standard.plan
+        starts, moves = Starts(standard, given, self.default, stage.train, settings), stage.parameters.moves()
+        parameters, symmetric = standard.engine_parameters(moves), starts.symmetric(self.group)
         # Cast here, so that starts which run at once share one copy of the rows.
         stage = stage._replace(
             train=stage.train.cast(settings.dtype),
@@ -108,13 +112,25 @@ class Trainer:
                 None if rows is None else MeanLoss(plan, rows, settings, threads)
                 for rows in (stage.validation, mse)
             )
-            return Objective(plan, stage.parameters, stage.train, settings, threads), validation, error
+            return Objective(plan, parameters, stage.train, settings, threads), validation, error
 
         def run_start(start: int) -> Run | None:
             if start and (self.interrupt.is_set() or time.monotonic() > deadline):
                 return None
             name, rng = f"{number}.{start}", np.random.default_rng([settings.seed, number, start])
-            weights = starts.draw(given, moves & (start > 0), settings, rng)
+            jittered = moves & (symmetric & (settings.epochs > 0) | (start > 0))
+            drawn = starts.draw(jittered, rng)
+            weights = standard.for_engine(drawn)
+
+            def decoded(found: Floats) -> Floats:
+                """In the data's units. What has not moved is bit-identical, also after rounding to float32."""
+                for exact in (parameters.lower, parameters.upper, weights):
+                    with np.errstate(over="ignore"):
+                        found = np.where(found == exact.astype(settings.dtype), exact, found)
+                found = parameters.place(found[parameters.free], weights)[standard.slot]
+                values = standard.decode_change(found, drawn, np.where(jittered, np.nan, starts.given))
+                return self.parameters.place(values[self.parameters.free], values)
+
             saved = self.journal.runs.get(name) if self.journal else None
             if saved and saved.stop:
                 return saved
@@ -128,7 +144,7 @@ class Trainer:
                 error,
                 deadline,
                 self.interrupt,
-                partial(self._report, number, start),
+                partial(self._report, number, start, decoded),
                 partial(self.journal.note, name) if self.journal else None,
             )
             if len(stage.parameters.free):
@@ -136,7 +152,10 @@ class Trainer:
             else:
                 watch.see_one(objective.measure(), weights)
                 run.stop = "nothing to train"
-            run.weights = stage.parameters.place(run.weights[stage.parameters.free], weights)
+            run.weights, run.score = decoded(run.weights), run.score * standard.loss_unit
+            run.objective, run.validation = (
+                [part * standard.loss_unit for part in curve] for curve in (run.objective, run.validation)
+            )
             run.nbytes, run.state = objective.nbytes, {}
             if self.journal and run.stop != "interrupted":
                 self.journal.note(name, run)
@@ -162,12 +181,13 @@ class Trainer:
                 self.interrupt.set()  # or the pool would finish its starts before the error shows
                 raise
 
-    def _report(self, number: int, start: int, run: Run) -> None:
+    def _report(self, number: int, start: int, decoded: Callable[[Floats], Floats], run: Run) -> None:
         if self.progress:
             settings = self.stages[number].settings
             counts = (number, len(self.stages), start, settings.restarts, run.epochs, settings.epochs)
+            objective = float(run.objective[-1][-1] * self.stages[number].standard.loss_unit)
             try:
-                self.progress(Progress(*counts, float(run.objective[-1][-1]), run.weights))
+                self.progress(Progress(*counts, objective, decoded(run.weights)))
             except KeyboardInterrupt:
                 self.interrupt.set()
 

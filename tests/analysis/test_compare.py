@@ -34,7 +34,7 @@ def test_the_baselines_and_the_interval_match_a_calculation_by_hand(compared):
     entries, data = {entry.kind: entry for entry in result.entries}, net.split().train
     x, y = np.vstack([data.inputs, np.ones(len(data))]).T, data.targets[0]
     mean, line = [], []
-    for train in (counts > 0 for counts in Folds(net, folds=3).counts):
+    for train in (counts > 0 for counts, _ in Folds(net, folds=3).folds):
         mean.append(np.sqrt(np.mean((y[~train] - y[train].mean()) ** 2)))
         line.append(np.sqrt(np.mean((y - x @ np.linalg.lstsq(x[train], y[train])[0])[~train] ** 2)))
     assert entries["constant"].record.folds["rmse"] == pytest.approx(mean)

@@ -45,7 +45,9 @@ def test_a_bound_that_the_data_pulls_away_from_is_no_push():
 
 
 def test_weights_under_other_scales_come_with_a_warning():
-    result = netspec.diff(line({"a": 1, "b": 1}), line(["a", "b"]).train(ROWS).network)
+    result = netspec.diff(
+        line({"a": 1, "b": 1}), line(["a", "b"]).overlay({"defaults.scale": "standard"}).train(ROWS).network
+    )
     assert [problem.kind for problem in result.problems] == ["other scale"]
     assert np.isnan(result.changes[-1].a)
 

@@ -30,7 +30,7 @@ def test_scores_are_those_of_ridge_regression_worked_by_hand(how):
     x, y = np.column_stack([*(data[name] for name in planted.INPUTS), np.ones(80)])[own], data["y"][own]
     for at, decay in enumerate(DECAYS["train.decay"]):
         errors = []
-        for counts in folds.counts:
+        for counts, _ in folds.folds:
             drawn = np.repeat(np.arange(60), counts)
             w = np.linalg.solve(x[drawn].T @ x[drawn] + np.diag([decay] * 6 + [0]), x[drawn].T @ y[drawn])
             errors.append(np.sqrt(np.mean((x @ w - y)[counts == 0] ** 2)))
@@ -158,12 +158,9 @@ def test_mistakes_are_named(grid, options, words):
         netspec.sweep(ridge(planted.rows(count=30)), grid, **options)
 
 
-def test_warnings_name_a_trained_spec_and_a_choice_at_the_end_of_the_grid():
+def test_a_warning_names_a_choice_at_the_end_of_the_grid():
     net = ridge(planted.rows(count=60))
     assert [p.kind for p in netspec.sweep(net, {"train.decay": [10, 100, 1000]}).problems] == ["end of grid"]
-    assert [p.kind for p in netspec.sweep(net.train().network, {"train.seed": [0]}).problems] == [
-        "trained already"
-    ]
 
 
 def test_the_plot_holds_other_keys_at_their_chosen_values():

@@ -64,7 +64,7 @@ def test_a_variant_names_the_result_and_other_data_is_recorded(cli):
     scored = cli("eval", "car.quick.trained.toml", "--json").json
     assert (scored["test"]["reject"]["rows"], scored["problems"]) == (576, [])
     pd.read_csv("car.csv")[1::2].to_csv("half.csv", index=False)
-    assert "not the ones" in cli("eval", "car.quick.trained.toml").err
+    assert "none of them is a test row" in cli("eval", "car.quick.trained.toml").err
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_eval_says_what_it_left_out_and_what_looks_wrong(cli):
     table.to_csv("other.csv", index=False)
     ran = cli("eval", "car.toml", "--data", "other.csv", "--set", "inputs.safety.missing=drop")
     assert ("less 5 rows" in ran.out, 'never holds "unacc"' in ran.err) == (True, True)
-    assert "also a training row" in cli("eval", "car.toml", "--set", "data.test_file=car.csv").err
+    assert "are copies of training rows" in cli("eval", "car.toml", "--set", "data.test_file=car.csv").err
 
 
 def test_a_number_laid_over_scaled_values_is_pointed_out(cli):

@@ -31,9 +31,11 @@ def test_the_random_specs_cover_every_op():
 def test_the_objective_and_its_gradient_are_right(seed, engine):
     spec, data = oracle.random_spec(seed)
     net = netspec.from_dict(spec)
-    loss, _ = net.gradient(data, decay=0.3, engine=engine)
+    plain = net.overlay({"defaults.scale": "none"})
+    loss, _ = plain.gradient(data, decay=0.3, decay_toward="zero", engine=engine)
     assert loss == pytest.approx(oracle.objective(spec, data, 0.3), rel=1e-12)
     assert oracle.worst_gradient_error(net, data, decay=0.3, engine=engine) < 1e-7
+    assert oracle.worst_gradient_error(plain, data, decay=0.3, decay_toward="zero", engine=engine) < 1e-7
 
 
 def test_the_gradient_check_catches_a_wrong_derivative():

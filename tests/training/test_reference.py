@@ -85,7 +85,7 @@ def test_nnet_with_skip_edges_and_decay(state, engine):
     ref = reference("nnet_boston_skip")
     net, (train, _) = boston(ref, ref[state]), sides(ref)
     assert_boston_outputs(net, ref, ref[state], engine)
-    loss, _ = net.gradient(train, decay=ref["decay"], decay_biases=True, engine=engine)
+    loss, _ = net.gradient(train, decay=ref["decay"], decay_biases=True, decay_toward="zero", engine=engine)
     assert 2 * len(train) * loss == pytest.approx(ref[state]["loss"], abs=1e-9)
 
 
@@ -110,7 +110,9 @@ def test_nnet_softmax(state, tolerance, engine):
     found = np.transpose([predicted[f"class[{word}]"] for word in classes])
     np.testing.assert_allclose(found, ref[state]["outputs_test"], rtol=0, atol=tolerance)
     assert predicted["class"].tolist() == [classes[k] for k in np.argmax(ref[state]["outputs_test"], axis=1)]
-    loss, _ = net.gradient(train, decay=2 * ref["decay"], decay_biases=True, engine=engine)
+    loss, _ = net.gradient(
+        train, decay=2 * ref["decay"], decay_biases=True, decay_toward="zero", engine=engine
+    )
     assert len(train) * loss == pytest.approx(ref[state]["loss"], rel=tolerance)
 
 

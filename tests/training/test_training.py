@@ -26,6 +26,11 @@ def line(a=None, b=None, **node):
     return netspec.from_dict({"inputs": ["a", "b"], "nodes": {"y": y}, "outputs": ["y"]})
 
 
+def textbook_line():
+    """With nothing standardised."""
+    return line(0.1, 0.2).overlay({"defaults.scale": "none", "train.decay_toward": "zero"})
+
+
 def rows(count=60, seed=0, noise=0.0):
     a, b, e = np.random.default_rng(seed).normal(size=(3, count))
     return {"a": a, "b": b, "y": 2 * a - b + 0.5 + noise * e}
@@ -103,7 +108,7 @@ def test_per_row_backprop_with_momentum_is_the_textbook_loop(engine):
         "decay": 0.7,
         "weights": "last",
     }
-    trained = line(0.1, 0.2).train(data, engine=engine, **how).network
+    trained = textbook_line().train(data, engine=engine, **how).network
     assert [*trained.weights.values(), trained.biases["y"]] == pytest.approx(w, abs=1e-13)
 
 
@@ -115,7 +120,7 @@ def test_adam_is_the_published_rule(engine):
         m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
         w = w - 0.03 * (m / (1 - 0.9**t)) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
     trained = (
-        line(0.1, 0.2).train(data, optimizer="adam", rate=0.03, epochs=40, decay=0, engine=engine).network
+        textbook_line().train(data, optimizer="adam", rate=0.03, epochs=40, decay=0, engine=engine).network
     )
     assert [*trained.weights.values(), trained.biases["y"]] == pytest.approx(w, abs=1e-5)
 
@@ -145,10 +150,7 @@ def test_early_stopping_keeps_the_weights_that_validated_best():
     fit = net.train(patience=7, decay=0, restarts=1)
     assert fit.stop == "patience"
     assert fit.history["validation"].argmin() == fit.epochs - 7
-    spread = fit.network.encoding.outputs.spread[0]
-    assert fit.metrics["validation"]["y"]["mse"] == pytest.approx(
-        2 * spread**2 * fit.history["validation"].min()
-    )
+    assert fit.metrics["validation"]["y"]["mse"] == pytest.approx(2 * fit.history["validation"].min())
 
 
 def test_a_time_limit_ends_training():
@@ -162,7 +164,7 @@ def test_the_first_start_is_the_hand_values_and_later_ones_jitter_them():
     starts = line(1, {"value": 2, "fixed": True}).train(rows(), epochs=0, restarts=200, jitter=0.1).starts
     first, second = np.transpose([start.values[:2] for start in starts])
     assert (first == 1).sum() == 1
-    assert first.std() == pytest.approx(0.1, rel=0.25)
+    assert first.std() == pytest.approx(0.1 * rows()["y"].std() / rows()["a"].std(), rel=0.25)
     assert set(second) == {2}
     assert [start.score for start in starts] == sorted(start.score for start in starts)
 
@@ -202,7 +204,9 @@ def test_stages_train_only_what_they_name():
 
 
 def test_a_grown_network_starts_from_the_weights_and_scales_of_a_smaller_one():
-    first = small(2).train(rows()).network
+    first = (
+        small(2, defaults={"scale": "standard"}, outputs={"y": {"scale": "standard"}}).train(rows()).network
+    )
     grown = small(4).train(rows(seed=1), start_from=first, epochs=0, restarts=1).network
     assert all(grown.weights[edge] == weight for edge, weight in first.weights.items())
     assert grown.encoding.inputs.center.tolist() == first.encoding.inputs.center.tolist()
@@ -346,5 +350,5 @@ def test_a_start_cannot_put_its_output_scale_under_a_hand_number():
     plain = line().overlay({"defaults.scale": "none"})
     with pytest.raises(netspec.SpecError, match='"y" has another scale'):
         plain.overlay({"nodes.y.bias": {"value": 0, "fixed": True}}).train(
-            rows(), start_from=plain.train(rows()).network
+            rows(), start_from=plain.overlay({"outputs.y.scale": "standard"}).train(rows()).network
         )

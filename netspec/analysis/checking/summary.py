@@ -10,6 +10,7 @@ from netspec.analysis.checking.lints import lint, lint_rows
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
 from netspec.model import Model
+from netspec.splitting import split
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ def summarise(model: Model) -> Summary:
         problem = Problem.warning("no data", message, "a trained spec predicts without it", ("data", "file"))
         problems.append(model.source.located(problem))
     elif rows.has_data(model.source):
-        sides = rows.split(model.source, encoding)
-        kept = {side: rows.usable(encoding, part) for side, part in sides._asdict().items()}
+        sides = split(model.source, encoding)
+        kept = {side: rows.usable(encoding, part) for side, part in sides.named(in_training=True).items()}
         counts = {side: len(part) for side, part in kept.items()}
         counts["dropped"] = sum(map(len, sides)) - sum(counts.values())
-        train = kept["train"]
+        train, problems = kept["train"], list(sides.problems)
         with model.source.locating():
             fitted = encoding.fitted(train.inputs, train.targets, train.weight)
             bind.examples(graph, fitted, train)

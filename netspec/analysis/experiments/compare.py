@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 import numpy as np
 
 from netspec.analysis.experiments import rivals
-from netspec.analysis.experiments.folds import Folds, seen_rows
+from netspec.analysis.experiments.folds import Folds, from_hand_values
 from netspec.analysis.experiments.judging import METRICS, Judge, Record
 from netspec.analysis.trials import Outcome, Trial
 from netspec.analysis.workers import Running, run_trials
@@ -105,7 +105,8 @@ def compare(
     """Every network is validated within the first one's training rows, or within all of `rows`."""
     if rewirings < 0:
         raise NetspecError(Problem("rewirings must be 0 or more"))
-    specs, parts = [net, *others], Folds(net, rows, folds, bootstrap)
+    specs = [from_hand_values(each, rows) for each in (net, *others)]
+    net, parts = specs[0], Folds(specs[0], rows, folds, bootstrap)
     data = parts.dataset(net)
     judge, names = Judge(specs, data, metric), _names(specs)
     runners, notes = _with_rewirings(specs, names, rewirings)
@@ -137,9 +138,9 @@ def compare(
     listed += [(r.name, r.kind, record) for r, record in zip(runners, records, strict=True) if r.spec < 0]
     constant = replace(judge.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
     listed.append(("majority" if "accuracy" in judge.metrics else "mean", "constant", constant))
-    overlap = np.mean([(counts == 0).sum() / np.count_nonzero(counts) for counts in parts.counts])
+    overlap = np.mean([held.sum() / np.count_nonzero(counts) for counts, held in parts.folds])
     entries = [Entry(*each, *_against(each[2], records[0], judge.metric, float(overlap))) for each in listed]
-    return Comparison(judge.metric, str(parts), entries, tests, notes, seen_rows(specs))
+    return Comparison(judge.metric, str(parts), entries, tests, notes, [])
 
 
 def _names(specs: Sequence[Network]) -> list[str]:

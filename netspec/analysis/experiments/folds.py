@@ -5,23 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from netspec import limits
+from netspec import growing, limits, provenance
 from netspec import rows as spec_rows
 from netspec.analysis.trials import Part, Trial
 from netspec.arrays import Ints
+from netspec.data import split
 from netspec.data.dataset import Dataset
-from netspec.data.split import VALIDATION, assign_folds, hold_out
-from netspec.errors import DataError, NetspecError, Place, Problem
+from netspec.data.split import VALIDATION, Sides, hold_out
+from netspec.errors import DataError, NetspecError, Place, Problem, SpecError
 from netspec.network import Network
 from netspec.rows import Rows
 
 
-def bootstrap_counts(data: Dataset, seed: int, sample: int) -> Ints:
-    """How often each row is drawn into one bootstrap sample. The order of the file has no effect."""
-    counts = np.empty(len(data), np.intp)
-    drawn = np.random.default_rng([seed, sample]).integers(len(data), size=len(data))
-    counts[data.order] = np.bincount(drawn, minlength=len(data))
-    return counts
+def from_hand_values(net: Network, rows: Rows) -> Network:
+    """The spec without its trained numbers, which have seen the rows that the folds hold out."""
+    if not provenance.is_trained(net.source.trained):
+        return net.overlay() if net.is_revalued else net
+    parameters, columns = net.graph.parameters, growing.split_columns(net)
+    frozen = np.flatnonzero(~parameters.moves() & net.learned)
+    if len(frozen) and rows is None and net.split().is_as_trained:
+        fault = "is fixed at a value that was trained on the rows that the folds hold out"
+        problems = net.graph.slot_problems(frozen, fault, "free it, or use the spec that you wrote")
+        raise SpecError(*net.source.locate_all(list(problems)))
+    is_moved = rows is None and set(columns) != set(net.spec.data.split_by or net.encoding.input_columns)
+    return growing.untrained(net).overlay({"data.split_by": columns} if is_moved else {})
+
+
+def clustered_sides(net: Network, rows: Rows) -> Sides:
+    """As `net.split`, but given rows too are marked with the clusters that resampling keeps together."""
+    sides = net.split(rows)
+    return sides if rows is None else Sides.only(*spec_rows.clustered(net.source, net.encoding, sides.train))
 
 
 def refuse_too_many(count: int, what: str, rows: int = 1) -> None:
@@ -38,7 +51,7 @@ class Folds:
     def __init__(
         self, base: Network, rows: Rows = None, folds: int | None = None, bootstrap: int | None = None
     ) -> None:
-        self.base, self.sides, data = base, base.split(rows), base.spec.data
+        self.base, self.sides, data = base, clustered_sides(base, rows), base.spec.data
         train, validation, _ = self.sides
         # Validation rows that were drawn are drawn again in each fold. Those that a column names stay as they are.
         self.redraws = rows is None and (data.split is None or not len(validation) or data.validation > 0)
@@ -57,13 +70,16 @@ class Folds:
             raise DataError(Problem(message, "use more rows or fewer folds", place=Place(pool.table.origin)))
         refuse_too_many(count, "bootstrap samples" if self.is_bootstrap else "folds", len(pool))
         if self.is_bootstrap:
-            self.counts = [bootstrap_counts(pool, data.seed, sample) for sample in range(count)]
+            self.folds = [split.bootstrap(pool, data.seed, sample) for sample in range(count)]
         else:
-            fold = assign_folds(pool, base.encoding.targets, count, data.seed)
-            self.counts = [(fold != k).astype(np.intp) for k in range(count)]
+            self.folds = split.folds(pool, base.encoding.targets, count, data.seed)
+        """For each: how often each row is trained on, and the rows that are scored."""
+        if not self.is_bootstrap and not all(counts.any() and held.any() for counts, held in self.folds):
+            message = f"the training rows have too few different subjects, times or inputs for {count} folds"
+            raise DataError(Problem(message, "use fewer folds", place=Place(pool.table.origin)))
 
     def __len__(self) -> int:
-        return len(self.counts)
+        return len(self.folds)
 
     def __str__(self) -> str:
         kind = "bootstrap samples" if self.is_bootstrap else "folds"
@@ -76,7 +92,8 @@ class Folds:
         if key not in self._read:
             train, validation, _ = self.sides
             data = spec_rows.dataset(net.source, encoding, train.table, complete=True).take(self._rows)
-            self._read[key] = replace(data, identity=np.concatenate([train.identity, validation.identity]))
+            own = train.joined(validation)
+            self._read[key] = replace(data, identity=own.identity, cluster=own.cluster, time=own.time)
         return self._read[key]
 
     def trials(self, nets: Sequence[Network]) -> list[list[Trial]]:
@@ -84,13 +101,13 @@ class Folds:
         datasets, base = [self.dataset(net) for net in nets], self.dataset(self.base)
         usable = [net.encoding.usable(data.inputs) for net, data in zip(nets, datasets, strict=True)]
         scored = np.logical_and.reduce(usable)[: self.size]
-        held = [Part.of(base, np.flatnonzero(scored & (counts == 0))) for counts in self.counts]
+        held = [Part.of(base, np.flatnonzero(scored & chosen)) for _, chosen in self.folds]
         shared: dict[tuple[int, float], list[tuple[Part, Part]]] = {}
         found = []
         for net, data in zip(nets, datasets, strict=True):
             share = net.spec.data.validation if self.redraws else 0.0
             if (id(data), share) not in shared:
-                shared[id(data), share] = [self._parts(data, counts, share) for counts in self.counts]
+                shared[id(data), share] = [self._parts(data, counts, share) for counts, _ in self.folds]
             parts = zip(shared[id(data), share], held, strict=True)
             found.append([Trial(net, data, (*fitted, out)) for fitted, out in parts])
         return found
@@ -103,13 +120,3 @@ class Folds:
         )
         stopping = Part.of(data, validation.rows, counts[validation.rows]) if share else Part.of(data, named)
         return Part.of(data, train.rows, counts[train.rows]), stopping
-
-
-def seen_rows(nets: Sequence[Network]) -> list[Problem]:
-    """A warning for each network whose starting weights may know the held-out rows."""
-    message = "this spec is trained already, perhaps on the rows that the folds hold out"
-    hint = "its scores may be too good; use the spec that it was trained from"
-    problem = Problem.warning("trained already", message, hint, ("trained",))
-    return [
-        net.source.located(problem) for net in nets if "version" in net.source.document.get("trained", {})
-    ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from netspec import rows as spec_rows
 from netspec.analysis.domain import Sample
-from netspec.analysis.experiments.folds import bootstrap_counts
+from netspec.analysis.experiments.folds import clustered_sides
 from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
 from netspec.analysis.experiments.surgery import keeping
 from netspec.analysis.outcomes import aimed_at
@@ -15,7 +15,7 @@ from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
-from netspec.data.split import Sides
+from netspec.data.split import Sides, bootstrap_counts
 from netspec.errors import NetspecError, Problem, listed
 from netspec.fit import Fit, renumbered
 from netspec.graph.graph import Graph, Layout
@@ -76,7 +76,7 @@ def prune(
     if samples < 2 or not 0 <= within < np.inf:
         raise NetspecError(Problem("pruning needs 2 or more samples, and `within` of 0 or more"))
     net = net.overlay() if net.is_revalued else net
-    sides = Sides(*(spec_rows.usable(net.encoding, side) for side in net.split(rows)))
+    sides = clustered_sides(net, rows)
     before = trained(net, sides)
     current, graph, plan = best_start(net, before), net.graph, net.graph.plan
 
@@ -92,8 +92,8 @@ def prune(
     nodes, edges, reasons = _survivors(net, weak, np.abs(mean) / (spread + 1e-300))
 
     spec = keeping(net, nodes, edges)
-    start = started_from(spec, _absorbing(current, ~edges, sides.train))
-    after = trained(start, Sides(*(renumbered(side, net, spec) for side in sides)))
+    start = started_from(spec, _absorbing(current, ~edges, spec_rows.usable(net.encoding, sides.train)))
+    after = trained(start, sides.mapped(lambda side: renumbered(side, net, spec)))
     batch.finish()
 
     names, cut = graph.names, np.flatnonzero(~edges)
@@ -127,7 +127,7 @@ def _sample_settings(net: Network, before: Fit[Network]) -> dict[str, Any]:
 
 
 def _trials(net: Network, sides: Sides, samples: int, settings: dict[str, Any]) -> list[Trial]:
-    train, validation, _ = sides
+    train, validation, _ = (spec_rows.usable(net.encoding, side) for side in sides)
     data = spec_rows.dataset(net.source, net.encoding, train.table, complete=True)
     data = data.take(np.concatenate([train.rows, validation.rows]))
     rest = Part.of(data, np.arange(len(train), len(data))), Part.of(data, np.arange(0))

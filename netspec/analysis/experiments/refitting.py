@@ -41,7 +41,9 @@ def best_start(net: Network, done: Fit[Network]) -> Network:
         encoding.outputs, center=theirs.outputs.center[rows], spread=theirs.outputs.spread[rows]
     )
     encoding = replace(encoding, inputs=theirs.inputs, outputs=outputs, fill=theirs.fill)
-    return net.revalued(np.where(net.graph.slots.unit, np.nan, done.starts[0].values), encoding)
+    return net.revalued(
+        np.where(net.graph.slots.unit, np.nan, done.starts[0].values), encoding, done.network.source.trained
+    )
 
 
 def single_start(net: Network) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
 from netspec.graph.plan import Plan
 from netspec.loading import from_dict
+from netspec.model import Model
 from netspec.network import Network
 from netspec.spec.names import ALL_INPUTS
 from netspec.spec.text import Document
@@ -22,17 +23,17 @@ _USUAL_HIDDEN = ("sigmoid", "tanh", "relu", "softplus")
 _TRIES = 5  # draws for each rewiring wanted, since a small graph has few different ones
 
 
-def _inputs(net: Network) -> Document:
+def _inputs(net: Model) -> Document:
     """Every input's entry, also those that an edge file implies."""
     stated = as_entries(net.source.document.get("inputs", {}))
     return {field.name: stated.get(field.name, {}) for field in net.encoding.fields}
 
 
-def _tables(net: Network, *names: str) -> Document:
+def _tables(net: Model, *names: str) -> Document:
     return {name: net.source.document[name] for name in names if name in net.source.document}
 
 
-def layered(net: Network, targets: Sequence[Target], data: Dataset, *, hidden: bool) -> Network:
+def layered(net: Model, targets: Sequence[Target], data: Dataset, *, hidden: bool) -> Network:
     """Every input to every output: directly, or through one layer that gives about as many free numbers.
 
     The dense net is trained as `net` is. The linear model has one optimum, which the defaults find.
@@ -71,13 +72,13 @@ def is_twin(a: Network, b: Network) -> bool:
         plan, encoding = net.graph.plan, net.encoding
         arrays = plan.source, plan.target, plan.mask, net.graph.parameters.free
         targets = [target._replace(name="", key=()) for target in encoding.targets]
-        scales = encoding.inputs.method, encoding.outputs.method
+        scales = [(side.method, side.internal.tolist()) for side in (encoding.inputs, encoding.outputs)]
         return [plan.blocks, *(array.tobytes() for array in arrays), targets, scales, net.spec.train]
 
     return traits(a) == traits(b) and not has_beliefs(a) and not has_beliefs(b)
 
 
-def _output_node(net: Network, target: Target, data: Dataset) -> Document:
+def _output_node(net: Model, target: Target, data: Dataset) -> Document:
     if target.classes:
         node = net.encoding.scored[target.rows[0]]
         is_masked = 0 <= net.graph.plan.mask[node] < net.graph.plan.inputs

@@ -10,6 +10,7 @@ from netspec.arrays import Bools
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
 from netspec.network import Network
+from netspec.spec.learned import before_editing
 from netspec.spec.names import ALL_INPUTS
 from netspec.spec.text import Document
 from netspec.spec.values import as_entries
@@ -20,9 +21,8 @@ def _editable(net: Network) -> tuple[Network, Document]:
     net = net.overlay() if net.is_revalued else net
     document = copy.deepcopy(net.source.document)
     document.setdefault("nodes", {})
-    # The metrics were measured on another network. The table of values still holds.
-    if "values" in (trained := document.pop("trained", {})):
-        document["trained"] = {key: trained[key] for key in ("version", "values") if key in trained}
+    if "trained" in document:
+        document["trained"] = before_editing(document)
     return net, document
 
 
@@ -115,4 +115,8 @@ def _edge_list(graph: Graph, document: Document, edges: Bools, gone: set[str]) -
             document[kind] = as_entries(document.get(kind, {}))
             document[kind].setdefault(name, {})
     names = [graph.names[node] for node in used.tolist()]
-    return EdgeList(names, codes[: len(source)], codes[len(source) :], graph.slots.hand[: plan.edges][edges])
+    weights, attributes = (
+        graph.slots.hand[: plan.edges][edges],
+        {key: a[edges] for key, a in graph.listed.items()},
+    )
+    return EdgeList(names, codes[: len(source)], codes[len(source) :], weights, attributes=attributes)

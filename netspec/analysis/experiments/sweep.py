@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from netspec.analysis.experiments.folds import Folds, seen_rows
+from netspec import rows as spec_rows
+from netspec.analysis.experiments.folds import Folds, from_hand_values
 from netspec.analysis.experiments.grid import Grid, at_point, described, points, read_grid, spelled
 from netspec.analysis.experiments.judging import Judge, Record
 from netspec.analysis.experiments.refitting import Diverged, uninterrupted
 from netspec.analysis.workers import Running, run_trials
 from netspec.errors import NetspecError, Problem
 from netspec.fit import Fit
+from netspec.fit import fit as fit_on
 from netspec.network import Network
 from netspec.rows import Rows
 
@@ -121,7 +123,7 @@ def sweep(
 
     Given `rows` are all training rows.
     """
-    net = net.overlay() if net.is_revalued else net
+    net = from_hand_values(net, rows)
     grid = read_grid(net, grid)
     settings = points(grid)
     nets = [at_point(net, point) for point in settings]
@@ -146,13 +148,17 @@ def sweep(
         raise NetspecError(Problem(f"no fold has a value for {judge.metric}", "use fewer folds, or rmse"))
 
     chosen = nets[ranking[0]]
-    fit = uninterrupted(chosen.train(rows))
-    batch.finish()
-    if rows is None and not np.array_equal(chosen.split().test.rows, parts.sides.test.rows):
-        message = "the chosen spec draws other test rows, so some of them took part in the choice"
-        hint = "its outputs stratify the split differently; fix the sides with data.split or data.test_file"
+    sides = chosen.split(rows)
+    if rows is None and not np.array_equal(sides.test.rows, parts.sides.test.rows):
+        # Its own test rows took part in the choice, so it is trained and scored on those of the sweep.
+        whole = spec_rows.dataset(chosen.source, chosen.encoding, sides.train.table, complete=True)
+        sides = parts.sides.mapped(lambda side: whole.take(side.rows))
+        message = "by itself the chosen spec draws other test rows than those that were scored here"
+        hint = "its columns split the rows differently; fix the sides with data.split or data.test_file"
         problems.append(Problem.warning("other rows", message, hint))
-    problems += [*seen_rows([net]), *_at_an_end(grid, settings[ranking[0]]), *fit.problems]
+    fit = uninterrupted(fit_on(chosen, sides))
+    batch.finish()
+    problems += [*_at_an_end(grid, settings[ranking[0]]), *fit.problems]
     return Sweep(
         grid, settings, records, ranking, judge.metric, str(parts), chosen, fit, problems, batch.resumed
     )

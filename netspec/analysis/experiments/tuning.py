@@ -3,7 +3,7 @@
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.data.split import FOLDS, Sides, assign_folds, hold_out
+from netspec.data.split import FOLDS, Sides, folds, hold_out
 from netspec.fit import fit
 from netspec.network import Network
 
@@ -20,8 +20,11 @@ def choose_decay(net: Network) -> float | None:
     rows, _ = hold_out(rows, targets, max(0, 1 - _ROWS[-1] / max(len(rows), 1)), 0, FOLDS)
     if len(rows) < _ROWS[0] or len(rows) * net.graph.plan.edges > _MOST_WORK:
         return None
-    fold = assign_folds(rows, targets, _FOLDS, 0)
-    sides = [Sides(rows.take(fold != k), rows.take([]), rows.take(fold == k)) for k in range(_FOLDS)]
+    sides = [
+        Sides(rows.take(n > 0), rows.take([]), rows.take(held)) for n, held in folds(rows, targets, _FOLDS, 0)
+    ]
+    if not all(len(side.train) and len(side.test) for side in sides):
+        return None
 
     def errors(decay: float) -> Floats:
         fits = [fit(net, side, {"decay": decay, "restarts": 1, "epochs": _EPOCHS}) for side in sides]

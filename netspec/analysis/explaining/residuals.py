@@ -1,20 +1,25 @@
 """Whether a network's errors still depend on an input, and how they compare with a linear model's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
 
 from netspec.analysis.domain import thinned
+from netspec.analysis.experiments.refitting import uninterrupted
+from netspec.analysis.experiments.rivals import layered
 from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
+from netspec.data.split import Sides
 from netspec.data.targets import Target
+from netspec.fit import fit
 from netspec.model import Model
 from netspec.training.metrics import score
 
 PERMUTATIONS, LEVEL = 100, 0.05
+_MOST_FITTED = 100_000
 _BINS, _LEAST_ROWS, _MOST_ROWS, _MOST_LINEAR = 8, 10, 5000, 500
 
 
@@ -55,7 +60,7 @@ class Residuals:
     rmse: dict[str, float]
     """By side."""
     linear_rmse: dict[str, float]
-    """Of least squares on the same inputs, fitted on the first side. Empty for very many inputs."""
+    """Of linear, logistic or softmax regression on the same inputs, fitted on the first side. Empty for many inputs."""
     patterns: list[Pattern]
     """For every input that varies on the first side, the clearest first."""
 
@@ -93,13 +98,22 @@ def diagnose_residuals(model: Model, target: Target, sides: dict[str, Dataset]) 
 
 
 def _linear(model: Model, target: Target, sides: dict[str, Dataset]) -> dict[str, Floats]:
-    def design(data: Dataset) -> Floats:
-        return np.asarray(np.r_[model.fitted_encoding.prepare(data.inputs), np.ones((1, len(data)))])
-
+    """The linear model of `compare`, trained on the first side."""
     first = next(iter(sides.values()))
-    root = np.sqrt(first.weight * ~np.isnan(first.targets[target.rows[0]]))
-    slopes = np.linalg.lstsq((design(first) * root).T, (np.nan_to_num(first.targets) * root).T)[0]
-    return {side: slopes.T @ design(data) for side, data in sides.items()}
+    labelled = first.take(~np.isnan(first.targets[target.rows[0]]) & (first.weight > 0))
+    if not len(labelled):
+        return {}
+    linear = layered(model, [target], first, hidden=False)
+    own = linear.encoding.targets[0]
+    rows = np.array(target.rows)[np.argsort(own.rows)]
+    kept, weight = thinned(labelled.weight, _MOST_FITTED)
+    sample = replace(labelled.take(kept), weight=weight)
+    sample = replace(sample, targets=sample.targets[rows], emphasis=sample.emphasis[rows])
+    trained = uninterrupted(fit(linear, Sides.only(sample), {"restarts": 1})).network
+    found = {side: np.full_like(data.targets, np.nan) for side, data in sides.items()}
+    for side, data in sides.items():
+        found[side][rows] = trained.run_outputs(data.inputs)
+    return found
 
 
 def bins_of(axis: Axis, x: Floats) -> Ints:

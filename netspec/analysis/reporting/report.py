@@ -15,6 +15,7 @@ from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
 from netspec.analysis.reporting.page import document, figures
 from netspec.analysis.reporting.sections import Sections, side_metrics
+from netspec.data.split import Sides
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import refuse_unsealed, sealed, write_bytes
 from netspec.fit import Fit
@@ -74,6 +75,8 @@ def report(
     metrics = side_metrics(net, plotted) if can_run else {}
     seen = overview(fit or net, rows, restarts=None if train else 0, hand=hand) if can_run else None
     checks, problems = run_checks(net), [*lint_wiring(net), *(fit.problems if fit else ())]
+    if isinstance(plotted, Sides):
+        problems += [problem for problem in plotted.problems if problem not in problems]
     page = Sections(net, hand, rows, plotted, theme)
     sections = {
         "Network": [figures(net.diagram(theme=theme))],

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from netspec import rows
 from netspec.analysis import domain, origins, plots
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.diff import Change, Push, diff
@@ -81,6 +82,10 @@ class Sections:
                     facts.append(
                         f"{name} has RMSE {s['rmse']:.4g} on {where}; the mean has {s['baseline']['rmse']:.4g}."
                     )
+        if "unverified" in metrics:
+            facts.append(
+                "These are no test rows: the network may have been trained on them, so the score may flatter."
+            )
         if checks:
             statuses = [verdict.status for verdict in checks]
             facts.append(f"Checks: {', '.join(f'{statuses.count(s)} {s}' for s in dict.fromkeys(statuses))}.")
@@ -123,7 +128,14 @@ class Sections:
         if hand is None or np.isnan(hand.values).any() or hand.spec.data != self.net.spec.data:
             return {}
         try:
-            return side_metrics(hand, self.rows)
+            sides = domain.labelled_sides(self.net, self.plotted)
+            read = {
+                side: rows.dataset(hand.source, hand.encoding, d.table, complete=False)
+                for side, d in sides.items()
+            }
+            return {
+                side: hand.scores(read[side].take(data.rows), strict=False) for side, data in sides.items()
+            }
         except NetspecError:
             return {}
 

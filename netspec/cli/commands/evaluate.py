@@ -19,9 +19,9 @@ def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
         problems = list(rows.no_positives(net.encoding, given))
     else:
         split = net.split()
-        parts = {side: part for side, part in split._asdict().items() if len(part)}
+        parts = {side: part for side, part in split.named().items() if len(part)}
         scored = f"the rows of {split.train.table.origin}, split as the spec says"
-        problems = rows.doubts(net.source, net.encoding, split)
+        problems = list(split.problems)
     sides = {side: net.scores(part) for side, part in parts.items()}
     if dropped := sum(next(iter(scores.values())).get("dropped", 0) for scores in sides.values()):
         scored += f", less {text.count(dropped, 'row')} with an empty input"

@@ -21,7 +21,8 @@ TABLE, ORDER, PACES, FEED = range(4)
 _WORD = ir.IntType(64)
 _RUN = 4  # columns of a row that are loaded at once
 
-# A fit's state: vectors with a number for every slot, then single numbers. Beside each is the value that has no effect.
+# A fit's state: vectors with a number for every slot, then single numbers, then the factors of ties.
+# Beside each is the value that has no effect.
 _MOVING = {"w": np.nan, "memory": np.nan, "more_memory": np.nan}
 _VECTORS = _MOVING | {"strength": 0, "toward": 0, "lower": -np.inf, "upper": np.inf}
 _SCALARS = {"per_weight": 1, "momentum": 0, "rate": np.nan}
@@ -30,7 +31,7 @@ _SCALARS = {"per_weight": 1, "momentum": 0, "rate": np.nan}
 def state_of(job: Descent) -> Floats:
     parts = job._asdict() | job.goal._asdict() | {"w": job.goal.w.lanes}
     vectors = (parts[name].ravel()[: job.goal.w.size] for name in _VECTORS)
-    return np.concatenate([*vectors, [parts[name] for name in _SCALARS]])
+    return np.concatenate([*vectors, [parts[name] for name in _SCALARS], job.goal.sign.ravel()])
 
 
 class Kind(NamedTuple):
@@ -42,14 +43,15 @@ class Kind(NamedTuple):
     paced: int
     follower: tuple[int, ...]
     leader: tuple[int, ...]
-    sign: tuple[float, ...]
     moves: tuple[bool, ...]  # [slot]
     idle: tuple[float | None, ...]  # [state]: the numbers that have no effect, and can be left out
 
 
 def kind_of(job: Descent) -> Kind:
     goal, size = job.goal, job.goal.w.size
-    idle = np.concatenate([np.repeat(list(_VECTORS.values()), size), list(_SCALARS.values())])
+    idle = np.concatenate(
+        [np.repeat(list(_VECTORS.values()), size), list(_SCALARS.values()), np.sign(goal.sign).ravel()]
+    )
     return Kind(
         restated.frozen(job.whole.net),
         goal.w.slots.dtype,
@@ -57,7 +59,6 @@ def kind_of(job: Descent) -> Kind:
         job.paced,
         follower=tuple(goal.follower.tolist()),
         leader=tuple(goal.leader.tolist()),
-        sign=tuple(goal.sign.ravel().tolist()),
         moves=tuple((goal.lower != goal.upper).ravel()[:size].tolist()),
         idle=tuple(np.where(state_of(job) == idle, idle, np.array(None)).tolist()),
     )
@@ -85,6 +86,7 @@ def _make(kind: Kind, fits: int) -> Code:
         **kind._asdict(),
         **{name: state.starting(at * size) for at, name in enumerate(_VECTORS)},
         **{name: state[len(_VECTORS) * size + at] for at, name in enumerate(_SCALARS)},
+        sign=state.starting(len(_VECTORS) * size + len(_SCALARS)),
         ties=len(kind.follower),
     )
     job.goal, job.w, job.g = job, *(restated.numbers(net, slots, size) for slots in (job.w, code.registers()))
