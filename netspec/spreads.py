@@ -41,8 +41,9 @@ def _of_inputs(model: Model) -> Floats:
             )
         elif entry and entry.range:
             stated[list(field.features)] = (entry.range[1] - entry.range[0]) * _EVEN
-    measured, scale = getattr(model, "statistics", np.full((2, len(stated)), np.nan))[1], encoding.inputs
-    found = np.where(np.isnan(measured), stated, measured) / abs(scale.spread)
+    measured, scale = model.statistics[1], encoding.inputs
+    is_guess = np.isnan(measured) | (measured == abs(scale.spread))  # a scale stands in for unrecorded rows
+    found = np.where(is_guess & ~np.isnan(stated), stated, measured) / abs(scale.spread)
     is_scaled = (scale.center != 0) | (scale.spread != 1)
     by_scale = np.where(np.array(scale.method, str) == "minmax", _EVEN, 1.0)
     return np.where(is_scaled & (np.isnan(found) | np.isnan(scale.center)), by_scale, found)

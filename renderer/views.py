@@ -53,9 +53,8 @@ class View:
 
 
 def unit(node: Attributes) -> float:
-    """A typical step of a node's sum. A linear output is in the data's units, which may have any size."""
-    is_in_units = node.get("kind") == "output" and node.get("activation") == "linear"
-    return float(node.get("deviation") or 1) if is_in_units else 1.0
+    """A typical step of a node's sum. A linear node may be in the data's units, which have any size."""
+    return float(node.get("deviation") or 1) if node.get("activation") == "linear" else 1.0
 
 
 def leverage(source: Attributes, target: Attributes) -> float:

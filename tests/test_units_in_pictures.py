@@ -70,7 +70,7 @@ def test_spreads_come_from_words_ranges_and_scales():
         "b": {"categories": ["x", "y"]},
         "c": {"range": [0, 12], "scale": {"spread": 2}},
         "d": {"scale": {"center": 5, "spread": 100}},
-        "e": {"scale": "none"},
+        "e": {},
     }
     net = netspec.from_dict({"inputs": inputs, "nodes": {"y": {"from": ["inputs"], "activation": "tanh"}}})
     expected = [5, 0.5, 0.5, 3**0.5, 1, float("nan"), 3**-0.5]
@@ -128,3 +128,13 @@ def test_explain_shows_a_small_change_of_a_large_answer():
 )
 def test_legible(value, change, text):
     assert legible(value, change) == text
+
+
+def test_a_trained_spec_knows_the_spreads_of_its_inputs(tmp_path):
+    nodes = {"y": {"from": ["a", "b"], "activation": "linear"}}
+    rows = {"a": [0, 2e5, 0, 2e5], "b": [0, 0, 5e-4, 5e-4], "y": [0, 6, 2, 8]}
+    fit = netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": ["y"]}).train(rows, decay=0)
+    fit.network.save(tmp_path / "t.toml")
+    lines = lines_of(picture.to_networkx(netspec.load(tmp_path / "t.toml")), "weights")
+    assert [lines[name, "y"].strength for name in "ab"] == pytest.approx([1, 1 / 3], rel=1e-3)
+    assert [lines[name, "y"].label.text for name in "ab"] == ["0.00003", "4000"]
