@@ -101,6 +101,11 @@ def _doubts(source: Source, encoding: Encoding, sides: Sides, total: int) -> Ite
         message = "the network may have been trained on these rows, so none of them is a test row"
         hint = "they are not the rows that it records; for a test score, train the spec that you wrote"
         yield Problem.warning("other rows", message, hint, ("data",))
+    elif len(sides.test) and not sides.is_as_trained:
+        message = "the rows have changed since training, so only those that it surely never saw are test rows"
+        yield Problem.warning(
+            "other rows", message, "for a fresh split, train the spec that you wrote", ("data",)
+        )
     if left_out := total - sum(map(len, sides)):
         roles = [key for key in ("group", "time") if getattr(data, key)]
         causes = ["are copies of training rows"] if data.split or data.test_file or not roles else []

@@ -22,7 +22,7 @@ class Starts:
         """`default` is what each slot holds if nothing is given, and NaN for weights. `examples` are standardised."""
         self.standard, self.inputs, self.settings = standard, examples.inputs, settings
         plan, parameters = standard.original, standard.parameters
-        is_drawn = np.isnan(given) & np.isnan(default)
+        is_drawn = np.isnan(given) & parameters.is_weight & parameters.moves()
         is_open = (np.bincount(plan.owner, is_drawn, plan.nodes) > 0)[plan.owner]
         is_open |= parameters.is_bias & (settings.init == "normal")
         self.given = np.where(np.isnan(given) & ~(is_open & parameters.moves()), default, given)
@@ -38,12 +38,14 @@ class Starts:
         else:
             self.spread /= np.sqrt(np.maximum(np.diff(plan.start), 1)[plan.owner])
             self.spread[plan.edges :] = 0
-        self.spread[plan.width_at :] = 0
+        # Widths, and the factors of a product, start at 1.
+        is_one = (default == 1) | (np.arange(plan.size) >= plan.width_at)
+        self.spread[is_one] = 0
         # Under a given bias, a weight brings its source's mean into the sum.
         bias = plan.bias_at + plan.target
         offset = standard.means * standard.gain[bias] / standard.gain[: plan.edges]
         self.spread[: plan.edges] /= np.hypot(1, offset * ~np.isnan(self.given[bias]))
-        usual = np.clip(np.arange(plan.size) >= plan.width_at, parameters.lower, parameters.upper)
+        usual = np.clip(is_one, parameters.lower, parameters.upper)
         self.mean = np.where(self.spread > 0, 0.0, usual)
         self.centers = np.flatnonzero(
             standard.is_center & (plan.source < plan.inputs) & (settings.init != "normal")
