@@ -1,5 +1,7 @@
 """What each column of a table becomes in a first spec: an input, the target, a role in [data], or nothing."""
 
+import re
+import shlex
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +12,7 @@ import numpy as np
 from netspec.data.roles import guess_group, guess_time
 from netspec.data.tables import Table
 from netspec.data.tables.kinds import Kind, is_named_as_identifier, kind_of
+from netspec.data.tables.spelling import spelled
 from netspec.data.tables.summaries import refuse_stray_rows
 from netspec.errors import DataError, Place, Problem, quoted
 from netspec.spec.names import dotted
@@ -17,6 +20,7 @@ from netspec.spec.overlay import entries
 from netspec.spec.text import Document
 from netspec.spec.values import word
 
+HIDDEN = "hidden"
 MOST_CATEGORIES = 60
 MOST_CLASSES = 1000
 
@@ -58,8 +62,13 @@ class Columns:
         self._look_for_codes()
         return self
 
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The name in the spec of each column's input or output."""
+        return _node_names(list(dict.fromkeys([self.target, *self.table.names])))
+
     def _entry(self, name: str) -> Document:
-        found = entries(self.stated.get("outputs" if name == self.target else "inputs")).get(name)
+        found = entries(self.stated.get("outputs" if name == self.target else "inputs")).get(self.names[name])
         return found if isinstance(found, dict) else {}
 
     def _view(self, name: str, kind: Kind | None = None) -> Table:
@@ -70,7 +79,7 @@ class Columns:
 
     def _input(self, name: str) -> Kind:
         entry = self._entry(name)
-        if entries(self.stated.get("inputs")).get(name) is False:
+        if entries(self.stated.get("inputs")).get(self.names[name]) is False:
             return Kind("numbers")  # the overlay removes it, whatever it holds
         if is_named_as_identifier(name):
             return Kind("useless", reason="its name is that of an identifier")
@@ -175,10 +184,28 @@ class Columns:
     def _look_for_codes(self) -> None:
         for name, kind in {self.target: self.goal, **self.inputs}.items():
             if kind.codes:
-                key = dotted(("outputs" if name == self.target else "inputs", name, "missing_codes"))
-                self.notes.append(
-                    f"The {kind.codes.evidence}. If that means no value, add --force --set '{key}={kind.codes.listed}'."
+                key = dotted(
+                    ("outputs" if name == self.target else "inputs", self.names[name], "missing_codes")
                 )
+                words = map(quoted, [*words_in(self._entry(name).get("missing_codes")), *kind.blanks])
+                change = shlex.quote(f"{key}=[{', '.join([*words, *map(spelled, kind.codes.values)])}]")
+                self.notes.append(
+                    f"The {kind.codes.evidence}. If that means no value, add --force --set {change}."
+                )
+
+
+def _node_names(columns: list[str]) -> dict[str, str]:
+    """Each column's own name where a node may have it and it can be typed, else the nearest that is free."""
+    reserved = {"inputs", HIDDEN}
+    taken = reserved | set(columns)
+    names = {}
+    for column in columns:
+        name = re.sub(r"\[([^[]*)\]$", r"(\1)", " ".join(column.split()))
+        while name.endswith("]") or (name in taken if name != column else name in reserved):
+            name += "_"
+        taken.add(name)
+        names[column] = name
+    return names
 
 
 def words_in(value: Any) -> list[str]:

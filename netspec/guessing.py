@@ -1,6 +1,5 @@
 """A spec guessed from a table: one that trains as it is, and says what was guessed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import tomlrt
 
-from netspec.column_guesses import Columns, refusal, words_in
+from netspec.column_guesses import HIDDEN, Columns, refusal, words_in
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.kinds import Kind
@@ -20,7 +19,6 @@ from netspec.spec.overlay import entries
 from netspec.spec.source import plain, relative
 from netspec.spec.text import Document
 
-_HIDDEN = "hidden"
 _NAME_COLUMNS = "name the columns in their order, with --columns a,b,c"
 _YES = {"yes", "y", "true", "t", "positive", "pos", "1", "+"}
 
@@ -60,7 +58,7 @@ def starter_spec(
     target = _target_column(table, target)
     guessed = Columns(table, target, stated or {}).guess(classes)
     goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
-    names = _node_names([target, *inputs])
+    names = guessed.names
     size, train = _settings(len(table), sum(_width(kind) for kind in inputs.values()), goal)
     node, output, meaning = _output(goal)
     source = {
@@ -86,12 +84,12 @@ def starter_spec(
         *(_comment(note) for note in omitted),
         "",
         "# Every input feeds every member of this group. List sources in `from` to choose the edges.",
-        f"[nodes.{_HIDDEN}]",
+        f"[nodes.{HIDDEN}]",
         *(_line(*entry) for entry in {"from": ["inputs"], "size": size, "activation": "tanh"}.items()),
         "",
         _comment(meaning),
         f"[{dotted(('nodes', names[target]))}]",
-        *(_line(*entry) for entry in {"from": [_HIDDEN], **node}.items()),
+        *(_line(*entry) for entry in {"from": [HIDDEN], **node}.items()),
         "",
         "[outputs]",
         bound(target, output | _reading(goal)),
@@ -138,20 +136,6 @@ def _lacks_header(table: Table) -> bool:
     if len(set(names)) < len(names) or any(all(map(readings, name.split())) for name in names):
         return True
     return any(name in table.words(name)[1] for name in names)
-
-
-def _node_names(columns: list[str]) -> dict[str, str]:
-    """Each column's own name where a node may have it and it can be typed, else the nearest that is free."""
-    reserved = {"inputs", _HIDDEN}
-    taken = reserved | set(columns)
-    names = {}
-    for column in columns:
-        name = re.sub(r"\[([^[]*)\]$", r"(\1)", " ".join(column.split()))
-        while name.endswith("]") or (name in taken if name != column else name in reserved):
-            name += "_"
-        taken.add(name)
-        names[column] = name
-    return names
 
 
 def _width(kind: Kind) -> int:
@@ -220,6 +204,8 @@ def _cells(count: int) -> str:
 
 
 def _line(key: str, value: Any) -> str:
+    if value == {}:  # most inputs of a wide table
+        return f"{dotted((key,))} = {{}}"
     document = tomlrt.loads("")
     document[key] = plain(value)
     return tomlrt.dumps(document).rstrip("\n")

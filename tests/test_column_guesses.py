@@ -1,6 +1,7 @@
 """What `new`, `check` and the estimators make of tables as people keep them."""
 
 import csv
+import re
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -55,11 +56,12 @@ def with_cell(cells, bad, every=ROWS):
         (X, "<0.5", 2),
         ([0.5, 1, 1.5], "<0.5", 4),
         (X, "pending", 4),
+        (X, "(2.5)", 2),
         ([f"{x} kg" for x in X], "3 lb", 60),
     ],
 )
 def test_a_bad_cell_is_named_and_does_not_change_the_type(new, column, cells, bad, every):
-    with pytest.raises(DataError, match=f't.csv:{5 % every + 2}: column "{column}": "{bad}" is '):
+    with pytest.raises(DataError, match=re.escape(f't.csv:{5 % every + 2}: column "{column}": "{bad}" is ')):
         new({column: with_cell(cells, bad, every)})
 
 

@@ -8,6 +8,7 @@ from netspec.analysis import domain
 from netspec.analysis.outcomes import aimed_at
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
+from netspec.data.tables.spelling import spelled
 from netspec.engine.frames import Scored
 from netspec.engine.machine import Machine
 from netspec.errors import Key, Problem, listed, quoted
@@ -66,7 +67,8 @@ def lint_rows(model: Model, inputs: Floats, targets: Floats) -> list[Problem]:
     problems = []
     for codes, key, fill in found:
         if codes:
-            hint = f"if that means no value, give {dotted(key)} missing_codes = {codes.listed}{fill}"
+            numbers = ", ".join(map(spelled, codes.values))
+            hint = f"if that means no value, give {dotted(key)} missing_codes = [{numbers}]{fill}"
             problems.append(Problem.warning("missing code", codes.evidence, hint, key))
     return model.source.locate_all(problems[:_MOST_SEPARATE])
 

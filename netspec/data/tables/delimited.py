@@ -201,7 +201,8 @@ def _regular_piece(block: bytes, line: int, separator: str, layout: Layout) -> P
     columns = frame.get_columns()
     blank = np.arange(frame.height)
     for cells in columns:
-        blank = blank[~cells[blank].str.contains(r"[!-~]").fill_null(False).to_numpy()]
+        unsure = cells if len(blank) == len(cells) else cells[blank]
+        blank = blank[~unsure.str.contains(r"[!-~]").fill_null(False).to_numpy()]
         if not blank.size:
             break
     else:

@@ -19,7 +19,7 @@ from netspec.errors import DataError, quoted
 _FEW = 12
 _BLANKS = re.compile(r"null|none|nil|na|n\.a\.|n/a|nan|missing|unknown|--?|[–—.]|\\n")
 _ERROR = re.compile(r"#[A-Z][A-Z/0_]+[!?]|#{3,}|Err:\d+")
-_CENSORED = re.compile(r"[<>≤≥]=? ?-?[\d.,]+.{0,10}")
+_NEARLY_NUMBER = re.compile(r"[<>≤≥~]=? ?-?[\d.,]+.{0,10}|\([\d.,]+\)|[\d.,]+[-*]")
 _UNIT = re.compile(r"(?!(st|nd|rd|th|more|or .*|and .*)$)[^\d\s()]\S{0,14}( [^\d\s]{1,10})?", re.IGNORECASE)
 _PADDED = re.compile(r"0\d{3,}")
 _IDENTIFIER = re.compile(
@@ -59,10 +59,11 @@ def kind_of(table: Table, name: str, most_words: int, *, as_words: bool = False)
     if as_words or name in table.categorical:
         return _of_words(_counted(table, name), len(table), most_words)
     try:
-        kind = _of_numbers(table.numbers([name])[0], name)
+        column = table.numbers([name])[0]
     except DataError:
         return _of_text(table, name, most_words)
-    if kind.name == "numbers" and _has_leading_zeros(table, name):
+    kind = _of_numbers(column, name)
+    if kind.name == "numbers" and not column[0] % 1 and _has_leading_zeros(table, name):
         return _of_words(_counted(table, name), len(table), most_words, ordered=False)
     return kind
 
@@ -132,7 +133,7 @@ def _are_numbers(numbers: dict[str, int], others: dict[str, int], *, has_blanks:
         return False
     if bad <= max(good // 9, good >= 4):
         return True
-    return are_measured and (all(map(_CENSORED.fullmatch, others)) or (len(others) <= 3 < len(numbers)))
+    return are_measured and (all(map(_NEARLY_NUMBER.fullmatch, others)) or (len(others) <= 3 < len(numbers)))
 
 
 def _of_numbers(column: Floats, name: str) -> Kind:

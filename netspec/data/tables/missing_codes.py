@@ -17,10 +17,11 @@ class Codes(NamedTuple):
     evidence: str
     """Such as `column "co" holds -200 in 10 rows, and otherwise 0.5 to 6`."""
 
-    @property
-    def listed(self) -> str:
-        """As a TOML list."""
-        return f"[{', '.join(map(spelled, self.values))}]"
+
+class _Rest(NamedTuple):
+    low: float
+    high: float
+    different: int
 
 
 def likely_codes(name: str, column: Floats) -> Codes | None:
@@ -32,17 +33,19 @@ def likely_codes(name: str, column: Floats) -> Codes | None:
     ):
         return None
     different = values[np.append(True, values[1:] != values[:-1])]
+    size = len(different)
+    ends = different[:3].tolist() + different[3:][-3:].tolist()
     # Codes come in families, such as 98 and 99, and may lie at both ends.
     for low, high in ((2, 2), (2, 1), (1, 2), (1, 1), (2, 0), (0, 2), (1, 0), (0, 1)):
-        rest = different[low : len(different) - high]
-        if len(different) < low + high + 2:
+        if size < low + high + 2:
             continue
-        ends = [*different[:low].tolist(), *different[len(different) - high :].tolist()]
-        if all(_is_code(end, values, rest) for end in ends):
-            rows = sum(_count(end, values) for end in ends)
-            held = f"{' or '.join(map(spelled, ends))} in {rows:,} row{'s' * (rows != 1)}"
+        rest = _Rest(ends[low], ends[-1 - high], size - low - high)
+        codes = ends[:low] + ends[len(ends) - high :]
+        if all(_is_code(code, values, rest) for code in codes):
+            rows = sum(_count(code, values) for code in codes)
+            held = f"{' or '.join(map(spelled, codes))} in {rows:,} row{'s' * (rows != 1)}"
             return Codes(
-                ends, f"column {quoted(name)} holds {held}, and otherwise {rest[0]:g} to {rest[-1]:g}"
+                codes, f"column {quoted(name)} holds {held}, and otherwise {rest.low:g} to {rest.high:g}"
             )
     return None
 
@@ -51,15 +54,15 @@ def _count(value: float, values: Floats) -> int:
     return int(np.searchsorted(values, value, "right") - np.searchsorted(values, value))
 
 
-def _is_code(value: float, values: Floats, rest: Floats) -> bool:
-    low, high = float(rest[0]), float(rest[-1])
+def _is_code(value: float, values: Floats, rest: _Rest) -> bool:
+    low, high, different = rest
     gap = max(low - value, value - high) / (high - low)
     is_lone_negative = value < 0 <= low and value == int(value)
     if gap < 0.25 and not is_lone_negative:
         return False
-    if _NINES.fullmatch(spelled(value)) and (gap > 1 or is_lone_negative or len(rest) > 12):
+    if _NINES.fullmatch(spelled(value)) and (gap > 1 or is_lone_negative or different > 12):
         return True
     count = _count(value, values)
     if is_lone_negative and (count > 1 or gap > 10):
-        return gap > 2 or (len(rest) > 12 and (low > 0 or value < -8))
-    return count > 2 and gap > 10 and len(rest) > 4 and value == int(value)
+        return gap > 2 or (different > 12 and (low > 0 or value < -8))
+    return count > 2 and gap > 10 and different > 4 and value == int(value)

@@ -1,11 +1,10 @@
 """Rows that are not cases: totals and averages of other rows, and a second header."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec.arrays import Bools, Floats
 from netspec.data.tables.notation import readings
 from netspec.data.tables.table import EMPTY, Table
 from netspec.data.tables.units import split_unit
@@ -17,8 +16,10 @@ _TOTAL = (
 )
 _MEAN = r"all|overall|average|avg|mean|mittelwert|durchschnitt|moyenne|media|promedio|平均"
 _LABEL = rf"(?i)^\W*((.* )?({_TOTAL})([ :(].*)?|{_MEAN})\W*$"
+_PLAIN_TOTAL = rf"(?i)^\W*(grand )?({_TOTAL})\W*$"
 _COLUMNS = 30  # the first so many are evidence enough
 _LABEL_COLUMNS = 3
+_SMALL = 100_000  # rows that are quickly searched for labels, even in columns of numbers
 _LAST_ROWS = 5
 _MOST_LABELS = 20
 _DELETE = "delete the row, or it would be learned as if it were a case"
@@ -29,8 +30,8 @@ def refuse_summaries(table: Table) -> None:
     count = len(table)
     if count < 4:
         return
-    labels = dict(_labels(table))
     ends = table.rough_numbers(np.r_[: min(count - 1, 100), count - 1], _COLUMNS)
+    labels = dict(_labels(table, numeric=~np.isnan(ends[:, 0]) & (count > _SMALL)))
     ends = np.abs(ends[~np.isnan(ends[:, -1])])
     stands_out = ends[:, -1] > np.nan_to_num(ends[:, :-1]).max(axis=1)
     may_be_unlabelled = count > 5 and stands_out.sum() >= max(2, len(ends) / 2)
@@ -60,10 +61,10 @@ def refuse_summaries(table: Table) -> None:
         )
 
 
-def _labels(table: Table) -> Iterator[tuple[int, str]]:
+def _labels(table: Table, numeric: Bools) -> Iterator[tuple[int, str]]:
     """Those in the last rows, and in any row of the first columns. A label that many rows have is a category."""
     for at in range(min(len(table.names), _COLUMNS)):
-        first = 0 if at < _LABEL_COLUMNS else max(len(table) - _LAST_ROWS, 0)
+        first = 0 if at < _LABEL_COLUMNS and not numeric[at] else max(len(table) - _LAST_ROWS, 0)
         found = table.matching(at, _LABEL, first)
         if 3 * len(found) <= len(table):
             yield from found
@@ -86,16 +87,15 @@ def refuse_stray_rows(table: Table, names: list[str]) -> None:
     """What a spec's own types would catch, but a guess at the types would take for words."""
     if len(table) < 6:
         return
-    for row, label in _labels(table):
-        is_plain = re.fullmatch(rf"(?i)\W*(grand )?({_TOTAL})\W*", label)
-        if (
-            is_plain
-            and row >= len(table) - _LAST_ROWS
-            and sum(label == other for _, other in _labels(table)) == 1
-        ):
-            raise DataError(table.problem(row, None, f"the row {quoted(label)} looks like a total", _DELETE))
+    for at in range(min(len(table.names), _COLUMNS)):
+        if table.matching(at, _PLAIN_TOTAL, len(table) - _LAST_ROWS):
+            (row, label), *others = table.matching(at, _PLAIN_TOTAL)
+            if not others:
+                raise DataError(
+                    table.problem(row, None, f"the row {quoted(label)} looks like a total", _DELETE)
+                )
     names, odd, usual = names[:_COLUMNS], [], 0
-    head = table.take(np.arange(min(len(table), 1000)))
+    head = next(table.parts(1000))
     for name in names:
         codes, words = head.words(name)
         if codes[0] == EMPTY:

@@ -18,7 +18,7 @@ from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.notation import Notation, readings
 from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
-from netspec.data.tables.units import split_unit, unit_key
+from netspec.data.tables.units import is_currency, split_unit, unit_key
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
 
 EMPTY = -1
@@ -326,9 +326,9 @@ class Table:
             raise _BadCell(
                 f"is not a number in {quoted(self._unit)}", "correct it, or convert it to that unit"
             )
-        if any(map(str.isdigit, text)):
+        if any(map(str.isdigit, text)) and not text.startswith("#"):
             hint = "write a plain number such as -12.5, with no brackets or remark"
-            if unit and unit[0] not in "<>≤≥~#":
+            if unit and (text.endswith(unit) or is_currency(unit)):
                 hint += f"; if the whole column is in {quoted(unit)}, state it as the `unit` of its input or output"
         else:
             hint = "correct it; if it stands for an empty cell, add it to its input's or output's `missing_codes`"
@@ -356,11 +356,8 @@ class Table:
             except _BadCell as bad:
                 cause, hint = bad.args
                 holders = np.flatnonzero(codes == code) if rows is None else rows[codes == code]
-                if (
-                    holders[-1] == 0 < len(self) - 1
-                    and self._piece.in_file
-                    and not re.search(r"[\d#]", str(cell))
-                ):
+                is_first_row = holders[-1] == 0 < len(self) - 1 and self._piece.in_file
+                if is_first_row and not re.search(r"(?i)[\d#]|^[-+]?inf", str(cell)):
                     hint += "; if this row holds units or descriptions, delete it"
                 again = f" (here and in {len(holders) - 1:,} more rows)" if len(holders) > 1 else ""
                 message = f"{quoted(spelled(cell)[:80])} {cause}{again}"
