@@ -18,7 +18,7 @@ from netspec.spec.model import FORMAT
 from netspec.spec.names import ALL_INPUTS
 from netspec.spec.source import Source
 from netspec.spec.text import Document
-from netspec.spec.values import Parameter, as_entries, as_table
+from netspec.spec.values import Parameter, as_entries, as_table, is_one_to_one
 from netspec.stored import Stored
 from netspec.version import __version__
 
@@ -167,7 +167,9 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
     sources = node["from"] = as_entries(node["from"])
     old, source, toward = sources[key[3]], str(key[3]), declared.parameter and declared.parameter.toward
     by_name = (
-        model.edge_list is None and declared.parameter is not None and declared.parameter.connect != "pairs"
+        model.edge_list is None
+        and declared.parameter is not None
+        and not is_one_to_one(declared.parameter.connect)
     )
     if source != ALL_INPUTS or not by_name or changes.get("value") is None:
         sources[source] = _changed(old, {k: _shaped(v, shape) for k, v in changes.items()})

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from netspec import checkpoints
 from netspec.arrays import Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.split import Sides
@@ -143,4 +144,4 @@ class Ledger:
             raise NetspecError(Problem(cause, "choose another path", place=Place(str(self.path)))) from None
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
+        checkpoints.release(self.path)

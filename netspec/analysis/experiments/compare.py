@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 import numpy as np
 
 from netspec.analysis.experiments import rivals
-from netspec.analysis.experiments.folds import Folds, from_hand_values
+from netspec.analysis.experiments.folds import Folds, from_hand_values, refuse_too_many
 from netspec.analysis.experiments.judging import METRICS, Judge, Record
 from netspec.analysis.trials import Outcome, Trial
 from netspec.analysis.workers import Running, run_trials
@@ -105,6 +105,7 @@ def compare(
     """Every network is validated within the first one's training rows, or within all of `rows`."""
     if rewirings < 0:
         raise NetspecError(Problem("rewirings must be 0 or more"))
+    refuse_too_many(rewirings, "rewirings")
     specs = [from_hand_values(each, rows) for each in (net, *others)]
     net, parts = specs[0], Folds(specs[0], rows, folds, bootstrap)
     data = parts.dataset(net)

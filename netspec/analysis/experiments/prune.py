@@ -7,7 +7,7 @@ import numpy as np
 
 from netspec import rows as spec_rows
 from netspec.analysis.domain import Sample
-from netspec.analysis.experiments.folds import clustered_sides
+from netspec.analysis.experiments.folds import clustered_sides, refuse_too_many
 from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
 from netspec.analysis.experiments.surgery import keeping
 from netspec.analysis.outcomes import aimed_at
@@ -77,6 +77,7 @@ def prune(
         raise NetspecError(Problem("pruning needs 2 or more samples, and `within` of 0 or more"))
     net = net.overlay() if net.is_revalued else net
     sides = clustered_sides(net, rows)
+    refuse_too_many(samples, "bootstrap samples", len(sides.train))
     before = trained(net, sides)
     current, graph, plan = best_start(net, before), net.graph, net.graph.plan
 
