@@ -6,14 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from netspec import picture
+from netspec import picture, provenance
 from netspec.data.encoding import Encoding, Field
 from netspec.data.scaling import Scaling
 from netspec.model import Model
 from netspec.rows import has_data
+from netspec.settle import MOST_INLINE
+from netspec.spec import learned
 from netspec.spec.columns import Input
+from netspec.spec.source import plain
+from netspec.version import __version__
 
 Attributes = dict[str, Any]
+
+_OBJECTIVE = {"decay", "decay_toward", "decay_biases"}
 
 
 def to_networkx(model: Model) -> Any:
@@ -27,15 +33,41 @@ def to_networkx(model: Model) -> Any:
         network.nodes[names[node]].update({key: value for key, value in found.items() if value is not None})
     for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])).tolist():
         network.edges[names[plan.source[edge]], names[plan.target[edge]]].update(_pull(model, edge, 1))
-    for edge in np.flatnonzero(np.isnan(model.values[: plan.edges])).tolist():
-        target = names[plan.target[edge]]
-        if network.nodes[target]["combine"] != "sum":  # where saying nothing may mean a weight fixed at 1
-            network.edges[names[plan.source[edge]], target]["fixed"] = False
+    for edge in np.flatnonzero((np.isnan(model.given) & graph.parameters.moves())[: plan.edges]).tolist():
+        target = int(plan.target[edge])
+        node, about = network.nodes[names[target]], network.edges[names[plan.source[edge]], names[target]]
+        if node["combine"] != "sum":  # where saying nothing may mean a weight fixed at 1
+            about["fixed"] = False
+        # Where training merely starts must not come back as a hand value.
+        about.pop("weight", None)
+        if isnan(model.given[plan.bias_at + target]):
+            node.pop("bias", None)
     for node in np.flatnonzero(plan.mask >= 0).tolist():
         network.edges[names[plan.mask[node]], names[node]].setdefault("role", "weight and mask")
     if model.spec.description:
         network.graph["description"] = model.spec.description
+    if _is_trained(model):
+        for edge in np.flatnonzero(~np.isnan(model.hand[: plan.edges])).tolist():
+            network.edges[names[plan.source[edge]], names[plan.target[edge]]]["hand"] = float(
+                model.hand[edge]
+            )
+        network.graph.update(_training(model))
     return network
+
+
+def _is_trained(model: Model) -> bool:
+    return provenance.is_trained(model.source.trained)
+
+
+def _training(model: Model) -> Attributes:
+    """The [trained] table, and the part of [train] that defines the objective."""
+    record = {key: plain(v) for key, v in model.source.trained.items() if key not in ("values", "learned")}
+    record["version"] = __version__  # an older one would have its spec migrated a second time
+    # With this record, a weight that is changed in the graph counts as a hand value.
+    if model.graph.plan.edges <= MOST_INLINE:
+        record["learned"] = learned.record_of(model.values[model.values != model.hand])
+    objective = model.spec.train.model_dump(include=_OBJECTIVE, exclude_none=True)
+    return {"trained": record} | ({"train": objective} if objective else {})
 
 
 def _scale(scaling: Scaling, at: int) -> Attributes:
@@ -103,6 +135,8 @@ def _biases_and_widths(model: Model) -> Iterator[tuple[int, Attributes]]:
         bounds = [sign * bound + 0.0 for bound in (lower if lower > slots.floor[slot] else -np.inf, upper)]
         found = {key: b for key, b in zip(("min", "max")[::sign], bounds, strict=True) if isfinite(b)}
         held = found | _pull(model, slot, sign) | {"fixed": None if moves[slot] else True}
+        hand = float(model.hand[slot])
+        held["hand"] = sign * hand + 0.0 if _is_trained(model) and not isnan(hand) else None
         held["tie"] = ties[slots.tie[slot]] if slots.tie[slot] >= 0 else None
         yield node, {f"{name}_{key}": value for key, value in held.items()}
         if name != "width" and plan.block_of(node).combiner != "sum":

@@ -7,7 +7,6 @@ import numpy as np
 
 from netspec.analysis import domain
 from netspec.arrays import Floats
-from netspec.data.encoding import Encoding
 from netspec.model import Model
 
 
@@ -28,20 +27,23 @@ class Control(NamedTuple):
         return value if fits and value is not None else self.start
 
 
-def typical(model: Model, encoding: Encoding) -> tuple[Floats, Floats]:
-    """[input]: a center and a spread, by its words or `range`, else by its scale, else 0 and 1."""
-    low, high = domain.ranges(model)
-    center, spread = np.nan_to_num(encoding.inputs.center), np.nan_to_num(encoding.inputs.spread, nan=1.0)
-    is_stated = low < high
-    return np.where(is_stated, low / 2 + high / 2, center), np.where(
-        is_stated, high / 4 - low / 4, abs(spread)
-    )
+def typical(model: Model) -> tuple[Floats, Floats]:
+    """[input]: a center and a spread: of the training rows, else of its words or `range`, else 0 and 1."""
+    (low, high), (mean, deviation) = domain.ranges(model), model.statistics
+    center = np.where(np.isnan(mean), low / 2 + high / 2, np.fmin(np.fmax(mean, low), high))
+    spread = np.where(deviation > 0, deviation, high / 4 - low / 4)
+    center = np.nan_to_num(center)
+    return center, np.where(spread > 0, spread, np.where(center, np.abs(center), 1.0))
 
 
 def controls(model: Model, seen: Floats | None) -> list[Control]:
-    """They span an input's `range`, else the rows `seen`, else 0 to 1, and start at a middling row's values."""
-    low, high = domain.ranges(model, seen)
-    middle = None if seen is None else np.quantile(seen, 0.5, axis=1, method="lower")
+    """They span an input's `range`, else the rows `seen`, else the training rows' mean ± 2 deviations, else 0 to 1.
+
+    They start at a middling row's values.
+    """
+    (low, high), (mean, deviation) = domain.ranges(model, seen), model.statistics
+    low, high = np.where(np.isnan(low), [mean - 2 * deviation, mean + 2 * deviation], [low, high])
+    middle = mean if seen is None else np.quantile(seen, 0.5, axis=1, method="lower")
     whole = None if seen is None else (seen == seen.round()).all(axis=1)
     found = []
     for field in model.encoding.fields:
@@ -58,7 +60,7 @@ def controls(model: Model, seen: Floats | None) -> list[Control]:
             first, last = (
                 round(end(x / step) * step, digits) for end, x in ((math.floor, first), (math.ceil, last))
             )
-            start = first / 2 + last / 2 if middle is None else min(max(float(middle[at]), first), last)
+            start = first / 2 + last / 2 if np.isnan(middle[at]) else min(max(float(middle[at]), first), last)
             found.append(
                 Control(model.graph.names[at], round(start, digits), low=first, high=last, step=step)
             )

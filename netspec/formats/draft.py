@@ -18,6 +18,7 @@ from netspec.settle import IN_MEMORY, MOST_INLINE
 from netspec.spec.names import ALL_INPUTS, looks_like_member
 from netspec.spec.source import Changes, Layer, Source, plain
 from netspec.spec.text import Document
+from netspec.version import __version__
 
 Edge = tuple[str, str, dict[str, Any]]
 """Source, target, and the keys of its parameter."""
@@ -61,6 +62,11 @@ class Draft:
             return document, None
         sources, targets, weights = map(np.array, zip(*rows, strict=True))
         return {**document, "edges": {"file": IN_MEMORY}}, EdgeList(list(index), sources, targets, weights)
+
+
+def imported(document: Document) -> Document:
+    """Another tool learned these numbers, so they are no hand values for decay to shrink toward."""
+    return {**document, "trained": {"version": __version__}}
 
 
 def short(parameter: dict[str, Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from netspec.arrays import Floats
 from netspec.data.tables.spelling import spelled
 from netspec.errors import quoted
-from netspec.formats.draft import Draft, free_name, refusal
+from netspec.formats.draft import Draft, free_name, imported, refusal
 from netspec.network import Network
 from netspec.spec.text import Document
 
@@ -68,7 +68,7 @@ def from_sklearn(estimator: Any, *, inputs: Sequence[str] | None = None, output:
         source = name
     is_binary = isinstance(mlp, MLPClassifier) and len(mlp.intercepts_[-1]) == 1
     outputs = {source: {"positive": [spelled(mlp.classes_[-1])]} if is_binary else {}}
-    return Draft({"inputs": entries, "nodes": nodes, "outputs": outputs}).network("the estimator")
+    return Draft(imported({"inputs": entries, "nodes": nodes, "outputs": outputs})).network("the estimator")
 
 
 def _refuse_overrides(step: Any) -> None:

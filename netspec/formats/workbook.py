@@ -98,7 +98,7 @@ class _Workbook:
                 sheet.freeze_panes(1, 0)
 
         self.case = np.zeros(model.graph.plan.inputs)
-        self.center, self.spread = typical(model, self.encoding)
+        self.center, self.spread = typical(model)
         self.markers, _ = self._words("an empty cell", sorted(MARKERS), [None] * len(MARKERS))
         self.codes: dict[tuple[str, ...], tuple[str, str]] = {}
         title = self.book.add_format({"bold": True, "font_size": 14})

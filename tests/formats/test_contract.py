@@ -8,16 +8,18 @@ import json
 import math
 import runpy
 import subprocess
+import zipfile
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from browser import browser, page  # noqa: F401
 from formats.networks import assert_same, columns_of
-from formats.test_exports import _NODE_DRIVER, fill_in, outputs_in, program
+from formats.test_exports import _NODE_DRIVER, fill_in, outputs_in, program, sheet_rows
 
 import netspec
 from netspec import formats
+from netspec.formats.controls import controls
 from netspec.spec.columns import Input
 from netspec.spec.model import Data
 
@@ -176,7 +178,12 @@ def networks(tmp_path_factory):
         "bad": {"positive": "yes", "negative": "no"},
         "kind": {},
     }
-    spec = {"inputs": INPUTS, "nodes": nodes, "outputs": outputs, "train": {"epochs": 5, "engine": "numpy"}}
+    spec = {
+        "inputs": INPUTS,
+        "nodes": nodes,
+        "outputs": outputs,
+        "train": {"epochs": 5, "engine": "numpy", "decay": 0.3},
+    }
     return {
         name: netspec.from_dict(
             {**spec, "data": data | ({"rows": rows} if "rows" in data else {})}, folder=folder
@@ -345,3 +352,49 @@ def test_graph_formats(suffix, networks, tmp_path):
                 target.negative,
             )
             assert set(other.missing_codes) == {*target.missing_codes, *net.spec.data.missing}
+
+
+@pytest.mark.parametrize("suffix", [".graphml", ".json", ".dot", ".csv", ".parquet"])
+def test_a_trained_graph_keeps_its_hand_values_its_objective_and_its_test_rows(suffix, networks, tmp_path):
+    net = networks["text"]
+    back = formats.load(exported(net, tmp_path / f"net{suffix}"))
+    assert back.weights["grade", "bad"] != 0.5
+    assert sorted(back.hand[~np.isnan(back.hand)]) == [-1, -0.25, 0.5, 1.5]
+    np.testing.assert_array_equal(back.hand, net.hand)
+    np.testing.assert_array_equal(back.statistics, net.statistics)
+    np.testing.assert_array_equal(back.encoding.inputs.internal, net.encoding.inputs.internal)
+    assert back.source.trained["held_out"] == net.source.trained["held_out"]
+    # The rows' file, with another seed: only the record can bring back the same test rows.
+    data = DATA["text"] | {"file": str(net.source.path("rows.csv").resolve()), "seed": 99}
+    again = back.overlay(tables={"data": data})
+    assert again.evaluate()["test"] == net.evaluate()["test"]
+    same = back.overlay(tables={"data": data | {"seed": 4}, "train": {"epochs": 5, "engine": "numpy"}})
+    np.testing.assert_allclose(same.train().network.values, net.train().network.values, rtol=1e-9)
+
+
+def test_a_weight_that_is_changed_in_a_trained_graph_is_a_hand_value(networks):
+    graph = networks["text"].to_networkx()
+    graph.edges["rate", "price"]["weight"] = 7.5
+    back = netspec.from_networkx(graph)
+    assert sorted(back.hand[~np.isnan(back.hand)]) == [-1, -0.25, 0.5, 1.5, 7.5]
+
+
+@pytest.mark.parametrize("suffix", [".py", ".js", ".html", ".onnx", ".xlsx", ".txt", ".tex"])
+def test_what_is_sent_to_others_holds_no_hashes_of_rows(suffix, networks, tmp_path):
+    net = networks["text"]
+    path = exported(net, tmp_path / f"net{suffix}")
+    content = path.read_bytes()
+    if suffix == ".xlsx":
+        with zipfile.ZipFile(path) as book:
+            content = b"".join(map(book.read, book.namelist()))
+    assert not any(net.source.trained[key][:8].encode() in content for key in ("held_out", "data_hash"))
+
+
+def test_without_its_data_a_case_starts_among_the_training_rows(networks, tmp_path):
+    net = formats.load(exported(networks["text"], tmp_path / "net.json"))
+    in_book = {row[0]: row[1] for row in sheet_rows(exported(net, tmp_path / "net.xlsx"), "Network")}
+    sliders = {control.name: control for control in controls(net, None)}
+    for name, center, spread in (("rate", 9, 3), ("tiny", 3e-9, 1e-9)):
+        assert in_book[name] == pytest.approx(center, abs=spread / 2)
+        assert sliders[name].start == pytest.approx(center, abs=spread / 2)
+        assert (sliders[name].high - sliders[name].low) / spread == pytest.approx(4, abs=1)

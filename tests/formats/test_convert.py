@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import random
 import re
@@ -86,6 +87,14 @@ def test_a_network_that_was_cut_short_never_loads(name, tmp_path):
         (tmp_path / name).write_text(text[:end])
         with pytest.raises(netspec.SpecError):
             formats.load(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_imported_numbers_are_no_hand_values(name, tmp_path):
+    (tmp_path / name).write_text(FOREIGN[name])
+    done = netspec.convert(tmp_path / name, tmp_path / "net.toml")
+    for net in (done.network, netspec.load(done.files[0])):
+        assert all(map(math.isnan, net.hand))
 
 
 def test_convert_applies_overlays_and_reports_its_files(cli, car_path):

@@ -123,4 +123,5 @@ def test_a_step_with_its_own_way_of_answering_is_refused():
         with pytest.raises(netspec.SpecError, match="Mine, which has its own"):
             netspec.from_sklearn(estimator)
     renamed = fitted(scaler=type("Renamed", (StandardScaler,), {}))
+    assert np.isnan(netspec.from_sklearn(renamed).hand).all()
     assert netspec.from_sklearn(renamed).predict({"x0": [3]})["y"] == pytest.approx(renamed.predict([[3]]))

@@ -184,7 +184,7 @@ class _Writer:
         numbers = values if self.symbols else {}
         title, whole = self.model.spec.name or "", self._whole(outputs, nodes)
         symbols = dict(zip(self.graph.names, self.of_node, strict=True))
-        precision = Precision(self.program, *typical(self.model, self.encoding))
+        precision = Precision(self.program, *typical(self.model))
         return Formulas(
             title,
             symbols,

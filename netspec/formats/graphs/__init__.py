@@ -7,7 +7,14 @@ import networkx as nx
 
 from netspec.errors import quoted, suggest
 from netspec.formats.draft import Draft, Edge, free_name, refusal
-from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, as_parameter, edge_name, typed
+from netspec.formats.graphs.attributes import (
+    EDGE_ATTRIBUTES,
+    GRAPH_TABLES,
+    NODE_ATTRIBUTES,
+    as_parameter,
+    edge_name,
+    typed,
+)
 from netspec.formats.graphs.tables import spec_tables
 from netspec.interchange import Attributes
 from netspec.network import Network
@@ -55,6 +62,8 @@ def draft(
     document: Document = {
         key: str(graph.graph[key]) for key in ("name", "description") if graph.graph.get(key)
     }
+    tables = typed(graph.graph, GRAPH_TABLES, "the graph")
+    document |= {key: table for key, table in tables.items() if isinstance(table, dict)}
     document |= {"defaults": {"activation": activation}} if activation != "sigmoid" else {}
     return Draft(document | spec_tables(named, masks, activation), edges)
 

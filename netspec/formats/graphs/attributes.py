@@ -37,11 +37,12 @@ _WANTED: dict[Callable[[Any], Any], str] = {
     _structure: 'a list such as ["a", "b"]',
 }
 _HOLDS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("min", "max", "pull", "toward"), number),
+    **dict.fromkeys(("min", "max", "pull", "toward", "hand"), number),
     "fixed": _truth,
     "sign": str,
     "tie": str,
 }
+GRAPH_TABLES = dict.fromkeys(("trained", "train"), _structure)
 EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str}
 NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(

@@ -17,7 +17,7 @@ from netspec.errors import DataError, NetspecError, Problem, SpecError, listed
 from netspec.formats import LEARN_FROM_IT, graphs
 from netspec.formats.draft import Draft, read_bytes, read_text, refusal
 from netspec.formats.graphs import graphml
-from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, number
+from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, GRAPH_TABLES, NODE_ATTRIBUTES, number
 from netspec.formats.graphs.naming import named_draft
 from netspec.formats.simulators import neat
 from netspec.interchange import Attributes, to_networkx
@@ -36,7 +36,7 @@ _GUARDED = re.compile(r"'+(\s*[=+\-@]|[\t\r])")
 def _flat(model: Model) -> Any:
     """The graph with its lists and tables as JSON text."""
     graph = to_networkx(model)
-    for _, about in graph.nodes(data=True):
+    for about in (graph.graph, *graph.nodes.values()):
         about |= {
             k: json.dumps(v, ensure_ascii=False) for k, v in about.items() if isinstance(v, list | dict)
         }
@@ -197,7 +197,7 @@ def _from_graphviz(dot: Any) -> Any:
         return {key: text(value) for key in keys if (value := part.get(key)) and value != "\\N"}
 
     graph = nx.MultiDiGraph() if dot.is_directed() else nx.Graph()
-    graph.graph.update(about(dot.graph_attr, ("name", "description")))
+    graph.graph.update(about(dot.graph_attr, ("name", "description", *GRAPH_TABLES)))
     node_keys = [key for key in dot.node_attr if key in (*NODE_ATTRIBUTES, "name")]
     edge_keys = [key for key in dot.edge_attr if key in EDGE_ATTRIBUTES]
     for node in dot.nodes():
@@ -207,8 +207,14 @@ def _from_graphviz(dot: Any) -> Any:
 
 
 def to_tables(model: Model) -> dict[str, dict[str, list[Any]]]:
-    """The edges, as an [edges] file has them, and the nodes in a table beside them."""
+    """The edges, as an [edges] file has them, and the nodes in a table beside them.
+
+    A table has no place for what is said of the whole graph, so that goes in the first node's row.
+    """
     graph = _flat(model)
+    next(iter(graph.nodes.values())).update(
+        {key: graph.graph[key] for key in GRAPH_TABLES if key in graph.graph}
+    )
     graph.graph.clear()
     _refuse_texts((text for text in _texts(graph) if spelled(text) != text or "\r" in text), "a table")
 
@@ -234,7 +240,9 @@ def read_tables(path: Path) -> Draft:
             raise refusal(f"is not a table of edges: its columns are {listed(edges.names)}", hint)
         if beside.exists():
             nodes = read_table(beside, expect=["name", "kind"])
-            graph.add_nodes_from(_rows(nodes, ("name",), NODE_ATTRIBUTES))
+            graph.add_nodes_from(_rows(nodes, ("name",), NODE_ATTRIBUTES | GRAPH_TABLES))
+            for about in graph.nodes.values():
+                graph.graph |= {key: about[key] for key in GRAPH_TABLES if about.get(key)}
         graph.add_edges_from(_rows(edges, ends, EDGE_ATTRIBUTES))
     except DataError as error:
         raise SpecError(*error.problems) from None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from netspec.formats.draft import Draft, Edge, free_name, short
+from netspec.formats.draft import Draft, Edge, free_name, imported, short
 from netspec.spec.text import Document
 
 
@@ -105,4 +105,4 @@ def assembled(
             f"{several:,} of the units took several nodes to restate exactly: NAME.1, NAME.2, ..., NAME.",
         ]
     document = {"name": name or None, "inputs": inputs, "nodes": nodes, "outputs": outputs}
-    return Draft(document, edges, notes)
+    return Draft(imported(document), edges, notes)
