@@ -97,6 +97,7 @@ def starter_spec(
         "[data]",
         *(_line(key, value) for key, value in source.items() if value),
         *(f"{_line(key, column)}  {_comment(why)}" for key, (column, why) in guessed.roles.items()),
+        *(_line(key, "") for key in ("group", "time") if own.get(key) is False),  # for the overlay to remove
         "test = 0.25  # the share of rows held back for scoring",
         "",
         "[train]",

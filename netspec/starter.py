@@ -89,13 +89,19 @@ def _stated(changes: Changes, folder: Path) -> Document:
     """What the changes say of the data and its columns, key by key, before there is a spec to lay them on."""
 
     # Beside [edges], an input that is set to false stays in the document.
-    source = from_text(Text("", "[edges]"), folder)
+    blank, stated = from_text(Text("", "[edges]"), folder), Document()
     for change in (
         ({k: v} for k, v in changes.items()) if isinstance(changes, Mapping) else ([c] for c in changes)
     ):
         with suppress(SpecError):  # it is reported, with its place, once it is laid on the spec
-            source = source.with_changes(change)
-    return source.document
+            stated = _merged(stated, blank.with_changes(change).document)
+    return stated
+
+
+def _merged(base: Document, top: Document) -> Document:
+    """Unlike an overlay, it keeps each `false`."""
+    tables = [key for key in top if isinstance(top[key], dict) and isinstance(base.get(key), dict)]
+    return base | top | {key: _merged(base[key], top[key]) for key in tables}
 
 
 def _states_decay(document: Document) -> bool:

@@ -231,6 +231,14 @@ def test_subjects_and_time_are_written_and_said(new, columns, roles):
         assert f'{key} = "{column}"  # ' in Path("t.toml").read_text()
 
 
+def test_a_role_can_be_turned_off(new):
+    spec, notes = new(
+        {"patient_id": PATIENTS, "day": DAYS}, "data.seed=1", "data.group=false", "data.time=false"
+    )
+    assert set(spec["data"]) == {"file", "test", "seed"}
+    assert " is `" not in notes
+
+
 SPEC = 'inputs = ["x"]\nnodes.y.from = ["x"]\noutputs.y.positive = ["bad"]\n[data]\nfile = "t.csv"\n'
 
 

@@ -220,7 +220,7 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         target, self._made_up_no = net.encoding.targets[0], False
         self._train(net, rows, [np.array(self._labels(target, words), object)[codes]], sample_weight)
         if self._made_up_no and self.network_.encoding.targets[0].negative:  # no table has that word
-            self.network_ = self.network_.overlay(tables={"outputs": {target.key[-1]: {"negative": False}}})
+            self.network_ = self.network_.overlay(tables={"outputs": {target.key[-1]: {"negative": []}}})
         return self
 
     def _labels(self, target: Target, words: list[str]) -> list[Any]:

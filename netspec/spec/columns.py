@@ -129,7 +129,7 @@ class Output(Section):
     """The column of targets. Default: the node's name."""
     positive: SomeWords | None = None
     """The words that mean 1."""
-    negative: SomeWords | None = None
+    negative: Words | None = None
     """The words that mean no; any other is then an error. Default: all others. Training writes those it saw."""
     cutoff: float | None = None
     """The value from which the answer is yes. Default: 0.5."""
