@@ -100,7 +100,7 @@ def fit(
         cause = "every one has an empty input or a weight of 0" if all_rows else "the table is empty"
         raise DataError(Problem("there are no rows to train on", cause, place=Place(train.table.origin)))
     with model.source.locating():
-        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
+        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight).with_labels(train.table)
         problems: list[Problem] = []
         fitted: dict[int, Encoding] = {}
         stages = list(stages_of(model, encoding, sides, problems, fitted))

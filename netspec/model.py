@@ -225,7 +225,9 @@ class Model:
             at = int(finite.argmin())
             raise DataError(data.problem(at, None, self.blame(data.inputs[:, at]), NOT_FINITE))
         return {
-            target.name: score(target, predicted, data.targets, data.weight) | dropped
+            target.name: score(target, predicted, data.targets, data.weight)
+            | dropped
+            | ({"unlabelled": count} if (count := target.unlabelled(data.targets)) else {})
             for target in self.encoding.targets
         }
 

@@ -34,7 +34,8 @@ def _read(source: Source, encoding: Encoding) -> list[Dataset]:
         tables.append(rows.read(source, encoding, source.existing_file("data", "test_file")))
     with source.locating():
         tables[0].require(list(filter(None, (data.group, data.time))))
-    parts = [rows.dataset(source, encoding, table, complete=table is tables[0]) for table in tables]
+    parts = [rows.dataset(source, encoding, tables[0], complete=True)]
+    parts += [rows.dataset(source, encoding.with_labels(tables[0]), t, complete=False) for t in tables[1:]]
     if data.time and len(tables) > 1 and tables[1].find(data.time):
         parts[1] = replace(parts[1], time=tables[1].times(data.time))
     return rows.clustered(source, encoding, *parts)

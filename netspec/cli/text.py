@@ -76,6 +76,8 @@ def metrics(sides: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[st
         if not scored:
             yield from ("", f"{name}: no row has a label")
             continue
+        if unlabelled := sum(scores[name].get("unlabelled", 0) for scores in sides.values()):
+            yield from ("", f"{name}: left out {count(unlabelled, 'row')} with no label")
         if all("accuracy" in scores for scores in scored.values()):
             head = ["accuracy", "(majority)", "AUC", "RMSE"]
             body = [

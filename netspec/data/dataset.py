@@ -189,7 +189,7 @@ def _cells(table: Table, encoding: Encoding, inputs: Floats, columns: Sequence[s
         if field and not field.words:
             return np.asarray(inputs[field.features[at]])
         if field:
-            codes, words = table.codes(column, field.words), list(field.words)
+            codes, words = table.reading(field.missing_codes).codes(column, field.words), list(field.words)
         else:
             try:
                 return np.asarray(table.numbers([column])[0])

@@ -56,7 +56,6 @@ def summarise(model: Model) -> Summary:
             bind.examples(graph, fitted, train)
             encoding = encoding.with_labels(train.table)
         if sides.test.table is not train.table:
-            rows.dataset(model.source, encoding, sides.test.table, complete=False)
             problems += rows.no_positives(encoding, sides.test)
         targets = np.hstack([part.targets for part in sides])
         unlabelled = {target.name: target.unlabelled(targets) for target in encoding.targets}

@@ -67,6 +67,7 @@ def train(
         *(["Went on from a checkpoint."] if fit.resumed else []),
         f"{_STOPS[fit.stop].format(text.count(fit.epochs, 'epoch'))} ({how}).",
         *([f"Left out {text.count(fit.dropped, 'row')} with an empty input."] if fit.dropped else []),
+        *(line for target in fit.network.encoding.targets for line in target.describe_labels()),
         *text.metrics(fit.metrics),
         "",
         *([f"Kept the earlier result in {wanted}."] if out != wanted else []),
