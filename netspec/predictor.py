@@ -52,6 +52,10 @@ class Predictor(Model):
                 )
             )
         cells = {columns[name]: [value] for name, value in values.items() if name in columns}
+        if differing := [n for n in values if n in columns and str(values[n]) != str(cells[columns[n]][0])]:
+            sharing = [name for name in values if columns.get(name) == columns[differing[0]]]
+            message = f"{listed(sharing)} read the same column, but are given different values"
+            raise DataError(Problem(message, "give one of them", place=place))
         absent = [f for f in encoding.fields if not cells.keys() >= set(f.columns)]
         if needed := [field.name for field in absent if field.missing in ("error", "drop")]:
             raise DataError(

@@ -37,3 +37,12 @@ def test_a_nul_in_a_data_path_is_refused(car):
         car.predict("a\0.csv")
     with pytest.raises(netspec.DataError, match="there is no file"):
         car.overlay({"data.test_file": "a\0.csv"}).evaluate()
+
+
+def test_two_inputs_of_one_column_cannot_be_given_two_values():
+    inputs = {"a": {"column": "x"}, "b": {"column": "x"}}
+    nodes = {"y": {"from": {"a": 1, "b": 2}, "activation": "linear"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["y"]})
+    assert net.answer({"a": 2, "b": 2}).outputs == {"y": 6}
+    with pytest.raises(netspec.DataError, match='"a" and "b" read the same column'):
+        net.answer({"a": 1, "b": 2})
