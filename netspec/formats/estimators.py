@@ -118,7 +118,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             names = [target.name for target in net.encoding.targets]
             raise ValueError(f"y has {len(targets)} columns, but the spec's outputs are {listed(names)}")
         rows = rows | {target.column: y for target, y in zip(net.encoding.targets, targets, strict=True)}
-        data: Document = dict.fromkeys(net.spec.data.model_fields_set & {"row_weight", "split_by"}, False)
+        data: Document = dict.fromkeys(net.spec.data.model_fields_set & {"row_weight", "split_by", "group", "time"}, False)
         if sample_weight is not None:
             data["row_weight"] = free_name("sample weight", rows)
             rows[data["row_weight"]] = _check_sample_weight(
