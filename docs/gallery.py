@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import netspec
-from netspec import picture
 from netspec.analysis import plots
+from netspec.model import picture
 
 SPECS = Path(__file__).parents[1] / "specs"
 CASE = {"buying": "med", "maint": "low", "persons": "more", "lug_boot": "big", "safety": "low"}

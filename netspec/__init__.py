@@ -17,44 +17,44 @@ if TYPE_CHECKING:
     from netspec.analysis.explaining.explain import explain as explain
     from netspec.analysis.explaining.overview import overview as overview
     from netspec.analysis.reporting.report import report as report
-    from netspec.fit import Fit as Fit
     from netspec.formats import convert as convert
     from netspec.formats.estimators import NetspecClassifier as NetspecClassifier
     from netspec.formats.estimators import NetspecRegressor as NetspecRegressor
     from netspec.formats.graphs import from_networkx as from_networkx
     from netspec.formats.scikit import from_sklearn as from_sklearn
-    from netspec.loading import from_dict as from_dict
-    from netspec.loading import load as load
-    from netspec.loading import loads as loads
     from netspec.network import Network as Network
+    from netspec.network.loading import from_dict as from_dict
+    from netspec.network.loading import load as load
+    from netspec.network.loading import loads as loads
     from netspec.ops.activations import register_activation as register_activation
     from netspec.ops.losses import register_loss as register_loss
-    from netspec.spec.schema import json_schema as json_schema
-    from netspec.starter import new as new
+    from netspec.scaffold.starter import new as new
+    from netspec.spec.json_schema import json_schema as json_schema
+    from netspec.training.fit import Fit as Fit
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "Fit": "fit",
+    "Fit": "training.fit",
     "Network": "network",
     "compare": "analysis.experiments.compare",
     "convert": "formats",
     "diff": "analysis.diff",
     "explain": "analysis.explaining.explain",
-    "from_dict": "loading",
+    "from_dict": "network.loading",
     "from_networkx": "formats.graphs",
     "from_sklearn": "formats.scikit",
     "NetspecClassifier": "formats.estimators",
     "NetspecRegressor": "formats.estimators",
-    "new": "starter",
+    "new": "scaffold.starter",
     "overview": "analysis.explaining.overview",
     "prune": "analysis.experiments.prune",
     "report": "analysis.reporting.report",
     "run_checks": "analysis.checking.checks",
     "suggest": "analysis.experiments.suggest",
     "sweep": "analysis.experiments.sweep",
-    "json_schema": "spec.schema",
-    "load": "loading",
-    "loads": "loading",
+    "json_schema": "spec.json_schema",
+    "load": "network.loading",
+    "loads": "network.loading",
     "register_activation": "ops.activations",
     "register_loss": "ops.losses",
 }

@@ -122,6 +122,6 @@ def worst_gradient_error(net, data, **settings):
                 net.with_values(**{kind: {key: value + h}}).gradient(data, **settings)[0]
                 for h in (step, -step)
             )
-            slope = getattr(gradient, kind)[key]
-            worst = max(worst, abs((up - down) / (2 * step) - slope) / (1 + abs(slope)))
+            derivative = getattr(gradient, kind)[key]
+            worst = max(worst, abs((up - down) / (2 * step) - derivative) / (1 + abs(derivative)))
     return worst

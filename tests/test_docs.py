@@ -40,12 +40,12 @@ def test_examples_run_and_links_lead_somewhere(page, cli):
     text, namespace = page.read_text(encoding="utf-8"), {}
     for link in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", BLOCK.sub("", text)):
         assert (page.parent / link).exists(), link
-    for language, name, block in BLOCK.findall(text):
+    for primitives, name, block in BLOCK.findall(text):
         if name:
             Path(name).write_text(block, encoding="utf-8")
-        elif language == "toml":
+        elif primitives == "toml":
             tomli.loads(block)
-        elif language == "console":
+        elif primitives == "console":
             run_console(block, cli)
-        elif language == "python":
+        elif primitives == "python":
             exec(compile(block, str(page), "exec"), namespace)

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netspec import rows as spec_rows
 from netspec.analysis.domain import has_rows
-from netspec.analysis.origins import best_copy
+from netspec.analysis.lineage import best_copy
 from netspec.arrays import Floats
 from netspec.errors import Problem, listed
+from netspec.model import rows as spec_rows
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
 
 _Key = tuple[str, str | None, str]
-_FAINT = 1e-4  # a slope of J below this is no more than training leaves on a free weight
+_FAINT = 1e-4  # a derivative of J below this is no more than training leaves on a free weight
 
 
 class Change(NamedTuple):
@@ -71,7 +71,7 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
     Against a single network, an average of several starts is represented by the best of them.
     """
     (left, right), problems = _matched_names(a, b)
-    old, new = _slots(a, left), _slots(b, right)
+    old, new = _params(a, left), _params(b, right)
     before, after, changes = _stated(a).tolist(), _stated(b).tolist(), []
     for key in {**old, **new}:
         kind, sign = _as_written(a, key, old[key]) if key in old else _as_written(b, key, new[key])
@@ -100,14 +100,14 @@ def _matched_names(a: Network, b: Network) -> tuple[list[dict[str, str]], list[P
     return [copy or names for copy, names in zip(best, own, strict=True)], [problem]
 
 
-def _slots(net: Network, matched: dict[str, str]) -> dict[_Key, int]:
+def _params(net: Network, matched: dict[str, str]) -> dict[_Key, int]:
     plan, names = net.graph.plan, net.graph.names
-    slots: dict[_Key, int] = {("weight", *edge): slot for slot, edge in enumerate(net.weights)}
-    for slot in (np.flatnonzero(net.graph.slots.exists[plan.edges :]) + plan.edges).tolist():
-        slots["bias" if slot < plan.width_at else "width", None, names[plan.owner[slot]]] = slot
+    params: dict[_Key, int] = {("weight", *edge): param for param, edge in enumerate(net.weights)}
+    for param in (np.flatnonzero(net.graph.declarations.exists[plan.edges :]) + plan.edges).tolist():
+        params["bias" if param < plan.width_at else "width", None, names[plan.owner[param]]] = param
     return {
-        (kind, source and matched.get(source, source), matched[target]): slot
-        for (kind, source, target), slot in slots.items()
+        (kind, source and matched.get(source, source), matched[target]): param
+        for (kind, source, target), param in params.items()
         if target in matched
     }
 
@@ -117,8 +117,8 @@ def _stated(net: Network) -> Floats:
     return np.where(net.graph.parameters.moves(), net.given, net.values)
 
 
-def _as_written(net: Network, key: _Key, slot: int) -> tuple[str, int]:
-    is_threshold = key[0] == "bias" and net.graph.has_threshold(net.graph.plan.owner[slot])
+def _as_written(net: Network, key: _Key, param: int) -> tuple[str, int]:
+    is_threshold = key[0] == "bias" and net.graph.has_threshold(net.graph.plan.owner[param])
     return ("threshold", -1) if is_threshold else (key[0], 1)
 
 
@@ -148,7 +148,7 @@ def _nodes(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _pushes(net: Network, slots: dict[_Key, int], rows: Rows) -> list[Push] | None:
+def _pushes(net: Network, params: dict[_Key, int], rows: Rows) -> list[Push] | None:
     values, parameters = net.values, net.graph.parameters
     low, high = (parameters.moves() & at for at in (values <= parameters.lower, values >= parameters.upper))
     if np.isnan(values).any() or not net.encoding.targets or (rows is None and not has_rows(net)):
@@ -159,14 +159,14 @@ def _pushes(net: Network, slots: dict[_Key, int], rows: Rows) -> list[Push] | No
     weight = float(spec_rows.usable(net.encoding, net.split(rows).train).weight.sum())
     pushed = set(np.flatnonzero((low & (slope > _FAINT)) | (high & (slope < -_FAINT))).tolist())
     found = []
-    for key, slot in slots.items():
-        if slot in pushed:
-            kind, sign = _as_written(net, key, slot)
-            is_floor = sign * slope[slot] > 0
-            bound = f"{'min' if is_floor else 'max'} = {sign * values[slot] + 0.0:g}"
-            if net.graph.slots.polarity[slot] and not values[slot]:
+    for key, param in params.items():
+        if param in pushed:
+            kind, sign = _as_written(net, key, param)
+            is_floor = sign * slope[param] > 0
+            bound = f"{'min' if is_floor else 'max'} = {sign * values[param] + 0.0:g}"
+            if net.graph.declarations.polarity[param] and not values[param]:
                 bound = f'sign = "{"+" if is_floor else "-"}"'
-            found.append(Push(kind, *key[1:], bound, abs(float(slope[slot])) * weight))
+            found.append(Push(kind, *key[1:], bound, abs(float(slope[param])) * weight))
     return sorted(found, key=lambda push: -push.slope)
 
 

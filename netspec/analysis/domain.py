@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec import rows
 from netspec.arrays import Floats, Ints
 from netspec.data.dataset import Dataset
-from netspec.data.split import Sides
+from netspec.data.split import Splits
 from netspec.errors import DataError, Place, Problem
-from netspec.model import Model
-from netspec.splitting import split
+from netspec.model import rows
+from netspec.model.model import Model
+from netspec.model.splitting import split
 
 
 class Sample(NamedTuple):
@@ -82,7 +82,7 @@ def known_rows(model: Model, given: rows.Rows = None) -> Sample | None:
     source, encoding = model.source, model.encoding
     if given is None and not has_rows(model):
         return None
-    if given is None or isinstance(given, Sides):
+    if given is None or isinstance(given, Splits):
         data = rows.usable(encoding, (given or split(source, encoding)).train)
     else:
         table, unlabelled = rows.read(source, encoding, given), replace(encoding, targets=(), scored=())
@@ -99,16 +99,16 @@ def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
     return known.raw if known else None
 
 
-def labelled_sides(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:
+def labelled_splits(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:
     """The usable rows of each side that has some; given rows are the side "all", if they have targets."""
     source, encoding = model.source, model.encoding
-    if isinstance(given, Sides):
-        sides = given.named()
+    if isinstance(given, Splits):
+        splits = given.named()
     elif given is not None:
         table = rows.read(source, encoding, given)
         if not any(table.find(target.column) for target in encoding.targets):
             return {}
-        sides = {"all": rows.dataset(source, encoding, table, complete=False)}
+        splits = {"all": rows.dataset(source, encoding, table, complete=False)}
     else:
-        sides = split(source, encoding).named() if has_rows(model) else {}
-    return {side: kept for side, data in sides.items() if len(kept := rows.usable(encoding, data))}
+        splits = split(source, encoding).named() if has_rows(model) else {}
+    return {side: kept for side, data in splits.items() if len(kept := rows.usable(encoding, data))}

@@ -7,8 +7,8 @@ import numpy as np
 from netspec.arrays import Floats, Ints
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted, suggest
-from netspec.model import Model
-from netspec.training.metrics import cutoff
+from netspec.model.metrics import cutoff
+from netspec.model.model import Model
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Plots of a network or a fit. Each gives a `renderer.plots.Plot`; `save` writes one.
 
-`rows` (or `Sides`) take the place of the spec's own rows, `output` defaults to the first,
+`rows` (or `Splits`) take the place of the spec's own rows, `output` defaults to the first,
 and `look` is `title` and `theme`.
 """
 
@@ -10,22 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from netspec import picture
 from netspec.analysis import domain
 from netspec.analysis.explaining import residuals as diagnostics
 from netspec.analysis.explaining.importance import importance as importance_of
 from netspec.analysis.explaining.importance import typical_inputs
 from netspec.analysis.explaining.residuals import Errors
-from netspec.analysis.origins import Subject, network_of
+from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import find_target
 from netspec.analysis.responses import response as response
 from netspec.analysis.space import Axis, Space
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
 from netspec.errors import DataError, NetspecError, Problem, quoted
-from netspec.fit import Fit
+from netspec.model import picture
+from netspec.model.rows import Rows
 from netspec.network import Network, StrPath
-from netspec.rows import Rows
+from netspec.training.fit import Fit
 from renderer import plots
 from renderer.plots import Plot
 
@@ -51,8 +51,8 @@ def learning(fit: Fit[Any], **look: Any) -> Plot:
 @picture.rendering()
 def predicted(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
     """Predicted against actual, for each side."""
-    target, sides = _numeric_errors(net, rows, output)
-    pairs = {side: (errors.actual[0], errors.predicted[0]) for side, errors in sides.items()}
+    target, splits = _numeric_errors(net, rows, output)
+    pairs = {side: (errors.actual[0], errors.predicted[0]) for side, errors in splits.items()}
     return plots.predicted_against_actual(pairs, name=target.name, **look)
 
 
@@ -64,8 +64,8 @@ def residuals(
 
     The line is the mean in each bin. It would stay within the band 95% of the time if there were no pattern.
     """
-    target, sides = _numeric_errors(net, rows, output)
-    side, errors = next(iter(sides.items()))
+    target, splits = _numeric_errors(net, rows, output)
+    side, errors = next(iter(splits.items()))
     space, sample = Space.of(network_of(net)), errors.at_most(20_000)
     if against is None:
         axis = Axis(f"predicted {target.name}", [], np.zeros(1), np.ones(1))
@@ -94,7 +94,7 @@ def residuals(
 def confusion(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
     """Of the test rows, if there are any."""
     target = find_target(net := network_of(net), output)
-    side, data = list(_sides(net, rows).items())[-1]
+    side, data = list(_splits(net, rows).items())[-1]
     if "confusion" not in (scores := net.scores(data, strict=False)[target.name]):
         raise _no_classes(target)
     look.setdefault("title", f"{target.name}: {scores['accuracy']:.1%} right on {side} rows")
@@ -104,12 +104,12 @@ def confusion(net: Subject, rows: Rows = None, *, output: str | None = None, **l
 @picture.rendering()
 def roc(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
     """A curve for each side; for a softmax, one for each class against the rest, on the last side."""
-    target, sides = _errors(net, rows, output)
-    if not all(np.isin(errors.actual, (-1, 0, 1)).all() for errors in sides.values()):
+    target, splits = _errors(net, rows, output)
+    if not all(np.isin(errors.actual, (-1, 0, 1)).all() for errors in splits.values()):
         raise _no_classes(target)
-    curves = {side: (e.actual[0] == 1, e.predicted[0], e.weight) for side, e in sides.items()}
+    curves = {side: (e.actual[0] == 1, e.predicted[0], e.weight) for side, e in splits.items()}
     if target.classes:
-        side, last = list(sides.items())[-1]
+        side, last = list(splits.items())[-1]
         curves = {
             name: (last.actual[k] == 1, last.predicted[k], last.weight)
             for k, name in enumerate(target.classes)
@@ -137,27 +137,27 @@ def importance_bars(shares: Mapping[str, float], **look: Any) -> Plot:
     )
 
 
-def _sides(net: Network, rows: Rows) -> dict[str, Dataset]:
+def _splits(net: Network, rows: Rows) -> dict[str, Dataset]:
     net.require_weights()
-    if not (sides := domain.labelled_sides(net, rows)):
+    if not (splits := domain.labelled_splits(net, rows)):
         net.evaluate(rows)  # It says what the data lacks.
         raise DataError(Problem("there are no rows to plot", "pass --data FILE"))
-    return sides
+    return splits
 
 
 def _errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, dict[str, Errors]]:
     target = find_target(net := network_of(subject), output)
-    sides = {side: diagnostics.errors_of(net, target, data) for side, data in _sides(net, rows).items()}
-    if not (sides := {side: errors for side, errors in sides.items() if errors.actual.size}):
+    splits = {side: diagnostics.errors_of(net, target, data) for side, data in _splits(net, rows).items()}
+    if not (splits := {side: errors for side, errors in splits.items() if errors.actual.size}):
         raise DataError(Problem(f"no row has both a label and an answer for {quoted(target.name)}"))
-    return target, sides
+    return target, splits
 
 
 def _numeric_errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, dict[str, Errors]]:
-    target, sides = _errors(subject, rows, output)
+    target, splits = _errors(subject, rows, output)
     if target.classes:
         raise NetspecError(Problem(f"{quoted(target.name)} gives classes, not numbers", "plot its confusion"))
-    return target, sides
+    return target, splits
 
 
 def _no_classes(target: Target) -> NetspecError:

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from netspec import picture
 from netspec.analysis import domain
 from netspec.analysis.explaining.importance import importance as importance_of
 from netspec.analysis.explaining.importance import typical_inputs
-from netspec.analysis.origins import Subject, network_of
+from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.space import Axis, Case, Space, product, written
 from netspec.arrays import Floats
 from netspec.errors import NetspecError, Problem, quoted, suggest
+from netspec.model import picture
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
 from renderer import plots
 from renderer.plots import Plot
 from renderer.responses import MOST_PANELS
@@ -130,7 +130,9 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
     graph, outputs = net.graph, set(net.encoding.scored)
     for name in names or ():
         if not len(graph.nodes(name)):
-            raise NetspecError(Problem(f"there is no node {quoted(name)}", suggest(name, graph.roster.spans)))
+            raise NetspecError(
+                Problem(f"there is no node {quoted(name)}", suggest(name, graph.symbols.spans))
+            )
     if names:
         nodes = [node for name in names for node in graph.nodes(name).tolist()]
     else:
@@ -143,7 +145,7 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
 
 
 def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floats, Floats]]:
-    data = next(iter(domain.labelled_sides(net, rows).values()), None)
+    data = next(iter(domain.labelled_splits(net, rows).values()), None)
     if data is None:
         return {}
     x = space.locate(net.fitted_encoding.filled(data.inputs))[0]

@@ -16,7 +16,7 @@ from netspec.data.encoding import Field
 from netspec.data.tables import fold
 from netspec.data.tables.notation import readings
 from netspec.errors import NetspecError, Problem, quoted, suggest
-from netspec.model import Model
+from netspec.model.model import Model
 
 Case = dict[str, float | str]
 

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netspec import checkpoints
 from netspec.arrays import Floats, Ints
 from netspec.data.dataset import Dataset
-from netspec.data.split import Sides
+from netspec.data.split import Splits
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import write_text
-from netspec.fit import fit
-from netspec.model import Model
-from netspec.training.metrics import Scores
+from netspec.model.metrics import Scores
+from netspec.model.model import Model
+from netspec.optim import checkpoint_cleanup
+from netspec.training.fit import fit
 from netspec.version import __version__
 
 _HEADER = "netspec experiment checkpoint"
@@ -36,7 +36,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     """`stop` is "refused" if the fit could not begin, and `refusal` then says why."""
 
     stop: str
@@ -48,7 +48,7 @@ class Outcome:
     seconds: float = 0.0
     memory: int = 0
     values: Any = None
-    """The best start's slots, if the trial wants them."""
+    """The best start's parameters, if the trial wants them."""
     refusal: str = ""
 
 
@@ -64,20 +64,20 @@ class Trial:
     wants_values: bool = False
 
     @property
-    def sides(self) -> Sides:
+    def splits(self) -> Splits:
         train, validation, test = (replace(self.data.take(p.at), weight=p.weight) for p in self.parts)
-        return Sides(train, validation, test)
+        return Splits(train, validation, test)
 
-    def run(self, **options: Any) -> Outcome:
+    def run(self, **options: Any) -> TrialResult:
         try:
-            done = fit(self.model, self.sides, self.settings, threads=1, **options)
+            done = fit(self.model, self.splits, self.settings, threads=1, **options)
         except NetspecError as error:
-            return Outcome("refused", refusal=str(error))
+            return TrialResult("refused", refusal=str(error))
         best = done.starts[0]
         kinds = sorted({problem.kind for problem in done.problems})
         values = best.values if self.wants_values else None
         scores = done.metrics.get("test", {})
-        return Outcome(done.stop, scores, best.score, kinds, done.seconds, done.memory, values)
+        return TrialResult(done.stop, scores, best.score, kinds, done.seconds, done.memory, values)
 
 
 def fingerprints(trials: Sequence[Trial]) -> list[str]:
@@ -110,12 +110,12 @@ def _digest(text: str, *arrays: Any) -> str:
     return digest.hexdigest()[:32]
 
 
-class Ledger:
+class TrialCache:
     """Finished trials by fingerprint, a line of JSON each. A line that was cut short is ignored."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.known: dict[str, Outcome] = {}
+        self.known: dict[str, TrialResult] = {}
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
             return
         try:
@@ -128,11 +128,11 @@ class Ledger:
         for line in text.splitlines()[1:]:
             try:
                 key, fields = json.loads(line)
-                self.known[key] = Outcome(**fields)
+                self.known[key] = TrialResult(**fields)
             except (ValueError, TypeError):
                 continue
 
-    def note(self, key: str, outcome: Outcome) -> None:
+    def note(self, key: str, outcome: TrialResult) -> None:
         line = "\n" + json.dumps([key, vars(outcome)], default=np.ndarray.tolist)
         if not os.path.exists(self.path):  # noqa: PTH110
             write_text(self.path, _HEADER)
@@ -144,4 +144,4 @@ class Ledger:
             raise NetspecError(Problem(cause, "choose another path", place=Place(str(self.path)))) from None
 
     def remove(self) -> None:
-        checkpoints.release(self.path)
+        checkpoint_cleanup.release(self.path)

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 from uuid import uuid4
 
-from netspec.analysis.errands import Errand, Job, errands_of, jobs_of
-from netspec.analysis.trials import Ledger, Outcome, Trial, fingerprints
+from netspec.analysis.tasks import Job, Task, jobs_of, tasks_of
+from netspec.analysis.trials import Trial, TrialCache, TrialResult, fingerprints
 from netspec.engine.threads import cores
 from netspec.errors import NetspecError, Problem, quoted
 
 _WORTH_PROCESSES = 6.0  # estimated seconds of fitting; a worker takes about two to import and load everything
 _CONNECT_SECONDS = 10.0
 
-Finished = Generator[dict[int, Outcome], None, None]
+Finished = Generator[dict[int, TrialResult], None, None]
 
 
 class Running(TypedDict, total=False):
@@ -38,18 +38,18 @@ class Running(TypedDict, total=False):
 
 
 class Batch(NamedTuple):
-    outcomes: list[Outcome]
+    outcomes: list[TrialResult]
     resumed: int
     """How many came from the checkpoint."""
-    ledger: Ledger | None
+    cache: TrialCache | None
 
-    def by(self, size: int) -> list[list[Outcome]]:
+    def by(self, size: int) -> list[list[TrialResult]]:
         return [self.outcomes[at : at + size] for at in range(0, len(self.outcomes), size)]
 
     def finish(self) -> None:
         """Remove the checkpoint, once no interruption can lose the result."""
-        if self.ledger:
-            self.ledger.remove()
+        if self.cache:
+            self.cache.remove()
 
 
 def run_trials(
@@ -63,20 +63,20 @@ def run_trials(
     if workers is not None and (workers < 1 or scheduler):
         raise NetspecError(Problem("workers must be 1 or more, and cannot go with a scheduler"))
     jobs = jobs_of(trials)
-    ledger = None if checkpoint is None else Ledger(Path(checkpoint))
-    keys = fingerprints([job.trial for job in jobs]) if ledger else []
-    done = {at: ledger.known[key] for at, key in enumerate(keys) if key in ledger.known} if ledger else {}
+    cache = None if checkpoint is None else TrialCache(Path(checkpoint))
+    keys = fingerprints([job.trial for job in jobs]) if cache else []
+    done = {at: cache.known[key] for at, key in enumerate(keys) if key in cache.known} if cache else {}
     resumed, left = len(done), {at: job for at, job in enumerate(jobs) if at not in done}
     with closing(_start(left, workers, scheduler)) as finished:
         for at, outcome in chain.from_iterable(each.items() for each in finished):
             if outcome.stop == "interrupted":
                 raise KeyboardInterrupt
             done[at] = outcome
-            if ledger:
-                ledger.note(keys[at], outcome)
+            if cache:
+                cache.note(keys[at], outcome)
             if progress:
                 progress(len(done), len(trials))
-    return Batch([done[at] for at in range(len(trials))], resumed, ledger)
+    return Batch([done[at] for at in range(len(trials))], resumed, cache)
 
 
 def _start(jobs: Mapping[int, Job], workers: int | None, scheduler: str | None) -> Finished:
@@ -86,24 +86,24 @@ def _start(jobs: Mapping[int, Job], workers: int | None, scheduler: str | None) 
     )
     threaded = python < min(seconds / 2, _WORTH_PROCESSES)
     workers = workers or (cores() if threaded or seconds > _WORTH_PROCESSES else 1)
-    errands = errands_of(jobs, workers)
+    tasks = tasks_of(jobs, workers)
     if scheduler:
-        return _on_cluster(errands, scheduler)
-    alone = min(workers, len(errands)) <= 1
-    if alone and len(errands) == len(jobs):  # a convoy has threads of its own, which Ctrl-C must reach
-        return (errand.run() for errand in errands)
+        return _on_cluster(tasks, scheduler)
+    alone = min(workers, len(tasks)) <= 1
+    if alone and len(tasks) == len(jobs):  # a batch of fits has threads of its own, which Ctrl-C must reach
+        return (task.run() for task in tasks)
     if alone or threaded:
-        return _on_threads(errands, workers)
+        return _on_threads(tasks, workers)
     _compile_once(job.trial for job in jobs.values())
-    return _on_cores(errands, min(workers, len(errands)))
+    return _on_cores(tasks, min(workers, len(tasks)))
 
 
-def _on_threads(errands: Iterable[Errand], workers: int) -> Finished:
+def _on_threads(tasks: Iterable[Task], workers: int) -> Finished:
     """For fits that spend their time in compiled code: threads begin at once, where processes take seconds."""
     enough = threading.Event()
     with ThreadPoolExecutor(workers, "netspec-trials") as pool:
         try:
-            for future in as_completed([pool.submit(errand.run, interrupt=enough) for errand in errands]):
+            for future in as_completed([pool.submit(task.run, interrupt=enough) for task in tasks]):
                 yield future.result()
         finally:
             enough.set()
@@ -117,28 +117,28 @@ def _compile_once(trials: Iterable[Trial]) -> None:
         trial.run(interrupt=enough, progress=lambda at: enough.set() if at.epoch else None)
 
 
-def _on_cores(errands: Iterable[Errand], workers: int) -> Finished:
+def _on_cores(tasks: Iterable[Task], workers: int) -> Finished:
     from joblib import Parallel, delayed
 
     parallel = Parallel(workers, backend="loky", return_as="generator_unordered", max_nbytes=None)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*tasks.* (cancelled|not used)", UserWarning)
-            yield from parallel(map(delayed(Errand.run), errands))
+            yield from parallel(map(delayed(Task.run), tasks))
     except BrokenExecutor:
         hint = "if memory ran out, use fewer workers; finished fits are in the checkpoint, if there is one"
         raise NetspecError(Problem("a worker process was killed", hint)) from None
 
 
-def _on_cluster(errands: Iterable[Errand], scheduler: str) -> Finished:
-    """Each errand carries all its data, so the scheduler can give a lost worker's share to another."""
+def _on_cluster(tasks: Iterable[Task], scheduler: str) -> Finished:
+    """Each task carries all its data, so the scheduler can give a lost worker's share to another."""
     try:
         dask = import_module("distributed")
     except ImportError:
         raise NetspecError(Problem("a scheduler needs Dask", 'pip install "dask[distributed]"')) from None
     with _connected(dask, scheduler) as client:
-        futures = (client.submit(errand.run, key=f"netspec-{uuid4().hex}") for errand in errands)
-        # Only a few errands wait on the scheduler at a time, which bounds its memory.
+        futures = (client.submit(task.run, key=f"netspec-{uuid4().hex}") for task in tasks)
+        # Only a few tasks wait on the scheduler at a time, which bounds its memory.
         waiting = dask.as_completed(loop=client.loop)
         try:
             while True:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netspec.checkpoints import keeping_checkpoints
 from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
-from netspec.cli.slips import Commands, refuse_extra
+from netspec.cli.usage_errors import Commands, refuse_extra
 from netspec.errors import NetspecError, Problem
 from netspec.files import TRAINED, TRAINED_NAME, result_path
+from netspec.optim.checkpoint_cleanup import keeping_checkpoints
 from netspec.version import __version__
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Call:
     def load(self, path: Path, data: Path | None = None) -> "Network":
         """A spec, or any file that `convert` reads. `data` takes the place of the spec's own data file."""
         from netspec.formats import load
-        from netspec.rows import with_data_file
+        from netspec.model.rows import with_data_file
 
         net = load(path, variant=self.variant, set=self.changes or ())
         return net if data is None else net.overlay(tables=with_data_file(net.source, net.encoding, data))

@@ -5,7 +5,7 @@ from math import isnan
 from typing import TYPE_CHECKING
 
 from netspec.cli import text
-from netspec.cli.slips import stray
+from netspec.cli.usage_errors import stray
 from netspec.errors import NetspecError, Problem, listed, quoted
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _FAR = 10  # standard deviations from an input's mean
 
 def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
     """`IN=VALUE` pairs. A name may hold `=` itself, so the split falls after a name that the network knows."""
-    known, case = {*net.graph.roster.spans, *net.encoding.input_columns}, {}
+    known, case = {*net.graph.symbols.spans, *net.encoding.input_columns}, {}
     inputs = {*net.encoding.input_columns, *(field.name for field in net.encoding.fields)}
     predicted = {target.column for target in net.encoding.targets} - inputs
     for pair in values or ():

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from netspec import limits
+from netspec.spec import limits
 
 SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec file.", show_default=False)]
 CaseValues = Annotated[list[str] | None, typer.Argument(metavar="[IN=VALUE]...", help="One case.")]

@@ -24,7 +24,7 @@ def check_output(
     path: Path, suffixes: Sequence[str], *nets: "Network", read: Iterable[Path | None] = ()
 ) -> Path:
     """`read` are any inputs that the networks do not name."""
-    from netspec.saving import refuse_input
+    from netspec.model.saving import refuse_input
 
     refuse_input(path, [*(file for net in nets for file in net.source.named_files()), *filter(None, read)])
     if path.suffix.lower() not in suffixes:
@@ -69,7 +69,7 @@ def _rescue_places(path: Path) -> Iterator[Path]:
 
 
 def write_picture(drawing: "Diagram | Plot", path: Path) -> None:
-    from netspec.picture import rendering
+    from netspec.model.picture import rendering
 
     with rendering():
         content = drawing.render(kind := path.suffix.lower().removeprefix("."))

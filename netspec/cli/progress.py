@@ -10,7 +10,7 @@ from netspec.cli.results import say
 
 if TYPE_CHECKING:
     from netspec.analysis.workers import Running
-    from netspec.training import stages
+    from netspec.optim import stages
 
 
 @contextmanager

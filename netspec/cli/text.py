@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from netspec.analysis.experiments.judging import Record
+    from netspec.analysis.experiments.scoring import Record
 
 _MOST_CLASSES = 12
 
@@ -69,14 +69,14 @@ def fold_problems(record: "Record") -> str:
     return ", ".join(f"{kind} ({folds})" for kind, folds in record.problems.items())
 
 
-def metrics(sides: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[str]:
+def metrics(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[str]:
     """A table for each output, and the confusion of its last side."""
-    for name in next(iter(sides.values()), ()):
-        scored = {side: scores[name] for side, scores in sides.items() if scores[name]["rows"]}
+    for name in next(iter(splits.values()), ()):
+        scored = {side: scores[name] for side, scores in splits.items() if scores[name]["rows"]}
         if not scored:
             yield from ("", f"{name}: no row has a label")
             continue
-        if unlabelled := sum(scores[name].get("unlabelled", 0) for scores in sides.values()):
+        if unlabelled := sum(scores[name].get("unlabelled", 0) for scores in splits.values()):
             yield from ("", f"{name}: left out {count(unlabelled, 'row')} with no label")
         if all("accuracy" in scores for scores in scored.values()):
             head = ["accuracy", "(majority)", "AUC", "RMSE"]

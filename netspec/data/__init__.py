@@ -1,1 +1,1 @@
-"""Files to columns, columns to numbers, and rows to sides."""
+"""Files to columns, columns to numbers, and rows to splits."""

@@ -28,7 +28,7 @@ class Dataset:
     rows: Ints  # in `table`
     inputs: Floats  # unscaled, NaN where empty
     targets: Floats  # unscaled, NaN where there is no label
-    emphasis: Floats  # stated class weights, for each row of `targets`
+    class_weight: Floats  # stated class weights, for each row of `targets`
     weight: Floats
     identity: Hashes  # of the columns that decide a row's side; targets are not among them
     cluster: Hashes  # rows that share one stay on one side; see `clusters`
@@ -56,7 +56,7 @@ class Dataset:
     @cached_property
     def content(self) -> Hashes:
         """A hash of everything in each row."""
-        rows = [*self.inputs, *self.targets, *self.emphasis, self.weight]
+        rows = [*self.inputs, *self.targets, *self.class_weight, self.weight]
         return _hash_rows(rows, np.arange(1, len(rows) + 1, dtype=np.uint64), len(self))
 
     @cached_property
@@ -71,7 +71,7 @@ class Dataset:
     def unit_free_order(self) -> Ints:
         """As `order`, and the same in any units: by a random weighted sum of each row's cells, over their ranges."""
         key, rng = np.zeros(len(self)), np.random.default_rng(0)
-        for cells in (self.inputs, self.targets, self.emphasis, self.weight[None]):
+        for cells in (self.inputs, self.targets, self.class_weight, self.weight[None]):
             low, high = (end.reduce(cells, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
             factor = rng.uniform(1, 2, len(cells)) / np.where(high > low, high - low, np.inf)
             if np.isnan(cells).any():
@@ -108,7 +108,7 @@ def read_dataset(table: Table, encoding: Encoding, roles: Roles, *, complete: bo
     table.require([*encoding.input_columns, *(target.column for target in encoding.targets), *extra])
     problems: list[Problem] = []
     targets = np.empty((len(encoding.scored), len(table)))
-    emphasis = np.ones_like(targets)
+    class_weight = np.ones_like(targets)
     try:
         inputs = encoding.read(table)
     except DataError as error:
@@ -116,7 +116,7 @@ def read_dataset(table: Table, encoding: Encoding, roles: Roles, *, complete: bo
     for target in encoding.targets:
         try:
             targets[list(target.rows)], stated = target.read(table, complete=complete)
-            emphasis[list(target.rows)] = 1.0 if stated is None else stated
+            class_weight[list(target.rows)] = 1.0 if stated is None else stated
         except DataError as error:
             problems += error.problems
     if problems:
@@ -134,7 +134,9 @@ def read_dataset(table: Table, encoding: Encoding, roles: Roles, *, complete: bo
     columns = split_by or encoding.input_columns
     cells = _cells(table, encoding, inputs, columns)
     identity, alone = _identity(cells, columns, len(table)), np.full(len(table), clusters.ALONE)
-    return Dataset(table, np.arange(len(table)), inputs, targets, emphasis, weight, identity, alone, times)
+    return Dataset(
+        table, np.arange(len(table)), inputs, targets, class_weight, weight, identity, alone, times
+    )
 
 
 def find_clusters(

@@ -20,7 +20,7 @@ TEST, VALIDATION, FOLDS = range(3)
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
+class Splits:
     train: Dataset
     validation: Dataset
     test: Dataset
@@ -31,13 +31,13 @@ class Sides:
     problems: Sequence[Problem] = ()
 
     @classmethod
-    def only(cls, train: Dataset) -> "Sides":
+    def only(cls, train: Dataset) -> "Splits":
         return cls(train, train.take([]), train.take([]))
 
     def __iter__(self) -> Iterator[Dataset]:
         return iter((self.train, self.validation, self.test))
 
-    def mapped(self, change: Callable[[Dataset], Dataset]) -> "Sides":
+    def mapped(self, change: Callable[[Dataset], Dataset]) -> "Splits":
         return replace(
             self, train=change(self.train), validation=change(self.validation), test=change(self.test)
         )

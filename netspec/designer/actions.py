@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import ConfigDict, validate_call
 
 from netspec.designer import data_edits, edits
+from netspec.designer.cache import Cache
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
 from netspec.designer.renaming import rename
-from netspec.designer.shelf import Shelf
 from netspec.designer.writing import written
 from netspec.errors import NetspecError, quoted
 from netspec.spec.learned import before_editing
@@ -26,7 +26,7 @@ _EDITS: dict[str, Callable[..., Document]] = {
 _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 
 
-def carry_out(shelf: Shelf, design: Design, action: str, details: dict[str, Any]) -> Document:
+def carry_out(cache: Cache, design: Design, action: str, details: dict[str, Any]) -> Document:
     """The new text, and the node that was made or renamed."""
     if design.plain is None:
         raise refusal("the text cannot be read, so the diagram cannot change it", "mend the text first")
@@ -41,7 +41,7 @@ def carry_out(shelf: Shelf, design: Design, action: str, details: dict[str, Any]
     if action in ("connect", "weight", "bias"):
         # Other edits may pass through an invalid design on the way to a valid one. These never need to.
         known = {problem.message for problem in design.problems}
-        fresh = [p for p in shelf.open(new, design.variant).problems if p.message not in known]
+        fresh = [p for p in cache.open(new, design.variant).problems if p.message not in known]
         if fresh := [problem for problem in fresh if not problem.message.endswith("has no inputs")]:
             raise NetspecError(*fresh)
     added = {*part(document, "inputs"), *part(document, "nodes")} - design.names

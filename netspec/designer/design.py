@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from netspec import picture, rows
 from netspec.analysis import domain
 from netspec.analysis.checking.checks import validate_checks
 from netspec.analysis.checking.lints import lint_wiring
@@ -21,11 +20,12 @@ from netspec.analysis.checking.summary import summarise
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.designer.documents import part, sketch
-from netspec.designer.home import Home, stamp, variants
+from netspec.designer.workspace import Workspace, stamp, variants
 from netspec.errors import NetspecError, Problem
 from netspec.formats.controls import Control, controls
-from netspec.loading import build
+from netspec.model import picture, rows
 from netspec.network import Network
+from netspec.network.loading import build
 from netspec.spec.names import looks_like_member
 from netspec.spec.source import Source
 from netspec.spec.text import Document
@@ -35,7 +35,7 @@ class Survey(NamedTuple):
     """What takes the data to find out."""
 
     problems: list[Problem]
-    sides: dict[str, Dataset]
+    splits: dict[str, Dataset]
     seen: Floats | None
     controls: list[Control]
     runnable: Network | None
@@ -43,8 +43,8 @@ class Survey(NamedTuple):
 
 
 class Design:
-    def __init__(self, home: Home, text: str, variant: str | None = None) -> None:
-        self.id, self.home, self.text = secrets.token_hex(8), home, text
+    def __init__(self, workspace: Workspace, text: str, variant: str | None = None) -> None:
+        self.id, self.workspace, self.text = secrets.token_hex(8), workspace, text
         self.plain: Source | None = None
         """Before the variant."""
         self.variant: str | None = None
@@ -55,12 +55,12 @@ class Design:
         self.net: Network | None = None
         self.problems: list[Problem] = []
         try:
-            self.plain = home.source(text)
+            self.plain = workspace.source(text)
             self.variant = variant if variant in variants(self.plain) else None
             self.document = self.plain.document
             chosen = self.plain.with_overlays(self.variant, ())
             self.document = chosen.document
-            self.source = home.admit(chosen.with_changes(home.changes))
+            self.source = workspace.admit(chosen.with_changes(workspace.changes))
             self.net = build(self.source) if self.document else None
         except NetspecError as error:
             self.problems = list(error.problems)
@@ -108,20 +108,20 @@ class Design:
         net = self.net
         if net is None or not net.graph.plan.nodes:
             return Survey(self.problems, {}, None, [], None)
-        sides: dict[str, Dataset] = {}
+        splits: dict[str, Dataset] = {}
         problems, seen, runnable = lint_wiring(net), None, None
         try:
             if net.encoding.targets:
                 problems = summarise(net).problems
-                sides = domain.labelled_sides(net)
-                seen = domain.known_inputs(net, net.split()) if sides else None
+                splits = domain.labelled_splits(net)
+                seen = domain.known_inputs(net, net.split()) if splits else None
             validate_checks(net)
         except NetspecError as error:
             problems = [*error.problems, *problems]
         with suppress(NetspecError):
             net.require_weights()
             runnable = net.revalued(net.given, net.fitted_encoding)
-        return Survey(problems, sides, seen, controls(net, seen), runnable)
+        return Survey(problems, splits, seen, controls(net, seen), runnable)
 
     def columns(self) -> list[str] | None:
         """The names of the data's columns, if it can be read."""

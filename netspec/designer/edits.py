@@ -78,7 +78,9 @@ def weight(design: Design, source: str, target: str, key: Setting, value: Value)
 def is_unit(design: Design, source: str, target: str) -> bool:
     """Whether an edge is fixed at 1 only because nothing is said about its weight."""
     net, edge = design.net, (source, target)
-    return net is not None and edge in net.weights and bool(net.graph.slots.unit[net.weights.slot(edge)])
+    return (
+        net is not None and edge in net.weights and bool(net.graph.declarations.unit[net.weights.param(edge)])
+    )
 
 
 def _tabled(design: Design, target: str) -> Document:

@@ -12,12 +12,12 @@ from typing import Any
 
 import networkx as nx
 
-from netspec import picture
 from netspec.analysis.outcomes import outcome_of
 from netspec.designer.design import Design
 from netspec.designer.documents import part, written_bias, written_edge
+from netspec.model import picture
 from netspec.network import Network
-from netspec.predictor import Answer
+from netspec.network.predictor import Answer
 from netspec.spec.names import member
 from netspec.spec.text import Document
 from netspec.spec.values import is_number

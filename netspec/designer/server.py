@@ -19,9 +19,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from netspec.designer.desk import REQUESTS, Desk, problems_json
-from netspec.designer.home import Home
-from netspec.designer.shelf import Forgotten
+from netspec.designer.api import REQUESTS, Api, problems_json
+from netspec.designer.cache import Forgotten
+from netspec.designer.workspace import Workspace
 from netspec.errors import NetspecError, Place, Problem
 from netspec.formats.page import theme_variables
 from netspec.spec.source import Changes
@@ -68,11 +68,11 @@ def guarded(app: ASGIApp, token: str, port: int) -> ASGIApp:
     return guard
 
 
-def application(desk: Desk) -> Starlette:
+def application(api: Api) -> Starlette:
     folder = files("netspec.designer") / "static"
     assets = {file.name: file.read_bytes() for file in folder.iterdir() if Path(file.name).suffix in _TYPES}
     assets["themes.css"] = _themes().encode()
-    handlers = {name: validate_call(getattr(desk, name)) for name in REQUESTS}
+    handlers = {name: validate_call(getattr(api, name)) for name in REQUESTS}
 
     async def asset(request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
@@ -124,10 +124,10 @@ def _themes() -> str:
 @contextmanager
 def serving(path: Path, *, variant: str | None = None, set: Changes = (), port: int = 0) -> Iterator[str]:
     """Serve the designer for a spec while the block runs. Yields its address; port 0 is any free one."""
-    home = Home(Path(path), set)
+    workspace = Workspace(Path(path), set)
     if variant is not None or set:
-        home.source(home.read()[0]).with_overlays(variant, set)
-    desk, token = Desk(home, variant), secrets.token_urlsafe(24)
+        workspace.source(workspace.read()[0]).with_overlays(variant, set)
+    api, token = Api(workspace, variant), secrets.token_urlsafe(24)
     try:
         # Only a socket that is known to be TCP has its small answers sent without delay.
         listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
@@ -141,7 +141,7 @@ def serving(path: Path, *, variant: str | None = None, set: Changes = (), port: 
     with listener:
         listener.listen()
         port = listener.getsockname()[1]
-        app = guarded(application(desk), token, port)
+        app = guarded(application(api), token, port)
         config = uvicorn.Config(
             app,
             log_level="error",
@@ -156,6 +156,6 @@ def serving(path: Path, *, variant: str | None = None, set: Changes = (), port: 
         try:
             yield f"http://{HOST}:{port}/{token}/"
         finally:
-            desk.stop()
+            api.stop()
             server.should_exit = True
             thread.join(5)

@@ -9,12 +9,12 @@ from netspec.designer.design import Design
 from netspec.designer.documents import refusal
 from netspec.designer.writing import written
 from netspec.errors import NetspecError, Problem
-from netspec.fit import Fit
+from netspec.model.to_spec import to_spec
 from netspec.network import Network
-from netspec.settle import settle
+from netspec.optim.stages import Progress
 from netspec.spec.learned import before_editing
 from netspec.spec.text import Document
-from netspec.training.stages import Progress
+from netspec.training.fit import Fit
 from renderer.text import count, number
 
 _MOST_POINTS, _MOST_CURVES = 200, 12
@@ -63,7 +63,7 @@ class Training:
             # Its document has neither this one's wiring nor its variants, sweep and stages.
             message = "with keep, the result is a larger network than this one"
             raise refusal(message, "save the result as a trained spec")
-        source, stored = settle(net)
+        source, stored = to_spec(net)
         if stored is not None:
             raise refusal("these weights need a table of their own", "save the result as a trained spec")
         # The text goes on being edited, so it gets no record of metrics that would soon be untrue.

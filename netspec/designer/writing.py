@@ -20,12 +20,12 @@ def written(design: Design, document: Document) -> str:
         layer = _layer(part(own, "variants", variant), design.plain.document, design.document, document)
         own["variants"] = {**part(own, "variants"), variant: _without_harmful_removals(layer, document)}
     elif "extends" in own:
-        base = from_document({"extends": own["extends"]}, design.home.folder, (design.home.path,))
+        base = from_document({"extends": own["extends"]}, design.workspace.folder, (design.workspace.path,))
         own = _without_harmful_removals(_layer(own, base.document, design.document, document), document)
     else:
         return rewrite(design.text, document)
     text = rewrite(design.text, own)
-    reached = design.home.source(text).with_overlays(variant, ()).document
+    reached = design.workspace.source(text).with_overlays(variant, ()).document
     got, wanted = (_meaning({**side, "variants": {}, "trained": {}}, "fixed") for side in (reached, document))
     if got != wanted:
         where = "the spec that this one extends" if variant is None else "the spec under this variant"
@@ -42,8 +42,8 @@ def _layer(layer: Document, base: Document, old: Document, new: Document) -> Doc
             continue
         merges = isinstance(value, dict) or (isinstance(base.get(name), dict) and _is_value(value))
         if merges and name in base and not _is_names(layer.get(name)):
-            sides = (layer.get(name, {}), base[name], old.get(name, {}), value)
-            value = _layer(*(_opened(name, side) for side in sides))
+            splits = (layer.get(name, {}), base[name], old.get(name, {}), value)
+            value = _layer(*(_opened(name, side) for side in splits))
             if name != "from" and list(value) == ["value"] and _is_value(value["value"]):
                 value = value["value"]
         result[name] = value

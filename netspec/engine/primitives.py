@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from netspec.engine.frames import DENSE, Numbers, Pass, Rows, Taps, Tile, Wiring
-from netspec.ops.catalogue import Catalogue, Real
+from netspec.engine.buffers import DENSE, FlatPlan, Numbers, OutputBuffer, Pass, Rows, Tile
+from netspec.ops.registry import Real, Registry
 
 
 def each(first: int, last: int) -> Any:
@@ -41,14 +41,14 @@ def copy_to(target: Real, at: int, source: Real, count: int) -> None:
     target[at : at + count] = source
 
 
-class Choice:
-    """One method of a catalogue's ops, called with an op's code first. It gives `results` numbers."""
+class Dispatch:
+    """One method of a registry's ops, called with an op's code first. It gives `results` numbers."""
 
-    def __init__(self, catalogue: Catalogue[Any], method: str, results: int = 1) -> None:
-        self.catalogue, self.method, self.results = catalogue, method, results
+    def __init__(self, registry: Registry[Any], method: str, results: int = 1) -> None:
+        self.registry, self.method, self.results = registry, method, results
 
     def __call__(self, code: int, *arguments: Real) -> Real:
-        function: Callable[..., Real] = getattr(self.catalogue.ops[code], self.method)
+        function: Callable[..., Real] = getattr(self.registry.ops[code], self.method)
         return function(*arguments)
 
 
@@ -60,11 +60,11 @@ def load(data: Rows, tile: Tile, outputs: int, start: int, stop: int) -> Tile:
     return tile
 
 
-def store(taps: Taps, tile: Tile, start: int, stop: int) -> None:
-    taps.out[:, start:stop] = tile.y[taps.node]
+def store(output: OutputBuffer, tile: Tile, start: int, stop: int) -> None:
+    output.out[:, start:stop] = tile.y[output.node]
 
 
-def weighted_sum(net: Wiring, block: int, w: Numbers, y: Real, z: Real) -> None:
+def weighted_sum(net: FlatPlan, block: int, w: Numbers, y: Real, z: Real) -> None:
     """z = bias + Σ weight · source, for the nodes of a block."""
     first, last = net.first[block : block + 2].tolist()
     starts = net.start[first : last + 1]
@@ -78,21 +78,21 @@ def weighted_sum(net: Wiring, block: int, w: Numbers, y: Real, z: Real) -> None:
         _add_runs(out, w.edge[edges] * y[net.source[edges]], starts)
 
 
-def gather_gradient(net: Wiring, n: Any, g: Numbers, tile: Tile) -> Real:
-    """Add to the gradient of the sparse edges that leave n. Gives the slopes at their other ends."""
+def gather_gradient(net: FlatPlan, n: Any, g: Numbers, tile: Tile) -> Real:
+    """Add to the gradient of the sparse edges that leave n. Gives the derivatives at their other ends."""
     leaving = slice(net.out_start[n.start], net.out_start[n.stop])
     if leaving.start == leaving.stop:
         return None
-    edges, slopes = net.out_edge[leaving], tile.d[net.out_target[leaving]]
-    g.edge[edges, 0] += np.vecdot(slopes, tile.y[net.source[edges]])
-    return slopes
+    edges, derivatives = net.out_edge[leaving], tile.d[net.out_target[leaving]]
+    g.edge[edges, 0] += np.vecdot(derivatives, tile.y[net.source[edges]])
+    return derivatives
 
 
-def gather_slopes(net: Wiring, n: Any, w: Numbers, g: Numbers, tile: Tile) -> Real:
-    """The transpose of `weighted_sum`, over the sparse edges that leave n: the slope of the loss by y[n]."""
-    if (slopes := gather_gradient(net, n, g, tile)) is not None:
+def gather_deltas(net: FlatPlan, n: Any, w: Numbers, g: Numbers, tile: Tile) -> Real:
+    """The transpose of `weighted_sum`, over the sparse edges that leave n: the derivative of the loss by y[n]."""
+    if (derivatives := gather_gradient(net, n, g, tile)) is not None:
         starts = net.out_start[n.start : n.stop + 1]
-        _add_runs(tile.d[n], w.edge[net.out_edge[starts[0] : starts[-1]]] * slopes, starts)
+        _add_runs(tile.d[n], w.edge[net.out_edge[starts[0] : starts[-1]]] * derivatives, starts)
     return tile.d[n]
 
 
@@ -104,7 +104,7 @@ def finish_gradient(job: Pass) -> None:
     """After the last tile. numpy's sums are complete as they are."""
 
 
-def scatter_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+def scatter_deltas(net: FlatPlan, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
     """The transpose of `weighted_sum`, over the edges that enter a dense block."""
     first, last = net.first[block : block + 2].tolist()
     matrix, sources = _matrix(net, first, last, w)
@@ -114,7 +114,7 @@ def scatter_slopes(net: Wiring, block: int, w: Numbers, g: Numbers, tile: Tile) 
         tile.d[sources] += matrix.T @ tile.d[first:last]
 
 
-def _matrix(net: Wiring, first: int, last: int, w: Numbers) -> tuple[Real, slice]:
+def _matrix(net: FlatPlan, first: int, last: int, w: Numbers) -> tuple[Real, slice]:
     matrix = w.edge[net.start[first] : net.start[last]].reshape(last - first, -1)
     source = net.source[net.start[first]]
     return matrix, slice(source, source + matrix.shape[1])

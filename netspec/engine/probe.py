@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from netspec.engine import frames
-from netspec.engine.choice import EngineName
-from netspec.engine.frames import Scored
-from netspec.engine.machine import CompileError, Machine, Shards
+from netspec.engine import buffers
+from netspec.engine.buffers import Scored
+from netspec.engine.executor import CompileError, Executor, Shards
+from netspec.engine.selection import EngineName
 from netspec.graph.plan import Block, Plan
 
 _NEXT_BEST: dict[EngineName, EngineName] = {"unrolled": "compiled", "compiled": "numpy"}
@@ -35,10 +35,12 @@ def _failure(engine: EngineName, trains_in_tiles: bool) -> str | None:
     """It compiles the kernels that the real job is likely to need, so little of the time is wasted."""
     plan = Plan(1, (Block(1, 2, 1, "sum", "linear"),), np.array([0]), np.array([1]), np.array([-1, -1]))
     try:
-        Machine(plan, Scored(), engine, float, 1).run(np.zeros((1, _ROWS)), np.array([1]))
+        Executor(plan, Scored(), engine, float, 1).run(np.zeros((1, _ROWS)), np.array([1]))
         if trains_in_tiles or engine == "unrolled":
-            machine = Machine(plan, Scored((1,), ("squared",)), engine, float, 1)
-            Shards(machine, frames.rows_of(np.zeros((3, _ROWS))), _ROWS, backward=True).unroll(gradient=True)
+            executor = Executor(plan, Scored((1,), ("squared",)), engine, float, 1)
+            Shards(executor, buffers.rows_of(np.zeros((3, _ROWS))), _ROWS, backward=True).unroll(
+                gradient=True
+            )
     except CompileError as error:
         return error.problems[0].message
     return None

@@ -1,7 +1,7 @@
 """The objective and the only step loop. Like the sweep, they run plain or compiled.
 
-They work on the whole vector of slots. A slot that must not move has both bounds at its value; a tied
-slot follows its leader.
+They work on the whole vector of parameters. A parameter that must not move has both bounds at its value; a tied
+parameter follows its leader.
 """
 
 from collections.abc import Callable
@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.arrays import Floats, Ints
-from netspec.engine.frames import Lanes, Numbers, Pass
-from netspec.engine.primitives import Choice, add_to, copy_to, each, largest, total
-from netspec.ops.catalogue import Real
+from netspec.engine.buffers import Lanes, Numbers, Pass
+from netspec.engine.primitives import Dispatch, add_to, copy_to, each, largest, total
+from netspec.ops.registry import Real
 from netspec.ops.updates import UPDATES
 
-update = Choice(UPDATES, "move", results=3)
+update = Dispatch(UPDATES, "move", results=3)
 
 
-class Goal(NamedTuple):
+class ObjectiveState(NamedTuple):
     """J = Σ row losses / weight + ½ Σ strength · (w - toward)², within bounds."""
 
     w: Numbers
@@ -36,7 +36,7 @@ class Goal(NamedTuple):
     sign: Floats
 
 
-class Trail(NamedTuple):
+class EpochLog(NamedTuple):
     """The state at the start of each epoch of a chunk, for the stop rules to read."""
 
     objective: Floats  # [epochs]
@@ -46,30 +46,32 @@ class Trail(NamedTuple):
 
 
 class Descent(NamedTuple):
-    goal: Goal
-    trail: Trail
+    objective_state: ObjectiveState
+    log: EpochLog
     whole: Pass  # all rows
     part: Pass  # minibatches, which visit `part.data.order`: one run of all the rows for each epoch
     batch: int
     rule: int
     momentum: float
     rate: float
-    paced: int
-    paces: Floats  # if `paced`: what the rate is multiplied by, in each update of a call
+    has_rate_scale: int
+    rate_scales: Floats  # if `has_rate_scale`: what the rate is multiplied by, in each update of a call
     memory: Lanes
     more_memory: Lanes
 
 
-def add_penalty(goal: Goal, loss: float, rows: int) -> float:
+def add_penalty(objective_state: ObjectiveState, loss: float, rows: int) -> float:
     """Turn the summed loss of `rows` rows into (an estimate of) J, and its gradient into ∇J."""
-    w, g = goal.w, goal.g
-    for k in each(0, goal.ties):
-        add_to(g.slots, goal.leader[k], goal.sign[k] * g.slots[goal.follower[k]])
-    share, penalty = goal.per_weight / rows, 0.0
+    w, g = objective_state.w, objective_state.g
+    for k in each(0, objective_state.ties):
+        add_to(
+            g.flat, objective_state.leader[k], objective_state.sign[k] * g.flat[objective_state.follower[k]]
+        )
+    share, penalty = objective_state.per_weight / rows, 0.0
     for i in each(0, w.vectors):
-        away = w.lanes[i] - goal.toward[i]
-        penalty += total(goal.strength[i] * away * away)
-        g.lanes[i] = g.lanes[i] * share + goal.strength[i] * away
+        away = w.lanes[i] - objective_state.toward[i]
+        penalty += total(objective_state.strength[i] * away * away)
+        g.lanes[i] = g.lanes[i] * share + objective_state.strength[i] * away
     return loss * share + 0.5 * penalty
 
 
@@ -83,22 +85,38 @@ def clipped(w: Real, lower: Real, upper: Real) -> Real:
     return np.where(raised > upper, upper, raised)
 
 
-def steepest(goal: Goal) -> float:
+def steepest(objective_state: ObjectiveState) -> float:
     most = 0.0
-    for i in each(0, goal.w.vectors):
-        most = max(most, largest(projected(goal.w.lanes[i], goal.g.lanes[i], goal.lower[i], goal.upper[i])))
-    return most * goal.weight
+    for i in each(0, objective_state.w.vectors):
+        most = max(
+            most,
+            largest(
+                projected(
+                    objective_state.w.lanes[i],
+                    objective_state.g.lanes[i],
+                    objective_state.lower[i],
+                    objective_state.upper[i],
+                )
+            ),
+        )
+    return most * objective_state.weight
 
 
 def move(job: Descent, rate: float) -> None:
-    goal, w = job.goal, job.goal.w
+    objective_state, w = job.objective_state, job.objective_state.w
     for i in each(0, w.vectors):
         moved, job.memory[i], job.more_memory[i] = update(
-            job.rule, w.lanes[i], goal.g.lanes[i], job.memory[i], job.more_memory[i], rate, job.momentum
+            job.rule,
+            w.lanes[i],
+            objective_state.g.lanes[i],
+            job.memory[i],
+            job.more_memory[i],
+            rate,
+            job.momentum,
         )
-        w.lanes[i] = clipped(moved, goal.lower[i], goal.upper[i])
-    for k in each(0, goal.ties):
-        w.slots[goal.follower[k]] = goal.sign[k] * w.slots[goal.leader[k]]
+        w.lanes[i] = clipped(moved, objective_state.lower[i], objective_state.upper[i])
+    for k in each(0, objective_state.ties):
+        w.flat[objective_state.follower[k]] = objective_state.sign[k] * w.flat[objective_state.leader[k]]
 
 
 Score = Callable[[Pass, int, int, bool, bool], float]
@@ -106,16 +124,20 @@ Score = Callable[[Pass, int, int, bool, bool], float]
 
 def open_epoch(job: Descent, epoch: int, score_rows: Score) -> None:
     """Score all the rows, and note the state in the trail."""
-    goal, trail = job.goal, job.trail
-    loss = score_rows(job.whole, 0, goal.rows, True, job.batch >= goal.rows or trail.watch_gradient != 0)
-    trail.objective[epoch] = add_penalty(goal, loss, goal.rows)
-    trail.steepest[epoch] = steepest(goal) if trail.watch_gradient else 0.0
-    copy_to(trail.weights, epoch * goal.w.vectors, goal.w.lanes, goal.w.vectors)
+    objective_state, log = job.objective_state, job.log
+    loss = score_rows(
+        job.whole, 0, objective_state.rows, True, job.batch >= objective_state.rows or log.watch_gradient != 0
+    )
+    log.objective[epoch] = add_penalty(objective_state, loss, objective_state.rows)
+    log.steepest[epoch] = steepest(objective_state) if log.watch_gradient else 0.0
+    copy_to(
+        log.weights, epoch * objective_state.w.vectors, objective_state.w.lanes, objective_state.w.vectors
+    )
 
 
 def run_steps(job: Descent, first: int, last: int, score_rows: Score) -> None:
     """Make updates first..last-1 of a chunk. `score_rows` is passed in so that threads can share the rows."""
-    rows = job.goal.rows
+    rows = job.objective_state.rows
     epoch, batch = divmod(first, -(-rows // job.batch))
     at = batch * job.batch
     for step in range(last - first):
@@ -124,6 +146,6 @@ def run_steps(job: Descent, first: int, last: int, score_rows: Score) -> None:
         end = min(at + job.batch, rows)
         if job.batch < rows:
             score_rows(job.part, epoch * rows + at, epoch * rows + end, False, True)
-            add_penalty(job.goal, 0.0, end - at)
-        move(job, job.rate * job.paces[step] if job.paced else job.rate)
+            add_penalty(job.objective_state, 0.0, end - at)
+        move(job, job.rate * job.rate_scales[step] if job.has_rate_scale else job.rate)
         epoch, at = (epoch + 1, 0) if end == rows else (epoch, end)

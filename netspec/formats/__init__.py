@@ -12,9 +12,9 @@ from netspec.errors import NetspecError, Place, Problem, SpecError, quoted
 from netspec.files import write_bytes
 
 if TYPE_CHECKING:
-    from netspec.fit import Fit
     from netspec.network import Network, StrPath
     from netspec.spec.source import Changes
+    from netspec.training.fit import Fit
 
 _TABLES = (".csv", ".tsv", ".parquet")
 LEARN_FROM_IT = "to learn from its rows, start a spec: netspec new --data FILE --target COLUMN"
@@ -80,8 +80,8 @@ def convert(
 
     Formulas take the options `symbols`, `derivatives` and `digits`. Only `force` replaces a file.
     """
-    from netspec.fit import Fit
-    from netspec.saving import refuse_input
+    from netspec.model.saving import refuse_input
+    from netspec.training.fit import Fit
 
     path, suffix = Path(target), Path(target).suffix.lower()
     write = None if suffix == ".toml" else _function(WRITERS, path, "write")
@@ -122,8 +122,8 @@ def _write(path: Path, content: Any) -> None:
 
 
 def _read(path: Path, variant: str | None, changes: "Changes") -> tuple["Network", list[str]]:
-    from netspec import loading
     from netspec.formats.draft import in_file
+    from netspec.network import loading
 
     if is_spec(path):
         return loading.load(path, variant=variant, set=changes), []

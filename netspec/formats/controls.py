@@ -7,7 +7,7 @@ import numpy as np
 
 from netspec.analysis import domain
 from netspec.arrays import Floats
-from netspec.model import Model
+from netspec.model.model import Model
 
 
 class Control(NamedTuple):

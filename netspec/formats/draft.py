@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from netspec import loading
 from netspec.data.tables.decoding import decode
 from netspec.errors import Place, Problem, SpecError, quoted
 from netspec.graph.edgelist import EdgeList
-from netspec.network import Network
-from netspec.settle import IN_MEMORY, MOST_INLINE
+from netspec.model.to_spec import IN_MEMORY, MOST_INLINE
+from netspec.network import Network, loading
 from netspec.spec.names import ALL_INPUTS, looks_like_member
 from netspec.spec.source import Changes, Layer, Source, plain
 from netspec.spec.text import Document

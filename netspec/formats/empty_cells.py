@@ -5,7 +5,7 @@ from typing import NamedTuple
 from netspec.data.encoding import Field
 from netspec.data.tables import fold
 from netspec.data.tables.notation import readings
-from netspec.model import Model
+from netspec.model.model import Model
 
 
 class MissingCodes(NamedTuple):

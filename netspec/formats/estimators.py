@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 from netspec import formats
 from netspec.data.tables import fold, read_table
 from netspec.data.tables.frames import is_categorical
-from netspec.data.tables.kinds import kind_of
 from netspec.data.tables.spelling import MARKERS, spelled
 from netspec.data.targets import Target
 from netspec.errors import listed, quoted
 from netspec.formats.draft import free_name
 from netspec.formats.scikit import named_inputs
-from netspec.loading import from_dict
+from netspec.model.metrics import cutoff
 from netspec.network import Network
-from netspec.predictor import Columns
+from netspec.network.loading import from_dict
+from netspec.network.predictor import Columns
+from netspec.scaffold.kinds import kind_of
 from netspec.spec.columns import with_own_category
 from netspec.spec.text import Document
-from netspec.training.metrics import cutoff
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -118,7 +118,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             names = [target.name for target in net.encoding.targets]
             raise ValueError(f"y has {len(targets)} columns, but the spec's outputs are {listed(names)}")
         rows = rows | {target.column: y for target, y in zip(net.encoding.targets, targets, strict=True)}
-        data: Document = dict.fromkeys(net.spec.data.model_fields_set & {"row_weight", "split_by", "group", "time"}, False)
+        data: Document = dict.fromkeys(
+            net.spec.data.model_fields_set & {"row_weight", "split_by", "group", "time"}, False
+        )
         if sample_weight is not None:
             data["row_weight"] = free_name("sample weight", rows)
             rows[data["row_weight"]] = _check_sample_weight(

@@ -10,6 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from netspec.arrays import Ints
+from netspec.codegen.program import PRIMITIVES, from_scale, members, runnable, to_scale, tracing
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import meaning
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
@@ -17,12 +18,11 @@ from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, listed
 from netspec.formats.empty_cells import missing_codes
 from netspec.graph.plan import Block
-from netspec.model import Model
+from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.softmax import masked
 from netspec.ops.tracing import trace
-from netspec.program import PRIMITIVES, from_scale, members, runnable, to_scale, tracing
 from netspec.version import __version__
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from netspec import picture
 from netspec.analysis import domain
 from netspec.formats.controls import controls
 from netspec.formats.source_code import to_javascript
-from netspec.model import Model
-from netspec.training.metrics import cutoff
+from netspec.model import picture
+from netspec.model.metrics import cutoff
+from netspec.model.model import Model
 from renderer.text import printable
 from renderer.themes import THEMES, Theme
 

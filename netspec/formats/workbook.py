@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import xlsxwriter
 
-from netspec import infix
+from netspec.codegen import infix
+from netspec.codegen.program import NUMERIC, Number, Program, Term, members, runnable
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import readings
 from netspec.data.tables.spelling import MARKERS
@@ -19,8 +20,7 @@ from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats import cell_formulas
 from netspec.formats.controls import typical
 from netspec.formats.empty_cells import missing_codes
-from netspec.model import Model
-from netspec.program import NUMERIC, Number, Program, Term, members, runnable
+from netspec.model.model import Model
 
 _MOST_ROWS = 1_048_576
 _HUGE = "1E+300"
@@ -77,7 +77,7 @@ class _Workbook:
             raise NetspecError(Problem(message, "export it as .onnx"))
         self.book = xlsxwriter.Workbook(self.content, {"in_memory": True})
         self.sheets = {name: self.book.add_worksheet(name) for name in _HEADINGS}
-        self.rows, self.ties = Counter[str](), list(model.graph.slots.ties)
+        self.rows, self.ties = Counter[str](), list(model.graph.declarations.ties)
         self.names = infix.Identifiers(_LIKE_A_CELL.match)
         self.node_names = [self.names.new(name) for name in model.graph.names]
         self.node_rows: dict[int, int] = {}
@@ -224,7 +224,7 @@ class _Workbook:
         graph, row = self.model.graph, self._next_row("Numbers")
         if number.kind in ("center", "spread"):
             label = f"{number.kind} of {quoted(graph.names[number.at])}"
-        elif (tie := graph.slots.tie[number.at]) >= 0:
+        elif (tie := graph.declarations.tie[number.at]) >= 0:
             label = f"tie {quoted(self.ties[tie])}"
         else:
             label = graph.describe(number.at).removeprefix("the ")

@@ -8,37 +8,37 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import Key, Problem, quoted
+from netspec.graph.declarations import Declarations
 from netspec.graph.edgelist import Attributes
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
-from netspec.graph.roster import Entry, Roster
-from netspec.graph.slots import Slots
+from netspec.graph.symbols import Entry, SymbolTable
 from netspec.spec.columns import Input
-from netspec.spec.model import Node
+from netspec.spec.schema import Node
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class NamedPlan:
     """The plan with its names. Nodes are numbered as in the plan."""
 
     plan: Plan
-    roster: Roster
+    symbols: SymbolTable
     number: Ints
-    """The plan's number for each of the roster's nodes; -1 if it was removed."""
+    """The plan's number for each of the symbol table's nodes; -1 if it was removed."""
 
     @cached_property
     def declared_order(self) -> Ints:
         return self.number[self.number >= 0]
 
     @cached_property
-    def _in_roster(self) -> list[int]:
+    def _declared_at(self) -> list[int]:
         back = np.empty(self.plan.nodes, int)
         back[self.declared_order] = np.flatnonzero(self.number >= 0)
         return list(back.tolist())
 
     @cached_property
     def names(self) -> list[str]:
-        return [self.roster.names[at] for at in self._in_roster]
+        return [self.symbols.names[at] for at in self._declared_at]
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -46,48 +46,48 @@ class Layout:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        return {entry.name: entry for entry in self.roster.entries}
+        return {entry.name: entry for entry in self.symbols.entries}
 
     @cached_property
     def _entry_of(self) -> list[Entry]:
-        return [entry for entry in self.roster.entries for _ in entry.nodes]
+        return [entry for entry in self.symbols.entries for _ in entry.nodes]
 
     def entry(self, node: int) -> Entry:
         """The input, node or group that a node comes from."""
-        return self._entry_of[self._in_roster[node]]
+        return self._entry_of[self._declared_at[node]]
 
     def label(self, node: int) -> str | None:
         """What a member is called within its group."""
         entry = self.entry(node)
-        return entry.labels[self._in_roster[node] - entry.nodes.start] if entry.labels else None
+        return entry.labels[self._declared_at[node] - entry.nodes.start] if entry.labels else None
 
     def settings(self, node: int) -> Input | Node:
-        return self.roster.settings[self._in_roster[node]]
+        return self.symbols.settings[self._declared_at[node]]
 
     def key(self, node: int) -> Key:
         """Where a node is declared."""
-        name, spec = self.entry(node).name, self.roster.spec
+        name, spec = self.entry(node).name, self.symbols.spec
         return (
             ("inputs", name) if name in spec.inputs else ("nodes", name) if name in spec.nodes else ("edges",)
         )
 
     def nodes(self, name: str) -> Ints:
         """The nodes that a name stands for, in declared order; none if it is unknown."""
-        span = self.roster.spans.get(name, range(0))
+        span = self.symbols.spans.get(name, range(0))
         nodes = self.number[span.start : span.stop]
         return nodes[nodes >= 0]
 
-    def describe(self, slot: int) -> str:
-        plan, node = self.plan, quoted(self.names[self.plan.owner[slot]])
-        if slot < plan.edges:
-            return f"the weight from {quoted(self.names[plan.source[slot]])} to {node}"
-        if slot >= plan.width_at:
+    def describe(self, param: int) -> str:
+        plan, node = self.plan, quoted(self.names[self.plan.owner[param]])
+        if param < plan.edges:
+            return f"the weight from {quoted(self.names[plan.source[param]])} to {node}"
+        if param >= plan.width_at:
             return f"the width of {node}"
-        return f"the {'threshold' if self.has_threshold(slot - plan.bias_at) else 'bias'} of {node}"
+        return f"the {'threshold' if self.has_threshold(param - plan.bias_at) else 'bias'} of {node}"
 
     def has_threshold(self, node: int) -> bool:
         """Whether the user writes this node's bias as a threshold."""
-        settings = self.roster.overlays.get(self.names[node])
+        settings = self.symbols.overlays.get(self.names[node])
         if settings is None or not settings.model_fields_set & {"bias", "threshold"}:
             return getattr(self.settings(node), "threshold", None) is not None
         return settings.threshold is not None
@@ -123,13 +123,13 @@ class Layout:
 
 
 @dataclass(frozen=True, eq=False)
-class Graph(Layout):
-    slots: Slots
+class Graph(NamedPlan):
+    declarations: Declarations
     parameters: Parameters
     given: Floats
-    """[size]: the hand or trained value of each slot, else NaN."""
+    """[size]: the hand or trained value of each parameter, else NaN."""
     hand: Floats
-    """[size]: the value that a person gave each slot, also if training has moved it since; else NaN."""
+    """[size]: the value that a person gave each parameter, also if training has moved it since; else NaN."""
     from_file: Bools
     """[edges]: whether the edge list has this edge."""
     listed: Attributes
@@ -137,19 +137,21 @@ class Graph(Layout):
 
     def complete(self, given: Floats) -> Floats:
         """The values to run with: given ones, else defaults. An unset weight is NaN."""
-        default = np.clip(self.slots.default, self.parameters.lower, self.parameters.upper)
+        default = np.clip(self.declarations.default, self.parameters.lower, self.parameters.upper)
         default[self.parameters.follower] = self.parameters.sign * default[self.parameters.leader]
         return np.where(np.isnan(given), default, given)
 
-    def slot_problems(self, slots: Ints, fault: str, hint: str) -> Iterator[Problem]:
-        """One problem for each declaration among the slots."""
-        _, first, counts = np.unique(self.slots.said_by[slots], return_index=True, return_counts=True)
-        for slot, count in zip(slots[first].tolist(), counts.tolist(), strict=True):
+    def param_problems(self, params: Ints, fault: str, hint: str) -> Iterator[Problem]:
+        """One problem for each declaration among the parameters."""
+        _, first, counts = np.unique(self.declarations.said_by[params], return_index=True, return_counts=True)
+        for param, count in zip(params[first].tolist(), counts.tolist(), strict=True):
             more = f" (and {count - 1:,} more like it)" if count > 1 else ""
-            yield Problem(f"{self.describe(slot)} {fault}{more}", hint, slot_key(self, self.slots, slot))
+            yield Problem(
+                f"{self.describe(param)} {fault}{more}", hint, param_key(self, self.declarations, param)
+            )
 
 
-def slot_key(layout: Layout, slots: Slots, slot: int) -> Key:
-    if slots.said_by[slot] >= 0:
-        return slots.declared[int(slots.said_by[slot])].key
-    return ("edges",) if slot < layout.plan.edges else layout.key(int(layout.plan.owner[slot]))
+def param_key(named: NamedPlan, declarations: Declarations, param: int) -> Key:
+    if declarations.said_by[param] >= 0:
+        return declarations.declared[int(declarations.said_by[param])].key
+    return ("edges",) if param < named.plan.edges else named.key(int(named.plan.owner[param]))

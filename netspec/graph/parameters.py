@@ -1,4 +1,4 @@
-"""The map from the free vector θ to a network's slots."""
+"""The map from the free vector θ to a network's parameters."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,18 +7,18 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import MOST_REPORTED, quoted
+from netspec.graph.declarations import Declarations
 from netspec.graph.plan import Plan
-from netspec.graph.slots import Slots
 
 Complain = Callable[[int, str, str], None]
-"""Notes a problem with a slot: its number, what is wrong with it, and the fix."""
+"""Notes a problem with a parameter: its number, what is wrong with it, and the fix."""
 
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
     """θ is `weights[free]`. Each follower is `sign` times its leader, which speaks for the whole tie.
 
-    The other arrays have an entry for each slot.
+    The other arrays have an entry for each parameter.
     """
 
     free: Ints
@@ -34,33 +34,33 @@ class Parameters:
     decay_factor: Floats
 
     def place(self, theta: Floats, base: Floats) -> Floats:
-        """The slots, with θ in the free ones and `base` in the rest."""
+        """The parameters, with θ in the free ones and `base` in the rest."""
         weights = base.copy()
         weights[self.free] = np.clip(theta.astype(float), self.lower[self.free], self.upper[self.free])
         weights[self.follower] = self.sign * weights[self.leader]
         return weights
 
     def only(self, chosen: Bools) -> "Parameters":
-        """Free only the chosen slots. A tie stays free if any of its uses is chosen."""
+        """Free only the chosen parameters. A tie stays free if any of its uses is chosen."""
         chosen = chosen.copy()
         chosen[self.leader[chosen[self.follower]]] = True
         return replace(self, free=self.free[chosen[self.free]])
 
     def moves(self) -> Bools:
-        """[size]: the slots that training changes."""
+        """[size]: the parameters that training changes."""
         moves = np.zeros(len(self.lower), bool)
         moves[self.free] = True
         moves[self.follower] = moves[self.leader]
         return moves
 
     def tied(self) -> Bools:
-        """[size]: the slots that share their value with others."""
+        """[size]: the parameters that share their value with others."""
         tied = np.zeros(len(self.lower), bool)
         tied[self.follower] = tied[self.leader] = True
         return tied
 
     def penalty(self, decay: float, decay_biases: bool) -> tuple[Floats, Floats]:
-        """The strength and the centre of each slot's ½·strength·(w - centre)²."""
+        """The strength and the centre of each parameter's ½·strength·(w - centre)²."""
         pulled = ~np.isnan(self.pull)
         decayed = decay * self.decay_factor * (self.is_weight | (self.is_bias & decay_biases))
         strength = np.zeros(len(pulled))
@@ -69,24 +69,24 @@ class Parameters:
 
 
 def resolve(
-    plan: Plan, slots: Slots, stored: Floats | None, hand: Floats, complain: Complain
+    plan: Plan, declarations: Declarations, stored: Floats | None, hand: Floats, complain: Complain
 ) -> tuple[Parameters, Floats, Floats]:
-    """The parameters, and each slot's given and `hand` value or NaN. `stored` values serve where the spec has none."""
-    lower, upper = slots.bounds()
+    """The constraints, and the given and `hand` values or NaN. `stored` values serve where the spec has none."""
+    lower, upper = declarations.bounds()
     if stored is not None:
-        slots.unit &= np.isnan(stored)  # a stored weight says as much as a written one
-    given, fixed = slots.hand.copy(), slots.fixed | slots.unit | ~slots.exists
-    pull, toward = slots.pull.copy(), slots.toward.copy()
-    tied = np.flatnonzero(slots.tie >= 0)
-    _, first, tie = np.unique(slots.tie[tied], return_index=True, return_inverse=True)
+        declarations.unit &= np.isnan(stored)  # a stored weight says as much as a written one
+    given, fixed = declarations.hand.copy(), declarations.fixed | declarations.unit | ~declarations.exists
+    pull, toward = declarations.pull.copy(), declarations.toward.copy()
+    tied = np.flatnonzero(declarations.tie >= 0)
+    _, first, tie = np.unique(declarations.tie[tied], return_index=True, return_inverse=True)
     leader = tied[first][tie]
-    sign = (slots.tie_sign[tied] * slots.tie_sign[leader]).astype(float)
-    names = list(slots.ties)
+    sign = (declarations.tie_sign[tied] * declarations.tie_sign[leader]).astype(float)
+    names = list(declarations.ties)
 
     def report(wrong: Ints, fault: Callable[[int], str], hint: str) -> None:
-        _, once = np.unique(slots.said_by[wrong], return_index=True)
-        for slot in wrong[once][:MOST_REPORTED].tolist():
-            complain(slot, fault(slot), hint)
+        _, once = np.unique(declarations.said_by[wrong], return_index=True)
+        for param in wrong[once][:MOST_REPORTED].tolist():
+            complain(param, fault(param), hint)
 
     def share(array: Floats, what: str, sign: Floats) -> None:
         """Give every use of a tie the one value that some of them state."""
@@ -96,13 +96,15 @@ def resolve(
         differing = tied[stated & (sign * array[tied] != common[tie])]
         hint = "give it once, or the same everywhere"
         report(
-            differing, lambda s: f"differs in {what} from the rest of tie {quoted(names[slots.tie[s]])}", hint
+            differing,
+            lambda s: f"differs in {what} from the rest of tie {quoted(names[declarations.tie[s]])}",
+            hint,
         )
         array[tied] = sign * common[tie]
 
     share(given, "value", sign)
     if stored is not None:
-        unsaid = np.isnan(given) & slots.exists
+        unsaid = np.isnan(given) & declarations.exists
         given[unsaid] = stored[unsaid]
         share(given, "value", sign)
     share(toward, "toward", sign)
@@ -120,17 +122,19 @@ def resolve(
     )
     fixed[tied] = fixed[leader]
 
-    def outside(slot: int) -> str:
-        flip = slots.declared[slots.said_by[slot]].sign if slots.said_by[slot] >= 0 else 1
-        low, high = sorted([flip * lower[slot] + 0, flip * upper[slot] + 0])
-        return f"is {flip * given[slot] + 0:g}, outside its bounds [{low:g}, {high:g}]"
+    def outside(param: int) -> str:
+        flip = (
+            declarations.declared[declarations.said_by[param]].sign if declarations.said_by[param] >= 0 else 1
+        )
+        low, high = sorted([flip * lower[param] + 0, flip * upper[param] + 0])
+        return f"is {flip * given[param] + 0:g}, outside its bounds [{low:g}, {high:g}]"
 
     empty = lower > upper
     report(np.flatnonzero(empty), lambda _: "has bounds that no number meets", "loosen sign, min or max")
     report(
         np.flatnonzero(~empty & ((given < lower) | (given > upper))), outside, "change the value or the bound"
     )
-    unset = fixed & np.isnan(given) & np.isnan(slots.default)
+    unset = fixed & np.isnan(given) & np.isnan(declarations.default)
     report(np.flatnonzero(unset), lambda _: "is fixed, but has no value", "give it one")
 
     follows = tied != leader

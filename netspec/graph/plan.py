@@ -26,7 +26,7 @@ class Block(NamedTuple):
 class Plan:
     """Nodes are numbered in running order, inputs first. Edges are sorted by target, then source.
 
-    A network's numbers live in one vector of `size` slots: a weight for each edge, a bias for each node,
+    A network's numbers live in one vector of `size` parameters: a weight for each edge, a bias for each node,
     and then, if any combiner has one, a width for each node.
     """
 
@@ -73,7 +73,7 @@ class Plan:
 
     @cached_property
     def owner(self) -> Ints:
-        """[size]: the node that each slot belongs to."""
+        """[size]: the node that each parameter belongs to."""
         nodes = np.arange(self.nodes)
         return np.concatenate([self.target, nodes, nodes])[: self.size]
 

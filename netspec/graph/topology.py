@@ -10,35 +10,35 @@ import numpy as np
 
 from netspec.arrays import Ints
 from netspec.errors import Problem, quoted
-from netspec.graph.roster import Roster
-from netspec.graph.wires import Wires
-from netspec.spec.model import Node
+from netspec.graph.connections import Connections
+from netspec.graph.symbols import SymbolTable
+from netspec.spec.schema import Node
 
 _LONGEST_SHOWN = 12
 _MOST_CYCLES = 10
 
 
-def units(roster: Roster, wires: Wires) -> Ints:
+def units(symbols: SymbolTable, connections: Connections) -> Ints:
     """For each node, the first node of the vertex that it is sorted with."""
-    named = {name for node in roster.spec.nodes.values() if node for name in node.sources}
-    named.update(roster.overlays, wires.edge_list.names if wires.edge_list else ())
-    unit = np.arange(len(roster.names))
-    for entry in roster.entries:
+    named = {name for node in symbols.spec.nodes.values() if node for name in node.sources}
+    named.update(symbols.overlays, connections.edge_list.names if connections.edge_list else ())
+    unit = np.arange(len(symbols.names))
+    for entry in symbols.entries:
         if entry.labels and isinstance(entry.settings, Node):
-            apart = not named.isdisjoint(roster.names[entry.nodes.start : entry.nodes.stop])
-            if roster.activation(entry.settings) == "softmax" or not apart:
+            apart = not named.isdisjoint(symbols.names[entry.nodes.start : entry.nodes.stop])
+            if symbols.activation(entry.settings) == "softmax" or not apart:
                 unit[entry.nodes.start : entry.nodes.stop] = entry.nodes.start
     return unit
 
 
-def levels(roster: Roster, wires: Wires, unit: Ints, mask: Ints) -> Ints:
+def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Ints) -> Ints:
     """Each node's longest path from an input. Cycles are noted as problems."""
     import networkx as nx
 
-    nodes, inputs = len(unit), roster.inputs
+    nodes, inputs = len(unit), symbols.inputs
     masked = np.flatnonzero(mask >= 0)
-    source = np.concatenate([unit[wires.source], unit[mask[masked]]])
-    target = np.concatenate([unit[wires.target], unit[masked]])
+    source = np.concatenate([unit[connections.source], unit[mask[masked]]])
+    target = np.concatenate([unit[connections.target], unit[masked]])
     links = np.sort((source * nodes + target)[source >= inputs])
     links = links[np.diff(links, prepend=-1) > 0]
     graph = nx.DiGraph()
@@ -49,23 +49,23 @@ def levels(roster: Roster, wires: Wires, unit: Ints, mask: Ints) -> Ints:
         for depth, generation in enumerate(nx.topological_generations(graph), 1):
             level[generation] = depth
     except nx.NetworkXUnfeasible:
-        groups = {entry.nodes.start: entry.name for entry in roster.entries if entry.labels}
+        groups = {entry.nodes.start: entry.name for entry in symbols.entries if entry.labels}
         whole = np.bincount(unit, minlength=nodes) > 1
         knots = [k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)]
         for knot in sorted(knots, key=min)[:_MOST_CYCLES]:
             cycle = [step[0] for step in nx.find_cycle(graph.subgraph(knot), min(knot))]
-            _report(cycle, lambda n: groups[n] if whole[n] else roster.names[n], wires, unit)
+            _report(cycle, lambda n: groups[n] if whole[n] else symbols.names[n], connections, unit)
     return level[unit]
 
 
-def _report(cycle: list[int], name: Callable[[int], str], wires: Wires, unit: Ints) -> None:
+def _report(cycle: list[int], name: Callable[[int], str], connections: Connections, unit: Ints) -> None:
     steps = [quoted(name(vertex)) for vertex in [*cycle, cycle[0]]]
     if len(steps) > _LONGEST_SHOWN:
         steps[_LONGEST_SHOWN - 2 : -2] = ["..."]
     message, hint = f"the wiring has a cycle: {' -> '.join(steps)}", "remove one of these edges"
-    closing = np.flatnonzero((unit[wires.source] == cycle[-1]) & (unit[wires.target] == cycle[0]))
-    wires.roster.problems.append(
-        wires.problem(int(np.argmax(wires.edge == closing[0])), message, hint)
+    closing = np.flatnonzero((unit[connections.source] == cycle[-1]) & (unit[connections.target] == cycle[0]))
+    connections.symbols.problems.append(
+        connections.problem(int(np.argmax(connections.edge == closing[0])), message, hint)
         if len(closing)
         else Problem(message, hint, ("nodes", name(cycle[0]), "mask"))
     )

@@ -1,6 +1,6 @@
 """Combiners, as folds: z = bias + finish(total, width), where each edge does total = join(total, w, x).
 
-Walking a fold backwards gives exact slopes, also for a product with a zero in it.
+Walking a fold backwards gives exact derivatives, also for a product with a zero in it.
 """
 
 from collections.abc import Callable
@@ -9,14 +9,14 @@ from math import inf
 
 import numpy as np
 
-from netspec.ops.catalogue import Catalogue, Real
+from netspec.ops.registry import Real, Registry
 
 
 def unchanged(total: Real, width: Real) -> Real:
     return total
 
 
-def unchanged_slopes(total: Real, width: Real) -> tuple[Real, Real]:
+def unchanged_derivatives(total: Real, width: Real) -> tuple[Real, Real]:
     return 1.0, 0.0
 
 
@@ -25,11 +25,11 @@ class Combiner:
     name: str
     empty: float
     join: Callable[[Real, Real, Real], Real]
-    join_slopes: Callable[[Real, Real, Real], tuple[Real, Real, Real]]
-    """Slopes by total, w and x."""
+    join_derivatives: Callable[[Real, Real, Real], tuple[Real, Real, Real]]
+    """Derivatives by total, w and x."""
     finish: Callable[[Real, Real], Real] = unchanged
-    finish_slopes: Callable[[Real, Real], tuple[Real, Real]] = unchanged_slopes
-    """Slopes by total and width."""
+    finish_derivatives: Callable[[Real, Real], tuple[Real, Real]] = unchanged_derivatives
+    """Derivatives by total and width."""
     unit_weights: bool = False
     """Whether an edge that names no weight is fixed at 1."""
 
@@ -45,7 +45,7 @@ def add(total: Real, w: Real, x: Real) -> Real:
     return total + w * x
 
 
-def add_slopes(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
+def add_derivatives(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
     return 1.0, x, w
 
 
@@ -53,7 +53,7 @@ def multiply(total: Real, w: Real, x: Real) -> Real:
     return total * (w * x)
 
 
-def multiply_slopes(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
+def multiply_derivatives(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
     return w * x, total * x, total * w
 
 
@@ -61,7 +61,7 @@ def least(total: Real, w: Real, x: Real) -> Real:
     return np.minimum(total, w * x)
 
 
-def least_slopes(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
+def least_derivatives(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
     wins = np.where(w * x < total, 1.0, 0.0)
     return 1 - wins, wins * x, wins * w
 
@@ -70,7 +70,7 @@ def greatest(total: Real, w: Real, x: Real) -> Real:
     return np.maximum(total, w * x)
 
 
-def greatest_slopes(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
+def greatest_derivatives(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
     wins = np.where(w * x > total, 1.0, 0.0)
     return 1 - wins, wins * x, wins * w
 
@@ -79,7 +79,7 @@ def add_square(total: Real, w: Real, x: Real) -> Real:
     return total + np.square(x - w)
 
 
-def add_square_slopes(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
+def add_square_derivatives(total: Real, w: Real, x: Real) -> tuple[Real, Real, Real]:
     return 1.0, 2 * (w - x), 2 * (x - w)
 
 
@@ -87,15 +87,15 @@ def distance(total: Real, width: Real) -> Real:
     return np.sqrt(total) / width
 
 
-def distance_slopes(total: Real, width: Real) -> tuple[Real, Real]:
+def distance_derivatives(total: Real, width: Real) -> tuple[Real, Real]:
     length = np.sqrt(total)
     return np.where(total > 0, 0.5 / (length * width), 0.0), -length / (width * width)
 
 
-COMBINERS = Catalogue(
-    Combiner("sum", 0.0, add, add_slopes),
-    Combiner("product", 1.0, multiply, multiply_slopes, unit_weights=True),
-    Combiner("min", inf, least, least_slopes, unit_weights=True),
-    Combiner("max", -inf, greatest, greatest_slopes, unit_weights=True),
-    Combiner("distance", 0.0, add_square, add_square_slopes, distance, distance_slopes),
+COMBINERS = Registry(
+    Combiner("sum", 0.0, add, add_derivatives),
+    Combiner("product", 1.0, multiply, multiply_derivatives, unit_weights=True),
+    Combiner("min", inf, least, least_derivatives, unit_weights=True),
+    Combiner("max", -inf, greatest, greatest_derivatives, unit_weights=True),
+    Combiner("distance", 0.0, add_square, add_square_derivatives, distance, distance_derivatives),
 )

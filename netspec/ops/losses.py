@@ -1,6 +1,6 @@
 """Losses of one output on one row, from the node's sum z, its value y and the target t.
 
-`slopes` gives a pair: the slope that enters at z, and the slope that enters at y. Cross-entropy after a
+`derivatives` gives a pair: the derivative that enters at z, and the derivative that enters at y. Cross-entropy after a
 sigmoid or softmax enters at z, where it neither overflows nor vanishes.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netspec.ops.activations import softplus
-from netspec.ops.catalogue import Catalogue, Real
+from netspec.ops.registry import Real, Registry
 
 _EDGE = 1e-7  # how near 0 or 1 a plain probability may come; 1 - _EDGE is below 1 in float32 too
 
@@ -19,14 +19,14 @@ _EDGE = 1e-7  # how near 0 or 1 a plain probability may come; 1 - _EDGE is below
 class Loss:
     name: str
     value: Callable[[Real, Real, Real], Real]
-    slopes: Callable[[Real, Real, Real], tuple[Real, Real]]
+    derivatives: Callable[[Real, Real, Real], tuple[Real, Real]]
 
 
 def squared(z: Real, y: Real, t: Real) -> Real:
     return 0.5 * np.square(y - t)
 
 
-def squared_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+def squared_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
     return 0.0, y - t
 
 
@@ -34,7 +34,7 @@ def absolute(z: Real, y: Real, t: Real) -> Real:
     return abs(y - t)
 
 
-def absolute_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+def absolute_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
     return 0.0, np.sign(y - t)
 
 
@@ -47,7 +47,7 @@ def cross_entropy(z: Real, y: Real, t: Real) -> Real:
     return -t * np.log(p) - (1 - t) * np.log(1 - p)
 
 
-def cross_entropy_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+def cross_entropy_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
     p = _inside(y)
     return 0.0, np.where(p == y, (p - t) / (p * (1 - p)), 0.0)
 
@@ -56,7 +56,7 @@ def sigmoid_cross_entropy(z: Real, y: Real, t: Real) -> Real:
     return softplus(z) - t * z
 
 
-def sigmoid_cross_entropy_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+def sigmoid_cross_entropy_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
     return y - t, 0.0
 
 
@@ -64,16 +64,16 @@ def softmax_cross_entropy(z: Real, y: Real, t: Real) -> Real:
     return np.where(t > 0, -t * z, 0.0)  # z is the log-probability, and -inf where masked
 
 
-def softmax_cross_entropy_slopes(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+def softmax_cross_entropy_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
     return -t, 0.0
 
 
-LOSSES = Catalogue(
-    Loss("squared", squared, squared_slopes),
-    Loss("absolute", absolute, absolute_slopes),
-    Loss("cross_entropy", cross_entropy, cross_entropy_slopes),
-    Loss("cross_entropy after sigmoid", sigmoid_cross_entropy, sigmoid_cross_entropy_slopes),
-    Loss("cross_entropy after softmax", softmax_cross_entropy, softmax_cross_entropy_slopes),
+LOSSES = Registry(
+    Loss("squared", squared, squared_derivatives),
+    Loss("absolute", absolute, absolute_derivatives),
+    Loss("cross_entropy", cross_entropy, cross_entropy_derivatives),
+    Loss("cross_entropy after sigmoid", sigmoid_cross_entropy, sigmoid_cross_entropy_derivatives),
+    Loss("cross_entropy after softmax", softmax_cross_entropy, softmax_cross_entropy_derivatives),
 )
 
 
@@ -89,7 +89,7 @@ def loss_after(activation: str, loss: str) -> str:
 
 
 def register_loss(
-    name: str, value: Callable[[Real, Real], Real], slope: Callable[[Real, Real], Real]
+    name: str, value: Callable[[Real, Real], Real], derivative: Callable[[Real, Real], Real]
 ) -> None:
-    """Let specs say `loss = name`. `value(y, t)` and its `slope(y, t)` by y work elementwise on arrays."""
-    LOSSES.add(Loss(name, lambda z, y, t: value(y, t), lambda z, y, t: (0.0, slope(y, t))))
+    """Let specs say `loss = name`. `value(y, t)` and its `derivative(y, t)` by y work elementwise on arrays."""
+    LOSSES.add(Loss(name, lambda z, y, t: value(y, t), lambda z, y, t: (0.0, derivative(y, t))))

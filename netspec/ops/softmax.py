@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netspec.ops.catalogue import Real
+from netspec.ops.registry import Real
 
 
 def masked(z: Real, offered: Real) -> Real:
@@ -23,7 +23,7 @@ def normalise(z: Real, first: int, last: int) -> None:
 
 
 def normalise_back(d: Real, y: Real, first: int, last: int) -> None:
-    """Turn slopes by log-probability into slopes by sum, in place."""
+    """Turn derivatives by log-probability into derivatives by sum, in place."""
     total = d[first] * 1.0
     for n in range(first + 1, last):
         total = total + d[n]

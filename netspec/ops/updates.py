@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netspec.ops.catalogue import Catalogue, Real
+from netspec.ops.registry import Real, Registry
 
 Moved = tuple[Real, Real, Real]
 
@@ -20,7 +20,7 @@ _FIRST_STEP, _LEAST_STEP, _GROW, _SHRINK = 0.1, 1e-10, 1.2, 0.5
 class Update:
     name: str
     move: Callable[[Real, Real, Real, Real, Real, Real], Moved]
-    pace: Callable[[Real], Real] | None = None
+    rate_scale: Callable[[Real], Real] | None = None
     """What the rate is multiplied by in update number `count`, from 1."""
 
 
@@ -35,7 +35,7 @@ def adam(w: Real, g: Real, mean: Real, square: Real, rate: Real, momentum: Real)
     return w - rate * mean / (np.sqrt(square) + _EPSILON), mean, square
 
 
-def adam_pace(count: Real) -> Real:
+def adam_rate_scale(count: Real) -> Real:
     """Both bias corrections, folded into the rate."""
     return np.sqrt(1 - _SQUARE_KEPT**count) / (1 - _MEAN_KEPT**count)
 
@@ -61,9 +61,9 @@ def rprop_plus(w: Real, g: Real, previous: Real, step: Real, rate: Real, momentu
     return np.where(turned, w + previous * last, w - direction * step), np.where(turned, 0.0, direction), step
 
 
-UPDATES = Catalogue(
+UPDATES = Registry(
     Update("sgd", sgd),
-    Update("adam", adam, adam_pace),
+    Update("adam", adam, adam_rate_scale),
     Update("rprop-", rprop_minus),
     Update("rprop+", rprop_plus),
 )

@@ -6,7 +6,7 @@ from typing import Any
 import tomlrt
 
 from netspec.errors import Key
-from netspec.spec.model import Spec
+from netspec.spec.schema import Spec
 from netspec.spec.text import STRING, Document
 
 _LINE = 100

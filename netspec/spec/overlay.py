@@ -7,14 +7,14 @@ Tables merge, checks merge by name, other lists replace, a number on a parameter
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
-from netspec import limits
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
+from netspec.spec import limits
 from netspec.spec.columns import with_empty_word
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
 from netspec.spec.values import as_table, is_one_to_one
 
-_RIVALS = {
+_EXCLUSIVE = {
     "data": [{"file", "rows"}, {"test", "test_file", "split"}],
     "inputs": [{"levels", "categories", "columns"}],
     "nodes": [{"bias", "threshold"}, {"size", "members"}],
@@ -206,7 +206,7 @@ class _Overlay:
             base = entries(base)
         if not isinstance(base, dict):
             return top
-        rivals = _RIVALS.get(str(key[0]), []) if len(key) == (1 if key[:1] == ("data",) else 2) else []
+        rivals = _EXCLUSIVE.get(str(key[0]), []) if len(key) == (1 if key[:1] == ("data",) else 2) else []
         ousted = {name for names in rivals if names & top.keys() for name in names - top.keys()}
         merged = {name: value for name, value in base.items() if name not in ousted}
         for name, value in top.items():

@@ -1,19 +1,314 @@
-"""The JSON Schema that lets editors complete and validate specs."""
+"""The tables of a spec. Their docstrings become the JSON Schema's help."""
 
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from netspec.spec.model import Spec
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+
+from netspec.files import is_encoding
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.spec import limits
+from netspec.spec.columns import Amount, Column, Drawn, Input, Output
+from netspec.spec.values import (
+    AnyCase,
+    Missing,
+    Pair,
+    Removable,
+    Scale,
+    Section,
+    SomeWords,
+    Words,
+    as_entries,
+    is_number,
+    one_of,
+    refuse,
+    refuse_backwards,
+)
+
+FORMAT = 1
+
+ActivationName = Annotated[str, one_of(lambda: list(ACTIVATIONS), "an activation")]
+CombinerName = Annotated[str, one_of(lambda: list(COMBINERS), "a combiner")]
+Size = Annotated[int, Field(ge=1, le=limits.NODES)]
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
-def json_schema() -> dict[str, Any]:
-    schema: dict[str, Any] = _without_null(Spec.model_json_schema())
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+Sources = Annotated[
+    dict[str, Removable],
+    BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Removable]),
+]
 
 
-def _without_null(part: Any) -> Any:
-    """TOML has no null, so a key is optional by being left out."""
-    if isinstance(part, list):
-        return [_without_null(item) for item in part if item != {"type": "null"}]
-    if isinstance(part, dict):
-        return {key: _without_null(item) for key, item in part.items() if (key, item) != ("default", None)}
-    return part
+class Node(Drawn):
+    sources: Sources = Field(default={}, alias="from")
+    """A list of sources, or a table of source to weight. "inputs" stands for all inputs."""
+    bias: Removable = None
+    """Default: starts at 0 and is trained. `false`: none."""
+    threshold: Removable = None
+    """A threshold t is a bias of -t."""
+    activation: ActivationName | None = None
+    combine: CombinerName | None = None
+    width: Removable = None
+    """For combine = "distance": z is the distance from the weights, divided by this."""
+    size: Size | None = None
+    """Makes a group of this many nodes."""
+    members: SomeWords | None = None
+    """Makes a group with these members."""
+    mask: str | None = None
+    """For softmax: a 0/1 group of the same size. Members at 0 get probability 0."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("bias", "threshold")
+        self.at_most_one("size", "members")
+        return self
+
+
+class Defaults(Section):
+    activation: ActivationName = "sigmoid"
+    size: Size | None = None
+    """For nodes that are not outputs."""
+    scale: Scale | None = None
+    missing: Missing = "error"
+
+
+class Edges(Section):
+    """Edges from a file, for graphs too large to type."""
+
+    file: str
+    source: str | Count | None = None
+    """A column name, or a number from 1. Default: "source", or 1 without a header."""
+    target: str | Count | None = None
+    """Default: "target", or 2 without a header."""
+    weight: str | Count | None = None
+    """Default: "weight", if there is such a column."""
+    ignore: Words = []
+    """Columns that are named like a key of a parameter, such as "sign", but mean something else."""
+    header: bool = True
+    sheet: str | None = None
+    inputs: Annotated[Literal["sources"], AnyCase] | None = None
+    """Names that no edge enters become inputs."""
+
+
+Outputs = Annotated[
+    dict[str, Output], BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Output])
+]
+
+
+def _unless_false(value: Any) -> Any:
+    return None if value is False else value
+
+
+Inputs = Annotated[
+    dict[str, Annotated[Input | None, BeforeValidator(_unless_false)]],
+    BeforeValidator(as_entries, json_schema_input_type=list[str] | dict[str, Input | Literal[False]]),
+]
+Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | Literal[False])]]
+
+
+def _encoding(name: str) -> str:
+    if not is_encoding(name):
+        raise refuse('must be an encoding, such as "cp1250" or "mac-roman"')
+    return name
+
+
+class Data(Section):
+    file: str | None = None
+    """CSV, TSV, space-aligned text, a workbook or Parquet."""
+    rows: list[Any] | None = None
+    """Inline rows: lists in the order of `columns`, or tables."""
+    columns: SomeWords | None = None
+    """Names, for inline rows or a file with no header."""
+    sheet: str | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """The code page, such as "cp1250", of any table or edge file that is not Unicode. Default: a guess."""
+    missing: Words = []
+    """More words for an empty cell, beside NA, N/A, NaN and ?."""
+    row_weight: Column | None = None
+    """A column of weights. A row of weight 2 counts as two."""
+    test: Fraction | None = None
+    """The share of rows held out. Default: 0.25, and 0 for inline rows."""
+    test_file: str | None = None
+    split: Column | None = None
+    """A column of "train", "validation" and "test"."""
+    validation: Fraction = 0.0
+    """The share of the remaining rows that decides when to stop and which start to keep."""
+    folds: Annotated[int, Field(ge=2)] = 5
+    """For cross-validation in sweeps and comparisons."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    group: Column | None = None
+    """A column, such as a patient, whose rows stay on one side of every split."""
+    time: Column | None = None
+    """A column of dates or numbers. The latest rows are held out, and folds train on the past."""
+    split_by: SomeWords | None = None
+    """The columns whose values decide a row's side. Default: those of the inputs."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("file", "rows")
+        self.at_most_one("test", "test_file", "split")
+        return self
+
+
+def _batch(value: Any) -> Any:
+    if value == "all" or (type(value) is int and value >= 1):
+        return value
+    raise refuse('must be a number of rows, or "all"')
+
+
+_Batch = Count | Literal["all"]
+
+
+class Settings(Section):
+    optimizer: (
+        Annotated[Literal["lbfgs", "rprop+", "rprop-", "sgd", "adam", "least_squares"], AnyCase] | None
+    ) = None
+    rate: Positive | None = None
+    """The learning rate of sgd and adam."""
+    momentum: Fraction | None = None
+    """For sgd."""
+    batch: Annotated[_Batch, PlainValidator(_batch, json_schema_input_type=_Batch), AnyCase] | None = None
+    """Rows for each update of sgd and adam: 1 is per-row backprop."""
+    shuffle: bool | None = None
+    max_step: Positive | None = None
+    """Rprop's largest step."""
+    standardize: bool | None = None
+    """For least_squares: decay acts on standardised columns, as in R's lm.ridge."""
+    epochs: Annotated[int, Field(ge=0)] | None = None
+    tolerance: Amount | None = None
+    """Stop when no entry of the projected n·∇J is larger."""
+    target_rmse: Amount | None = None
+    """Stop when the training rows' RMSE is this small."""
+    patience: Count | None = None
+    """Stop after this many epochs without a better score."""
+    seconds: Positive | None = None
+    decay: Amount | None = None
+    """Adds ½·decay·Σ(w - hand value)² to the summed loss, with w standardised."""
+    decay_toward: Annotated[Literal["hand", "zero"], AnyCase] | None = None
+    """What decay shrinks a weight toward. Default: its hand value, or 0 if it has none."""
+    decay_biases: bool | None = None
+    init: Annotated[Literal["fan_in", "normal"], AnyCase] | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
+    dtype: Annotated[Literal["float64", "float32"], AnyCase] | None = None
+    engine: Annotated[Literal["auto", "numpy", "compiled", "unrolled"], AnyCase] | None = None
+    restarts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """The number of starts."""
+    jitter: Amount | None = None
+    """The standard deviation of the noise that later starts add to hand values."""
+    keep: Count | None = None
+    """Average this many of the best starts."""
+    weights: Annotated[Literal["best", "last"], AnyCase] | None = None
+
+
+class Stage(Settings):
+    only: SomeWords | None = None
+    """Train just these nodes' weights and biases."""
+    outputs: Outputs | None = None
+    """Replaces the outputs for this stage."""
+
+
+class Train(Settings):
+    stages: list[Stage] = []
+
+
+class Span(Section):
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min is None and self.max is None:
+            raise refuse("needs min, max or both")
+        refuse_backwards(self.min, self.max)
+        return self
+
+
+class WordSpan(Section):
+    """From one number, or level, to another."""
+
+    min: float | str | None = None
+    max: float | str | None = None
+
+
+def _allowed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return WordSpan.model_validate(value)
+    values = value if isinstance(value, list) else [value]
+    if values and all(is_number(item) or isinstance(item, str | bool) for item in values):
+        return values
+    raise refuse("must be a value, a list of values, or { min, max }")
+
+
+_Allowed = list[float | str] | WordSpan
+
+
+class Trend(Section):
+    input: str
+    node: str
+
+
+class Check(Section):
+    name: str
+    when: dict[str, Annotated[_Allowed, PlainValidator(_allowed, _Allowed | float | str)]] = {}
+    """Input to a value, a list of values, or { min, max }."""
+    expect: Annotated[dict[str, Span], Field(min_length=1)] | None = None
+    """Node to { min, max }."""
+    increasing: Trend | None = None
+    """The node never falls as the input rises."""
+    decreasing: Trend | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.at_most_one("expect", "increasing", "decreasing")
+        if not (self.expect or self.increasing or self.decreasing):
+            raise refuse("states nothing to check", "add expect, increasing or decreasing")
+        return self
+
+
+class Trained(Section):
+    """Written by `netspec train`."""
+
+    version: str | None = None
+    values: str | None = None
+    """The table of numbers that lies beside the spec."""
+    stop: str | None = None
+    epochs: int | None = None
+    data_hash: str | None = None
+    """Of the training rows: first of what identifies them, then of all that they hold."""
+    split_by: SomeWords | None = None
+    """The columns that split the rows in training, and still do if the inputs change."""
+    held_out: Annotated[str, Field(pattern="^([A-Za-z0-9+/]{8})*$")] | None = None
+    """Hashes of test rows, which tell them apart after the table has changed."""
+    until: float | None = None
+    """The time of the latest training row."""
+    learned: Annotated[str, Field(pattern="^([A-Za-z0-9+/]{4})*$")] | None = None
+    """Hashes of the numbers that are no hand values. Default: all of them."""
+    statistics: dict[str, Pair] = {}
+    """Each number column's mean and standard deviation on the training rows."""
+    settings: dict[str, Any] = {}
+    metrics: dict[str, Any] = {}
+
+
+class Spec(Section):
+    """A netspec network."""
+
+    format: Literal[1] = 1
+    name: str | None = None
+    description: str | None = None
+    extends: str | None = None
+    """Another spec, which this one overlays."""
+    defaults: Defaults = Field(default_factory=Defaults)
+    inputs: Inputs = {}
+    nodes: Nodes = {}
+    edges: Edges | None = None
+    outputs: Outputs = {}
+    data: Data = Field(default_factory=Data)
+    train: Train = Field(default_factory=Train)
+    checks: list[Check] = []
+    variants: dict[str, dict[str, Any]] = {}
+    """Named overlays, chosen with --variant."""
+    sweep: dict[str, Any] = {}
+    """Quoted dotted keys to lists of values."""
+    trained: Trained | None = None

@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from netspec import limits
 from netspec.errors import DataError, Key, NetspecError, Place, Problem, SpecError, quoted, suggest
+from netspec.spec import limits
 from netspec.spec.learned import before_editing
 from netspec.spec.migrations import migrated
-from netspec.spec.model import Spec
 from netspec.spec.names import dotted
 from netspec.spec.overlay import key_in_layer, nested, overlay
+from netspec.spec.schema import Spec
 from netspec.spec.text import Document, Text, read, written_part
 from netspec.spec.validation import validate
 

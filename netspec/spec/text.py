@@ -8,8 +8,8 @@ from typing import Any
 
 import tomli
 
-from netspec import limits
 from netspec.errors import Key, Place, Problem, SpecError, quoted
+from netspec.spec import limits
 
 Document = dict[str, Any]
 

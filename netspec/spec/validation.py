@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
-from netspec.spec import columns, model
+from netspec.spec import columns, schema
 from netspec.spec.names import dotted
 from netspec.spec.values import Affine, Linspace, Parameter, Section
 
@@ -36,32 +36,32 @@ _SYNONYMS = {
     "units": "size", "weight": "value", "weight_decay": "decay", "weights": "from",
 }  # fmt: skip
 _TABLES: dict[tuple[str, ...], type[Section]] = {
-    (): model.Spec,
-    ("checks", "*"): model.Check,
-    ("checks", "*", "decreasing"): model.Trend,
-    ("checks", "*", "increasing"): model.Trend,
-    ("checks", "*", "*", "*"): model.Span,
-    ("data",): model.Data,
-    ("defaults",): model.Defaults,
+    (): schema.Spec,
+    ("checks", "*"): schema.Check,
+    ("checks", "*", "decreasing"): schema.Trend,
+    ("checks", "*", "increasing"): schema.Trend,
+    ("checks", "*", "*", "*"): schema.Span,
+    ("data",): schema.Data,
+    ("defaults",): schema.Defaults,
     ("defaults", "scale"): Affine,
-    ("edges",): model.Edges,
+    ("edges",): schema.Edges,
     ("inputs", "*"): columns.Input,
-    ("nodes", "*"): model.Node,
+    ("nodes", "*"): schema.Node,
     ("outputs", "*"): columns.Output,
     ("*", "*", "scale"): Affine,
     ("nodes", "*", "*"): Parameter,
     ("nodes", "*", "from", "*"): Parameter,
     ("nodes", "*", "from", "*", "*"): Linspace,
-    ("train",): model.Train,
-    ("train", "stages", "*"): model.Stage,
+    ("train",): schema.Train,
+    ("train", "stages", "*"): schema.Stage,
     ("train", "stages", "*", "outputs", "*"): columns.Output,
-    ("trained",): model.Trained,
+    ("trained",): schema.Trained,
 }
 
 
-def validate(document: Mapping[str, Any]) -> model.Spec:
+def validate(document: Mapping[str, Any]) -> schema.Spec:
     try:
-        return model.Spec.model_validate(document)
+        return schema.Spec.model_validate(document)
     except ValidationError as error:
         problems = (_reword(found["loc"], found) for found in error.errors())
         raise SpecError(*(replace(problem, kind="invalid") for problem in problems)) from None
@@ -77,7 +77,7 @@ def _reword(key: Key, found: Mapping[str, Any]) -> Problem:
     if kind == "missing":
         return Problem(f"{dotted(key[:-1])} needs {quoted(key[-1])}", f"add {key[-1]} = ...", key[:-1])
     if key == ("format",):
-        hint = f"this netspec reads format {model.FORMAT}; a later format needs a newer netspec"
+        hint = f"this netspec reads format {schema.FORMAT}; a later format needs a newer netspec"
         return Problem(f"the spec has format {_shown(value)}", hint, key)
     expected = _EXPECTED.get(kind, "").format(**context).replace("'", '"')
     if not expected:

@@ -1,1 +1,1 @@
-"""The objective, the optimisers, stop rules, restarts, metrics and diagnosis."""
+"""One whole fit: stages, warm starts, ensembles and the diagnosis."""

@@ -9,10 +9,10 @@ from netspec.arrays import Bools, Floats
 from netspec.data.targets import Target
 from netspec.errors import Problem, listed, quoted
 from netspec.graph.plan import Plan
+from netspec.model.metrics import Scores
 from netspec.ops.activations import ACTIVATIONS
-from netspec.training.metrics import Scores
-from netspec.training.settings import Settings
-from netspec.training.watch import Run
+from netspec.optim.monitor import Run
+from netspec.optim.settings import Settings
 
 _STILL_FALLING = 0.01  # of J, over the last tenth of the epochs
 _SWING = 0.05  # of J, from one epoch to the next

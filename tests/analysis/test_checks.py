@@ -9,7 +9,7 @@ import netspec
 from netspec.analysis.checking.bounds import Bounds
 from netspec.analysis.checking.checks import run_checks
 from netspec.analysis.checking.intervals import Interval
-from netspec.ops.activations import ACTIVATIONS as CATALOGUE
+from netspec.ops.activations import ACTIVATIONS as REGISTRY
 
 GRID, SHAPE = every_case(9)
 UP = {"increasing": {"input": "x", "node": "y"}}
@@ -72,7 +72,7 @@ def test_brute_force_never_contradicts_a_verdict():
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_bounds_hold_every_value_and_slope_in_a_box(seed):
+def test_bounds_hold_every_value_and_derivative_in_a_box(seed):
     net, rng = random_net(seed, ACTIVATIONS + PARTIAL), np.random.default_rng(seed)
     inputs, a = net.graph.plan.inputs, net.graph.index["a"]
     low = rng.normal(size=(inputs, 300))
@@ -88,7 +88,7 @@ def test_bounds_hold_every_value_and_slope_in_a_box(seed):
             assert ((bounds.values.low <= y) & (y <= bounds.values.high))[known].all()
         with np.errstate(all="ignore"):
             rise, slack = y1 - y0, 1e-9 * (1 + abs(y0))
-            least, most = (end * width[a] for end in bounds.slopes)
+            least, most = (end * width[a] for end in bounds.derivatives)
             assert ((least - slack <= rise) & (rise <= most + slack))[known].all()
 
 
@@ -143,8 +143,8 @@ def test_inputs_that_share_a_column_move_together():
 
 
 def test_what_a_user_says_of_an_op_is_not_taken_as_proof(monkeypatch):
-    monkeypatch.setattr(CATALOGUE, "ops", list(CATALOGUE.ops))
-    monkeypatch.setattr(CATALOGUE, "codes", dict(CATALOGUE.codes))
+    monkeypatch.setattr(REGISTRY, "ops", list(REGISTRY.ops))
+    monkeypatch.setattr(REGISTRY, "codes", dict(REGISTRY.codes))
     lies = {"slope": lambda z, y: 1.0, "low": 0, "increasing": True}
     netspec.register_activation("dip", lambda z: (z - 0.5) ** 2 - 0.01, **lies)
     netspec.register_activation("opaque", lambda z: np.interp(z, [0, 1], [0, 1]), **lies)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import netspec
-from netspec.analysis.experiments import rivals
+from netspec.analysis.experiments import baselines
 from netspec.analysis.experiments.folds import Folds
 
 
@@ -56,7 +56,7 @@ def test_rewirings_keep_degrees_and_fixed_edges_and_make_no_cycle(seed):
     held = next(iter(wiring["k"]))
     wiring["k"][held] = {"value": 0.5, "fixed": True}
     net = planted.network(wiring)
-    drawn = [rivals.wired(net, source) for source in rivals.rewirings(net.graph, 4, seed)]
+    drawn = [baselines.wired(net, source) for source in baselines.rewirings(net.graph, 4, seed)]
     assert len({frozenset(each.weights) for each in [net, *drawn]}) == 5
     for each in drawn:
         assert nx.is_directed_acyclic_graph(each.to_networkx())
@@ -68,14 +68,14 @@ def test_rewirings_keep_degrees_and_fixed_edges_and_make_no_cycle(seed):
 
 def test_every_rewiring_of_a_small_graph_is_found():
     net = planted.network({"p": ["a"], "q": ["b"], "r": ["c"], "y": ["p", "q", "r"]})
-    assert len(list(rivals.rewirings(net.graph, 19, 0))) == 5
+    assert len(list(baselines.rewirings(net.graph, 19, 0))) == 5
 
 
 def test_hand_numbers_are_left_out_of_the_test_of_the_wiring(car):
     result = netspec.compare(car.overlay({"train.restarts": 1}), rewirings=2, folds=2, workers=1)
     kinds = {entry.kind: entry for entry in result.entries}
     assert result.rewirings[0].own == kinds["wiring alone"].record.mean("accuracy")
-    assert np.isnan(rivals.wired(car, car.graph.plan.source).given).all()
+    assert np.isnan(baselines.wired(car, car.graph.plan.source).given).all()
     assert kinds["constant"].record.mean("accuracy") == pytest.approx(0.70, abs=0.005)
 
 

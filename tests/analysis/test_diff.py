@@ -28,7 +28,7 @@ def test_a_spec_does_not_differ_from_itself(car):
     assert (result.changes, result.unchanged, result.nodes, result.pushes) == ([], 12, {}, [])
 
 
-def test_bounds_that_the_data_pushes_against_are_named_with_their_slopes():
+def test_bounds_that_the_data_pushes_against_are_named_with_their_derivatives():
     net = line({"a": {"sign": "-"}, "b": {"max": 0.25}}, threshold={"min": -1})
     pushes = netspec.diff(net, net.train(ROWS).network, ROWS).pushes
     assert [(push.source, push.bound) for push in pushes] == [

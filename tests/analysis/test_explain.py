@@ -6,8 +6,8 @@ import pytest
 from random_nets import COLOURS, SIZES, random_net
 
 import netspec
+from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.explaining.explain import explain
-from netspec.analysis.explaining.flows import Probe
 from netspec.analysis.space import Space
 
 CAR = {"buying": "high", "maint": "med", "persons": "4", "lug_boot": "small", "safety": "med"}

@@ -6,8 +6,8 @@ from scipy import stats
 
 import netspec
 from netspec.analysis.domain import Sample
-from netspec.analysis.explaining.meanings import meanings
 from netspec.analysis.explaining.overview import overview
+from netspec.analysis.explaining.stability import meanings
 
 RNG = np.random.default_rng(0)
 A, B, C, NOISE = RNG.normal(size=(4, 400))

@@ -3,9 +3,9 @@ import planted
 import pytest
 
 import netspec
+from netspec.analysis.experiments.graph_edits import keeping, with_edge
 from netspec.analysis.experiments.prune import _absorbing, _may_go, _survivors
 from netspec.analysis.experiments.refitting import started_from
-from netspec.analysis.experiments.surgery import keeping, with_edge
 
 USELESS = {"p": ["c", "e"], "q": ["a", "f"], "r": ["b", "d"], "y": ["a", "c"]}
 PADDED = {name: [*sources, *USELESS[name]] for name, sources in planted.TRUE.items()}
@@ -100,7 +100,7 @@ def test_any_cut_gives_a_spec_that_computes_what_zero_weights_would(knotted, tmp
     for seed in range(12):
         rng = np.random.default_rng(seed)
         weak = _may_go(graph) & (rng.random(plan.edges) < rng.choice([0.2, 0.6, 0.9]))
-        tied = graph.slots.tie[: plan.edges] >= 0
+        tied = graph.declarations.tie[: plan.edges] >= 0
         weak[tied] = weak[tied][0]
         nodes, kept, _ = _survivors(knotted, weak, rng.random(plan.edges))
         small = keeping(knotted, nodes, kept)

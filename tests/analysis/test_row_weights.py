@@ -6,7 +6,7 @@ import pytest
 import netspec
 from netspec.analysis import plots
 from netspec.analysis.domain import Sample, known_rows
-from netspec.analysis.explaining.meanings import meanings
+from netspec.analysis.explaining.stability import meanings
 
 RNG = np.random.default_rng(0)
 A, B, NOISE = RNG.normal(size=(3, 60))
@@ -15,9 +15,9 @@ ROWS = {"a": A, "b": B, "kind": np.where(A + NOISE > 0, "p", "q"), "y": 1.0 * (A
 CASE = {"a": 0.3, "b": -1, "kind": "p"}
 
 
-def network(rows, slope=3, **data):
+def network(rows, derivative=3, **data):
     nodes = {
-        "h": {"from": {"a": slope, "b": 0.5}, "activation": "relu"},
+        "h": {"from": {"a": derivative, "b": 0.5}, "activation": "relu"},
         "y": {"from": {"h": 1, "b": 1, "kind": [0.4, 0]}, "threshold": 1.5},
     }
     inputs = {"a": {}, "b": {}, "kind": {"categories": ["p", "q"]}}
@@ -49,7 +49,7 @@ def test_in_an_overview():
 
 
 def test_in_the_meaning_of_a_node():
-    other = [network(ROWS, slope=0.2)]
+    other = [network(ROWS, derivative=0.2)]
     found, wanted = (meanings(net, other, known_rows(net))["h"] for net in (WEIGHTED, REPEATED))
     assert found.correlations == pytest.approx(wanted.correlations)
 

@@ -42,11 +42,11 @@ def test_scores_are_those_of_ridge_regression_worked_by_hand(how):
 
 def test_each_training_row_is_held_out_once_and_no_test_row_is_seen():
     net = planted.network(data=planted.rows(count=80)).overlay({"data.validation": 0.2})
-    sides, held = net.split(), []
+    splits, held = net.split(), []
     for trial in Folds(net).trials([net])[0]:
-        train, validation, out = (side.rows.tolist() for side in trial.sides)
+        train, validation, out = (side.rows.tolist() for side in trial.splits)
         assert len(validation) == 10
-        assert sorted(train + validation + out) == sorted([*sides.train.rows, *sides.validation.rows])
+        assert sorted(train + validation + out) == sorted([*splits.train.rows, *splits.validation.rows])
         held += out
     assert len(held) == len(set(held)) == 60
 
@@ -82,7 +82,7 @@ def test_a_row_that_one_setting_drops_is_scored_for_none():
     data["a"][:10] = np.nan
     nets = [ridge(defaults={"missing": how}) for how in ("mean", "drop")]
     for trials in Folds(nets[0], data).trials(nets):
-        assert sorted(row for trial in trials for row in trial.sides.test.rows) == list(range(10, 50))
+        assert sorted(row for trial in trials for row in trial.splits.test.rows) == list(range(10, 50))
 
 
 def test_a_setting_that_fails_is_named_and_never_chosen():

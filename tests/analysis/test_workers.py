@@ -9,8 +9,8 @@ import pytest
 
 import netspec
 from netspec.analysis import trials, workers
-from netspec.analysis.errands import jobs_of
 from netspec.analysis.experiments.folds import Folds
+from netspec.analysis.tasks import jobs_of
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.losses import LOSSES
 
@@ -102,7 +102,7 @@ def test_a_registered_loss_in_one_stage_keeps_a_large_job_on_numpy(net, monkeypa
 
 
 def test_an_interrupted_fit_is_no_result(net, monkeypatch, tmp_path):
-    monkeypatch.setattr(trials.Trial, "run", lambda self: trials.Outcome("interrupted"))
+    monkeypatch.setattr(trials.Trial, "run", lambda self: trials.TrialResult("interrupted"))
     with pytest.raises(KeyboardInterrupt):
         table(net, workers=1, checkpoint=tmp_path / "fits")
-    assert not trials.Ledger(tmp_path / "fits").known
+    assert not trials.TrialCache(tmp_path / "fits").known

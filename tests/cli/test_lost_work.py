@@ -11,10 +11,11 @@ from threading import Event
 import pytest
 
 import netspec
-from netspec import files, saving, settle
+from netspec import files
 from netspec.analysis.experiments.folds import refuse_too_many
+from netspec.model import saving, to_spec
 from netspec.network import Network
-from netspec.training import journal
+from netspec.optim import checkpoint
 
 SPEC = """inputs = ["x"]
 outputs = ["y"]
@@ -114,7 +115,7 @@ def test_the_checkpoint_stays_until_the_result_is_saved(cli, spec, monkeypatch):
 
 
 def test_a_checkpoint_that_cannot_be_written_does_not_end_training(spec, monkeypatch, caplog):
-    monkeypatch.setattr(journal, "_EVERY_SECONDS", -1)
+    monkeypatch.setattr(checkpoint, "_EVERY_SECONDS", -1)
     with caplog.at_level(logging.WARNING):
         assert netspec.load(spec).train(checkpoint="s.toml/checkpoint").stop == "epochs"
     assert caplog.text.count("no checkpoint is kept") == 1
@@ -125,7 +126,7 @@ def test_a_checkpoint_that_cannot_be_written_does_not_end_training(spec, monkeyp
 )
 def test_two_saves_at_once_leave_a_whole_pair(spec, monkeypatch, moment):
     """One save writes again the result that the file holds, while another replaces it and clears its table away."""
-    monkeypatch.setattr(settle, "MOST_INLINE", 0)
+    monkeypatch.setattr(to_spec, "MOST_INLINE", 0)
     first, second = (netspec.load(spec).train(seed=seed).network for seed in (1, 2))
     first.save("t.toml")
     write, move, done = files.write_text, Path.replace, []

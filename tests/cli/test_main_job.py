@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import netspec
-from netspec.analysis.origins import origin
-from netspec.shipped import examples
+from netspec.analysis.lineage import origin
+from netspec.scaffold.examples import examples
 
 CASE = ["buying=low", "maint=low", "persons=4", "lug_boot=big", "safety=low"]
 

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from netspec.designer.desk import Desk
-from netspec.designer.home import Home
+from netspec.designer.api import Api
 from netspec.designer.server import serving
+from netspec.designer.workspace import Workspace
 
 
 @pytest.fixture
@@ -15,5 +15,5 @@ def serve():
 
 
 @pytest.fixture
-def desk(car_path):
-    return Desk(Home(car_path.with_name("design.toml")))
+def api(car_path):
+    return Api(Workspace(car_path.with_name("design.toml")))

@@ -8,7 +8,7 @@ import netspec
 CASE = {"buying": "med", "maint": "med", "persons": "4", "lug_boot": "med", "safety": "med"}
 
 
-def settle(page):
+def to_spec(page):
     page.wait_for_selector("body[aria-busy=false]")
 
 
@@ -17,7 +17,7 @@ def visit(page, serve):
     def open_spec(path, **options):
         url = serve(path, **options)
         page.goto(url)
-        settle(page)
+        to_spec(page)
         return url
 
     return open_spec
@@ -29,7 +29,7 @@ def shape(page, name):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
-    settle(page)
+    to_spec(page)
 
 
 def click_edge(page, name):
@@ -45,7 +45,7 @@ def enter(page, label, value):
     page.get_by_label(label, exact=True).select_text()
     page.keyboard.type(value)
     page.keyboard.press("Enter")
-    settle(page)
+    to_spec(page)
 
 
 def test_xor_is_built_trained_and_saved_with_the_mouse(page, visit, cli, tmp_path):
@@ -54,7 +54,7 @@ def test_xor_is_built_trained_and_saved_with_the_mouse(page, visit, cli, tmp_pat
         press(page, f"+ {kind}")
     for source, target in [("x1", "h1"), ("x2", "h1"), ("x1", "h2"), ("x2", "h2"), ("h1", "y"), ("h2", "y")]:
         shape(page, source).drag_to(shape(page, target))
-        settle(page)
+        to_spec(page)
     for name in ("Truth table", "y in row 2", "y in row 3", "▶ Train", "Accept", "Save"):
         press(page, name)
     for a, b in [(0, 0), (0, 1), (1, 0), (1, 1)]:
@@ -78,7 +78,7 @@ def test_editing_a_weight_changes_that_one_number_in_the_file(page, visit, car_p
 def test_values_scores_and_checks_follow_the_sliders(page, visit, car_path, car):
     visit(car_path)
     page.get_by_role("slider", name="persons").fill("2")
-    settle(page)
+    to_spec(page)
     wanted = car.answer({**CASE, "persons": "more"}).values
     assert shape(page, "cramped").locator(".badge").text_content() == f"{wanted['cramped']:.3g}"
     assert page.inner_text("#outputs output") == f"{wanted['reject']:.4g}"
@@ -87,13 +87,13 @@ def test_values_scores_and_checks_follow_the_sliders(page, visit, car_path, car)
     page.get_by_label("Drag the weight").hover()
     page.mouse.down()
     page.mouse.move(0, 0)
-    settle(page)
+    to_spec(page)
     dragged = car.with_values({("unsafe", "reject"): -10}).evaluate()["test"]["reject"]["accuracy"]
     assert page.get_by_label("test accuracy").inner_text() == f"{dragged:.1%}"
     assert page.locator("#checks .failed").count() == 1
     assert page.input_value("#text") == car_path.read_text()
     page.mouse.up()
-    settle(page)
+    to_spec(page)
     assert "unsafe = -10 }" in page.input_value("#text")
     press(page, "Show this case")
     assert shape(page, "safety").locator(".badge").text_content() == "low"
@@ -103,22 +103,22 @@ def test_typing_shows_located_errors_and_the_keyboard_can_edit(page, visit, car_
     visit(car_path)
     text, name = car_path.read_text(), "<img src=x onerror=alert(1)>"
     page.fill("#text", text.replace("persons = -3", "person = -3"))
-    settle(page)
+    to_spec(page)
     assert "Line 17" in page.inner_text("#problems")
     assert "person = -3" in page.inner_text("#lines .error")
     assert (shape(page, "persons to cramped").count(), shape(page, "lug_boot to cramped").count()) == (0, 1)
     page.keyboard.press("Control+z")
-    settle(page)
+    to_spec(page)
 
     shape(page, "costly").press("Enter")
     page.keyboard.type(name)
     page.keyboard.press("Enter")
-    settle(page)
+    to_spec(page)
     page.get_by_label("connect to").press("u")
-    settle(page)
+    to_spec(page)
     shape(page, "cramped").press("Delete")
     page.keyboard.press("Control+s")
-    settle(page)
+    to_spec(page)
     assert {edge for edge in netspec.load(car_path).weights if "safety" not in edge} == {
         *(("buying", name), ("maint", name), (name, "unsafe"), (name, "reject"), ("unsafe", "reject"))
     }
@@ -156,7 +156,7 @@ def test_a_variant_is_trained_live_then_stopped_and_discarded(page, visit, car_p
     car_path.write_text(text)
     visit(car_path)
     page.select_option("#variant", "slow")
-    settle(page)
+    to_spec(page)
     assert shape(page, "cramped").count() == 0
     page.click("#train")
     page.wait_for_selector("#plot polyline", state="attached")

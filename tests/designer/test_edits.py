@@ -5,9 +5,9 @@ import tomllib
 import pytest
 
 import netspec
-from netspec.designer.desk import Desk, Drag
-from netspec.designer.home import Home
-from netspec.designer.shelf import View
+from netspec.designer.api import Api, Drag
+from netspec.designer.cache import View
+from netspec.designer.workspace import Workspace
 
 GROUPS = """
 inputs = ["a", "b"]
@@ -18,8 +18,8 @@ nodes.y.from = { h = [2, 3] }
 
 
 @pytest.fixture
-def edit(desk):
-    return lambda text, action, variant=None, **details: desk.edit(text, variant, action, details)["text"]
+def edit(api):
+    return lambda text, action, variant=None, **details: api.edit(text, variant, action, details)["text"]
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_one_edge_of_a_group_can_be_set_and_the_group_renamed(edit):
     assert dict(netspec.loads(text).weights) == wanted
 
 
-def test_a_node_is_described_and_given_data(desk, edit, tmp_path):
+def test_a_node_is_described_and_given_data(api, edit, tmp_path):
     (tmp_path / "rows.csv").write_text("a,b,t,u\n" + "0,1,1,0\n1,0,0,1\n" * 4)
     text = edit(GROUPS, "describe", name="h", key="activation", value="relu")
     text = edit(text, "describe", name="y", key="column", value="t")
@@ -115,11 +115,11 @@ def test_a_node_is_described_and_given_data(desk, edit, tmp_path):
         is None
     )
 
-    design = desk.check(text)["id"]
-    assert not desk.file(id=design)["stale"]
+    design = api.check(text)["id"]
+    assert not api.file(id=design)["stale"]
     (tmp_path / "rows.csv").write_text("b,u\n0,1\n")
-    assert desk.file(id=design)["stale"]
-    assert '"t"' in desk.survey(desk.check(text)["id"])["problems"][0]["message"]
+    assert api.file(id=design)["stale"]
+    assert '"t"' in api.survey(api.check(text)["id"])["problems"][0]["message"]
 
 
 def test_a_tie_moves_as_a_whole(edit):
@@ -143,21 +143,21 @@ def test_under_a_variant_or_over_a_parent_an_edit_is_an_overlay(edit, text):
         edit(child, "rename", name="costly", to="dear")
 
 
-def test_a_dragged_number_answers_as_the_edited_text_does(desk, edit, text):
-    edited = desk.check(edit(text, "bias", name="reject", key="value", value=7))["id"]
-    original, drag = desk.check(text)["id"], Drag(target="reject", value=7)
-    assert desk.scores(original, drag) == desk.scores(edited) != desk.scores(original)
-    assert desk.flow(View(id=original), {}, drag)["outputs"] == desk.flow(View(id=edited), {})["outputs"]
+def test_a_dragged_number_answers_as_the_edited_text_does(api, edit, text):
+    edited = api.check(edit(text, "bias", name="reject", key="value", value=7))["id"]
+    original, drag = api.check(text)["id"], Drag(target="reject", value=7)
+    assert api.scores(original, drag) == api.scores(edited) != api.scores(original)
+    assert api.flow(View(id=original), {}, drag)["outputs"] == api.flow(View(id=edited), {})["outputs"]
 
 
 @pytest.mark.parametrize(
     "start", ["", 'nodes.y = { from = ["ghost"], activaton = 1 }\n', 'extends = "car.toml"\n']
 )
-def test_random_edits_give_the_graph_that_was_asked_for(desk, edit, start):
+def test_random_edits_give_the_graph_that_was_asked_for(api, edit, start):
     rng, text = random.Random(len(start)), start
 
     def graph():
-        return desk._shelf.design(desk.check(text)["id"]).graph
+        return api._cache.design(api.check(text)["id"]).graph
 
     for step in range(60):
         nodes, edges = set(graph()), set(graph().edges)
@@ -200,44 +200,44 @@ def test_random_edits_give_the_graph_that_was_asked_for(desk, edit, start):
         'extends = "a\\u0000b"',
     ],
 )
-def test_any_text_gets_an_answer_that_can_be_sent(desk, text):
-    view = View(id=desk.check(text)["id"])
-    found = desk.survey(view.id)
-    answers = [desk.check(text), found, desk.picture(view)]
-    answers += [desk.flow(view, {}), desk.scores(view.id)] if found["valid"] else []
+def test_any_text_gets_an_answer_that_can_be_sent(api, text):
+    view = View(id=api.check(text)["id"])
+    found = api.survey(view.id)
+    answers = [api.check(text), found, api.picture(view)]
+    answers += [api.flow(view, {}), api.scores(view.id)] if found["valid"] else []
     assert json.dumps(answers, allow_nan=False)
     assert found["problems"] or not answers[2]["svg"]
 
 
 def test_a_result_is_kept_where_train_would_write_it(car_path, car):
     text = car_path.read_text() + "[variants.short]\ntrain.epochs = 5\n"
-    desk = Desk(Home(car_path))
-    view = View(id=desk.check(text, "short")["id"])
-    desk.train(view.id)
-    desk._training.thread.join()
-    assert desk.progress(view)["done"]
-    assert desk.keep(view.id) == {"name": "car.short.trained.toml"}
+    api = Api(Workspace(car_path))
+    view = View(id=api.check(text, "short")["id"])
+    api.train(view.id)
+    api._training.thread.join()
+    assert api.progress(view)["done"]
+    assert api.keep(view.id) == {"name": "car.short.trained.toml"}
     wanted = dict(car.train(epochs=5).network.weights)
     assert dict(netspec.load(car_path.with_name("car.short.trained.toml")).weights) == wanted
-    accepted = desk.accept(view.id)["text"]
+    accepted = api.accept(view.id)["text"]
     assert dict(netspec.loads(accepted, folder=car_path.parent, variant="short").weights) == wanted
     assert dict(netspec.loads(accepted, folder=car_path.parent).weights) == dict(car.weights)
 
 
 @pytest.mark.parametrize("variant", [None, "v"])
-def test_an_edge_of_a_product_is_dragged_and_set_but_freed_only_when_asked(desk, edit, variant):
+def test_an_edge_of_a_product_is_dragged_and_set_but_freed_only_when_asked(api, edit, variant):
     text = 'inputs = ["a", "b"]\noutputs = ["y"]\nvariants.v = {}\n'
     text += 'nodes.y = { from = { a = {}, b = {} }, combine = "product", activation = "linear" }\n'
 
     def edge(key, value):
         edited = edit(text, "weight", variant, source="a", target="y", key=key, value=value)
         net = netspec.loads(edited, variant=variant)
-        return net.weights["a", "y"], net.graph.parameters.moves()[net.weights.slot(("a", "y"))]
+        return net.weights["a", "y"], net.graph.parameters.moves()[net.weights.param(("a", "y"))]
 
     assert edge("value", 3) == (3, False)
     assert edge("fixed", False)[1]
-    view, drag = View(id=desk.check(text, variant)["id"]), Drag(source="a", target="y", value=3)
-    assert desk.flow(view, {"a": 1, "b": 0.5}, drag)["outputs"][0]["text"] == "1.5"
+    view, drag = View(id=api.check(text, variant)["id"]), Drag(source="a", target="y", value=3)
+    assert api.flow(view, {"a": 1, "b": 0.5}, drag)["outputs"][0]["text"] == "1.5"
 
 
 def test_a_variant_can_free_a_weight_and_remove_an_edge_of_weight_0(edit):
@@ -245,17 +245,17 @@ def test_a_variant_can_free_a_weight_and_remove_an_edge_of_weight_0(edit):
     text = edit(text, "weight", "v", source="b", target="h[0]", key="fixed", value=False)
     net = netspec.loads(edit(text, "disconnect", "v", source="a", target="h[0]"), variant="v")
     assert ("a", "h[0]") not in net.weights
-    assert net.graph.parameters.moves()[net.weights.slot(("b", "h[0]"))]
+    assert net.graph.parameters.moves()[net.weights.param(("b", "h[0]"))]
 
 
-def test_a_variant_accepts_the_numbers_of_a_named_scale(desk, tmp_path):
+def test_a_variant_accepts_the_numbers_of_a_named_scale(api, tmp_path):
     text = 'inputs.a.scale = "standard"\noutputs = ["y"]\nnodes.y.from = ["a"]\nvariants.v.train.epochs = 2\n'
     text += 'data = { columns = ["a", "y"], rows = [[1, 0], [5, 1], [2, 0], [9, 1]], test = 0 }\n'
-    design = desk.check(text, "v")["id"]
-    desk.train(design)
-    desk._training.thread.join()
-    accepted = netspec.loads(desk.accept(design)["text"], variant="v")
-    assert accepted.answer({"a": 3}).outputs == desk._training.fit.network.answer({"a": 3}).outputs
+    design = api.check(text, "v")["id"]
+    api.train(design)
+    api._training.thread.join()
+    accepted = netspec.loads(api.accept(design)["text"], variant="v")
+    assert accepted.answer({"a": 3}).outputs == api._training.fit.network.answer({"a": 3}).outputs
 
 
 def test_a_spec_with_an_edge_file_can_be_edited(edit, tmp_path):
@@ -302,13 +302,13 @@ def test_weights_stay_with_their_inputs_when_inputs_come_and_go(edit, variant):
         assert (weights["b", "h[0]"], weights["b", "h[1]"]) == (2, 4)
 
 
-def test_an_average_of_restarts_does_not_replace_the_design(desk, text, car_path):
-    design = desk.check(text + "[variants.v]\ntrain = { epochs = 2, restarts = 2, keep = 2 }\n", "v")["id"]
-    desk.train(design)
-    desk._training.thread.join()
+def test_an_average_of_restarts_does_not_replace_the_design(api, text, car_path):
+    design = api.check(text + "[variants.v]\ntrain = { epochs = 2, restarts = 2, keep = 2 }\n", "v")["id"]
+    api.train(design)
+    api._training.thread.join()
     with pytest.raises(netspec.NetspecError, match="larger network"):
-        desk.accept(design)
-    assert netspec.load(car_path.with_name(desk.keep(design)["name"])).evaluate()
+        api.accept(design)
+    assert netspec.load(car_path.with_name(api.keep(design)["name"])).evaluate()
 
 
 @pytest.mark.parametrize("variant", [None, "v"])

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from netspec.designer.desk import Desk
-from netspec.designer.home import Home
+from netspec.designer.api import Api
+from netspec.designer.cache import View
 from netspec.designer.server import MOST_BYTES
-from netspec.designer.shelf import View
+from netspec.designer.workspace import Workspace
 from netspec.errors import NetspecError
 
 NET = 'inputs = ["a"]\noutputs = ["y"]\nnodes.y.from = { a = 1 }\n'
@@ -99,32 +99,32 @@ def test_no_file_outside_the_folder_is_opened(serve, spec):
 def test_files_that_the_spec_named_when_it_was_opened_may_be_read(spec):
     text = 'extends = "middle.toml"\nvariants.v.data = { file = "../rows.csv", test = 0 }'
     spec.write_text(text)
-    desk = Desk(Home(spec))
-    assert desk.survey(desk.check(text, "v")["id"])["trains"]
-    assert "outside" in desk.check(text.replace("rows", "other"), "v")["problems"][0]["message"]
+    api = Api(Workspace(spec))
+    assert api.survey(api.check(text, "v")["id"])["trains"]
+    assert "outside" in api.check(text.replace("rows", "other"), "v")["problems"][0]["message"]
 
 
 def test_a_file_that_becomes_a_link_is_neither_read_nor_written(spec):
-    table, home = spec.with_name("own.csv"), Home(spec)
+    table, workspace = spec.with_name("own.csv"), Workspace(spec)
     table.write_text("a,y\n1,0\n")
-    desk, version = Desk(home), home.read()[1]
-    design = desk.check(NET + 'data.file = "own.csv"')["id"]
-    desk.picture(view := View(id=design))
+    api, version = Api(workspace), workspace.read()[1]
+    design = api.check(NET + 'data.file = "own.csv"')["id"]
+    api.picture(view := View(id=design))
     table.unlink()
     for path in (table, spec, spec.with_name("net.trained.toml")):
         path.symlink_to(spec.parents[1] / "rows.csv")
-    reads = (lambda: desk.survey(design), lambda: desk.flow(view, {}))
-    for act in (*reads, lambda: home.save("", version), lambda: home.result(None)):
+    reads = (lambda: api.survey(design), lambda: api.flow(view, {}))
+    for act in (*reads, lambda: workspace.save("", version), lambda: workspace.result(None)):
         with pytest.raises(NetspecError, match=r"outside|link"):
             act()
 
 
 def test_saving_keeps_line_endings_and_never_replaces_a_newer_file(spec):
     spec.write_bytes(b"\xef\xbb\xbf" + NET.replace("\n", "\r\n").encode())
-    before, home = spec.read_bytes(), Home(spec)
-    text, version = home.read()
-    assert home.save(text.replace("1", "2"), version)
-    assert home.save("stale", version) is None
+    before, workspace = spec.read_bytes(), Workspace(spec)
+    text, version = workspace.read()
+    assert workspace.save(text.replace("1", "2"), version)
+    assert workspace.save("stale", version) is None
     assert spec.read_bytes() == before.replace(b"1", b"2")
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import netspec
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
-from netspec.shipped import examples
+from netspec.scaffold.examples import examples
 
 SENTINELS = ["=1+1", '"); import os', "</script>"]
 _BUILT_IN = [op.name for op in ACTIVATIONS.ops[: ACTIVATIONS.built_in] if op.name != "softmax"]
@@ -103,8 +103,8 @@ def example(name):
 
 
 def _inside(net, edge, rng):
-    slot, parameters = net.weights.slot(edge), net.graph.parameters
-    return float(np.clip(rng.normal(0, 0.5), parameters.lower[slot], parameters.upper[slot]))
+    param, parameters = net.weights.param(edge), net.graph.parameters
+    return float(np.clip(rng.normal(0, 0.5), parameters.lower[param], parameters.upper[param]))
 
 
 def network(name):

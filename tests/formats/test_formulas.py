@@ -8,8 +8,8 @@ import pytest
 from formats.networks import NETWORKS, SENTINELS, cases_of, network, rows_for
 
 import netspec
-from netspec.engine.frames import Scored
-from netspec.engine.machine import Machine
+from netspec.engine.buffers import Scored
+from netspec.engine.executor import Executor
 
 sympy = pytest.importorskip("sympy")
 from netspec.formats.formulas import formulas  # noqa: E402
@@ -57,16 +57,16 @@ def test_derivatives_match_differences_of_predict(name):
     case = cases_of(rows_for(net, 2, empty=False))[1]
     known = worked(found, net, case)
 
-    def moved(slot, by):
+    def moved(param, by):
         values, parameters = net.values.copy(), net.graph.parameters
-        values[slot] += by
+        values[param] += by
         values[parameters.follower] = parameters.sign * values[parameters.leader]
         return net.revalued(values)
 
     def run(model, raw):
-        machine = Machine(net.graph.plan, Scored(), "numpy", float)
-        machine.weights[:] = model.values
-        return model.run_outputs(raw[:, None], machine)[0, 0]
+        executor = Executor(net.graph.plan, Scored(), "numpy", float)
+        executor.weights[:] = model.values
+        return model.run_outputs(raw[:, None], executor)[0, 0]
 
     raw = net.case(case)
     for column in ("a", "m0", "m1"):
@@ -76,9 +76,11 @@ def test_derivatives_match_differences_of_predict(name):
     checked = 0
     for symbol, number in list(found.parameters.items())[:: 1 if name == 0 else 5]:
         sign = -1 if number.kind == "threshold" else 1
-        slope = sign * (run(moved(number.at, step), raw) - run(moved(number.at, -step), raw)) / (2 * step)
-        assert known.get(f"dy_d{symbol}", 0) == pytest.approx(slope, rel=1e-4, abs=1e-6), symbol
-        checked += slope != 0
+        derivative = (
+            sign * (run(moved(number.at, step), raw) - run(moved(number.at, -step), raw)) / (2 * step)
+        )
+        assert known.get(f"dy_d{symbol}", 0) == pytest.approx(derivative, rel=1e-4, abs=1e-6), symbol
+        checked += derivative != 0
     assert checked > 50
 
 
@@ -94,8 +96,8 @@ def test_a_one_two_one_net_has_the_textbooks_formula_and_derivatives():
         return float(formula.subs(list(found.nodes.items())[::-1]).subs(point))
 
     assert value(found.whole[found.symbols["y"]]) == pytest.approx(value(y))
-    slopes = {symbol.name: value(formula) for symbol, formula in found.derivatives.items()}
-    assert slopes == pytest.approx({f"dy_d{name}": value(y.diff(name)) for name in names})
+    derivatives = {symbol.name: value(formula) for symbol, formula in found.derivatives.items()}
+    assert derivatives == pytest.approx({f"dy_d{name}": value(y.diff(name)) for name in names})
     assert "dy_dw_x_h0 = h0*w_h0_y*x*(1 - h0)" in found.text()
     assert r"\frac{\partial y}{\partial x}" in found.latex()
 

@@ -33,7 +33,7 @@ def test_narrow_bumps_fit_badly_and_ridge_tames_noise(tables):
     assert rows["sign x", 2, 0, 0.5]["beyond"] > 10 > 1 > rows["sign x", 2, 10, 0.5]["beyond"]
 
 
-def test_the_written_derivatives_are_the_slopes_of_the_written_formula(tables):
+def test_the_written_derivatives_are_the_derivatives_of_the_written_formula(tables):
     sympy = pytest.importorskip("sympy")
     lines = (tables["out"] / "4-formula.txt").read_text().splitlines()
     written = {
@@ -43,8 +43,8 @@ def test_the_written_derivatives_are_the_slopes_of_the_written_formula(tables):
     y = written["y"].subs(nodes)
     point = dict(zip(sorted(y.free_symbols, key=str), np.linspace(-1, 2, 8), strict=True))
     for symbol in point:
-        slope = written[f"dy_d{symbol}"].subs(nodes).subs(point)
-        assert float(slope) == pytest.approx(float(y.diff(symbol).subs(point)))
+        derivative = written[f"dy_d{symbol}"].subs(nodes).subs(point)
+        assert float(derivative) == pytest.approx(float(y.diff(symbol).subs(point)))
 
 
 def test_sgd_learns_most_of_the_ramp(tables):

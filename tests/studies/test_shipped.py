@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import netspec
-from netspec.shipped import examples
+from netspec.scaffold.examples import examples
 
 EXTENDING = [name for name, path in examples().items() if "/" in name and "\nextends" in path.read_text()]
 

@@ -16,7 +16,7 @@ def reference(name):
     return json.loads((TESTS / "reference" / f"{name}.json").read_text())
 
 
-def sides(ref):
+def splits(ref):
     name = ref["data"]["file"]
     table = pd.read_csv(TESTS.parent / "specs" / Path(name).stem / name, dtype={"doors": str})
     return table.iloc[ref["data"]["train_rows"]], table.iloc[ref["data"]["test_rows"]]
@@ -32,7 +32,7 @@ def boston(ref, state):
 
 
 def assert_boston_outputs(net, ref, state, engine, tolerance=1e-9):
-    train, test = sides(ref)
+    train, test = splits(ref)
     low, high = (ref["data"]["scaling"][end]["medv"] for end in ("min", "max"))
     predicted = net.train(train, epochs=0, restarts=1).network.predict(test, engine=engine)["medv"]
     np.testing.assert_allclose(
@@ -49,7 +49,7 @@ def assert_numbers(found, state, factor=1):
 
 def test_neuralnet_outputs_loss_and_gradient(engine):
     ref = reference("neuralnet_boston")
-    net, (train, _) = boston(ref, ref["initial"]), sides(ref)
+    net, (train, _) = boston(ref, ref["initial"]), splits(ref)
     assert_boston_outputs(net, ref, ref["initial"], engine)
     loss, gradient = net.gradient(train, decay=0, engine=engine)
     assert len(train) * loss == pytest.approx(ref["initial"]["loss"], abs=1e-9)
@@ -60,7 +60,7 @@ def test_neuralnet_outputs_loss_and_gradient(engine):
 @pytest.mark.parametrize("rule", ["rprop+", "rprop-", "backprop"])
 def test_neuralnet_steps(rule, steps, engine):
     ref = reference("neuralnet_boston")
-    train, _ = sides(ref)
+    train, _ = splits(ref)
     how = {"optimizer": "sgd", "rate": 0.001 * len(train)} if rule == "backprop" else {"optimizer": rule}
     fit = boston(ref, ref["initial"]).train(
         train, **how, epochs=steps, decay=0, weights="last", engine=engine
@@ -74,7 +74,7 @@ def test_neuralnet_steps(rule, steps, engine):
 def test_neuralnet_converges_at_the_same_step(engine):
     ref = reference("neuralnet_boston")
     fit = boston(ref, ref["initial"]).train(
-        sides(ref)[0], optimizer="rprop+", decay=0, weights="last", engine=engine
+        splits(ref)[0], optimizer="rprop+", decay=0, weights="last", engine=engine
     )
     assert (fit.stop, fit.epochs + 1) == ("converged", ref["converged"]["reported_steps"])
     assert_numbers(fit.network, ref["converged"])
@@ -83,7 +83,7 @@ def test_neuralnet_converges_at_the_same_step(engine):
 @pytest.mark.parametrize("state", ["initial", "converged"])
 def test_nnet_with_skip_edges_and_decay(state, engine):
     ref = reference("nnet_boston_skip")
-    net, (train, _) = boston(ref, ref[state]), sides(ref)
+    net, (train, _) = boston(ref, ref[state]), splits(ref)
     assert_boston_outputs(net, ref, ref[state], engine)
     loss, _ = net.gradient(train, decay=ref["decay"], decay_biases=True, decay_toward="zero", engine=engine)
     assert 2 * len(train) * loss == pytest.approx(ref[state]["loss"], abs=1e-9)
@@ -105,7 +105,7 @@ def test_nnet_softmax(state, tolerance, engine):
         nodes[name.get(target, target)]["from"][name.get(source, source)] = weight
     inputs = {column: {"categories": words} for column, words in levels.items()}
     net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["class"]})
-    train, test = sides(ref)
+    train, test = splits(ref)
     predicted = net.predict(test, engine=engine)
     found = np.transpose([predicted[f"class[{word}]"] for word in classes])
     np.testing.assert_allclose(found, ref[state]["outputs_test"], rtol=0, atol=tolerance)

@@ -97,8 +97,8 @@ def test_a_rule_typed_into_a_trained_spec_means_what_it_says_and_is_a_hand_numbe
     rule = '[nodes.old]\nactivation = "step"\nfrom = { age = 1 }\nthreshold = 65\n'
     net = netspec.loads((tmp_path / "y.toml").read_text() + rule)
     assert net.trace({"age": [64, 65, 70]})["old"].tolist() == [0, 1, 1]
-    assert net.hand[net.weights.slot(("age", "old"))] == 1
-    assert np.isnan(net.hand[net.weights.slot(("age", "y"))])
+    assert net.hand[net.weights.param(("age", "old"))] == 1
+    assert np.isnan(net.hand[net.weights.param(("age", "y"))])
 
 
 def test_one_hand_weight_leaves_the_others_to_train_as_before():
@@ -247,7 +247,7 @@ def test_an_edge_files_attributes_hold_in_training_and_in_the_trained_spec(keep,
     trained, y = netspec.load(tmp_path / "trained.toml"), "y" if keep == 1 else "y@2"
     for each in (trained, trained.train(data).network):
         assert [each.weights[name, y] for name in "abcde"] == pytest.approx([0.25, 0, 0.5, 0.5, 7], abs=2e-3)
-    assert len(trained.graph.slots.ties) == keep
+    assert len(trained.graph.declarations.ties) == keep
 
 
 def test_a_column_that_only_looks_like_an_attribute_is_named_and_can_be_ignored(tmp_path):

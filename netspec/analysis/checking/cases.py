@@ -17,7 +17,7 @@ from netspec.arrays import Floats
 from netspec.data.encoding import Encoding, Field
 from netspec.data.tables import read_table
 from netspec.errors import DataError, NetspecError, Problem, quoted
-from netspec.model import Model
+from netspec.model.model import Model
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,15 +5,15 @@ from functools import cache
 
 import numpy as np
 
-from netspec import rows
 from netspec.analysis import domain
 from netspec.analysis.checking.cases import Domain
 from netspec.analysis.checking.claims import Claim, read_claim
-from netspec.analysis.checking.proofs import search, settle_quickly
+from netspec.analysis.checking.proofs import decide_quickly, search
 from netspec.analysis.checking.verdict import Verdict
 from netspec.arrays import Floats
 from netspec.data.encoding import Encoding
-from netspec.model import Model
+from netspec.model import rows
+from netspec.model.model import Model
 
 
 def validate_checks(net: Model) -> list[Claim]:
@@ -47,11 +47,11 @@ def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -
 
     verdicts = []
     for at, claim in enumerate(claims):
-        verdict = settle_quickly(claim)
+        verdict = decide_quickly(claim)
         if verdict is None:
             if any(axis.limits == "none" for axis in claim.space.axes):
                 claim = read_claim(known(), at)
-                verdict = settle_quickly(claim)
+                verdict = decide_quickly(claim)
             verdict = verdict or search(claim, effort)
             axes = [claim.space.axes[k] for k in claim.space.declared_order]
             if not verdict.failed:

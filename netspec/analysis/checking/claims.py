@@ -12,11 +12,11 @@ from netspec.analysis.checking.bounds import Bounds
 from netspec.analysis.checking.cases import Domain, SpecialCells
 from netspec.analysis.checking.conditions import Condition, read_condition, require_order
 from netspec.analysis.checking.intervals import Interval
-from netspec.analysis.origins import best_copy
+from netspec.analysis.lineage import best_copy
 from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
-from netspec.model import Model
+from netspec.model.model import Model
 
 TOLERANCE = 1e-12
 """A miss of this share of the limit, or of 1, is put down to rounding."""
@@ -81,10 +81,14 @@ class Claim:
                 return np.zeros(boxes.low.shape[1], bool)
             rising = axis.features
         bounds = Bounds(model, _inputs(self.space, boxes), rising, signs_only=signs_only)
-        values, slopes = bounds.values.at(self.nodes), bounds.slopes.at(self.nodes)
+        values, derivatives = bounds.values.at(self.nodes), bounds.derivatives.at(self.nodes)
         with np.errstate(all="ignore"):
             room = (
-                self._room(values) if rising is None else slopes.low if self.direction > 0 else -slopes.high
+                self._room(values)
+                if rising is None
+                else derivatives.low
+                if self.direction > 0
+                else -derivatives.high
             )
         return np.asarray(((room >= 0) & values.is_finite).all(axis=0))
 

@@ -11,7 +11,7 @@ from netspec.arrays import Bools, Floats
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import readings
 from netspec.errors import Key, NetspecError, Problem, quoted
-from netspec.spec.model import WordSpan
+from netspec.spec.schema import WordSpan
 
 
 @dataclass(frozen=True, eq=False)

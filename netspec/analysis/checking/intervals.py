@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netspec.ops.catalogue import Real
-from netspec.ops.tracing import Language, trace
+from netspec.ops.registry import Real
+from netspec.ops.tracing import Primitives, trace
 
 ROUNDING = 2.0**-49  # eight units in the last place
 UNDERFLOW = 1e-300
@@ -138,7 +138,7 @@ def minimum(a: Interval, b: Interval) -> Interval:
     return Interval(np.minimum(a.low, b.low), np.minimum(a.high, b.high))
 
 
-INTERVALS: Language = {
+INTERVALS: Primitives = {
     "constant": exactly,
     **{f.__name__: f for f in (add, subtract, negative, multiply, divide, absolute, exp, power)},
     **{f.__name__: f for f in (greater, greater_equal, where, maximum, minimum)},

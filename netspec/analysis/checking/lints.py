@@ -9,10 +9,10 @@ from netspec.analysis.outcomes import aimed_at
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.data.tables.spelling import spelled
-from netspec.engine.frames import Scored
-from netspec.engine.machine import Machine
+from netspec.engine.buffers import Scored
+from netspec.engine.executor import Executor
 from netspec.errors import Key, Problem, listed, quoted
-from netspec.model import Model
+from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.names import dotted
 from netspec.spec.overlay import stated_values
@@ -39,10 +39,10 @@ def lint_overlays(model: Model) -> list[Problem]:
     valued = {key for layer in layers[last + 1 :] for key in stated_values(layer.document)}
     found, plan = [], model.graph.plan
     hint = "a trained spec keeps its scales, (x - center) / spread; see its [inputs] and [outputs]"
-    for declared in model.graph.slots.declared if valued and scaled else ():
+    for declared in model.graph.declarations.declared if valued and scaled else ():
         if declared.key in valued:
-            slots = declared.slots[declared.slots >= 0]
-            ends = {*plan.owner[slots], *plan.source[slots[slots < plan.edges]]}
+            params = declared.params[declared.params >= 0]
+            ends = {*plan.owner[params], *plan.source[params[params < plan.edges]]}
             if touched := [names[node] for node in sorted(scaled & ends)]:
                 message = f"this number refers to scaled values of {listed(touched)}"
                 found.append(Problem.warning("scaled", message, hint, declared.key))
@@ -76,7 +76,7 @@ def lint_rows(model: Model, inputs: Floats, targets: Floats) -> list[Problem]:
 def _named(model: Model, chosen: Bools) -> dict[str, Key]:
     """The chosen nodes in declared order, with a whole group under its own name."""
     graph, found = model.graph, dict[str, Key]()
-    for entry in graph.roster.entries if chosen.any() else ():
+    for entry in graph.symbols.entries if chosen.any() else ():
         nodes = graph.nodes(entry.name)
         if (members := nodes[chosen[nodes]]).size:
             names = [entry.name] if len(members) == len(nodes) else [graph.names[n] for n in members]
@@ -129,7 +129,7 @@ def _reversed_file(model: Model) -> Iterator[Problem]:
 def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
     graph, plan = model.graph, model.graph.plan
     by_hand = np.zeros(plan.nodes, bool)
-    by_hand[plan.owner[~np.isnan(graph.slots.hand)]] = True
+    by_hand[plan.owner[~np.isnan(graph.declarations.hand)]] = True
     if model.spec.trained or not by_hand.any():
         return
     count = min(max(_CELLS // (plan.nodes + plan.edges), 32), 1000)
@@ -139,9 +139,9 @@ def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
     else:
         inputs, encoding = inputs[:, :: -(-inputs.shape[1] // count)], model.fitted_encoding
     # What is unset or has no range is NaN, and so is everything after it.
-    machine = Machine(plan, Scored(), "numpy", float)
-    machine.weights[:] = model.values
-    values = machine.run(encoding.inputs.apply(inputs), np.arange(plan.nodes))
+    executor = Executor(plan, Scored(), "numpy", float)
+    executor.weights[:] = model.values
+    values = executor.run(encoding.inputs.apply(inputs), np.arange(plan.nodes))
     stuck = np.zeros(plan.nodes, bool)
     for block in plan.blocks:
         op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)

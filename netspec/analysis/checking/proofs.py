@@ -24,7 +24,7 @@ def _proved(method: str, detail: str = "") -> Verdict:
     return Verdict("", "proved", f"proved by {method}{detail}", method)
 
 
-def settle_quickly(claim: Claim) -> Verdict | None:
+def decide_quickly(claim: Claim) -> Verdict | None:
     return _enumerate(claim) or _prove_at_once(claim)
 
 

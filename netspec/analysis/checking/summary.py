@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from netspec import bind, rows
 from netspec.analysis.checking.lints import lint, lint_rows
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
-from netspec.model import Model
-from netspec.splitting import split
+from netspec.model import costs, rows
+from netspec.model.model import Model
+from netspec.model.splitting import split
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,20 @@ def summarise(model: Model) -> Summary:
         problem = Problem.warning("no data", message, "a trained spec predicts without it", ("data", "file"))
         problems.append(model.source.located(problem))
     elif rows.has_data(model.source):
-        sides = split(model.source, encoding)
-        kept = {side: rows.usable(encoding, part) for side, part in sides.named(in_training=True).items()}
+        splits = split(model.source, encoding)
+        kept = {side: rows.usable(encoding, part) for side, part in splits.named(in_training=True).items()}
         counts = {side: len(part) for side, part in kept.items()}
-        counts["dropped"] = sum(map(len, sides)) - sum(counts.values())
-        train, problems = kept["train"], list(sides.problems)
+        counts["dropped"] = sum(map(len, splits)) - sum(counts.values())
+        train, problems = kept["train"], list(splits.problems)
         with model.source.locating():
             fitted = encoding.fitted(train.inputs, train.targets, train.weight)
-            bind.examples(graph, fitted, train)
+            costs.examples(graph, fitted, train)
             encoding = encoding.with_labels(train.table)
-        if sides.test.table is not train.table:
-            problems += rows.no_positives(encoding, sides.test)
-        targets = np.hstack([part.targets for part in sides])
+        if splits.test.table is not train.table:
+            problems += rows.no_positives(encoding, splits.test)
+        targets = np.hstack([part.targets for part in splits])
         unlabelled = {target.name: target.unlabelled(targets) for target in encoding.targets}
-        problems += lint_rows(model, np.hstack([part.inputs for part in sides]), targets)
+        problems += lint_rows(model, np.hstack([part.inputs for part in splits]), targets)
         model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
     plan, unset = graph.plan, int(np.isnan(model.values).sum())
     problems += lint(model, inputs)

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from netspec.analysis.experiments import rivals
+from netspec.analysis.experiments import baselines
 from netspec.analysis.experiments.folds import Folds, from_hand_values, refuse_too_many
-from netspec.analysis.experiments.judging import METRICS, Judge, Record
-from netspec.analysis.trials import Outcome, Trial
+from netspec.analysis.experiments.scoring import METRICS, Record, Scorer
+from netspec.analysis.trials import Trial, TrialResult
 from netspec.analysis.workers import Running, run_trials
 from netspec.data.scaling import weighted_mean
 from netspec.errors import NetspecError, Problem
+from netspec.model.metrics import score
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
-from netspec.training.metrics import score
 
 if TYPE_CHECKING:
     from renderer.plots import Plot
@@ -109,13 +109,15 @@ def compare(
     specs = [from_hand_values(each, rows) for each in (net, *others)]
     net, parts = specs[0], Folds(specs[0], rows, folds, bootstrap)
     data = parts.dataset(net)
-    judge, names = Judge(specs, data, metric), _names(specs)
+    scorer, names = Scorer(specs, data, metric), _names(specs)
     runners, notes = _with_rewirings(specs, names, rewirings)
-    if rivals.is_twin(net, dense := rivals.layered(net, judge.targets, data, hidden=True)):
+    if baselines.is_twin(net, dense := baselines.layered(net, scorer.targets, data, hidden=True)):
         notes.append(f"{names[0]} is itself the dense net of its size.")
     else:
         runners.append(_Runner("dense net", "dense", dense))
-    runners.append(_Runner("linear model", "linear", rivals.layered(net, judge.targets, data, hidden=False)))
+    runners.append(
+        _Runner("linear model", "linear", baselines.layered(net, scorer.targets, data, hidden=False))
+    )
 
     trials = parts.trials([runner.net for runner in runners])
     batch = run_trials(list(chain.from_iterable(trials)), **running)
@@ -124,7 +126,7 @@ def compare(
     for runner, its in zip(runners, outcomes, strict=True):
         if runner.kind == "spec" and (cause := max(outcome.refusal for outcome in its)):
             raise NetspecError(Problem(f"{runner.name} could not be trained", cause))
-    records = [judge.record(runner.net, its) for runner, its in zip(runners, outcomes, strict=True)]
+    records = [scorer.record(runner.net, its) for runner, its in zip(runners, outcomes, strict=True)]
 
     listed: list[tuple[str, Kind, Record]] = []
     tests = []
@@ -134,14 +136,14 @@ def compare(
         ]
         listed += [(r.name, r.kind, record) for r, record in mine if r.kind != "rewired"]
         if shuffled := [record for runner, record in mine if runner.kind == "rewired"]:
-            tests.append(_among(name, listed[-1][2], shuffled, judge.metric))
+            tests.append(_among(name, listed[-1][2], shuffled, scorer.metric))
             listed.append((f"{name}, rewired", "rewired", _pooled(shuffled)))
     listed += [(r.name, r.kind, record) for r, record in zip(runners, records, strict=True) if r.spec < 0]
-    constant = replace(judge.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
-    listed.append(("majority" if "accuracy" in judge.metrics else "mean", "constant", constant))
+    constant = replace(scorer.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
+    listed.append(("majority" if "accuracy" in scorer.metrics else "mean", "constant", constant))
     overlap = np.mean([held.sum() / np.count_nonzero(counts) for counts, held in parts.folds])
-    entries = [Entry(*each, *_against(each[2], records[0], judge.metric, float(overlap))) for each in listed]
-    return Comparison(judge.metric, str(parts), entries, tests, notes, [])
+    entries = [Entry(*each, *_against(each[2], records[0], scorer.metric, float(overlap))) for each in listed]
+    return Comparison(scorer.metric, str(parts), entries, tests, notes, [])
 
 
 def _names(specs: Sequence[Network]) -> list[str]:
@@ -156,22 +158,22 @@ def _with_rewirings(
     runners, notes = [], []
     for at, (name, spec) in enumerate(zip(names, specs, strict=True)):
         runners.append(_Runner(name, "spec", spec, at))
-        drawn = list(rivals.rewirings(spec.graph, count, specs[0].spec.data.seed))
-        if drawn and rivals.has_beliefs(spec):
-            bare = rivals.wired(spec, spec.graph.plan.source)
+        drawn = list(baselines.rewirings(spec.graph, count, specs[0].spec.data.seed))
+        if drawn and baselines.has_beliefs(spec):
+            bare = baselines.wired(spec, spec.graph.plan.source)
             runners.append(_Runner(f"{name}, wiring alone", "wiring alone", bare, at))
-        runners += [_Runner(f"{name}, rewired", "rewired", rivals.wired(spec, s), at) for s in drawn]
+        runners += [_Runner(f"{name}, rewired", "rewired", baselines.wired(spec, s), at) for s in drawn]
         if count and not drawn:
             notes.append(f"{name} has no rewiring: no two of its free edges can swap their sources.")
     return runners, notes
 
 
-def _constant(trial: Trial) -> Outcome:
+def _constant(trial: Trial) -> TrialResult:
     """Always the training rows' mean, which for classes gives the majority's answer."""
-    train, _, held = trial.sides
+    train, _, held = trial.splits
     answer = np.repeat(weighted_mean(train.targets, train.weight)[:, None], len(held), axis=1)
     targets = [target._replace(cutoff=None) for target in trial.model.encoding.targets]
-    return Outcome("solved", {t.name: score(t, answer, held.targets, held.weight) for t in targets})
+    return TrialResult("solved", {t.name: score(t, answer, held.targets, held.weight) for t in targets})
 
 
 def _among(name: str, own: Record, others: Sequence[Record], metric: str) -> Rewiring:

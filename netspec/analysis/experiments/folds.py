@@ -5,36 +5,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from netspec import growing, limits, provenance
-from netspec import rows as spec_rows
 from netspec.analysis.trials import Part, Trial
 from netspec.arrays import Ints
 from netspec.data import split
 from netspec.data.dataset import Dataset
-from netspec.data.split import VALIDATION, Sides, hold_out
+from netspec.data.split import VALIDATION, Splits, hold_out
 from netspec.errors import DataError, NetspecError, Place, Problem, SpecError
+from netspec.model import provenance
+from netspec.model import rows as spec_rows
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
+from netspec.spec import limits
+from netspec.training import warm_start
 
 
 def from_hand_values(net: Network, rows: Rows) -> Network:
     """The spec without its trained numbers, which have seen the rows that the folds hold out."""
     if not provenance.is_trained(net.source.trained):
         return net.overlay() if net.is_revalued else net
-    parameters, columns = net.graph.parameters, growing.split_columns(net)
+    parameters, columns = net.graph.parameters, warm_start.split_columns(net)
     frozen = np.flatnonzero(~parameters.moves() & net.learned)
     if len(frozen) and rows is None and net.split().is_as_trained:
         fault = "is fixed at a value that was trained on the rows that the folds hold out"
-        problems = net.graph.slot_problems(frozen, fault, "free it, or use the spec that you wrote")
+        problems = net.graph.param_problems(frozen, fault, "free it, or use the spec that you wrote")
         raise SpecError(*net.source.locate_all(list(problems)))
     is_moved = rows is None and set(columns) != set(net.spec.data.split_by or net.encoding.input_columns)
-    return growing.untrained(net).overlay({"data.split_by": columns} if is_moved else {})
+    return warm_start.untrained(net).overlay({"data.split_by": columns} if is_moved else {})
 
 
-def clustered_sides(net: Network, rows: Rows) -> Sides:
+def clustered_splits(net: Network, rows: Rows) -> Splits:
     """As `net.split`, but given rows too are marked with the clusters that resampling keeps together."""
-    sides = net.split(rows)
-    return sides if rows is None else Sides.only(*spec_rows.clustered(net.source, net.encoding, sides.train))
+    splits = net.split(rows)
+    return (
+        splits if rows is None else Splits.only(*spec_rows.clustered(net.source, net.encoding, splits.train))
+    )
 
 
 def refuse_too_many(count: int, what: str, rows: int = 1) -> None:
@@ -51,8 +55,8 @@ class Folds:
     def __init__(
         self, base: Network, rows: Rows = None, folds: int | None = None, bootstrap: int | None = None
     ) -> None:
-        self.base, self.sides, data = base, clustered_sides(base, rows), base.spec.data
-        train, validation, _ = self.sides
+        self.base, self.splits, data = base, clustered_splits(base, rows), base.spec.data
+        train, validation, _ = self.splits
         # Validation rows that were drawn are drawn again in each fold. Those that a column names stay as they are.
         self.redraws = rows is None and (data.split is None or not len(validation) or data.validation > 0)
         self._rows = np.concatenate([train.rows, validation.rows])
@@ -90,7 +94,7 @@ class Folds:
         encoding = net.encoding
         key = repr((encoding.fields, encoding.targets, net.spec.data.row_weight))
         if key not in self._read:
-            train, validation, _ = self.sides
+            train, validation, _ = self.splits
             data = spec_rows.dataset(net.source, encoding, train.table, complete=True).take(self._rows)
             own = train.joined(validation)
             self._read[key] = replace(data, identity=own.identity, cluster=own.cluster, time=own.time)

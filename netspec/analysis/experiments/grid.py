@@ -7,17 +7,17 @@ from math import prod
 from typing import Any
 
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
-from netspec.growing import split_columns
 from netspec.network import Network
 from netspec.spec.names import dotted
 from netspec.spec.source import Source, parse_key, plain
+from netspec.training.warm_start import split_columns
 
 Grid = dict[str, list[Any]]
 """Dotted keys, or "variant", to the values to try."""
 
 VARIANT = "variant"
 _MOST_POINTS = 100_000
-_MAY_VARY = {"row_weight", "validation"}  # in [data]; the rest decides which rows there are, and their sides
+_MAY_VARY = {"row_weight", "validation"}  # in [data]; the rest decides which rows there are, and their splits
 
 
 def read_grid(net: Network, given: Mapping[str, Any] | Sequence[str] | None) -> Grid:

@@ -5,22 +5,22 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from netspec import rows as spec_rows
 from netspec.analysis.domain import Sample
-from netspec.analysis.experiments.folds import clustered_sides, refuse_too_many
+from netspec.analysis.experiments.folds import clustered_splits, refuse_too_many
+from netspec.analysis.experiments.graph_edits import keeping
 from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
-from netspec.analysis.experiments.surgery import keeping
 from netspec.analysis.outcomes import aimed_at
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
-from netspec.data.split import Sides, bootstrap_counts
+from netspec.data.split import Splits, bootstrap_counts
 from netspec.errors import NetspecError, Problem, listed
-from netspec.fit import Fit, renumbered
-from netspec.graph.graph import Graph, Layout
+from netspec.graph.graph import Graph, NamedPlan
+from netspec.model import rows as spec_rows
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
+from netspec.training.fit import Fit, renumbered
 
 _CELLS = 1 << 22  # node values held at once
 
@@ -76,12 +76,12 @@ def prune(
     if samples < 2 or not 0 <= within < np.inf:
         raise NetspecError(Problem("pruning needs 2 or more samples, and `within` of 0 or more"))
     net = net.overlay() if net.is_revalued else net
-    sides = clustered_sides(net, rows)
-    refuse_too_many(samples, "bootstrap samples", len(sides.train))
-    before = trained(net, sides)
+    splits = clustered_splits(net, rows)
+    refuse_too_many(samples, "bootstrap samples", len(splits.train))
+    before = trained(net, splits)
     current, graph, plan = best_start(net, before), net.graph, net.graph.plan
 
-    batch = run_trials(_trials(current, sides, samples, _sample_settings(net, before)), **running)
+    batch = run_trials(_trials(current, splits, samples, _sample_settings(net, before)), **running)
     drawn = [each.values[: plan.edges] for each in batch.outcomes if each.stop not in ("diverged", "refused")]
     if len(drawn) < max(samples // 2, 2):
         batch.finish()
@@ -93,8 +93,8 @@ def prune(
     nodes, edges, reasons = _survivors(net, weak, np.abs(mean) / (spread + 1e-300))
 
     spec = keeping(net, nodes, edges)
-    start = started_from(spec, _absorbing(current, ~edges, spec_rows.usable(net.encoding, sides.train)))
-    after = trained(start, sides.mapped(lambda side: renumbered(side, net, spec)))
+    start = started_from(spec, _absorbing(current, ~edges, spec_rows.usable(net.encoding, splits.train)))
+    after = trained(start, splits.mapped(lambda side: renumbered(side, net, spec)))
     batch.finish()
 
     names, cut = graph.names, np.flatnonzero(~edges)
@@ -127,8 +127,8 @@ def _sample_settings(net: Network, before: Fit[Network]) -> dict[str, Any]:
     return single_start(net) | ({"decay": decay} if net.spec.train.decay is None else {})
 
 
-def _trials(net: Network, sides: Sides, samples: int, settings: dict[str, Any]) -> list[Trial]:
-    train, validation, _ = (spec_rows.usable(net.encoding, side) for side in sides)
+def _trials(net: Network, splits: Splits, samples: int, settings: dict[str, Any]) -> list[Trial]:
+    train, validation, _ = (spec_rows.usable(net.encoding, side) for side in splits)
     data = spec_rows.dataset(net.source, net.encoding, train.table, complete=True)
     data = data.take(np.concatenate([train.rows, validation.rows]))
     rest = Part.of(data, np.arange(len(train), len(data))), Part.of(data, np.arange(0))
@@ -142,7 +142,7 @@ def _trials(net: Network, sides: Sides, samples: int, settings: dict[str, Any]) 
 
 def _may_go(graph: Graph) -> Bools:
     """[edges]: where a weight of 0 is allowed, and means the same as no edge. A tie goes whole or not at all."""
-    plan, parameters, tie = graph.plan, graph.parameters, graph.slots.tie
+    plan, parameters, tie = graph.plan, graph.parameters, graph.declarations.tie
     may = parameters.moves() & parameters.is_weight & plan.is_sum()[plan.owner]
     may &= (parameters.lower <= 0) & (parameters.upper >= 0)
     return np.asarray(may & ~np.isin(tie, tie[~may & (tie >= 0)]))[: plan.edges]
@@ -155,7 +155,7 @@ def _needed(net: Network, weak: Bools) -> list[int]:
     for check in net.spec.checks:
         named += [*(check.expect or ()), *(t.node for t in (check.increasing, check.decreasing) if t)]
     # One use of a tie may be the only one that states its value or its bounds.
-    tied = plan.owner[(graph.slots.tie >= 0) & ~np.pad(weak, (0, plan.size - plan.edges))]
+    tied = plan.owner[(graph.declarations.tie >= 0) & ~np.pad(weak, (0, plan.size - plan.edges))]
     return [
         *range(plan.inputs),
         *aimed_at(net),
@@ -169,21 +169,21 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
     graph, plan = net.graph, net.graph.plan
     edges, reasons = ~weak, np.where(weak, "near zero", "leads nowhere").astype(object)
     biases = slice(plan.bias_at, plan.width_at)
-    absorbs = (graph.parameters.moves() & (graph.slots.tie < 0))[biases] & plan.is_sum()
+    absorbs = (graph.parameters.moves() & (graph.declarations.tie < 0))[biases] & plan.is_sum()
     absorbs &= ~np.isfinite(graph.parameters.lower[biases]) & ~np.isfinite(graph.parameters.upper[biases])
     varies = plan.per_node(True, [block.activation == "softmax" for block in plan.blocks])
-    foldable = absorbs[plan.target] & (graph.slots.tie[: plan.edges] < 0)
+    foldable = absorbs[plan.target] & (graph.declarations.tie[: plan.edges] < 0)
     for node in range(plan.inputs, plan.nodes):
         own = slice(plan.start[node], plan.start[node + 1])
         constant = edges[own] & foldable[own] & ~varies[plan.source[own]]
         edges[own] &= ~constant
         reasons[own][constant] = "constant source"
         # Without a bias a node cannot be a constant, so it keeps its surest edge.
-        if not edges[own].any() and not graph.slots.exists[plan.bias_at + node]:
+        if not edges[own].any() and not graph.declarations.exists[plan.bias_at + node]:
             edges[own.start + strength[own].argmax()] = True
         varies[node] |= edges[own].any()
-    left = Layout(
-        replace(plan, source=plan.source[edges], target=plan.target[edges]), graph.roster, graph.number
+    left = NamedPlan(
+        replace(plan, source=plan.source[edges], target=plan.target[edges]), graph.symbols, graph.number
     )
     nodes = left.upstream(_needed(net, weak))
     return nodes, edges & nodes[plan.target], reasons.tolist()
@@ -194,7 +194,7 @@ def _absorbing(net: Network, cut: Bools, data: Dataset) -> Network:
     plan, parameters = net.graph.plan, net.graph.parameters
     cases = Sample(data.inputs, data.weight).at_most(max(_CELLS // plan.nodes, 100))
     means = cases.mean(
-        net.machine(len(cases.weight)).run(net.encoding.prepare(cases.raw), np.arange(plan.nodes))
+        net.executor(len(cases.weight)).run(net.encoding.prepare(cases.raw), np.arange(plan.nodes))
     )
     carried = np.nan_to_num(net.values[: plan.edges] * means[plan.source], posinf=0, neginf=0)
     values = net.values.copy()

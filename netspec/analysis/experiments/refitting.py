@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from netspec import growing
-from netspec.data.split import Sides
+from netspec.data.split import Splits
 from netspec.errors import NetspecError
-from netspec.fit import Fit, fit, target_rows
 from netspec.network import Network
+from netspec.training import warm_start
+from netspec.training.fit import Fit, fit, target_rows
 
 
 class Diverged(NetspecError):
@@ -24,9 +24,9 @@ def uninterrupted(done: Fit[Network]) -> Fit[Network]:
     return done
 
 
-def trained(net: Network, sides: Sides, settings: Mapping[str, Any] | None = None) -> Fit[Network]:
+def trained(net: Network, splits: Splits, settings: Mapping[str, Any] | None = None) -> Fit[Network]:
     """A fit that an experiment can build on: it was not interrupted, and did not diverge."""
-    done = uninterrupted(fit(net, sides, settings))
+    done = uninterrupted(fit(net, splits, settings))
     if done.stop == "diverged":
         raise Diverged(*(problem for problem in done.problems if problem.kind == "diverged"))
     return done
@@ -42,7 +42,9 @@ def best_start(net: Network, done: Fit[Network]) -> Network:
     )
     encoding = replace(encoding, inputs=theirs.inputs, outputs=outputs, fill=theirs.fill)
     return net.revalued(
-        np.where(net.graph.slots.unit, np.nan, done.starts[0].values), encoding, done.network.source.trained
+        np.where(net.graph.declarations.unit, np.nan, done.starts[0].values),
+        encoding,
+        done.network.source.trained,
     )
 
 
@@ -58,4 +60,4 @@ def started_from(net: Network, start: Network) -> Network:
     net = net.revalued(
         net.given, replace(net.encoding, inputs=start.encoding.inputs, fill=start.encoding.fill)
     )
-    return growing.start_from(net, start) if len(net.graph.parameters.free) else net
+    return warm_start.start_from(net, start) if len(net.graph.parameters.free) else net

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from netspec import bind
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
-from netspec.engine import frames
-from netspec.engine.machine import Machine, Shards
+from netspec.engine import buffers
+from netspec.engine.executor import Executor, Shards
 from netspec.graph.graph import Graph
+from netspec.model import costs
 from netspec.network import Network
 
 _CELLS = 1 << 23  # node values held at once
-_PAIRS = 2e7  # of sources and targets screened; past this, only the targets with the steepest slopes
+_PAIRS = 2e7  # of sources and targets screened; past this, only the targets with the steepest derivatives
 _SECOND_LOOK = 2000
 _MOST_PROJECTED = 600  # free numbers
 
@@ -19,12 +19,12 @@ _MOST_PROJECTED = 600  # free numbers
 def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, int]:
     """The sources, targets and z of the most promising edges, and the number of candidates.
 
-    In one row, the loss's slope along an edge is its source's value times the slope at its target's sum.
+    In one row, the loss's derivative along an edge is its source's value times the derivative at its target's sum.
     """
     plan, parameters = net.graph.plan, net.graph.parameters
     sample = np.random.default_rng(0).permutation(len(data))[: max(_CELLS // plan.nodes, 200)]
-    value, slope = _values_and_slopes(net, data.take(sample))
-    steepness = np.square(slope).sum(axis=1)
+    value, derivative = _values_and_deltas(net, data.take(sample))
+    steepness = np.square(derivative).sum(axis=1)
     is_sum = plan.is_sum()
     targets = np.flatnonzero(is_sum & (steepness > 0))
     targets = targets[np.argsort(-steepness[targets], kind="stable")][: max(int(_PAIRS / plan.nodes), 1)]
@@ -32,8 +32,8 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
     candidates, squares = 0, np.square(value)
     step = max(_CELLS // 8 // plan.nodes, 1)
     for block in (targets[at : at + step] for at in range(0, len(targets), step)):
-        # What moving the target's bias could do as well is taken out of each edge's slope.
-        d, d2 = slope[block], np.square(slope[block])
+        # What moving the target's bias could do as well is taken out of each edge's derivative.
+        d, d2 = derivative[block], np.square(derivative[block])
         mean, spread = value @ d2.T / steepness[block], squares @ d2.T
         z = _z(value @ d.T - mean * d.sum(axis=1), spread - np.square(mean) * steepness[block], spread)
         allowed = _allowed(net.graph, block)
@@ -45,10 +45,10 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
     if len(moves) <= min(_MOST_PROJECTED, len(sample) // 3):
         # In a small network, so is what all the present weights could do.
         factors = np.vstack([value, np.ones(len(sample))])[np.append(plan.source, [-1] * plan.nodes)[moves]]
-        basis = _basis(factors * slope[plan.owner[moves]])
+        basis = _basis(factors * derivative[plan.owner[moves]])
         step = max(_CELLS // len(sample), 1)
         for part in (best[:, at : at + step] for at in range(0, best.shape[1], step)):
-            along = value[part[0].astype(int)] * slope[part[1].astype(int)]
+            along = value[part[0].astype(int)] * derivative[part[1].astype(int)]
             rest = along - along @ basis.T @ basis
             part[2] = _z(rest.sum(axis=1), np.square(rest).sum(axis=1), np.square(along).sum(axis=1))
     best = _best(best[:, best[2] > 0], most)
@@ -70,19 +70,19 @@ def _basis(vectors: Floats) -> Floats:
     return np.asarray(directions[sizes > 1e-8 * sizes.max(initial=0)])
 
 
-def _values_and_slopes(net: Network, data: Dataset) -> tuple[Floats, Floats]:
-    """[node, row]: each node's value, and the slope of the row's loss by the node's sum."""
-    examples = bind.examples(net.graph, net.encoding, data)
-    machine = Machine(net.graph.plan, examples.scored, "numpy", float)
-    machine.weights[:] = net.values
-    shards = Shards(machine, frames.rows_of(examples.table), len(data), backward=True)
-    found, tile = np.empty((2, machine.plan.nodes, len(data))), shards.passes[0].tile
+def _values_and_deltas(net: Network, data: Dataset) -> tuple[Floats, Floats]:
+    """[node, row]: each node's value, and the derivative of the row's loss by the node's sum."""
+    examples = costs.examples(net.graph, net.encoding, data)
+    executor = Executor(net.graph.plan, examples.scored, "numpy", float)
+    executor.weights[:] = net.values
+    shards = Shards(executor, buffers.rows_of(examples.table), len(data), backward=True)
+    found, tile = np.empty((2, executor.plan.nodes, len(data))), shards.passes[0].tile
     for start in range(0, len(data), tile.rows):
         count = min(tile.rows, len(data) - start)
         shards.score(start, start + count, False, True)
         found[:, :, start : start + count] = tile.y[:, :count], tile.d[:, :count]
-    value, slope = np.nan_to_num(found, copy=False, posinf=0, neginf=0)
-    return value, slope
+    value, derivative = np.nan_to_num(found, copy=False, posinf=0, neginf=0)
+    return value, derivative
 
 
 def _allowed(graph: Graph, targets: Ints) -> Bools:

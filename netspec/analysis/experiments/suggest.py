@@ -10,19 +10,19 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from netspec import rows as spec_rows
+from netspec.analysis.experiments.graph_edits import with_edge
 from netspec.analysis.experiments.refitting import best_start, single_start, started_from, trained
 from netspec.analysis.experiments.screening import screen
-from netspec.analysis.experiments.surgery import with_edge
-from netspec.analysis.origins import is_trained
+from netspec.analysis.lineage import is_trained
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.data.dataset import Dataset
-from netspec.data.split import Sides
+from netspec.data.split import Splits
 from netspec.errors import NetspecError, Problem
-from netspec.fit import renumbered
+from netspec.model import rows as spec_rows
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
+from netspec.training.fit import renumbered
 
 _REFIT_WORK = 1e11  # edge-rows, over all refits
 _SPARE = 5  # refits beyond the number asked for, since the screen's order is only roughly that of the gains
@@ -36,7 +36,7 @@ class Suggestion(NamedTuple):
     weight: float
     """What the edge's weight became."""
     z: float
-    """The loss's slope along the edge, in standard errors."""
+    """The loss's derivative along the edge, in standard errors."""
     clear: bool
     """Whether chance would give so large a z, on any candidate, less than once in twenty."""
 
@@ -59,7 +59,7 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     if top < 1:
         raise NetspecError(Problem("top must be 1 or more"))
     data = spec_rows.usable(net.encoding, net.split(rows).train)
-    first = trained(net, Sides.only(data), single_start(net) if is_trained(net) else {})
+    first = trained(net, Splits.only(data), single_start(net) if is_trained(net) else {})
     current = best_start(net, first)
     source, target, z, candidates = screen(current, data, top + _SPARE)
     names, plan = net.graph.names, net.graph.plan
@@ -84,7 +84,7 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
         Suggestion(
             *edge,
             1 - outcome.objective / plain.objective,
-            float(outcome.values[new.weights.slot(edge)]),
+            float(outcome.values[new.weights.param(edge)]),
             evidence[edge],
             evidence[edge] > bar,
         )
@@ -97,10 +97,10 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
 
 def _started(new: Network, current: Network, edge: tuple[str, str]) -> Network:
     """The grown network where the current one stands: the new edge starts as near 0 as it may."""
-    new, slot = started_from(new, current), new.weights.slot(edge)
+    new, param = started_from(new, current), new.weights.param(edge)
     given, parameters = new.given.copy(), new.graph.parameters
-    if np.isnan(given[slot]):
-        given[slot] = np.clip(0, parameters.lower[slot], parameters.upper[slot])
+    if np.isnan(given[param]):
+        given[param] = np.clip(0, parameters.lower[param], parameters.upper[param])
     return new.revalued(given)
 
 

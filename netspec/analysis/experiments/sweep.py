@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from netspec import rows as spec_rows
 from netspec.analysis.experiments.folds import Folds, from_hand_values
 from netspec.analysis.experiments.grid import Grid, at_point, described, points, read_grid, spelled
-from netspec.analysis.experiments.judging import Judge, Record
 from netspec.analysis.experiments.refitting import Diverged, uninterrupted
+from netspec.analysis.experiments.scoring import Record, Scorer
 from netspec.analysis.workers import Running, run_trials
 from netspec.errors import NetspecError, Problem
-from netspec.fit import Fit
-from netspec.fit import fit as fit_on
+from netspec.model import rows as spec_rows
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
+from netspec.training.fit import Fit
+from netspec.training.fit import fit as fit_on
 
 if TYPE_CHECKING:
     from renderer.plots import Plot
@@ -128,11 +128,11 @@ def sweep(
     settings = points(grid)
     nets = [at_point(net, point) for point in settings]
     parts = Folds(net, rows, folds, bootstrap)
-    judge = Judge(nets, parts.dataset(nets[0]), metric)
+    scorer = Scorer(nets, parts.dataset(nets[0]), metric)
     batch = run_trials(list(chain.from_iterable(parts.trials(nets))), **running)
     outcomes = batch.by(len(parts))
-    records = [judge.record(*each) for each in zip(nets, outcomes, strict=True)]
-    ranking = sorted(range(len(nets)), key=lambda at: judge.rank(records[at]))
+    records = [scorer.record(*each) for each in zip(nets, outcomes, strict=True)]
+    ranking = sorted(range(len(nets)), key=lambda at: scorer.rank(records[at]))
 
     refusals = {each.refusal: point for point, own in zip(settings, outcomes, strict=True) for each in own}
     refusals.pop("", None)
@@ -140,27 +140,27 @@ def sweep(
         Problem.warning("refused", f"{described(point)} could not be trained", cause)
         for cause, point in list(refusals.items())[:5]
     ]
-    if np.isnan(records[ranking[0]].mean(judge.metric)):
+    if np.isnan(records[ranking[0]].mean(scorer.metric)):
         if refusals:
             raise NetspecError(Problem("no setting could be trained", next(iter(refusals))))
         if all(record.failed for record in records):
             raise Diverged(Problem("every setting diverged", "netspec train names the cause"))
-        raise NetspecError(Problem(f"no fold has a value for {judge.metric}", "use fewer folds, or rmse"))
+        raise NetspecError(Problem(f"no fold has a value for {scorer.metric}", "use fewer folds, or rmse"))
 
     chosen = nets[ranking[0]]
-    sides = chosen.split(rows)
-    if rows is None and not np.array_equal(sides.test.rows, parts.sides.test.rows):
+    splits = chosen.split(rows)
+    if rows is None and not np.array_equal(splits.test.rows, parts.splits.test.rows):
         # Its own test rows took part in the choice, so it is trained and scored on those of the sweep.
-        whole = spec_rows.dataset(chosen.source, chosen.encoding, sides.train.table, complete=True)
-        sides = parts.sides.mapped(lambda side: whole.take(side.rows))
+        whole = spec_rows.dataset(chosen.source, chosen.encoding, splits.train.table, complete=True)
+        splits = parts.splits.mapped(lambda side: whole.take(side.rows))
         message = "by itself the chosen spec draws other test rows than those that were scored here"
         hint = "its columns split the rows differently; fix the sides with data.split or data.test_file"
         problems.append(Problem.warning("other rows", message, hint))
-    fit = uninterrupted(fit_on(chosen, sides))
+    fit = uninterrupted(fit_on(chosen, splits))
     batch.finish()
     problems += [*_at_an_end(grid, settings[ranking[0]]), *fit.problems]
     return Sweep(
-        grid, settings, records, ranking, judge.metric, str(parts), chosen, fit, problems, batch.resumed
+        grid, settings, records, ranking, scorer.metric, str(parts), chosen, fit, problems, batch.resumed
     )
 
 

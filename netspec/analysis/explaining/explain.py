@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netspec import picture
 from netspec.analysis.domain import Sample, known_rows
-from netspec.analysis.explaining.flips import Flip, Search
-from netspec.analysis.explaining.flows import Probe
+from netspec.analysis.explaining.attribution import Probe
+from netspec.analysis.explaining.counterfactuals import Counterfactual, Search
 from netspec.analysis.explaining.shapley import shares
 from netspec.analysis.legible import legible
-from netspec.analysis.origins import Subject, network_of
+from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
 from netspec.analysis.space import Case, Space, written
 from netspec.arrays import Floats
 from netspec.errors import DataError, Place, Problem
-from netspec.model import NOT_FINITE
+from netspec.model import picture
+from netspec.model.model import NOT_FINITE
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
 
 if TYPE_CHECKING:
     from renderer import Diagram
@@ -43,7 +43,7 @@ class Explanation:
     """The part of `value - baseline` that passes through each node on the way, largest first."""
     orders: int | None
     """None if the Shapley values are exact; else how many orders of the inputs they were estimated from."""
-    flip: Flip | None
+    flip: Counterfactual | None
     can_flip: bool | None
     """None if there is no decision, or if none was found but not every case was tried."""
     network: Network = field(repr=False)

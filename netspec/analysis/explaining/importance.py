@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from netspec import picture
 from netspec.analysis.domain import Sample, known_rows
-from netspec.analysis.explaining.flows import Probe
+from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.space import Space
 from netspec.arrays import Floats, Ints
-from netspec.model import Model
-from netspec.rows import Rows
+from netspec.model import picture
+from netspec.model.model import Model
+from netspec.model.rows import Rows
 
 if TYPE_CHECKING:
     from renderer import Diagram

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netspec.analysis import domain, origins
+from netspec.analysis import domain, lineage
 from netspec.analysis.experiments.refitting import uninterrupted
+from netspec.analysis.explaining.ablation import Ablation, knock_outs
 from netspec.analysis.explaining.explain import ranked
 from netspec.analysis.explaining.importance import Importance, importance, importance_diagram, typical_inputs
-from netspec.analysis.explaining.knockouts import KnockOut, knock_outs
-from netspec.analysis.explaining.meanings import Meaning, meanings, named_nodes
 from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_residuals
+from netspec.analysis.explaining.stability import Stability, meanings, named_nodes
 from netspec.analysis.space import Space
 from netspec.errors import DataError, NetspecError, Problem, listed
-from netspec.fit import Fit
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
+from netspec.training.fit import Fit
 
 if TYPE_CHECKING:
     from renderer import Diagram
@@ -31,11 +31,11 @@ class Overview:
     inputs: dict[str, float]
     """Importance, as a share of the output's swing between rows; largest first."""
     nodes: dict[str, float]
-    knock_outs: list[KnockOut]
+    knock_outs: list[Ablation]
     """Of the hidden nodes, the most important first; in a large network, only of those."""
     residuals: dict[str, Residuals]
     """By output. Empty without labelled rows."""
-    meanings: dict[str, Meaning]
+    meanings: dict[str, Stability]
     """By named node. Empty if there were no starts to compare."""
     importance: Importance = field(repr=False)
     network: Network = field(repr=False)
@@ -66,8 +66,8 @@ class Overview:
             yield f"Over {self.judged_on}, the answer never changes."
         for name, found in self.residuals.items():
             if found.linear_rmse and found.rmse:
-                sides = (f"{v:.4g} on {s} rows ({found.linear_rmse[s]:.4g})" for s, v in found.rmse.items())
-                yield f"RMSE of {name} (and of a linear model): {', '.join(sides)}."
+                splits = (f"{v:.4g} on {s} rows ({found.linear_rmse[s]:.4g})" for s, v in found.rmse.items())
+                yield f"RMSE of {name} (and of a linear model): {', '.join(splits)}."
             if flagged := [pattern.input for pattern in found.flagged]:
                 tested = len(found.patterns)
                 chance = f"chance alone would flag {round(LEVEL * tested, 2):g} of {tested:,} inputs"
@@ -106,20 +106,20 @@ def overview(
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     net.require_outputs()
     cases, judged_on = typical_inputs(net, rows)
-    sides, graph, found = domain.labelled_sides(net, rows), net.graph, importance(net, cases)
+    splits, graph, found = domain.labelled_splits(net, rows), net.graph, importance(net, cases)
     hidden = np.arange(graph.plan.nodes) >= graph.plan.inputs
     hidden[list(net.encoding.scored)] = False
     nodes = ranked(
         {graph.names[n]: float(found.nodes[n]) for n in graph.declared_order.tolist() if hidden[n]}
     )
     space = Space.of(net)
-    starts = _starts(net, fit, hand, rows, restarts, sum(map(len, sides.values())))
+    starts = _starts(net, fit, hand, rows, restarts, sum(map(len, splits.values())))
     return Overview(
         judged_on,
         ranked({space.axes[at].name: float(found.axes[at]) for at in space.declared_order}),
         nodes,
-        list(knock_outs(net, list(nodes), cases, next(iter(sides.values()), None))),
-        {t.name: diagnose_residuals(net, t, sides) for t in net.encoding.targets if sides},
+        list(knock_outs(net, list(nodes), cases, next(iter(splits.values()), None))),
+        {t.name: diagnose_residuals(net, t, splits) for t in net.encoding.targets if splits},
         meanings(net, starts, cases) if len(starts) > 1 else {},
         found,
         net,
@@ -136,12 +136,12 @@ def _starts(
     if restarts == 0 or not named_nodes(net):
         return []
     if restarts or fit is None or len(fit.starts) < 2 or not _holds_starts(fit):
-        hand = hand or origins.origin(net)
+        hand = hand or lineage.origin(net)
         inputs = net.graph.plan.inputs
         if hand is None or hand.graph.names[: hand.graph.plan.inputs] != net.graph.names[:inputs]:
             hand = net
         is_free = len(hand.graph.parameters.free) > 0 and (rows is not None or domain.has_rows(hand))
-        if not (count and is_free and (restarts or origins.trains_quickly(hand, count))):
+        if not (count and is_free and (restarts or lineage.trains_quickly(hand, count))):
             return []
         fit = uninterrupted(hand.train(rows, restarts=restarts or _USUAL_STARTS, keep=1))
     ended = [start for start in fit.starts[:_MOST_STARTS] if start.stop != "diverged" and _holds_starts(fit)]

@@ -7,16 +7,16 @@ import numpy as np
 from scipy.special import stdtr
 
 from netspec.analysis.domain import thinned
+from netspec.analysis.experiments.baselines import layered
 from netspec.analysis.experiments.refitting import uninterrupted
-from netspec.analysis.experiments.rivals import layered
 from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
-from netspec.data.split import Sides
+from netspec.data.split import Splits
 from netspec.data.targets import Target
-from netspec.fit import fit
-from netspec.model import Model
-from netspec.training.metrics import score
+from netspec.model.metrics import score
+from netspec.model.model import Model
+from netspec.training.fit import fit
 
 PERMUTATIONS, LEVEL = 100, 0.05
 _MOST_FITTED = 100_000
@@ -76,14 +76,15 @@ def errors_of(model: Model, target: Target, data: Dataset) -> Errors:
     return Errors(inputs[:, kept], actual[:, kept], predicted[:, kept], data.weight[kept])
 
 
-def diagnose_residuals(model: Model, target: Target, sides: dict[str, Dataset]) -> Residuals:
+def diagnose_residuals(model: Model, target: Target, splits: dict[str, Dataset]) -> Residuals:
     def rmse(predictions: dict[str, Floats]) -> dict[str, float]:
         found = {
-            side: score(target, y, sides[side].targets, sides[side].weight) for side, y in predictions.items()
+            side: score(target, y, splits[side].targets, splits[side].weight)
+            for side, y in predictions.items()
         }
         return {side: scores["rmse"] for side, scores in found.items() if scores["rows"]}
 
-    first, space = next(iter(sides.values())), Space.of(model)
+    first, space = next(iter(splits.values())), Space.of(model)
     errors, patterns = errors_of(model, target, first).at_most(_MOST_ROWS), []
     if len(errors.weight) >= _LEAST_ROWS and np.ptp(errors.residuals, axis=1).any():
         shuffles = errors.shuffled()
@@ -91,15 +92,15 @@ def diagnose_residuals(model: Model, target: Target, sides: dict[str, Dataset]) 
             if np.ptp(x):
                 patterns.append(_pattern(axis, bins_of(axis, x), *shuffles))
     return Residuals(
-        rmse({side: model.run_outputs(data.inputs) for side, data in sides.items()}),
-        rmse(_linear(model, target, sides)) if model.graph.plan.inputs <= _MOST_LINEAR else {},
+        rmse({side: model.run_outputs(data.inputs) for side, data in splits.items()}),
+        rmse(_linear(model, target, splits)) if model.graph.plan.inputs <= _MOST_LINEAR else {},
         sorted(patterns, key=lambda pattern: (pattern.p > LEVEL, -pattern.explained)),
     )
 
 
-def _linear(model: Model, target: Target, sides: dict[str, Dataset]) -> dict[str, Floats]:
+def _linear(model: Model, target: Target, splits: dict[str, Dataset]) -> dict[str, Floats]:
     """The linear model of `compare`, trained on the first side."""
-    first = next(iter(sides.values()))
+    first = next(iter(splits.values()))
     labelled = first.take(~np.isnan(first.targets[target.rows[0]]) & (first.weight > 0))
     if not len(labelled):
         return {}
@@ -108,10 +109,10 @@ def _linear(model: Model, target: Target, sides: dict[str, Dataset]) -> dict[str
     rows = np.array(target.rows)[np.argsort(own.rows)]
     kept, weight = thinned(labelled.weight, _MOST_FITTED)
     sample = replace(labelled.take(kept), weight=weight)
-    sample = replace(sample, targets=sample.targets[rows], emphasis=sample.emphasis[rows])
-    trained = uninterrupted(fit(linear, Sides.only(sample), {"restarts": 1})).network
-    found = {side: np.full_like(data.targets, np.nan) for side, data in sides.items()}
-    for side, data in sides.items():
+    sample = replace(sample, targets=sample.targets[rows], class_weight=sample.class_weight[rows])
+    trained = uninterrupted(fit(linear, Splits.only(sample), {"restarts": 1})).network
+    found = {side: np.full_like(data.targets, np.nan) for side, data in splits.items()}
+    for side, data in splits.items():
         found[side][rows] = trained.run_outputs(data.inputs)
     return found
 

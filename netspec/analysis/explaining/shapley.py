@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.analysis.domain import Sample, thinned
-from netspec.analysis.explaining.flows import Probe
+from netspec.analysis.explaining.attribution import Probe
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import NetspecError, Problem
 

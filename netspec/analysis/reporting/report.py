@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from netspec import picture
-from netspec.analysis import domain, origins
+from netspec.analysis import domain, lineage
 from netspec.analysis.checking.checks import run_checks, validate_checks
 from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.verdict import Verdict
@@ -15,15 +14,16 @@ from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
 from netspec.analysis.reporting.page import document, figures
 from netspec.analysis.reporting.sections import Sections, side_metrics
-from netspec.data.split import Sides
+from netspec.data.split import Splits
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import refuse_unsealed, sealed, write_bytes
-from netspec.fit import Fit
+from netspec.model import picture
+from netspec.model.metrics import Scores
+from netspec.model.rows import Rows
+from netspec.model.saving import refuse_input
 from netspec.network import Network, StrPath
-from netspec.rows import Rows
-from netspec.saving import refuse_input
-from netspec.training.metrics import Scores
-from netspec.training.stages import Progress
+from netspec.optim.stages import Progress
+from netspec.training.fit import Fit
 from renderer import Options
 
 
@@ -56,17 +56,17 @@ def report(
     the spec's own. Unless forced, only an earlier report, unedited, is replaced.
     """
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
-    path, hand = Path(path), hand or origins.origin(net)
+    path, hand = Path(path), hand or lineage.origin(net)
     _refuse(path, [*net.source.named_files(), *(hand.source.named_files() if hand else ())], force)
     with picture.rendering():
         Options(theme=theme)
     validate_checks(net)
-    count = sum(map(len, domain.labelled_sides(net, rows).values())) if net.encoding.targets else 0
-    is_fresh = train and count > 0 and not origins.is_trained(net) and len(net.graph.parameters.free) > 0
+    count = sum(map(len, domain.labelled_splits(net, rows).values())) if net.encoding.targets else 0
+    is_fresh = train and count > 0 and not lineage.is_trained(net) and len(net.graph.parameters.free) > 0
     if is_fresh:
         hand, fit = hand or net, uninterrupted(net.train(rows, progress=progress))
         net = fit.network
-    elif train and fit is None and hand and count and rows is None and origins.trains_quickly(hand, count):
+    elif train and fit is None and hand and count and rows is None and lineage.trains_quickly(hand, count):
         fit = _replayed(net, hand)
 
     has_weights = not np.isnan(net.values).any() and not (fit and fit.stop == "diverged")
@@ -75,7 +75,7 @@ def report(
     metrics = side_metrics(net, plotted) if can_run else {}
     seen = overview(fit or net, rows, restarts=None if train else 0, hand=hand) if can_run else None
     checks, problems = run_checks(net), [*lint_wiring(net), *(fit.problems if fit else ())]
-    if isinstance(plotted, Sides):
+    if isinstance(plotted, Splits):
         problems += [problem for problem in plotted.problems if problem not in problems]
     page = Sections(net, hand, rows, plotted, theme)
     sections = {
@@ -111,4 +111,4 @@ def _replayed(net: Network, hand: Network) -> Fit[Network] | None:
         fit = uninterrupted(hand.train())
     except NetspecError:
         return None
-    return fit if origins.is_same(fit.network, net) else None
+    return fit if lineage.is_same(fit.network, net) else None

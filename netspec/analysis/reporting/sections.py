@@ -8,25 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from netspec import rows
-from netspec.analysis import domain, origins, plots
+from netspec.analysis import domain, lineage, plots
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.diff import Change, Push, diff
 from netspec.analysis.explaining.overview import Overview
 from netspec.analysis.explaining.residuals import LEVEL
 from netspec.analysis.reporting.page import Markup, aside, bullets, figures, table, tag
 from netspec.errors import NetspecError, Problem
-from netspec.fit import Fit
+from netspec.model import rows
+from netspec.model.metrics import Scores
+from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.rows import Rows
-from netspec.training.metrics import Scores
+from netspec.training.fit import Fit
 from netspec.version import __version__
 
 _MOST_PLOTTED, _MOST_RESPONDING, _MOST_SOURCE = 4, 8, 50_000
 
 
 def side_metrics(net: Network, rows: Rows) -> dict[str, dict[str, Scores]]:
-    return {side: net.scores(data, strict=False) for side, data in domain.labelled_sides(net, rows).items()}
+    return {side: net.scores(data, strict=False) for side, data in domain.labelled_splits(net, rows).items()}
 
 
 def _owner(number: Change | Push) -> str:
@@ -63,7 +63,7 @@ class Sections:
     ) -> Iterator[Markup]:
         net, plan = self.net, self.net.graph.plan
         state = (
-            "trained for this report" if is_fresh else "trained" if origins.is_trained(net) else "not trained"
+            "trained for this report" if is_fresh else "trained" if lineage.is_trained(net) else "not trained"
         )
         sizes = (
             f"{plan.nodes:,} nodes, {plan.edges:,} edges, {len(net.graph.parameters.free):,} free parameters"
@@ -128,13 +128,13 @@ class Sections:
         if hand is None or np.isnan(hand.values).any() or hand.spec.data != self.net.spec.data:
             return {}
         try:
-            sides = domain.labelled_sides(self.net, self.plotted)
+            splits = domain.labelled_splits(self.net, self.plotted)
             read = {
                 side: rows.dataset(hand.source, hand.encoding, d.table, complete=False)
-                for side, d in sides.items()
+                for side, d in splits.items()
             }
             return {
-                side: hand.scores(read[side].take(data.rows), strict=False) for side, data in sides.items()
+                side: hand.scores(read[side].take(data.rows), strict=False) for side, data in splits.items()
             }
         except NetspecError:
             return {}

@@ -32,7 +32,7 @@ def draw(
     legend: Annotated[bool, typer.Option(help="Explain the line styles.")] = True,
 ) -> Result:
     """Draw the network; with a case, show its values flowing through."""
-    from netspec.analysis.origins import origin
+    from netspec.analysis.lineage import origin
     from netspec.formats import load
 
     net, out = call.load(spec), out or usual_picture(call.result_path(spec, ".svg"))

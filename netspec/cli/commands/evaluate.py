@@ -6,8 +6,8 @@ from netspec.cli.results import Result
 
 @command("eval")
 def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
-    """Score the network as it stands: on the sides of its own data, or on all of --data."""
-    from netspec import rows
+    """Score the network as it stands: on the splits of its own data, or on all of --data."""
+    from netspec.model import rows
 
     call.mention_trained(spec)
     net = call.load(spec)
@@ -22,8 +22,8 @@ def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
         parts = {side: part for side, part in split.named().items() if len(part)}
         scored = f"the rows of {split.train.table.origin}, split as the spec says"
         problems = list(split.problems)
-    sides = {side: net.scores(part) for side, part in parts.items()}
-    if dropped := sum(next(iter(scores.values())).get("dropped", 0) for scores in sides.values()):
+    splits = {side: net.scores(part) for side, part in parts.items()}
+    if dropped := sum(next(iter(scores.values())).get("dropped", 0) for scores in splits.values()):
         scored += f", less {text.count(dropped, 'row')} with an empty input"
-    lines = [f"Scored {scored}.", *text.metrics(sides)]
-    return Result({"scored": scored, "dropped": dropped, **sides}, lines, problems)
+    lines = [f"Scored {scored}.", *text.metrics(splits)]
+    return Result({"scored": scored, "dropped": dropped, **splits}, lines, problems)

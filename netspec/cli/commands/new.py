@@ -29,10 +29,10 @@ def new(
     force: Force = False,
 ) -> Result:
     """Start a spec from an example or a table; alone, list the examples."""
-    from netspec import shipped, starter
+    from netspec.scaffold import examples, starter
 
     if not (out or example or data or target):
-        titles = shipped.titles()
+        titles = examples.titles()
         lines = ["Examples, for netspec new --example NAME:", *text.table(list(titles.items()), left=2)]
         return Result({"examples": list(titles)}, lines)
     made = starter.new(

@@ -12,8 +12,8 @@ from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem, quoted, suggest
 
 if TYPE_CHECKING:
-    from netspec.fit import Fit
     from netspec.network import Network
+    from netspec.training.fit import Fit
 
 # How many inputs each kind takes, and its own options.
 _KINDS = {
@@ -60,7 +60,7 @@ def plot(
         if value and option not in own:
             raise NetspecError(Problem(f"the {kind} plot makes no use of {option}", "leave it out"))
 
-    from netspec.analysis import origins, plots
+    from netspec.analysis import lineage, plots
 
     net, out = call.load(spec), out or usual_picture(call.result_path(spec, f".{kind}.svg"))
     check_output(out, PLOTS, net, read=[data])
@@ -71,7 +71,7 @@ def plot(
     if kind == "learning":
         fit = _trained_again(call, net, data)
         notes.append(f"Trained {fit.network.source.name} to record the curve; nothing was saved.")
-        if origins.is_trained(net) and not origins.is_same(fit.network, net):
+        if lineage.is_trained(net) and not lineage.is_same(fit.network, net):
             notes.append(f"It came to other numbers than {spec} has, so this is the curve of another run.")
         made = plots.learning(fit, **look)
     elif kind == "response":
@@ -85,7 +85,7 @@ def plot(
 
 
 def _span(word: str, net: "Network") -> tuple[str, tuple[float, float] | None]:
-    if word in net.graph.roster.spans or "=" not in word:
+    if word in net.graph.symbols.spans or "=" not in word:
         return word, None
     name, _, ends = word.rpartition("=")
     try:
@@ -98,11 +98,11 @@ def _span(word: str, net: "Network") -> tuple[str, tuple[float, float] | None]:
 
 def _trained_again(call: Call, net: "Network", data: Path | None) -> "Fit[Network]":
     """A trained spec keeps no history, so the spec that it came from is trained."""
-    from netspec.analysis import origins
+    from netspec.analysis import lineage
     from netspec.analysis.experiments.refitting import uninterrupted
 
-    if origins.is_trained(net):
-        if (hand := origins.origin(net)) is None:
+    if lineage.is_trained(net):
+        if (hand := lineage.origin(net)) is None:
             hint = "plot the spec that it was trained from"
             raise NetspecError(Problem("a trained spec keeps no learning curve", hint))
         net = hand.overlay(call.changes or (), variant=call.variant)

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from netspec import limits
 from netspec.cli import text
 from netspec.cli.app import Call, command
 from netspec.cli.options import DataPath, Force, Scheduler, SpecPath, Workers
@@ -13,6 +12,7 @@ from netspec.cli.progress import many_fits
 from netspec.cli.results import FAILED, Result
 from netspec.cli.verdicts import with_verdicts
 from netspec.errors import listed
+from netspec.spec import limits
 
 if TYPE_CHECKING:
     from netspec.analysis.experiments.prune import Pruning
@@ -38,7 +38,7 @@ def prune(
     from netspec.analysis.checking.checks import run_checks, validate_checks
     from netspec.analysis.experiments.prune import prune
     from netspec.analysis.experiments.refitting import Diverged
-    from netspec.saving import refuse_overwrite, refuse_unfit
+    from netspec.model.saving import refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".pruned.toml")
     refuse_unfit(out)

@@ -15,7 +15,7 @@ from netspec.errors import DataError, NetspecError, Problem
 
 if TYPE_CHECKING:
     from netspec.network import Network
-    from netspec.predictor import Columns
+    from netspec.network.predictor import Columns
 
 
 @command("run")
@@ -56,7 +56,7 @@ def run(
 
 def _table(net: "Network", data: Path, out: Path | None, keep: list[str], draws: int | None) -> Result:
     from netspec.data.tables import write_table
-    from netspec.saving import refuse_input
+    from netspec.model.saving import refuse_input
 
     rows = 0
 

@@ -49,7 +49,7 @@ def sweep(
     from netspec.analysis.experiments.refitting import Diverged
     from netspec.analysis.experiments.sweep import sweep
     from netspec.data.tables import write_table
-    from netspec.saving import refuse_overwrite, refuse_unfit
+    from netspec.model.saving import refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".chosen.toml")
     # Each sweep's scores are a record of their own, and a table has no place for a checksum.

@@ -40,7 +40,7 @@ def train(
     from netspec.analysis.checking.checks import run_checks, validate_checks
     from netspec.analysis.checking.lints import lint_wiring
     from netspec.formats import load
-    from netspec.saving import destination, refuse_input, refuse_overwrite, refuse_unfit
+    from netspec.model.saving import destination, refuse_input, refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, TRAINED)
     validate_checks(net)

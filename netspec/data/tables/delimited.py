@@ -16,7 +16,7 @@ import numpy as np
 from netspec.arrays import Ints
 from netspec.data.tables.cells import packed
 from netspec.data.tables.decoding import STATE_ENCODING, WESTERN, WINDOW, encoding_of
-from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
+from netspec.data.tables.layout import HEAD_ROWS, Row, TableLayout, find_layout, is_blank
 from netspec.data.tables.notation import readings
 from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.weka import is_arff, read_arff
@@ -66,7 +66,7 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
         raise request.refusal("is not a table, or not all in Unicode or Windows-1252", hint) from error
 
 
-def _survey(text: TextIO, request: Request) -> tuple[str, Layout, int]:
+def _survey(text: TextIO, request: Request) -> tuple[str, TableLayout, int]:
     """The separator, the layout, and the line on which the data start."""
     head: list[str] = []
     size = 0
@@ -88,7 +88,7 @@ def _survey(text: TextIO, request: Request) -> tuple[str, Layout, int]:
     return separator, layout, rows[layout.first].line if layout.first < len(rows) else len(head) + 1
 
 
-def _merit(request: Request, separator: str, layout: Layout, rows: list[Row]) -> tuple[int, ...]:
+def _merit(request: Request, separator: str, layout: TableLayout, rows: list[Row]) -> tuple[int, ...]:
     """Ranks a separator by whether most rows fit, then the expected names found, its kind, and the faults."""
     if separator == _LONE and (layout.matches or len(request.columns or ()) == 1):
         return True, layout.matches, 0
@@ -124,7 +124,7 @@ def _block(text: TextIO, request: Request) -> str:
 
 
 def _piece(
-    block: str, rest: TextIO, line: int, separator: str, layout: Layout, request: Request
+    block: str, rest: TextIO, line: int, separator: str, layout: TableLayout, request: Request
 ) -> tuple[Piece, int]:
     """The rows that start in `block`, and the number of the line after them."""
     end = block.find("\n", len(block.rstrip()))
@@ -187,7 +187,7 @@ def _bad_quote(error: csv.Error, line: int, request: Request) -> DataError:
     )
 
 
-def _regular_piece(block: bytes, line: int, separator: str, layout: Layout) -> Piece | None:
+def _regular_piece(block: bytes, line: int, separator: str, layout: TableLayout) -> Piece | None:
     """The block by polars, if it has one well-formed row on each line and none of them is blank."""
     import polars as pl
 

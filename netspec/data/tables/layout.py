@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """`names` has an entry for each field of a row, with "" for row names and other unnamed columns."""
 
     names: Sequence[str]
@@ -91,7 +91,7 @@ def is_blank(cells: Sequence[Any]) -> bool:
     return not any(map(spelled, cells))
 
 
-def find_layout(rows: Sequence[Row], request: Request) -> Layout:
+def find_layout(rows: Sequence[Row], request: Request) -> TableLayout:
     """The layout that the first rows show. At least one of them is not blank."""
     filled = [at for at, row in enumerate(rows) if not is_blank(row.cells)]
     if request.header and request.columns is None:
@@ -107,7 +107,7 @@ def find_layout(rows: Sequence[Row], request: Request) -> Layout:
     width = max(_extent(row.cells) for row in body if len(row.cells) == usual)
     names = request.columns or [str(number + 1) for number in range(width)]
     # A blank line before the first number of a lone column is its first cell.
-    return Layout(
+    return TableLayout(
         names,
         frozenset({len(names), max(usual, len(names))}),
         0 if usual == 1 and first == filled[0] else first,
@@ -135,7 +135,7 @@ def _header(rows: Sequence[Row], filled: list[int], expect: Sequence[str]) -> in
     return next(at for at in filled if not is_title(at))
 
 
-def _under(header: int, rows: Sequence[Row], expect: Sequence[str]) -> Layout:
+def _under(header: int, rows: Sequence[Row], expect: Sequence[str]) -> TableLayout:
     names = [spelled(cell) for cell in rows[header].cells]
     body = [row for row in rows[header + 1 :] if not is_blank(row.cells)]
     usual = _commonest(len(row.cells) for row in body) if body else len(names)
@@ -150,7 +150,7 @@ def _under(header: int, rows: Sequence[Row], expect: Sequence[str]) -> Layout:
         counts.add(usual)
     matches = len(set(map(fold, expect)).intersection(map(fold, names)))
     above = [row for row in rows[:header] if not is_blank(row.cells)]
-    return Layout(names, frozenset(counts), header + 1, matches, above)
+    return TableLayout(names, frozenset(counts), header + 1, matches, above)
 
 
 def _has_row_names(body: Sequence[Row], columns: int) -> bool:

@@ -14,7 +14,7 @@ from python_calamine import (
 )
 
 from netspec.data.tables.cells import Uncalculated
-from netspec.data.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_blank
+from netspec.data.tables.layout import HEAD_ROWS, Row, TableLayout, find_layout, is_blank
 from netspec.data.tables.notation import readings
 from netspec.data.tables.request import Piece, Request
 from netspec.data.tables.sheet_xml import Cell, markup_of
@@ -25,7 +25,7 @@ from netspec.errors import listed, quoted, suggest
 
 class _Sheet(NamedTuple):
     name: str
-    layout: Layout
+    layout: TableLayout
     rows: list[Row]
     merged: list[tuple[Cell, Cell]]
 

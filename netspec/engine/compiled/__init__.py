@@ -15,16 +15,16 @@ from numba import types
 from numba.core import event
 from numba.extending import overload
 
-from netspec.engine import frames, steps, sweep
-from netspec.engine.compiled import crew, dense
-from netspec.engine.compiled.lanes import define_choice, define_elementwise
+from netspec.engine import buffers, passes, steps
+from netspec.engine.compiled import dense, spin_pool
+from netspec.engine.compiled.lanes import define_dispatch, define_elementwise
 from netspec.engine.compiled.packing import Packed, call
 from netspec.engine.compiled.primitives import FORMS
-from netspec.engine.compiled.unrolled import abreast
-from netspec.engine.compiled.unrolled.abreast import Leg
+from netspec.engine.compiled.unrolled import vectorized
 from netspec.engine.compiled.unrolled.tile import tile_code
 from netspec.engine.compiled.unrolled.update import Kind, kind_of, update_code
-from netspec.engine.primitives import Choice
+from netspec.engine.compiled.unrolled.vectorized import StepRange
+from netspec.engine.primitives import Dispatch
 from netspec.ops import softmax
 
 __all__ = [
@@ -55,32 +55,40 @@ def _teach(function: Callable[..., Any], form: Any = None, *, inline: bool = Tru
 
 def _score_alone(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> Any:
     """By address, since the sweep takes seconds to compile, and would again inside each of its callers."""
-    return call(job.code[frames.SWEEP], job, start, stop, int(want_loss), int(want_gradient))
+    return call(job.code[buffers.PASS], job, start, stop, int(want_loss), int(want_gradient))
 
 
 def _score_together(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
-    return crew.lead(job, start, stop, want_loss, want_gradient, _score_alone)
+    return spin_pool.coordinate(job, start, stop, want_loss, want_gradient, _score_alone)
 
 
 _function: Any
 for _function, _form in FORMS.items():
     _teach(_function, _form)
 for _function in (
-    *(sweep.forward, sweep.backward, sweep.fold, sweep.unfold, sweep.seed, sweep.score_tile, frames.cut),
+    *(
+        passes.forward,
+        passes.backward,
+        passes.fold,
+        passes.unfold,
+        passes.seed,
+        passes.score_tile,
+        buffers.cut,
+    ),
     *(softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
-    *(*crew.INLINED, *dense.INLINED, *abreast.INLINED),
+    *(*spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
 ):
     _teach(_function)
 _teach(dense.add_product, inline=False)
 for _function, _arity in (
     *((np.exp, 1), (np.log, 1), (np.maximum, 2)),
-    *((softmax.masked, 2), (sweep.counted, 2), (steps.projected, 4), (steps.clipped, 3)),
+    *((softmax.masked, 2), (passes.counted, 2), (steps.projected, 4), (steps.clipped, 3)),
 ):
     define_elementwise(_function, _arity)
-for _choice in (*vars(sweep).values(), *vars(steps).values()):
-    if isinstance(_choice, Choice):
-        define_choice(_choice)
+for _choice in (*vars(passes).values(), *vars(steps).values()):
+    if isinstance(_choice, Dispatch):
+        define_dispatch(_choice)
 
 
 @cache
@@ -101,8 +109,12 @@ def _kernel(function: Callable[..., Any], *, from_python: bool = True) -> Any:
     return kernel
 
 
-_whole_sweep = _kernel(sweep.score_rows, from_python=False)
-score_rows, run_rows, add_penalty = _kernel(_score_alone), _kernel(sweep.run_rows), _kernel(steps.add_penalty)
+_whole_pass = _kernel(passes.score_rows, from_python=False)
+score_rows, run_rows, add_penalty = (
+    _kernel(_score_alone),
+    _kernel(passes.run_rows),
+    _kernel(steps.add_penalty),
+)
 
 
 @_kernel
@@ -111,34 +123,34 @@ def run_steps(job: Any, first: int, last: int) -> None:
 
 
 @_kernel
-def lead_steps(job: Any, first: int, last: int) -> None:
+def coordinate_steps(job: Any, first: int, last: int) -> None:
     steps.run_steps(job, first, last, _score_together)
 
 
 @_kernel
-def assist(job: Any, thread: int) -> None:
-    crew.assist(job.whole, job.part, thread, _score_alone)
+def work(job: Any, thread: int) -> None:
+    spin_pool.work(job.whole, job.part, thread, _score_alone)
 
 
 @_kernel
-def _run_abreast(line: Any) -> None:
-    abreast.run_abreast(line, _score_alone)
+def _run_vectorized(line: Any) -> None:
+    vectorized.run_vectorized(line, _score_alone)
 
 
-def sweep_address(job: Packed) -> int:
+def pass_address(job: Packed) -> int:
     """Of `sweep.score_rows`, compiled for passes of this type."""
     return _address(numba.typeof(job))
 
 
 @cache
 def _address(kind: Any) -> int:
-    result = _whole_sweep.get_compile_result(types.float64(kind, *[types.int64] * 4))
+    result = _whole_pass.get_compile_result(types.float64(kind, *[types.int64] * 4))
     return int(types.CompileResultWAP(result).__wrapper_address__())
 
 
-def run_legs(kind: Kind, legs: Sequence[Leg], width: int) -> None:
+def run_step_ranges(kind: Kind, step_ranges: Sequence[StepRange], width: int) -> None:
     code = update_code(kind, width)
-    _run_abreast(abreast.lined_up(legs, code, width))
+    _run_vectorized(vectorized.lined_up(step_ranges, code, width))
 
 
 class _Announcer(event.Listener):
@@ -147,7 +159,7 @@ class _Announcer(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"] in (_whole_sweep, run_rows):
+        if not self.said and started.data["dispatcher"] in (_whole_pass, run_rows):
             self.said = True
             if sys.stderr is not None and sys.stderr.isatty():
                 print("Compiling the engine for this machine; later runs reuse it.", file=sys.stderr)

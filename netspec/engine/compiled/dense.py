@@ -43,7 +43,7 @@ def weighted_sum(net: Any, block: int, w: Any, y: Any, z: Any) -> None:
         add_product(out, width, nodes, shifted(w.edge, edge + k), fan, 1, values, min(_RUN, fan - k))
 
 
-def scatter_slopes(net: Any, block: int, w: Any, g: Any, tile: Any) -> None:
+def scatter_deltas(net: Any, block: int, w: Any, g: Any, tile: Any) -> None:
     (first, nodes, source, fan, edge), y, width = _shape(net, block), tile.y, width_of(tile.y)
     d, cells, turned = scalars(tile.d), scalars(y), scalars(tile.running)
     # For the gradient, lanes are sources. The last run is moved back to end with them, and repeats only zeros.
@@ -52,8 +52,8 @@ def scatter_slopes(net: Any, block: int, w: Any, g: Any, tile: Any) -> None:
         for j in range(tile.rows):
             for row in range(tile.rows):
                 turned[row * width + j] = cells[(source + begin + j) * width + row] if begin + j >= k else 0
-        out, slopes = shifted(g.edge, edge + begin), shifted(d, first * width)
-        add_product(out, fan, nodes, slopes, width, 1, tile.running, width)
+        out, derivatives = shifted(g.edge, edge + begin), shifted(d, first * width)
+        add_product(out, fan, nodes, derivatives, width, 1, tile.running, width)
     if source + fan > net.first[1]:
         for i in range(0, nodes, _RUN):
             out, matrix = shifted(d, source * width), shifted(w.edge, edge + i * fan)
@@ -62,4 +62,4 @@ def scatter_slopes(net: Any, block: int, w: Any, g: Any, tile: Any) -> None:
             )
 
 
-INLINED = (_shape, weighted_sum, scatter_slopes)
+INLINED = (_shape, weighted_sum, scatter_deltas)

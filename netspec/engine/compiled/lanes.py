@@ -11,7 +11,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from netspec.engine.compiled.vectors import Value, Vectors
-from netspec.engine.primitives import Choice
+from netspec.engine.primitives import Dispatch
 from netspec.ops.tracing import trace
 
 
@@ -76,14 +76,14 @@ def define_elementwise(function: Any, arity: int, meaning: Callable[..., Any] | 
 
     def emit(context: Any, builder: Any, call: Any, values: Any) -> Value:
         vectors, operands = _as_vectors(context, builder, call.return_type, call.args, values)
-        return trace(vectors.language(), meaning or function, *operands)
+        return trace(vectors.primitives(), meaning or function, *operands)
 
     forms = [(Lanes, *[types.Any] * (arity - 1))] + ([(types.Number, Lanes)] if arity == 2 else [])
     define(function, lambda *arguments: _lanes_among(arguments), emit, *forms)
 
 
-def define_choice(choice: Choice) -> None:
-    """Compile a `Choice` as a jump to the traced code of each built-in op."""
+def define_dispatch(choice: Dispatch) -> None:
+    """Compile a `Dispatch` as a jump to the traced code of each built-in op."""
 
     def typer(code: Any, *arguments: Any) -> Any:
         lanes = _lanes_among(arguments)
@@ -94,13 +94,13 @@ def define_choice(choice: Choice) -> None:
         assert lanes is not None
         vectors, operands = _as_vectors(context, builder, lanes, call.args[1:], values[1:])
         results = [cgutils.alloca_once(builder, vectors.vector) for _ in range(choice.results)]
-        cases = [builder.append_basic_block() for _ in range(choice.catalogue.built_in)]
+        cases = [builder.append_basic_block() for _ in range(choice.registry.built_in)]
         end = builder.append_basic_block()
         jump = builder.switch(values[0], cases[0])
         for code, case in enumerate(cases):
             jump.add_case(code, case)
             builder.position_at_end(case)
-            traced = trace(vectors.language(), getattr(choice.catalogue.ops[code], choice.method), *operands)
+            traced = trace(vectors.primitives(), getattr(choice.registry.ops[code], choice.method), *operands)
             for result, value in zip(results, traced if choice.results > 1 else [traced], strict=True):
                 builder.store(value, result)
             builder.branch(end)

@@ -16,7 +16,7 @@ from numba.core.imputils import lower_getattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
-from netspec.engine import frames
+from netspec.engine import buffers
 from netspec.engine.compiled.lanes import Lanes, LanesArray
 
 
@@ -60,7 +60,9 @@ def _frame_type(frame: Any, shapes: tuple[Any, ...]) -> Frame:
         if not isinstance(shape, tuple):
             return shape
         element = from_dtype(shape[0])
-        return LanesArray(Lanes(element, shape[1])) if annotation is frames.Lanes else types.CPointer(element)
+        return (
+            LanesArray(Lanes(element, shape[1])) if annotation is buffers.Lanes else types.CPointer(element)
+        )
 
     fields = zip(frame.__annotations__.items(), shapes, strict=True)
     return Frame(frame.__name__, tuple((name, kind(note, shape)) for (name, note), shape in fields))

@@ -6,11 +6,11 @@ from numba import types
 from numba.extending import intrinsic
 
 from netspec.engine import primitives as plain
+from netspec.engine.buffers import DENSE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.compiled import dense
 from netspec.engine.compiled.lanes import define_reduction, filled, lanes_at, scalars, width_of
 from netspec.engine.compiled.packing import call
 from netspec.engine.compiled.vectors import Vectors
-from netspec.engine.frames import DENSE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.primitives import across
 
 _RUN = 64  # a power of two, within `frames.PARTIALS`
@@ -79,14 +79,14 @@ def load(data: Any, tile: Any, outputs: Any, start: Any, stop: Any) -> Any:
     return tile
 
 
-def store(taps: Any, tile: Any, start: Any, stop: Any) -> None:
+def store(output: Any, tile: Any, start: Any, stop: Any) -> None:
     width, cells = width_of(tile.y), scalars(tile.y)
-    for k in range(taps.size):
+    for k in range(output.size):
         if stop - start == width:
-            lanes_at(taps.out, k * taps.stride + start, tile.y)[0] = tile.y[taps.node[k]]
+            lanes_at(output.out, k * output.stride + start, tile.y)[0] = tile.y[output.node[k]]
         else:
             for row in range(start, stop):
-                taps.out[k * taps.stride + row] = cells[(taps.node[k] + 1) * width + row - stop]
+                output.out[k * output.stride + row] = cells[(output.node[k] + 1) * width + row - stop]
 
 
 def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
@@ -100,15 +100,15 @@ def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
         z[n] = total
 
 
-def add_gradient(net: Any, k: Any, g: Any, tile: Any, value: Any, slope: Any) -> None:
+def add_gradient(net: Any, k: Any, g: Any, tile: Any, value: Any, derivative: Any) -> None:
     """Adding across one register costs more than the products do, so a run of them is done at once.
 
     The sweep comes to the edges from the last to the first.
     """
     if width_of(tile.y) == 1:
-        g.edge[net.out_edge[k]] += across(value * slope)
+        g.edge[net.out_edge[k]] += across(value * derivative)
     else:
-        tile.partial[k & (_RUN - 1)] = products(value, slope, tile.partial)
+        tile.partial[k & (_RUN - 1)] = products(value, derivative, tile.partial)
         if k & (_RUN - 1) == 0:
             sum_run(tile, k)
 
@@ -124,20 +124,20 @@ def gather_gradient(net: Any, n: Any, g: Any, tile: Any) -> None:
         add_gradient(net, k, g, tile, value, tile.d[net.out_target[k]])
 
 
-def gather_slopes(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
-    """Going by source keeps its value and its slope in registers: one load for each edge, and no store."""
+def gather_deltas(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
+    """Going by source keeps its value and its derivative in registers: one load for each edge, and no store."""
     value, total = tile.y[n], filled(0.0, tile.d) if net.in_place else tile.d[n]
     for k in each_back(net.out_start[n], net.out_start[n + 1]):
-        slope = tile.d[net.out_target[k]]
-        total += w.edge[net.out_edge[k]] * slope
-        add_gradient(net, k, g, tile, value, slope)
+        derivative = tile.d[net.out_target[k]]
+        total += w.edge[net.out_edge[k]] * derivative
+        add_gradient(net, k, g, tile, value, derivative)
     return total
 
 
 def call_unrolled(job: Any, want_gradient: Any) -> Any:
     return call(
         job.code[TILE_GRADIENT if want_gradient else TILE_LOSS],
-        job.w.slots,
+        job.w.flat,
         job.tile.loaded,
         job.tile.partial,
     )
@@ -147,7 +147,7 @@ def finish_gradient(job: Any) -> None:
     net, partial, summed = job.net, job.tile.partial, scalars(job.tile.summed)
     if job.code[TILE_GRADIENT]:
         for k in range(0, job.g.size, width_of(partial)):
-            lanes_at(job.g.slots, k, partial)[0] = totals(partial, k)
+            lanes_at(job.g.flat, k, partial)[0] = totals(partial, k)
             for lane in range(width_of(partial)):
                 partial[k + lane] = 0.0
     elif width_of(job.tile.y) > 1:
@@ -168,7 +168,7 @@ FORMS: dict[Any, Any] = {
     plain.weighted_sum: weighted_sum,
     plain.finish_gradient: finish_gradient,
     plain.gather_gradient: gather_gradient,
-    plain.gather_slopes: gather_slopes,
-    plain.scatter_slopes: dense.scatter_slopes,
+    plain.gather_deltas: gather_deltas,
+    plain.scatter_deltas: dense.scatter_deltas,
     plain.call_unrolled: call_unrolled,
 }

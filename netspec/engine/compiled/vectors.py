@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from netspec.ops.tracing import Language
+from netspec.ops.tracing import Primitives
 
 Value = Any  # an LLVM value
 
@@ -64,7 +64,7 @@ class Vectors:
         self._constants: dict[float, Value] = {}
         self._exponents: dict[int, Value] = {}
 
-    def language(self) -> Language:
+    def primitives(self) -> Primitives:
         builder = self.builder
         comparisons = {"greater": ">", "greater_equal": ">=", "less": "<", "less_equal": "<=", "equal": "=="}
         own = ("constant", "add", "subtract", "multiply", "divide", "minimum", "maximum", "sign")
@@ -249,9 +249,9 @@ class Vectors:
     def _wave(self, name: str, x: Value) -> Value:
         """sin x = ±sin r for x = k·π + r, and cos x for x = (k - ½)·π + r. A huge x is left to the C library."""
         builder, form, constant = self.builder, self.format, self.constant
-        lead = constant(0.5 if name == "cos" else 0)
-        k, bits = self._nearest(self.add(self.multiply(x, constant(1 / pi)), lead))
-        r = self._remainder(x, self.subtract(k, lead), _PI, 4)
+        coordinate = constant(0.5 if name == "cos" else 0)
+        k, bits = self._nearest(self.add(self.multiply(x, constant(1 / pi)), coordinate))
+        r = self._remainder(x, self.subtract(k, coordinate), _PI, 4)
         terms = [(-1) ** n / factorial(2 * n + 1) for n in range(form.sin_terms)]
         sine = self.multiply(self._polynomial(self.multiply(r, r), terms), r)
         sine = self.maximum(self.minimum(sine, constant(1)), constant(-1))

@@ -12,21 +12,21 @@ from typing import Any
 import sympy
 from sympy.core.parameters import distribute
 
+from netspec.codegen.infix import Identifiers
+from netspec.codegen.program import Number, Program, Term, tracing
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats.controls import typical
 from netspec.formats.empty_cells import missing_codes
-from netspec.formats.formulas.algebra import LANGUAGE, Equations, constant, gradient, is_longer, with_values
+from netspec.formats.formulas.algebra import SYMBOLIC, Equations, constant, gradient, is_longer, with_values
 from netspec.formats.formulas.precision import Precision
 from netspec.formats.formulas.printing import Formulas, tex_name
-from netspec.infix import Identifiers
-from netspec.model import Model
+from netspec.model.model import Model
+from netspec.model.rows import has_data
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.tracing import trace
-from netspec.program import Number, Program, Term, tracing
-from netspec.rows import has_data
 
 _MOST_DERIVATIVES = 100_000
-_SHORT_SLOPE, _SHORT_FORMULA = 14, 90  # in parts of an expression
+_SHORT_DERIVATIVE, _SHORT_FORMULA = 14, 90  # in parts of an expression
 _PREFIXES = {"sum": "z", "scaled": "u", "value": "u", "shift": "shift", "part": "t"}
 _LETTERS = {
     "weight": "w",
@@ -69,16 +69,16 @@ class _Writer:
         self.encoding = model.fitted_encoding if has_data(model.source) else model.encoding
         self.names = Identifiers(lambda name: name in _TAKEN or keyword.iskeyword(name))
         self.spellings: dict[Any, str] = {}
-        self.ties = list(self.graph.slots.ties)
+        self.ties = list(self.graph.declarations.ties)
         self.of_node = [self._symbol(name, tex_name(name)) for name in self.graph.names]
         self.numbers: dict[Any, Number] = {}
         self.steps: Equations = {}
-        self.slopes: dict[Any, Equations] = {}
-        """Each step's slope by the symbols in its formula."""
+        self.partials: dict[Any, Equations] = {}
+        """Each step's derivative by the symbols in its formula."""
         self.sums: dict[int, Any] = {}
         self.activated: dict[Any, int] = {}
         self.program = Program(model, self.encoding)
-        self.program.run(LANGUAGE | {"number": self._number, "input": self.of_node.__getitem__}, self._keep)
+        self.program.run(SYMBOLIC | {"number": self._number, "input": self.of_node.__getitem__}, self._keep)
 
     def _symbol(self, name: str, spelling: str) -> Any:
         symbol = sympy.Symbol(self.names.new(name), real=True)
@@ -95,8 +95,8 @@ class _Writer:
         if not (self.symbols or self.derivatives or isnan(value)):
             return constant(value)
         is_scale = kind in ("center", "spread")
-        if not is_scale and self.graph.slots.tie[at] >= 0:
-            tie = self.ties[self.graph.slots.tie[at]]
+        if not is_scale and self.graph.declarations.tie[at] >= 0:
+            tie = self.ties[self.graph.declarations.tie[at]]
             symbol = self._symbol(tie, tex_name(tie))
         else:
             owner = at if is_scale else plan.owner[at]
@@ -125,20 +125,20 @@ class _Writer:
             self.activated[symbol] = term.node
         return symbol
 
-    def _slopes(self, symbol: Any) -> Equations:
-        if symbol not in self.slopes:
+    def _partials(self, symbol: Any) -> Equations:
+        if symbol not in self.partials:
             if symbol in self.activated:
                 block, z = self.graph.plan.block_of(self.activated[symbol]), self.sums[self.activated[symbol]]
                 activation = ACTIVATIONS[block.activation]
                 with tracing(block):
-                    outer = 0 if activation.surrogate else trace(LANGUAGE, activation.slope, z, symbol)
-                self.slopes[symbol] = {by: outer * inner for by, inner in gradient(z).items()}
+                    outer = 0 if activation.surrogate else trace(SYMBOLIC, activation.derivative, z, symbol)
+                self.partials[symbol] = {by: outer * inner for by, inner in gradient(z).items()}
             else:
-                self.slopes[symbol] = gradient(self.steps[symbol])
-        return self.slopes[symbol]
+                self.partials[symbol] = gradient(self.steps[symbol])
+        return self.partials[symbol]
 
     def _derivatives(self, output: Any, wanted: list[Any]) -> Iterator[tuple[Any, Any]]:
-        """Backwards from one output. A slope that is long gets a name, and a short one is written out."""
+        """Backwards from one output. A derivative that is long gets a name, and a short one is written out."""
 
         def named(by: Any) -> Any:
             spelling = rf"\frac{{\partial {self.spellings[output]}}}{{\partial {self.spellings[by]}}}"
@@ -147,12 +147,12 @@ class _Writer:
         parts: dict[Any, list[Any]] = {output: [sympy.Integer(1)]}
         for symbol in reversed(self.steps):
             if symbol in parts:
-                slope = sympy.Add(*parts.pop(symbol))
-                if is_longer(slope, _SHORT_SLOPE):
-                    formula, slope = slope, named(symbol)
-                    yield slope, formula
-                for by, local in self._slopes(symbol).items():
-                    parts.setdefault(by, []).append(slope * local)
+                derivative = sympy.Add(*parts.pop(symbol))
+                if is_longer(derivative, _SHORT_DERIVATIVE):
+                    formula, derivative = derivative, named(symbol)
+                    yield derivative, formula
+                for by, local in self._partials(symbol).items():
+                    parts.setdefault(by, []).append(derivative * local)
         yield from ((named(by), sympy.Add(*parts[by])) for by in wanted if by in parts)
 
     def _whole(self, outputs: list[Any], nodes: Equations) -> Equations:
@@ -172,7 +172,7 @@ class _Writer:
         values = {symbol: constant(n.value) for symbol, n in self.numbers.items() if not isnan(n.value)}
         trained = {symbol: n for symbol, n in self.numbers.items() if n.kind not in ("center", "spread")}
         wanted = [*self.of_node[: plan.inputs], *trained]
-        slopes = {
+        derivatives = {
             a: b for output in outputs if self.derivatives for a, b in self._derivatives(output, wanted)
         }
         needed = set(self.of_node)
@@ -180,7 +180,9 @@ class _Writer:
             needed |= self.steps[symbol].free_symbols if symbol in needed else set()
         nodes = {symbol: formula for symbol, formula in self.steps.items() if symbol in needed}
         if values and not self.symbols:
-            nodes, slopes = ({a: with_values(b, values) for a, b in part.items()} for part in (nodes, slopes))
+            nodes, derivatives = (
+                {a: with_values(b, values) for a, b in part.items()} for part in (nodes, derivatives)
+            )
         numbers = values if self.symbols else {}
         title, whole = self.model.spec.name or "", self._whole(outputs, nodes)
         symbols = dict(zip(self.graph.names, self.of_node, strict=True))
@@ -191,7 +193,7 @@ class _Writer:
             trained,
             nodes,
             whole,
-            slopes,
+            derivatives,
             numbers,
             self._meanings(),
             self.spellings,

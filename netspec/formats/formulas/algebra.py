@@ -43,7 +43,7 @@ def _multiply(a: Any, b: Any) -> Any:
     return a * b
 
 
-LANGUAGE: dict[str, Callable[..., Any]] = {
+SYMBOLIC: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "sign")},
     "add": _add,
     "subtract": operator.sub,
@@ -71,29 +71,29 @@ def gradient(formula: Any) -> Equations:
     """Term by term, so that the work does not grow with the square of a node's edges."""
     parts: dict[Any, list[Any]] = {}
     for term in sympy.Add.make_args(formula):
-        for by, slope in _term_slopes(term):
-            parts.setdefault(by, []).append(slope)
-    return {by: sympy.Add(*slopes) for by, slopes in parts.items()}
+        for by, derivative in _term_derivatives(term):
+            parts.setdefault(by, []).append(derivative)
+    return {by: sympy.Add(*derivatives) for by, derivatives in parts.items()}
 
 
-def _term_slopes(term: Any) -> Iterator[tuple[Any, Any]]:
+def _term_derivatives(term: Any) -> Iterator[tuple[Any, Any]]:
     if term.is_Symbol:
         yield term, sympy.Integer(1)
     elif term.is_Mul:
         for at, factor in enumerate(term.args):
             others = sympy.Mul(*term.args[:at], *term.args[at + 1 :])
-            yield from ((by, others * slope) for by, slope in gradient(factor).items())
+            yield from ((by, others * derivative) for by, derivative in gradient(factor).items())
     elif term.is_Pow and term.exp.is_Number:
         outer = term.exp * term.base ** (term.exp - 1)
-        yield from ((by, outer * slope) for by, slope in gradient(term.base).items())
+        yield from ((by, outer * derivative) for by, derivative in gradient(term.base).items())
     elif isinstance(term, sympy.Max | sympy.Min):
-        # Where two arguments are equal, the first has the slope.
+        # Where two arguments are equal, the first has the derivative.
         beats, ties = (sympy.Gt, sympy.Ge) if isinstance(term, sympy.Max) else (sympy.Lt, sympy.Le)
         for at, (own, other) in enumerate((term.args, term.args[::-1])):
             wins = sympy.Piecewise(
                 (1, (beats if at else ties)(own, other, evaluate=False)), (0, True), evaluate=False
             )
-            yield from ((by, wins * slope) for by, slope in gradient(own).items())
+            yield from ((by, wins * derivative) for by, derivative in gradient(own).items())
     else:
         yield from ((by, term.diff(by)) for by in sorted(term.free_symbols, key=str))
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from netspec.infix import escaped
+from netspec.codegen.infix import escaped
 
 _ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.program import NUMERIC, Number, Program, Term
+from netspec.codegen.program import NUMERIC, Number, Program, Term
 
 _EXACT = 17
 _CASES = 32

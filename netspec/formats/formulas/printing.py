@@ -8,12 +8,12 @@ from typing import Any
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
+from netspec.codegen.infix import escaped
+from netspec.codegen.program import Number
 from netspec.errors import quoted
 from netspec.formats.formulas.algebra import Equations, is_plain
 from netspec.formats.formulas.latex_text import for_any_engine, tex_text
 from netspec.formats.formulas.precision import Precision
-from netspec.infix import escaped
-from netspec.program import Number
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from netspec.formats.graphs.attributes import (
     typed,
 )
 from netspec.formats.graphs.tables import spec_tables
-from netspec.interchange import Attributes
+from netspec.model.interchange import Attributes
 from netspec.network import Network
 from netspec.ops.combiners import COMBINERS
 from netspec.spec.names import member, possible_groups

@@ -7,7 +7,7 @@ from typing import Any
 
 from netspec.errors import quoted
 from netspec.formats.draft import refusal
-from netspec.interchange import Attributes
+from netspec.model.interchange import Attributes
 from netspec.spec.source import plain
 from netspec.spec.text import Document
 

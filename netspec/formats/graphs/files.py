@@ -20,8 +20,8 @@ from netspec.formats.graphs import graphml
 from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, GRAPH_TABLES, NODE_ATTRIBUTES, number
 from netspec.formats.graphs.naming import named_draft
 from netspec.formats.simulators import neat
-from netspec.interchange import Attributes, to_networkx
-from netspec.model import Model
+from netspec.model.interchange import Attributes, to_networkx
+from netspec.model.model import Model
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _NOT_IN_DOT = re.compile(r"[\x00\r]")

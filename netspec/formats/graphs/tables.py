@@ -6,7 +6,7 @@ from typing import Any
 from netspec.errors import listed, quoted
 from netspec.formats.draft import free_name, refusal, short
 from netspec.formats.graphs.attributes import DRAWN, as_parameter
-from netspec.interchange import Attributes
+from netspec.model.interchange import Attributes
 from netspec.spec.columns import Output
 from netspec.spec.names import matching_order, member
 from netspec.spec.text import Document

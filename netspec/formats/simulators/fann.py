@@ -26,12 +26,12 @@ def _elliot(unit: Unit, z: Sum) -> Sum:
 
 def _stepwise(knots: tuple[float, ...], heights: tuple[float, ...], low: float) -> Function:
     """Straight between the knots. It jumps up from `low` at the first one, and to 1 at the last."""
-    slopes = [(y2 - y1) / (x2 - x1) for (x1, y1), (x2, y2) in pairwise(zip(knots, heights, strict=True))]
+    derivatives = [(y2 - y1) / (x2 - x1) for (x1, y1), (x2, y2) in pairwise(zip(knots, heights, strict=True))]
 
     def function(unit: Unit, z: Sum) -> Sum:
         z = unit("linear", z)
         y = unit("step", z - knots[0]) * (heights[0] - low) + low
-        for knot, (before, after) in zip(knots, pairwise([0.0, *slopes, 0.0]), strict=True):
+        for knot, (before, after) in zip(knots, pairwise([0.0, *derivatives, 0.0]), strict=True):
             y += unit("relu", z - knot) * (after - before)
         return y + unit("step", z - knots[-1]) * (1 - heights[-1])
 

@@ -6,13 +6,13 @@ from math import isnan
 from string import Template
 from typing import Any, NamedTuple
 
-from netspec import infix
+from netspec.codegen import infix
+from netspec.codegen.program import Program, Term, members, runnable
 from netspec.data.encoding import Encoding
 from netspec.data.tables.spelling import MARKERS
 from netspec.formats.empty_cells import missing_codes
 from netspec.formats.source_code import javascript, python
-from netspec.model import Model
-from netspec.program import Program, Term, members, runnable
+from netspec.model.model import Model
 
 
 class _Dialect(NamedTuple):

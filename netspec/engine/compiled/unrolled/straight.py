@@ -1,4 +1,4 @@
-"""Straight-line code, built from stand-ins for its numbers and compiled by LLVM."""
+"""Straight-line code, built from tracers for its numbers and compiled by LLVM."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 
+from netspec.engine.buffers import REGISTER
 from netspec.engine.compiled.vectors import Value, Vectors, is_product
-from netspec.engine.frames import REGISTER
-from netspec.ops.tracing import Traced, unwrap
+from netspec.ops.tracing import Tracer, unwrap
 
 _MAKING = Lock()
 
@@ -41,7 +41,7 @@ class _Exact(Vectors):
 
 
 class Cells:
-    """An array of stand-ins, which calls `get` and `put` with the place of each one that is read or written."""
+    """An array of tracers, which calls `get` and `put` with the place of each one that is read or written."""
 
     def __init__(self, get: Callable[[int], Any], put: Callable[[int, Any], None], first: int = 0) -> None:
         self.get, self.put, self.first = get, put, first
@@ -73,13 +73,13 @@ class Straight:
         self._deferred: dict[int, Value] = {}
         self.builder = ir.IRBuilder(function.append_basic_block())
         self.vectors = _Exact(self.builder, ir.VectorType(self.element, width))
-        self.language = self.vectors.language()
+        self.primitives = self.vectors.primitives()
 
-    def stand_in(self, value: Value) -> Traced:
-        return Traced(self.language, value)
+    def tracer(self, value: Value) -> Tracer:
+        return Tracer(self.primitives, value)
 
     def value(self, number: Any) -> Value:
-        return unwrap(self.language, number)
+        return unwrap(self.primitives, number)
 
     def _address(self, pointer: Value, at: int, kind: Any) -> Value:
         return self.builder.bitcast(self.builder.gep(pointer, [ir.IntType(64)(int(at))]), kind.as_pointer())
@@ -95,10 +95,10 @@ class Straight:
         """Cells that live wherever LLVM likes. Until written they are zero, or what `unwritten` gives."""
         written: dict[int, Value] = {}
 
-        def get(at: int) -> Traced:
+        def get(at: int) -> Tracer:
             if at in written:
-                return self.stand_in(written[at])
-            return self.stand_in(unwritten(at) if unwritten else self.vectors.constant(0))
+                return self.tracer(written[at])
+            return self.tracer(unwritten(at) if unwritten else self.vectors.constant(0))
 
         return Cells(get, lambda at, number: written.__setitem__(at, self.value(number)))
 
@@ -150,13 +150,13 @@ class Code:
     """`address` is good for as long as this object lives."""
 
     def __init__(self, text: str) -> None:
-        module, machine = binding.parse_assembly(text), _target().create_target_machine(**_host())
-        builder = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options())
+        module, executor = binding.parse_assembly(text), _target().create_target_machine(**_host())
+        builder = binding.create_pass_builder(executor, binding.create_pipeline_tuning_options())
         passes = binding.create_new_module_pass_manager()
         passes.add_instruction_combine_pass()
         passes.add_aggressive_dce_pass()
         passes.run(module, builder)
-        self._engine = binding.create_mcjit_compiler(module, machine)
+        self._engine = binding.create_mcjit_compiler(module, executor)
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("run")
 

@@ -9,19 +9,19 @@ import numpy as np
 from llvmlite import ir
 
 from netspec.arrays import Floats
-from netspec.engine.compiled.unrolled import restated
+from netspec.engine.buffers import FlatPlan, register_lanes
+from netspec.engine.compiled.unrolled import traced
 from netspec.engine.compiled.unrolled.straight import Code, Straight, once
 from netspec.engine.compiled.vectors import Value
-from netspec.engine.frames import Wiring, register_lanes
 from netspec.engine.steps import Descent
 
-TABLE, ORDER, PACES, FEED = range(4)
+TABLE, ORDER, RATE_SCALES, FEED = range(4)
 """A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's pace."""
 
 _WORD = ir.IntType(64)
 _RUN = 4  # columns of a row that are loaded at once
 
-# A fit's state: vectors with a number for every slot, then single numbers, then the factors of ties.
+# A fit's state: vectors with a number for every parameter, then single numbers, then the factors of ties.
 # Beside each is the value that has no effect.
 _MOVING = {"w": np.nan, "memory": np.nan, "more_memory": np.nan}
 _VECTORS = _MOVING | {"strength": 0, "toward": 0, "lower": -np.inf, "upper": np.inf}
@@ -29,37 +29,41 @@ _SCALARS = {"per_weight": 1, "momentum": 0, "rate": np.nan}
 
 
 def state_of(job: Descent) -> Floats:
-    parts = job._asdict() | job.goal._asdict() | {"w": job.goal.w.lanes}
-    vectors = (parts[name].ravel()[: job.goal.w.size] for name in _VECTORS)
-    return np.concatenate([*vectors, [parts[name] for name in _SCALARS], job.goal.sign.ravel()])
+    parts = job._asdict() | job.objective_state._asdict() | {"w": job.objective_state.w.lanes}
+    vectors = (parts[name].ravel()[: job.objective_state.w.size] for name in _VECTORS)
+    return np.concatenate([*vectors, [parts[name] for name in _SCALARS], job.objective_state.sign.ravel()])
 
 
 class Kind(NamedTuple):
     """All that the code of an update depends on. Fits of one kind can run side by side."""
 
-    net: Wiring
+    net: FlatPlan
     dtype: np.dtype[Any]
     rule: int
-    paced: int
+    has_rate_scale: int
     follower: tuple[int, ...]
     leader: tuple[int, ...]
-    moves: tuple[bool, ...]  # [slot]
+    moves: tuple[bool, ...]  # [parameter]
     idle: tuple[float | None, ...]  # [state]: the numbers that have no effect, and can be left out
 
 
 def kind_of(job: Descent) -> Kind:
-    goal, size = job.goal, job.goal.w.size
+    objective_state, size = job.objective_state, job.objective_state.w.size
     idle = np.concatenate(
-        [np.repeat(list(_VECTORS.values()), size), list(_SCALARS.values()), np.sign(goal.sign).ravel()]
+        [
+            np.repeat(list(_VECTORS.values()), size),
+            list(_SCALARS.values()),
+            np.sign(objective_state.sign).ravel(),
+        ]
     )
     return Kind(
-        restated.frozen(job.whole.net),
-        goal.w.slots.dtype,
+        traced.frozen(job.whole.net),
+        objective_state.w.flat.dtype,
         job.rule,
-        job.paced,
-        follower=tuple(goal.follower.tolist()),
-        leader=tuple(goal.leader.tolist()),
-        moves=tuple((goal.lower != goal.upper).ravel()[:size].tolist()),
+        job.has_rate_scale,
+        follower=tuple(objective_state.follower.tolist()),
+        leader=tuple(objective_state.leader.tolist()),
+        moves=tuple((objective_state.lower != objective_state.upper).ravel()[:size].tolist()),
         idle=tuple(np.where(state_of(job) == idle, idle, np.array(None)).tolist()),
     )
 
@@ -72,7 +76,7 @@ def update_code(kind: Kind, fits: int) -> Code:
 def _make(kind: Kind, fits: int) -> Code:
     code, net, size = Straight(kind.dtype, fits, pointers=2, integers=1), kind.net, len(kind.moves)
     states, columns = code.arguments[0], _columns(code, fits, 2 * net.outputs + net.first[1])
-    pace = code.stand_in(_paces(code, fits)) if kind.paced else 1
+    rate_scale = code.tracer(_rate_scales(code, fits)) if kind.has_rate_scale else 1
     read: defaultdict[int, set[int]] = defaultdict(set)
 
     def stored(at: int) -> Value:
@@ -89,16 +93,19 @@ def _make(kind: Kind, fits: int) -> Code:
         sign=state.starting(len(_VECTORS) * size + len(_SCALARS)),
         ties=len(kind.follower),
     )
-    job.goal, job.w, job.g = job, *(restated.numbers(net, slots, size) for slots in (job.w, code.registers()))
+    job.objective_state, job.w, job.g = (
+        job,
+        *(traced.numbers(net, flat, size) for flat in (job.w, code.registers())),
+    )
 
-    restated.sweep.score_tile(net, job.w, job.g, restated.tile(code, net, columns.__getitem__), False, True)
+    traced.sweep.score_tile(net, job.w, job.g, traced.tile(code, net, columns.__getitem__), False, True)
     with code.deferring():
-        restated.steps.add_penalty(job.goal, 0.0, 1)
-        restated.steps.move(job, job.rate * pace)
+        traced.steps.add_penalty(job.objective_state, 0.0, 1)
+        traced.steps.move(job, job.rate * rate_scale)
         # Memory that nothing depends on, such as the velocity without momentum, need not be kept.
         used = code.operands()
         kept = [
-            [at for at in range(slot, len(_MOVING) * size, size) if used & read[at]] for slot in range(size)
+            [at for at in range(param, len(_MOVING) * size, size) if used & read[at]] for param in range(size)
         ]
         results = [{at * fits: state[at].value for at in places} for places in compress(kept, kind.moves)]
     for result in results:
@@ -113,8 +120,8 @@ def _fed(code: Straight, part: int, kind: Any, at: Value, lane: int) -> Value:
     return builder.gep(builder.inttoptr(start, kind.as_pointer()), [at])
 
 
-def _paces(code: Straight, fits: int) -> Value:
-    places = (_fed(code, PACES, code.element, code.arguments[2], lane) for lane in range(fits))
+def _rate_scales(code: Straight, fits: int) -> Value:
+    places = (_fed(code, RATE_SCALES, code.element, code.arguments[2], lane) for lane in range(fits))
     return code.vectors.joined([code.load(place, 0, ir.VectorType(code.element, 1)) for place in places])
 
 

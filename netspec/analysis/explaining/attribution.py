@@ -1,0 +1,149 @@
+"""How the change of one node, from one case to another, passes through the edges and nodes before it.
+
+Each node hands its part back to its sources by the derivative of the chord between its two states, not the tangent. So
+nothing is lost on the way, even at a step: the parts on any cut through the graph add up to the change.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from netspec.arrays import Floats, Ints
+from netspec.engine import buffers, passes
+from netspec.graph.plan import Block
+from netspec.model.model import Model
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+
+_CELLS = 1 << 20  # of the largest array for one chunk of rows
+_CLOSE = 1e-9  # below this a chord is mostly rounding, and the tangent serves
+
+
+class State(NamedTuple):
+    """[node, row]: values and sums, as the engine holds them."""
+
+    y: Floats
+    z: Floats
+
+
+class Probe:
+    """A network that is run a block at a time, so that its inside can be read and changed."""
+
+    def __init__(self, model: Model) -> None:
+        model.require_weights()
+        self.model, self.plan, self.w = model, model.graph.plan, model.values[:, None]
+        self.cost = self.plan.nodes + self.plan.edges
+        self._executor = model.executor(1, "numpy")
+        self._sums: dict[Block, tuple[Ints, Any]] = {}
+        encoding = model.fitted_encoding
+        self.units = np.ones(self.plan.nodes)
+        """What a change of 1 in the engine's value of a node is to the user."""
+        self.units[: self.plan.inputs] = encoding.inputs.spread
+        self.units[list(encoding.scored)] = encoding.outputs.spread
+
+    def chunks(self, rows: int) -> Iterator[slice]:
+        step = max(_CELLS // self.cost, 32)
+        return (slice(start, start + step) for start in range(0, rows, step))
+
+    def run(self, raw: Floats, held: Mapping[int, float] | None = None) -> State:
+        """The nodes in `held` keep those values, whatever comes in."""
+        net = self._executor.net
+        tile = buffers.tile(net, raw.shape[1], len(raw), float, backward=False)
+        tile.y[: self.plan.inputs] = self.model.fitted_encoding.prepare(raw)
+        with np.errstate(all="ignore"):
+            for block in range(net.blocks):
+                if block:
+                    passes.forward(net, self._executor.w, tile, block, block + 1)
+                for node, value in (held or {}).items():
+                    tile.y[node] = value
+        return State(tile.y, tile.z)
+
+    def flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:
+        """[node, row] and [edge, row]: the part of `node`'s change, in its own units, that passes through each."""
+        plan = self.plan
+        with np.errstate(all="ignore"):
+            change = _finite(after.y - before.y)
+            gain, through = np.zeros_like(change), np.zeros((plan.edges, change.shape[1]))
+            gain[node] = self.units[node]
+            for block in reversed(plan.blocks):
+                if not gain[block.first : block.last].any():
+                    continue
+                edges = slice(plan.start[block.first], plan.start[block.last])
+                owner, arriving = plan.target[edges] - block.first, change[plan.source[edges]]
+                passes = self.w[edges] if block.combiner == "sum" else self._folds(block, before, after)
+                if block.activation == "softmax":
+                    rise = np.zeros((block.last - block.first, change.shape[1]))
+                    np.add.at(rise, owner, passes * arriving)
+                    by_sum = self._softmax(block, before, after, rise, gain)
+                else:
+                    by_sum = gain[block.first : block.last] * _chords(block, before, after)
+                by_source = by_sum[owner] * passes
+                through[edges] = by_source * arriving
+                sources, gather = self._gather(block, edges)
+                gain[sources] += gather @ by_source
+            return gain * change, through
+
+    def _gather(self, block: Block, edges: slice) -> tuple[Ints, Any]:
+        """The block's sources, and the matrix that adds up its edges for each."""
+        if block not in self._sums:
+            sources, place = np.unique(self.plan.source[edges], return_inverse=True)
+            entries = np.ones(len(place)), (place, np.arange(len(place)))
+            self._sums[block] = sources, csr_array(entries, shape=(len(sources), len(place)))
+        return self._sums[block]
+
+    def _folds(self, block: Block, before: State, after: State) -> Floats:
+        """[edge, row]: chords from source to sum. Each join is shared out evenly between its two arguments."""
+        plan, combiner, found = self.plan, COMBINERS[block.combiner], list[Floats]()
+        y, join = np.array([before.y, after.y]), combiner.join
+        for node in range(block.first, block.last):
+            total, steps = np.full(y[:, node].shape, combiner.empty), []
+            for edge in range(plan.start[node], plan.start[node + 1]):
+                x, w = y[:, plan.source[edge]], self.w[edge]
+                joined = join(total, w, x)
+                by_x = (join(total, w, x[1]) - join(total, w, x[0])).mean(axis=0)
+                by_total = joined[1] - joined[0] - by_x
+                steps.append((_ratio(by_total, total[1] - total[0]), _ratio(by_x, x[1] - x[0])))
+                total = joined
+            z = combiner.finish(total, self.w[plan.width_at + node] if combiner.has_width else 1.0)
+            gain, chords = _ratio(z[1] - z[0], total[1] - total[0]), []
+            for by_total, by_x in reversed(steps):
+                chords.append(gain * by_x)
+                gain = gain * by_total
+            found += reversed(chords)
+        return np.reshape(found, (len(found), y.shape[2]))
+
+    def _softmax(self, block: Block, before: State, after: State, rise: Floats, gain: Floats) -> Floats:
+        """With the logarithmic mean of its two values in place of each member's, the tangent's formula is exact.
+
+        What is left when a mask switches goes to that mask.
+        """
+        nodes = slice(block.first, block.last)
+        offered = np.isfinite(before.z[nodes]), np.isfinite(after.z[nodes])
+        mean = np.where(offered[0] & offered[1], _chords(block, before, after), 0.0)
+        by_sum = gain[nodes] * mean
+        by_sum -= _ratio(mean, mean.sum(axis=0)) * by_sum.sum(axis=0)
+        switched, mask = offered[0] != offered[1], self.plan.mask[nodes]
+        left = (gain[nodes] * _finite(after.y[nodes] - before.y[nodes]) - by_sum * rise).sum(axis=0)
+        np.add.at(
+            gain, mask, _ratio(switched * left, switched.sum(axis=0) * (after.y[mask] - before.y[mask]))
+        )
+        return np.asarray(by_sum)
+
+
+def _chords(block: Block, before: State, after: State) -> Floats:
+    op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
+    run, y = after.z[nodes] - before.z[nodes], before.y[nodes]
+    chord = _ratio(after.y[nodes] - y, run)
+    if op.surrogate:
+        return chord
+    return np.where(abs(run) > _CLOSE, chord, _finite(op.derivative(before.z[nodes], y)))
+
+
+def _finite(x: Any) -> Floats:
+    return np.where(np.isfinite(x), x, 0.0)
+
+
+def _ratio(a: Any, b: Any) -> Floats:
+    return _finite(a / b)

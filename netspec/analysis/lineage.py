@@ -1,0 +1,67 @@
+"""Where a network came from: its fit, its hand spec, or the best of the starts that it averages."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from netspec.errors import NetspecError
+from netspec.files import TRAINED_NAME
+from netspec.model import provenance
+from netspec.model.model import Model
+from netspec.network import Network
+from netspec.network.loading import load
+from netspec.training.fit import Fit
+
+Subject = Network | Fit[Network]
+
+_QUICK = 2_000_000  # cells in one pass over the rows
+
+
+def network_of(subject: Subject) -> Network:
+    return subject.network if isinstance(subject, Fit) else subject
+
+
+def is_trained(model: Model) -> bool:
+    return provenance.is_trained(model.source.trained)
+
+
+def origin(model: Model) -> Network | None:
+    """STEM.toml, with its variant, if it lies beside STEM[.VARIANT].trained[-N].toml and is still valid."""
+    path = model.source.files[0] if model.source.files and not model.is_revalued else Path()
+    if not (trained := TRAINED_NAME.fullmatch(path.name)):
+        return None
+    stem = trained["stem"]
+    cuts = [(stem, None), *((stem[:at], stem[at + 1 :]) for at in range(1, len(stem)) if stem[at] == ".")]
+    for name, variant in cuts:
+        if (file := model.source.path(f"{name}.toml")).is_file():
+            try:
+                return load(file, variant=variant)
+            except NetspecError:
+                continue
+    return None
+
+
+def is_same(a: Model, b: Model) -> bool:
+    return a.graph.names == b.graph.names and np.array_equal(a.values, b.values)
+
+
+def best_copy(model: Model) -> dict[str, str] | None:
+    """If the network is an average of several starts: the best start's nodes, to the names that the author gave."""
+    graph = model.graph
+    outputs = {graph.entry(node).name for node in model.encoding.scored}
+    mark = max(re.findall("@+", " ".join(graph.entries)), key=len, default="")
+    if not (mark and outputs and all(f"{name}{mark}{n}" in graph.entries for name in outputs for n in "12")):
+        return None
+    names = {}
+    for node, name in enumerate(graph.names):
+        entry = graph.entry(node).name
+        if entry not in outputs and mark not in entry.removesuffix(f"{mark}1"):
+            names[name] = entry.removesuffix(f"{mark}1") + name[len(entry) :]
+    return names
+
+
+def trains_quickly(model: Model, rows: int) -> bool:
+    """Whether an analysis may train it without being asked to."""
+    plan, train = model.graph.plan, model.source.spec.train
+    return rows * (plan.edges + 8 * plan.nodes) <= _QUICK and (train.restarts or 1) <= 20

@@ -1,0 +1,232 @@
+"""The bundles of arrays that the sweep works on.
+
+Both engines read the same frames. A `Lanes` field is a 2-D array that is only ever indexed by its first
+axis: numpy sees a row of it, and compiled code sees one vector register's worth (or a few).
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from netspec.arrays import Floats, Ints
+from netspec.graph.plan import Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.ops.losses import LOSSES
+
+Lanes = Annotated[NDArray[Any], "lanes"]
+
+SPARSE, DENSE, FOLD = range(3)
+TILE_LOSS, TILE_GRADIENT, PASS = range(3)
+"""In `Pass.code`: this network unrolled, without and with its gradient; and `sweep.score_rows`."""
+CACHE_LINE = 64
+HAS_AVX512 = bool({"X86_V4", "AVX512_SKX"} & set(np.show_config("dicts")["SIMD Extensions"].get("found", ())))
+REGISTER = 64 if HAS_AVX512 else 32  # bytes
+TILE_BYTES = 4 * REGISTER  # of one node's values in compiled code
+PARTIALS = 384  # in a tile: enough for every parameter of a network whose tiles are unrolled
+_LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
+
+
+def register_lanes(dtype: DTypeLike) -> int:
+    return REGISTER // np.dtype(dtype).itemsize
+
+
+def aligned(rows: int, width: int, dtype: DTypeLike) -> Floats:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = rows * width * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    skip = -raw.ctypes.data % CACHE_LINE
+    return raw[skip : skip + size].view(dtype).reshape(rows, width)
+
+
+class Scored(NamedTuple):
+    """The nodes that have targets, in rising order, and the name of each one's loss."""
+
+    nodes: tuple[int, ...] = ()
+    losses: tuple[str, ...] = ()
+
+
+class FlatPlan(NamedTuple):
+    """A `Plan` as flat arrays. Block 0 is the inputs."""
+
+    blocks: int
+    nodes: int
+    outputs: int
+    fused: int  # whether this is for compiled code
+    in_place: (
+        int  # whether a node's derivative may take the place of its value, which is by then no longer needed
+    )
+    first: Ints  # [blocks + 1]
+    form: Ints  # [blocks]: SPARSE, DENSE or FOLD
+    combiner: Ints  # [blocks]
+    activation: Ints  # [blocks]
+    softmax: Ints  # [blocks]
+    keeps_sum: Ints  # [blocks]: whether z is read again, and so must not be overwritten by y
+    mask: Ints  # [nodes]
+    start: Ints  # [nodes + 1], into `source`
+    source: Ints  # [edges]
+    out_start: Ints  # [nodes + 1], into the next two: the edges of SPARSE blocks, by source
+    out_edge: Ints
+    out_target: Ints
+    output_start: Ints  # [blocks + 1], into the next three
+    output_node: Ints
+    output_activation: Ints
+    output_loss: Ints
+
+
+def wire(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
+    """Compiled code is held up by the cache, so it keeps only what it reads again."""
+    compiled = engine != "numpy"
+    combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
+    form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
+    if engine != "unrolled":  # which takes every edge by itself
+        form[is_dense(plan, large=compiled)] = DENSE
+    softmax = [False, *(block.activation == "softmax" for block in plan.blocks)]
+    output_start = np.searchsorted(scored.nodes, plan.bounds)
+    reads_sum = [False, *(ACTIVATIONS[block.activation].derivative_reads_sum for block in plan.blocks)]
+    sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
+    by_source = sparse[np.argsort(plan.source[sparse], kind="stable")]
+    arrays = {
+        "first": plan.bounds,
+        "form": form,
+        "combiner": combiner,
+        "activation": [0, *(ACTIVATIONS.codes[block.activation] for block in plan.blocks)],
+        "softmax": softmax,
+        "keeps_sum": (np.diff(output_start) > 0) | reads_sum | (not compiled),
+        "mask": plan.mask,
+        "start": plan.start,
+        "source": plan.source,
+        "out_start": plan.source[by_source].searchsorted(np.arange(plan.nodes + 1)),
+        "out_edge": by_source,
+        "out_target": plan.target[by_source],
+        "output_start": output_start,
+        "output_node": scored.nodes,
+        "output_activation": [ACTIVATIONS.codes[plan.block_of(node).activation] for node in scored.nodes],
+        "output_loss": [LOSSES.codes[name] for name in scored.losses],
+    }
+    compact = {name: np.array(array, np.int32) for name, array in arrays.items()}
+    in_place = compiled and not any(softmax) and (form == SPARSE).all()
+    return FlatPlan(len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), **compact)
+
+
+def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
+    """[blocks + 1]: whether every node of the block sums the same unbroken run of sources."""
+    fan = np.diff(plan.start)
+    if not plan.edges:
+        return np.zeros(len(plan.blocks) + 1, bool)
+    low = plan.source[np.minimum(plan.start[:-1], plan.edges - 1)]
+    high = plan.source[plan.start[1:] - 1]
+    head = np.repeat(plan.bounds[:-1], np.diff(plan.bounds))
+    odd = (fan == 0) | (high - low + 1 != fan) | (low != low[head]) | (fan != fan[head]) | ~plan.is_sum()
+    if large:
+        odd |= (fan < _LEAST_FAN) | np.repeat(np.diff(plan.bounds) < _LEAST_NODES, np.diff(plan.bounds))
+    dense: NDArray[np.bool_] = np.diff(np.concatenate([[0], np.cumsum(odd)])[plan.bounds]) == 0
+    dense[0] = False
+    return dense
+
+
+class Numbers(NamedTuple):
+    """Views of one vector of weights, or of gradients. The first four are columns, [n, 1]."""
+
+    flat: Floats
+    edge: Floats
+    bias: Floats
+    width: Floats
+    lanes: Lanes  # the whole vector, padded with zeros
+    vectors: int
+    size: int
+
+
+def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
+    width = CACHE_LINE // np.dtype(dtype).itemsize
+    lanes = aligned(-(-plan.size // width), width, dtype)
+    flat = lanes.reshape(-1, 1)[: plan.size]
+    bias = flat[plan.bias_at : plan.width_at]
+    # Where no combiner has a width, none reads it and its derivative is zero, so any array serves.
+    widths = flat[plan.width_at :] if plan.size > plan.width_at else bias
+    return Numbers(flat, flat[: plan.edges], bias, widths, lanes, len(lanes), plan.size)
+
+
+class Tile(NamedTuple):
+    """Working space for `rows` rows at a time. Arrays are [node or output, row]."""
+
+    rows: int
+    loaded: Lanes  # `target`, `cost` and the inputs' part of `y`, which lie end to end
+    target: Lanes
+    cost: Lanes  # what each row's loss counts for; 0 where there is no label
+    y: Lanes  # values
+    z: Lanes  # sums
+    d: Lanes  # derivatives of the loss: by y until a node's turn in the backward sweep, by z after it
+    direct: Lanes  # the derivative of each output's own loss, by its z
+    running: Lanes  # the totals along one node's fold; in compiled code, also a square of values turned over
+    partial: (
+        Lanes  # compiled: gradients that are still one register wide; if unrolled, one for each parameter
+    )
+    summed: Lanes  # compiled: the gradients so far, by `out_edge`
+
+
+def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: bool) -> Tile:
+    """For data of so many `columns`, which may lack the targets and costs."""
+    inputs = int(net.first[1])
+    outputs = (columns - inputs) // 2
+    lanes, gathers = min(rows, register_lanes(dtype)), backward and net.fused
+    folded = np.repeat(net.form == FOLD, np.diff(net.first))
+    values = aligned(2 * outputs + net.nodes, rows, dtype)
+    return Tile(
+        rows,
+        loaded=values[: 2 * outputs + inputs],
+        target=values[:outputs],
+        cost=values[outputs : 2 * outputs],
+        y=values[2 * outputs :],
+        z=aligned(net.nodes, rows, dtype),
+        d=values[2 * outputs :] if net.in_place else aligned(net.nodes if backward else 0, rows, dtype),
+        direct=aligned(outputs, rows, dtype),
+        running=aligned(
+            max(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows * net.fused), rows, dtype
+        ),
+        partial=aligned(PARTIALS * gathers, lanes, dtype),
+        summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
+    )
+
+
+class Rows(NamedTuple):
+    """Data as [column, row]: each output's targets, each output's costs, then the inputs."""
+
+    table: Floats
+    columns: int
+    column_stride: int
+    row_stride: int
+    order: Ints  # the rows to visit; used only if `ordered`
+    ordered: int
+
+
+def rows_of(table: Floats, order: Ints | None = None) -> Rows:
+    column_stride, row_stride = (stride // table.itemsize for stride in table.strides)
+    visit = np.zeros(0, np.int32) if order is None else order
+    return Rows(table, len(table), column_stride, row_stride, visit, int(order is not None))
+
+
+class Pass(NamedTuple):
+    """Everything that one thread needs to sweep over rows."""
+
+    net: FlatPlan
+    w: Numbers
+    g: Numbers
+    tile: Tile
+    data: Rows
+    code: Ints  # [3]: addresses of compiled code, or 0
+
+
+class OutputBuffer(NamedTuple):
+    """Where to put the values of chosen nodes: `out` is [size, stride]."""
+
+    size: int
+    node: Ints
+    out: Floats
+    stride: int
+
+
+def cut(start: int, stop: int, tile_rows: int, shard: int, shards: int) -> int:
+    """The row at which a shard of start..stop-1 begins. Shards are whole tiles."""
+    return min(start + -(-(stop - start) // tile_rows) * shard // shards * tile_rows, stop)

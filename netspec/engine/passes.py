@@ -1,0 +1,173 @@
+"""The only forward and backward loops. They run as they stand under numpy, and numba compiles them too.
+
+An expression such as `y[n]` is a node's values over a tile of rows.
+"""
+
+import numpy as np
+
+from netspec.engine.buffers import (
+    DENSE,
+    FOLD,
+    TILE_GRADIENT,
+    TILE_LOSS,
+    FlatPlan,
+    Numbers,
+    OutputBuffer,
+    Pass,
+    Tile,
+)
+from netspec.engine.primitives import (
+    Dispatch,
+    across,
+    call_unrolled,
+    each,
+    each_back,
+    finish_gradient,
+    gather_deltas,
+    gather_gradient,
+    load,
+    scatter_deltas,
+    store,
+    total,
+    weighted_sum,
+)
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.ops.losses import LOSSES
+from netspec.ops.registry import Real
+from netspec.ops.softmax import masked, normalise, normalise_back
+
+activate = Dispatch(ACTIVATIONS, "value")
+activation_derivative = Dispatch(ACTIVATIONS, "slope")
+begin = Dispatch(COMBINERS, "begin")
+join = Dispatch(COMBINERS, "join")
+join_derivatives = Dispatch(COMBINERS, "join_slopes", results=3)
+finish = Dispatch(COMBINERS, "finish")
+finish_derivatives = Dispatch(COMBINERS, "finish_slopes", results=2)
+loss_value = Dispatch(LOSSES, "value")
+loss_derivatives = Dispatch(LOSSES, "slopes", results=2)
+
+
+def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block: int) -> None:
+    y = tile.y
+    for block in range(first_block, last_block):
+        first, last = net.first[block], net.first[block + 1]
+        z = tile.z if net.keeps_sum[block] else y
+        if net.form[block] == FOLD:
+            combiner = net.combiner[block]
+            for n in range(first, last):
+                z[n] = w.bias[n] + finish(combiner, fold(net, combiner, n, w, tile), w.width[n])
+        else:
+            weighted_sum(net, block, w, y, z)
+        if net.softmax[block]:
+            for n in range(first, last):
+                if net.mask[n] >= 0:
+                    z[n] = masked(z[n], y[net.mask[n]])
+            normalise(z, first, last)
+        activation = net.activation[block]
+        for n in each(first, last):
+            y[n] = activate(activation, z[n])
+
+
+def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
+    """Carry the derivatives in `tile.direct` back to every weight, adding to `g`."""
+    y, d = tile.y, tile.d
+    if not net.in_place:  # dense blocks and folds add to their sources' derivatives
+        for n in each(net.first[1], net.nodes):
+            d[n] = 0.0
+    for block in range(net.blocks - 1, 0, -1):
+        first, last = net.first[block], net.first[block + 1]
+        z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
+        for n in each_back(first, last):
+            d[n] = gather_deltas(net, n, w, g, tile) * activation_derivative(activation, z[n], y[n])
+        for k in range(net.output_start[block], net.output_start[block + 1]):
+            d[net.output_node[k]] += tile.direct[k]
+        if net.softmax[block]:
+            normalise_back(d, y, first, last)
+        for n in each(first, last):
+            g.bias[n] += across(d[n])
+        if net.form[block] == DENSE:
+            scatter_deltas(net, block, w, g, tile)
+        elif net.form[block] == FOLD:
+            for n in range(first, last):
+                unfold(net, net.combiner[block], n, w, g, tile)
+    for n in each_back(0, net.first[1]):
+        gather_gradient(net, n, g, tile)
+
+
+def fold(net: FlatPlan, combiner: int, n: int, w: Numbers, tile: Tile) -> Real:
+    """Join a node's edges one by one, keeping the total before each."""
+    running, start = tile.running, net.start[n]
+    edges = net.start[n + 1] - start
+    running[0] = begin(combiner, running[0])
+    for k in range(edges):
+        running[k + 1] = join(combiner, running[k], w.edge[start + k], tile.y[net.source[start + k]])
+    return running[edges]
+
+
+def unfold(net: FlatPlan, combiner: int, n: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+    by_total, by_width = finish_derivatives(combiner, fold(net, combiner, n, w, tile), w.width[n])
+    g.width[n] += across(tile.d[n] * by_width)
+    derivative, start = tile.d[n] * by_total, net.start[n]
+    for e in range(net.start[n + 1] - 1, start - 1, -1):
+        source = net.source[e]
+        by_total, by_w, by_x = join_derivatives(combiner, tile.running[e - start], w.edge[e], tile.y[source])
+        g.edge[e] += across(derivative * by_w)
+        tile.d[source] += derivative * by_x
+        derivative = derivative * by_total
+
+
+def counted(cost: Real, amount: Real) -> Real:
+    """A row without a label counts for nothing, even where its loss is not a number."""
+    return np.where(cost > 0, cost * amount, 0.0)
+
+
+def seed(net: FlatPlan, tile: Tile) -> None:
+    """Start the backward sweep from the derivatives of the losses."""
+    for k in range(net.outputs):
+        z, y = tile.z[net.output_node[k]], tile.y[net.output_node[k]]
+        by_z, by_y = loss_derivatives(net.output_loss[k], z, y, tile.target[k])
+        by_z = by_z + by_y * activation_derivative(net.output_activation[k], z, y)
+        tile.direct[k] = counted(tile.cost[k], by_z)
+
+
+def score_tile(
+    net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, want_loss: bool, want_gradient: bool
+) -> float:
+    forward(net, w, tile, 1, net.blocks)
+    loss = 0.0
+    for k in range(net.outputs if want_loss else 0):
+        n = net.output_node[k]
+        loss += total(
+            counted(tile.cost[k], loss_value(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k]))
+        )
+    if want_gradient:
+        seed(net, tile)
+        backward(net, w, g, tile)
+    return loss
+
+
+def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
+    """The summed loss of rows start..stop-1. Its gradient goes to `job.g`."""
+    net, loss = job.net, 0.0
+    if want_gradient:
+        for i in each(0, job.g.vectors):
+            job.g.lanes[i] = 0.0
+    for at in range(start, stop, job.tile.rows):
+        tile = load(job.data, job.tile, net.outputs, at, min(at + job.tile.rows, stop))
+        if job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]:
+            loss += call_unrolled(job, want_gradient)
+        else:
+            loss += score_tile(net, job.w, job.g, tile, want_loss, want_gradient)
+    if want_gradient:
+        finish_gradient(job)
+    return loss
+
+
+def run_rows(job: Pass, output: OutputBuffer, start: int, stop: int) -> None:
+    """Put the values that `output` asks for, on rows start..stop-1, in `output.out`."""
+    for at in range(start, stop, job.tile.rows):
+        end = min(at + job.tile.rows, stop)
+        tile = load(job.data, job.tile, 0, at, end)
+        forward(job.net, job.w, tile, 1, job.net.blocks)
+        store(output, tile, at, end)

@@ -1,0 +1,67 @@
+"""Which engine is quickest for a job, among those that work here."""
+
+from typing import Literal
+
+import numpy as np
+
+from netspec.engine import buffers
+from netspec.engine.buffers import Scored
+from netspec.graph.plan import Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.losses import LOSSES
+
+EngineName = Literal["numpy", "compiled", "unrolled"]
+
+MOST_UNROLLED = 2000  # of `pass_work`; compiling would take too long
+MOST_IN_TILES = 350  # a tile's code is then too long for the processor to keep decoded, and loops are quicker
+_ALONE = 8  # a single row costs as much as so many in a tile
+_MARGIN = 1.25  # for the first run on a machine, which must compile
+_LOAD_SECONDS = 0.7  # to import numba and read its cache
+
+
+def is_compilable(plan: Plan, scored: Scored) -> bool:
+    """Whether every op is built in."""
+    activations = {block.activation for block in plan.blocks}
+    return not (
+        activations & {op.name for op in ACTIVATIONS.added()}
+        or set(scored.losses) & {op.name for op in LOSSES.added()}
+    )
+
+
+def pass_work(plan: Plan) -> int:
+    """The cost of one row, in edges."""
+    return plan.edges + 8 * plan.nodes
+
+
+def _row_seconds(plan: Plan) -> tuple[float, float]:
+    """Roughly what one row costs in a forward and backward sweep: on numpy, and compiled."""
+    edges, nodes = np.diff(plan.start[plan.bounds]), plan.nodes - plan.inputs
+    dense, large = (int(edges @ buffers.is_dense(plan, large=large)) for large in (False, True))
+    by_numpy = 0.07 * dense + 4 * (plan.edges - dense) + 12 * nodes
+    return 1e-9 * by_numpy, 1e-9 * (0.07 * large + 0.2 * (plan.edges - large) + 3 * nodes)
+
+
+def quickest_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:
+    """The quickest engine for `passes` forward and backward passes over `rows` rows, from sizes alone."""
+    folded = int(np.diff(plan.start[plan.bounds])[1:] @ [block.combiner != "sum" for block in plan.blocks])
+    calls = 3 * len(plan.blocks) + len(scored.nodes) + 2 * folded + 4
+    by_numpy, by_compiled = _row_seconds(plan)
+    plain = passes * (1e-5 * calls + 1e-8 * plan.size + rows * by_numpy)
+    compiled = passes * max(rows, _ALONE) * by_compiled
+    if plain <= _MARGIN * (_LOAD_SECONDS + compiled) or not is_compilable(plan, scored):
+        return "numpy"
+    # Unrolling saves over half of an update by one row, and less of a tile.
+    most, gain = (MOST_UNROLLED, 0.6) if rows == 1 else (MOST_IN_TILES, 0.25)
+    work = pass_work(plan)
+    unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for many fits side by side
+    pays = work <= most and gain * compiled > unrolling
+    return "unrolled" if pays and scored.nodes else "compiled"
+
+
+def choose_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:
+    """The quickest engine that works on this machine."""
+    if (engine := quickest_engine(plan, scored, rows, passes)) == "numpy":
+        return engine
+    from netspec.engine.probe import working
+
+    return working(engine, trains_in_tiles=bool(scored.nodes) and rows > 1)

@@ -1,0 +1,143 @@
+"""A model as a networkx graph that says all there is to say, so that `from_networkx` can rebuild it."""
+
+from collections.abc import Iterator, Sequence
+from math import isfinite, isnan
+from typing import Any
+
+import numpy as np
+
+from netspec.data.encoding import Encoding, Field
+from netspec.data.scaling import Scaling
+from netspec.model import picture, provenance
+from netspec.model.model import Model
+from netspec.model.rows import has_data
+from netspec.model.to_spec import MOST_INLINE
+from netspec.spec import learned
+from netspec.spec.columns import Input
+from netspec.spec.source import plain
+from netspec.version import __version__
+
+Attributes = dict[str, Any]
+
+_OBJECTIVE = {"decay", "decay_toward", "decay_biases"}
+
+
+def to_networkx(model: Model) -> Any:
+    """The graph that is drawn, with scales, fills, the keys of outputs and what holds each bias and width."""
+    network, graph = picture.wiring(model), model.graph
+    plan, names = graph.plan, graph.names
+    # A network that can run fits its open scales on its own data, which the graph does not carry.
+    runs = has_data(model.source) and not np.isnan(model.values).any()
+    encoding = model.fitted_encoding if runs else model.encoding
+    for node, found in [*_inputs(model, encoding), *_outputs(model, encoding), *_biases_and_widths(model)]:
+        network.nodes[names[node]].update({key: value for key, value in found.items() if value is not None})
+    for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])).tolist():
+        network.edges[names[plan.source[edge]], names[plan.target[edge]]].update(_pull(model, edge, 1))
+    for edge in np.flatnonzero((np.isnan(model.given) & graph.parameters.moves())[: plan.edges]).tolist():
+        target = int(plan.target[edge])
+        node, about = network.nodes[names[target]], network.edges[names[plan.source[edge]], names[target]]
+        if node["combine"] != "sum":  # where saying nothing may mean a weight fixed at 1
+            about["fixed"] = False
+        # Where training merely starts must not come back as a hand value.
+        about.pop("weight", None)
+        if isnan(model.given[plan.bias_at + target]):
+            node.pop("bias", None)
+    for node in np.flatnonzero(plan.mask >= 0).tolist():
+        network.edges[names[plan.mask[node]], names[node]].setdefault("role", "weight and mask")
+    if model.spec.description:
+        network.graph["description"] = model.spec.description
+    if _is_trained(model):
+        for edge in np.flatnonzero(~np.isnan(model.hand[: plan.edges])).tolist():
+            network.edges[names[plan.source[edge]], names[plan.target[edge]]]["hand"] = float(
+                model.hand[edge]
+            )
+        network.graph.update(_training(model))
+    return network
+
+
+def _is_trained(model: Model) -> bool:
+    return provenance.is_trained(model.source.trained)
+
+
+def _training(model: Model) -> Attributes:
+    """The [trained] table, and the part of [train] that defines the objective."""
+    record = {key: plain(v) for key, v in model.source.trained.items() if key not in ("values", "learned")}
+    record["version"] = __version__  # an older one would have its spec migrated a second time
+    # With this record, a weight that is changed in the graph counts as a hand value.
+    if model.graph.plan.edges <= MOST_INLINE:
+        record["learned"] = learned.record_of(model.values[model.values != model.hand])
+    objective = model.spec.train.model_dump(include=_OBJECTIVE, exclude_none=True)
+    return {"trained": record} | ({"train": objective} if objective else {})
+
+
+def _scale(scaling: Scaling, at: int) -> Attributes:
+    center, spread = float(scaling.center[at]), float(scaling.spread[at])
+    if scaling.internal[at]:
+        return {}
+    if isnan(center):
+        return {"scale": scaling.method[at]}
+    return {"scale": "none"} if (center, spread) == (0, 1) else {"center": center, "spread": spread}
+
+
+def _missing(field: Field, encoding: Encoding, feature: int) -> Attributes:
+    if isnan(encoding.fill[feature]):
+        return {"missing": None if field.missing == "error" else field.missing}
+    if field.words:
+        return {"missing": field.word(encoding.fill[list(field.features)])}
+    return {"fill": float(encoding.fill[feature])}
+
+
+def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:
+    for field in encoding.fields:
+        entry = model.graph.entries[field.name].settings
+        assert isinstance(entry, Input)
+        shared: Attributes = {"column": entry.column, "range": entry.range and list(entry.range)}
+        shared |= {"unit": field.unit, "missing_codes": _missing_codes(model, field.missing_codes)}
+        if entry.categories:
+            shared["one_hot"] = True
+        if field.numbers != tuple(range(len(field.numbers))):
+            shared["codes"] = list(field.numbers)
+        for feature in field.features:
+            yield feature, shared | _scale(encoding.inputs, feature) | _missing(field, encoding, feature)
+
+
+def _outputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:
+    row = {node: at for at, node in enumerate(encoding.scored)}
+    for name, output in model.spec.outputs.items():
+        for node in model.graph.nodes(name).tolist():
+            stated = {key: getattr(output, key) for key in sorted(output.model_fields_set - {"scale"})}
+            copied = {key: v.copy() if isinstance(v, list | dict) else v for key, v in stated.items()}
+            copied["missing_codes"] = _missing_codes(model, output.missing_codes)
+            yield node, copied | _scale(encoding.outputs, row[node])
+
+
+def _missing_codes(model: Model, own: Sequence[str]) -> list[str] | None:
+    """With those of [data], which a graph does not have."""
+    return list(dict.fromkeys([*model.spec.data.missing, *own])) or None
+
+
+def _pull(model: Model, param: int, sign: int) -> Attributes:
+    pull, toward = float(model.graph.parameters.pull[param]), float(model.graph.parameters.toward[param])
+    return {} if isnan(pull) else {"pull": pull, "toward": sign * toward + 0.0}
+
+
+def _biases_and_widths(model: Model) -> Iterator[tuple[int, Attributes]]:
+    graph, plan, params = model.graph, model.graph.plan, model.graph.declarations
+    moves, ties = graph.parameters.moves(), list(params.ties)
+    for param in (np.flatnonzero(params.said_by[plan.bias_at :] >= 0) + plan.bias_at).tolist():
+        node = int(plan.owner[param])
+        if not params.exists[param]:
+            yield node, {"has_bias": False}
+            continue
+        name = "width" if param >= plan.width_at else "threshold" if graph.has_threshold(node) else "bias"
+        sign = -1 if name == "threshold" else 1
+        lower, upper = float(graph.parameters.lower[param]), float(graph.parameters.upper[param])
+        bounds = [sign * bound + 0.0 for bound in (lower if lower > params.floor[param] else -np.inf, upper)]
+        found = {key: b for key, b in zip(("min", "max")[::sign], bounds, strict=True) if isfinite(b)}
+        held = found | _pull(model, param, sign) | {"fixed": None if moves[param] else True}
+        hand = float(model.hand[param])
+        held["hand"] = sign * hand + 0.0 if _is_trained(model) and not isnan(hand) else None
+        held["tie"] = ties[params.tie[param]] if params.tie[param] >= 0 else None
+        yield node, {f"{name}_{key}": value for key, value in held.items()}
+        if name != "width" and plan.block_of(node).combiner != "sum":
+            yield node, {"has_bias": True}

@@ -1,0 +1,182 @@
+"""A model as a networkx graph, with the attributes that `renderer` draws."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netspec.arrays import Floats, Ints
+from netspec.data.encoding import Encoding
+from netspec.errors import NetspecError, Problem
+from netspec.files import write_bytes
+from netspec.model.model import Model
+from netspec.model.spreads import deviations
+from netspec.spec.columns import Input
+from netspec.training.ensemble import original
+
+if TYPE_CHECKING:
+    from renderer import Diagram
+
+
+def to_networkx(model: Model) -> Any:
+    """The `wiring`, with the spreads and scales that only a picture needs."""
+    network = wiring(model)
+    for name, deviation in zip(model.graph.names, deviations(model).tolist(), strict=True):
+        if not isnan(deviation):
+            network.nodes[name]["deviation"] = deviation
+    _show_scales(network, model, model.encoding)
+    return network
+
+
+def wiring(model: Model) -> Any:
+    import networkx as nx
+
+    graph, plan = model.graph, model.graph.plan
+    names, values = graph.names, model.values.tolist()
+    network = nx.DiGraph(**({"name": model.spec.name} if model.spec.name else {}))
+    outputs = set(model.encoding.scored)
+    network.add_nodes_from(
+        (names[n], _node(model, n, values, outputs)) for n in graph.declared_order.tolist()
+    )
+
+    edges = zip(plan.source.tolist(), plan.target.tolist(), _edges(model), strict=True)
+    network.add_edges_from((names[source], names[target], found) for source, target, found in edges)
+    for node in np.flatnonzero(plan.mask >= 0):
+        if not network.has_edge(names[plan.mask[node]], names[node]):
+            network.add_edge(names[plan.mask[node]], names[node], role="mask")
+    return network
+
+
+def _show_scales(network: Any, model: Model, encoding: Encoding) -> None:
+    for nodes, scale in (
+        (range(model.graph.plan.inputs), encoding.inputs),
+        (encoding.scored, encoding.outputs),
+    ):
+        for at in np.flatnonzero((scale.center != 0) | (scale.spread != 1)).tolist():
+            center, spread = float(scale.center[at]), float(scale.spread[at])
+            found = {"scaling": scale.method[at]} if isnan(center) else {"center": center, "spread": spread}
+            network.nodes[model.graph.names[nodes[at]]].update(found)
+
+
+def _edges(model: Model) -> list[dict[str, Any]]:
+    graph, count = model.graph, model.graph.plan.edges
+    parameters, ties = graph.parameters, list(graph.declarations.ties)
+    edges: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, numbers in (("weight", model.values), ("min", parameters.lower), ("max", parameters.upper)):
+        given = np.flatnonzero(np.isfinite(numbers[:count]))
+        for edge, number in zip(given.tolist(), numbers[given].tolist(), strict=True):
+            edges[edge][key] = number
+    for edge in np.flatnonzero(~parameters.moves()[:count]).tolist():
+        edges[edge]["fixed"] = True
+    for edge in np.flatnonzero(graph.declarations.tie[:count] >= 0).tolist():
+        edges[edge]["tie"] = ties[graph.declarations.tie[edge]]
+    return edges
+
+
+def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> dict[str, Any]:
+    graph, plan = model.graph, model.graph.plan
+    entry, settings = graph.entry(node), graph.settings(node)
+    found: dict[str, Any] = {"label": settings.label, "note": settings.note, "cluster": settings.cluster}
+    if entry.labels:
+        found["group"] = entry.name
+        if settings.label and settings.label == entry.settings.label:
+            found["label"] = f"{settings.label}[{graph.label(node)}]"
+    if isinstance(settings, Input):
+        found |= {"kind": "input", "levels": settings.levels and list(settings.levels)}
+    else:
+        found |= {"kind": "output" if node in outputs else "hidden", "combine": settings.combine or "sum"}
+        found["activation"] = graph.symbols.activation(settings)
+        # A bias that nothing has set, on a node whose weights are unset too, is not worth showing as 0.
+        param = plan.bias_at + node
+        is_unset = isnan(model.given[param]) and any(
+            map(isnan, values[plan.start[node] : plan.start[node + 1]])
+        )
+        if graph.declarations.exists[param] and not is_unset:
+            found |= (
+                {"threshold": 0.0 - values[param]} if graph.has_threshold(node) else {"bias": values[param]}
+            )
+        if plan.size > plan.width_at and graph.declarations.exists[plan.width_at + node]:
+            found["width"] = values[plan.width_at + node]
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def show_case(network: Any, model: Model, raw: Floats) -> None:
+    """Add the values that flow through the graph for one case, [input]."""
+    encoding, names = model.fitted_encoding, model.graph.names
+    shown = model.run(raw[:, None])[:, 0]
+    inner = model.executor(1).run(encoding.prepare(raw[:, None]), np.arange(len(names)))[:, 0]
+    extra = _cancelled_digits(model, inner).tolist()
+    for name, value, signal, digits in zip(names, shown.tolist(), inner.tolist(), extra, strict=True):
+        network.nodes[name].update(value=value, signal=signal, extra_digits=digits)
+    _show_scales(network, model, encoding)
+    for field in encoding.fields:
+        if field.numbers:
+            network.nodes[field.name]["shown"] = field.word(shown[list(field.features)])
+
+
+def _cancelled_digits(model: Model, signals: Floats) -> Ints:
+    """[node]: how many leading digits its terms lose in their sum, as a weight on a year and its bias do."""
+    plan = model.graph.plan
+    with np.errstate(all="ignore"):
+        terms = model.values[: plan.edges] * signals[plan.source]
+        bias = model.values[plan.bias_at : plan.width_at]
+        total, size = (np.bincount(plan.target, of(terms), plan.nodes) + of(bias) for of in (np.asarray, abs))
+        is_linear = plan.per_node(False, [block.activation == "linear" for block in plan.blocks])
+        step = np.where(is_linear, np.nan_to_num(deviations(model)), 1)
+        lost = np.nan_to_num(np.log10(size / np.maximum(abs(total), step)), posinf=0, neginf=0)
+    return np.where(plan.is_sum(), lost.clip(0, 8), 0).astype(int)
+
+
+def show_change(network: Any, before: Model) -> None:
+    """Add the numbers that `before` has for the same edges and nodes, or for those that they are copies of."""
+    earlier = wiring(before)
+    was = {name: original(name, earlier) for name in network}
+    for source, target, edge in network.edges(data=True):
+        if "weight" in (old := earlier.get_edge_data(was[source], was[target], {})):
+            edge["hand"] = old["weight"]
+    for name, node in network.nodes(data=True):
+        old = earlier.nodes.get(was[name], {})
+        bias = -old["threshold"] if "threshold" in old else old.get("bias")
+        if bias is not None and "threshold" in node:
+            node["hand_threshold"] = -bias
+        elif bias is not None and "bias" in node:
+            node["hand_bias"] = bias
+
+
+def show_importance(network: Any, model: Model, nodes: Floats, edges: Floats) -> None:
+    """Add a number for each node and each edge of the plan."""
+    plan, names = model.graph.plan, model.graph.names
+    for name, amount in zip(names, nodes.round(3).tolist(), strict=True):
+        network.nodes[name]["importance"] = amount
+    for source, target, amount in zip(
+        plan.source.tolist(), plan.target.tolist(), edges.round(6).tolist(), strict=True
+    ):
+        network.edges[names[source], names[target]]["importance"] = amount
+
+
+@contextmanager
+def rendering() -> Iterator[None]:
+    """The renderer's complaints become netspec's."""
+    from renderer import RenderError
+
+    try:
+        yield
+    except RenderError as error:
+        raise NetspecError(Problem(str(error))) from error
+
+
+def diagram(network: Any, **options: Any) -> "Diagram":
+    import renderer
+
+    with rendering():
+        return renderer.diagram(network, renderer.Options(**options))
+
+
+def write(drawing: Any, path: Path) -> None:
+    """Save a diagram or a plot in the format that the path's extension names."""
+    with rendering():
+        content = drawing.render(path.suffix.lower().removeprefix("."))
+    write_bytes(path, content)

@@ -1,0 +1,61 @@
+"""What a trained spec records of its rows, so that no row that it was trained on is ever called a test row.
+
+The record is a digest of all the rows that training saw, and hashes of the rows that it held out. While the table
+gives the same digest, the split is as it was. Once it does not, only rows known to be held out are test rows.
+
+For which numbers were learned, see `spec/learned.py`. In short: a `[trained]` table with a `version` marks a network
+as trained or imported. Without `learned`, none of its numbers is a hand value, but for those under the key `hand`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Bools
+from netspec.data.clusters import ALONE
+from netspec.data.dataset import Dataset
+from netspec.data.split import Splits
+from netspec.spec.learned import packed, truncated, unpacked
+
+ROW_KEYS = ("data_hash", "split_by", "held_out", "until")
+
+_BYTES, _MOST_ROWS = 6, 1000
+
+Record = Mapping[str, Any]
+
+
+def is_trained(record: Record) -> bool:
+    return "version" in record
+
+
+def is_trained_on(record: Record, rows: Dataset) -> bool:
+    """Whether these are all the rows that the network has ever seen. Their targets may have changed."""
+    return str(record.get("data_hash"))[:8] == rows.digest()[:8]
+
+
+def is_listed(record: Record, rows: Dataset) -> Bools:
+    """[row]: whether training held it out."""
+    return np.isin(truncated(rows.identity, _BYTES), unpacked(record.get("held_out", ""), _BYTES))
+
+
+def is_unseen(record: Record, rows: Dataset) -> Bools:
+    """[row]: whether the record shows that training never saw it, whatever else has changed."""
+    return is_listed(record, rows) | (rows.time > float(record.get("until", np.inf)))
+
+
+def record_of(earlier: Record, splits: Splits) -> dict[str, Any]:
+    """After training on these splits, from numbers that had the `earlier` record."""
+    seen, test = splits.train.joined(splits.validation), splits.test
+    record: dict[str, Any] = {}
+    if not is_trained(earlier) or is_trained_on(earlier, seen) or (len(test) and splits.is_as_trained):
+        record["data_hash"] = seen.digest()
+    elif len(test):
+        test = test.take(is_unseen(earlier, test))
+    # A row that is alike by chance to a training row cannot be told from it.
+    distinct = test.identity[(test.cluster != ALONE) | ~np.isin(test.identity, seen.identity)]
+    if len(distinct) and len(distinct) == len(test):
+        record["held_out"] = packed(np.unique(distinct)[:_MOST_ROWS], _BYTES)
+    if seen.has_times and ("data_hash" in record or "until" in earlier):
+        record["until"] = max(float(seen.time.max()), earlier.get("until", -np.inf))
+    return record

@@ -1,0 +1,49 @@
+"""How much each node's value varies, which says how much a weight on it matters."""
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.model.model import Model
+from netspec.ops.activations import ACTIVATIONS
+
+_EVEN = 12**-0.5  # the standard deviation of values spread evenly from 0 to 1
+_LIKE_THEIR_SUM = ("linear", "relu", "softplus", "abs")
+
+
+def deviations(model: Model) -> Floats:
+    """[node]: roughly the standard deviation of the value that its edges see; NaN where it is unknown."""
+    plan = model.graph.plan
+    found = np.concatenate([_of_inputs(model), np.full(plan.nodes - plan.inputs, np.nan)])
+    for block in plan.blocks:
+        op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
+        if np.isfinite(op.high - op.low):
+            found[nodes] = (op.high - op.low) * _EVEN
+        elif block.combiner == "sum" and block.activation in _LIKE_THEIR_SUM:
+            edges = slice(plan.start[block.first], plan.start[block.last])
+            with np.errstate(all="ignore"):
+                variances = np.square(model.values[edges] * found[plan.source[edges]])
+            # As if the sources were independent.
+            found[nodes] = np.sqrt(
+                np.bincount(plan.target[edges] - block.first, variances, len(found[nodes]))
+            )
+    return np.where(np.isfinite(found), found, np.nan)
+
+
+def _of_inputs(model: Model) -> Floats:
+    """From the training rows; else from the input's words or range; else from its scale."""
+    encoding, stated = model.encoding, np.full(model.graph.plan.inputs, np.nan)
+    for field in encoding.fields:
+        entry = model.spec.inputs.get(field.name)
+        if field.words:
+            share = 1 / len(field.words)
+            stated[list(field.features)] = (
+                np.std(field.numbers) if field.numbers else (share * (1 - share)) ** 0.5
+            )
+        elif entry and entry.range:
+            stated[list(field.features)] = (entry.range[1] - entry.range[0]) * _EVEN
+    measured, scale = model.statistics[1], encoding.inputs
+    is_guess = np.isnan(measured) | (measured == abs(scale.spread))  # a scale stands in for unrecorded rows
+    found = np.where(is_guess & ~np.isnan(stated), stated, measured) / abs(scale.spread)
+    is_scaled = (scale.center != 0) | (scale.spread != 1)
+    by_scale = np.where(np.array(scale.method, str) == "minmax", _EVEN, 1.0)
+    return np.where(is_scaled & (np.isnan(found) | np.isnan(scale.center)), by_scale, found)

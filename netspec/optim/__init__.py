@@ -1,0 +1,1 @@
+"""Optimisers, their starts and their stop rules, on arrays."""

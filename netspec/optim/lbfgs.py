@@ -1,0 +1,81 @@
+"""SciPy's L-BFGS-B, under netspec's stop rules."""
+
+from math import inf, isfinite
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.engine.selection import pass_work
+from netspec.engine.steps import projected
+from netspec.optim.monitor import StopMonitor
+from netspec.optim.objective import Objective
+
+_CHUNK_WORK = 1e7  # edge-rows between two looks at the stop rules
+_MEMORY = 20
+
+
+def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generator) -> None:
+    from scipy.optimize import Bounds, minimize
+
+    run, plan, free = monitor.run, objective.plan, objective.parameters.free
+    lower, upper = objective.parameters.lower[free], objective.parameters.upper[free]
+    bounded = bool(np.isfinite(lower).any() or np.isfinite(upper).any())
+    n = objective.examples.weight
+    most = int(_CHUNK_WORK // (objective.examples.rows * pass_work(plan)))
+    pending: list[tuple[float, float, Floats]] = []
+    latest = worst = 0.0
+
+    def evaluate(theta: Floats) -> tuple[float, Floats]:
+        nonlocal latest, worst
+        objective.place(theta)
+        latest = objective.measure()
+        gradient = objective.gradient[free].astype(float) * n
+        if isfinite(latest) and np.isfinite(gradient).all():
+            worst = max(worst, abs(latest))
+            return latest * n, gradient
+        # The line search gives up at a NaN, but backs away from a wall.
+        latest = inf
+        return 10 * (worst + 1) * n, np.zeros(len(free))
+
+    def note() -> None:
+        """The last point that the line search tried is the one that it took."""
+        gradient = objective.gradient[free]
+        pushes = projected(objective.weights[free], gradient, lower, upper) if bounded else np.abs(gradient)
+        pending.append((latest, float(pushes.max()) * n, objective.weights.copy()))
+
+    def flush() -> None:
+        if pending:
+            monitor.see(*map(np.array, zip(*pending, strict=True)))
+            monitor.pause(weights=pending[-1][2])
+            pending.clear()
+
+    def after_iteration(intermediate_result: Any) -> None:
+        note()
+        halted = monitor.halted()
+        if halted or len(pending) >= monitor.chunk(most) or pending[-1][1] <= monitor.settings.tolerance:
+            flush()
+        run.stop = run.stop or halted
+        if run.stop:
+            raise StopIteration
+
+    start = run.state.get("weights", objective.weights)[free].astype(float)
+    if not run.state:
+        latest = objective.measure()
+        worst = abs(latest) if isfinite(latest) else 0.0
+        note()
+        flush()
+    if not run.stop:
+        floor = 10 * float(np.finfo(objective.weights.dtype).eps)
+        minimize(
+            evaluate,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(lower, upper) if bounded else None,
+            callback=after_iteration,
+            options={"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "gtol": 0, "ftol": floor, "maxcor": _MEMORY},
+        )
+        flush()
+    # SciPy ends by itself when no step along its direction lowers J.
+    run.stop = run.stop or "converged"

@@ -1,0 +1,225 @@
+"""Run the stages in order, each with its restarts. The best start of one stage begins the next."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import chain
+from math import inf
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.engine import fit_batches
+from netspec.engine.buffers import Scored
+from netspec.engine.selection import pass_work
+from netspec.engine.threads import cores, one_blas_thread
+from netspec.graph.parameters import Parameters
+from netspec.optim.checkpoint import Checkpoint
+from netspec.optim.descent import descend
+from netspec.optim.examples import Examples
+from netspec.optim.lbfgs import minimise
+from netspec.optim.least_squares import solve
+from netspec.optim.monitor import Run, StopMonitor
+from netspec.optim.objective import MeanLoss, Objective
+from netspec.optim.settings import Settings
+from netspec.optim.standardization import Standardization
+from netspec.optim.starts import Starts
+
+T = TypeVar("T")
+
+_SOLVERS = {"lbfgs": minimise, "least_squares": solve}
+_THREADED_WORK = 1e8  # edge-rows in one start; shorter ones are mostly Python, which threads cannot share
+
+
+class Stage(NamedTuple):
+    parameters: Parameters  # with only this stage's parameters free
+    used: Bools  # the parameters that its outputs depend on
+    scored: Scored
+    standard: Standardization
+    train: Examples  # standardised, as is `validation`
+    validation: Examples | None
+    settings: Settings
+
+
+class Progress(NamedTuple):
+    """Stages and starts count from 0. `weights` are the best so far in this start, by parameter."""
+
+    stage: int
+    stages: int
+    start: int
+    starts: int
+    epoch: int
+    epochs: int
+    objective: float
+    weights: Floats
+
+
+@dataclass
+class Trainer:
+    parameters: Parameters
+    stages: Sequence[Stage]
+    default: Floats
+    """What each parameter holds if nothing is given; NaN for weights."""
+    group: Ints
+    """[node]: a number that the members of a hidden group share, else -1."""
+    progress: Callable[[Progress], None] | None = None
+    checkpoint: Checkpoint | None = None
+    threads: int | None = None
+    interrupt: threading.Event = field(default_factory=threading.Event)
+
+    def train(self, given: Floats) -> list[list[Run]]:
+        """The runs of each stage that was reached, best first. Their weights are complete."""
+        results = []
+        with self._catching_ctrl_c():
+            for number, stage in enumerate(self.stages):
+                runs = self._stage(number, stage, given)
+                results.append(runs)
+                if self.interrupt.is_set() or runs[0].stop == "diverged":
+                    break
+                given = np.where(stage.used | stage.parameters.moves(), runs[0].weights, given)
+        if self.checkpoint:
+            self.checkpoint.write() if self.interrupt.is_set() else self.checkpoint.remove()
+        return results
+
+    def _stage(self, number: int, stage: Stage, given: Floats) -> list[Run]:
+        settings, standard, plan = stage.settings, stage.standard, stage.standard.plan
+        starts, moves = Starts(standard, given, self.default, stage.train, settings), stage.parameters.moves()
+        parameters, symmetric = standard.engine_parameters(moves), starts.symmetric(self.group)
+        # Cast here, so that starts which run at once share one copy of the rows.
+        stage = stage._replace(
+            train=stage.train.cast(settings.dtype),
+            validation=stage.validation and stage.validation.cast(settings.dtype),
+        )
+        mse = None if settings.target_rmse is None else stage.train.for_mse()
+        deadline = time.monotonic() + (settings.seconds or inf)
+        work = stage.train.rows * pass_work(plan) * settings.epochs
+        side_by_side = (
+            settings.engine != "numpy" and settings.optimizer not in _SOLVERS and work > _THREADED_WORK
+        )
+        workers = min(self.threads or cores(), settings.restarts) if side_by_side else 1
+        threads = max(1, (self.threads or cores()) // workers)
+
+        @cache
+        def executors(thread: int) -> tuple[Objective, MeanLoss | None, MeanLoss | None]:
+            """A thread's starts all use the same."""
+            validation, error = (
+                None if rows is None else MeanLoss(plan, rows, settings, threads)
+                for rows in (stage.validation, mse)
+            )
+            return Objective(plan, parameters, stage.train, settings, threads), validation, error
+
+        def run_start(start: int) -> Run | None:
+            if start and (self.interrupt.is_set() or time.monotonic() > deadline):
+                return None
+            name, rng = f"{number}.{start}", np.random.default_rng([settings.seed, number, start])
+            jittered = moves & (symmetric & (settings.epochs > 0) | (start > 0))
+            drawn = starts.draw(jittered, rng)
+            weights = standard.for_engine(drawn)
+
+            def decoded(found: Floats) -> Floats:
+                """In the data's units. What has not moved is bit-identical, also after rounding to float32."""
+                for exact in (parameters.lower, parameters.upper, weights):
+                    with np.errstate(over="ignore"):
+                        found = np.where(found == exact.astype(settings.dtype), exact, found)
+                found = parameters.place(found[parameters.free], weights)[standard.param]
+                values = standard.decode_change(found, drawn, np.where(jittered, np.nan, starts.given))
+                return self.parameters.place(values[self.parameters.free], values)
+
+            saved = self.checkpoint.runs.get(name) if self.checkpoint else None
+            if saved and saved.stop:
+                return saved
+            run = saved.copy(**saved.state) if saved else Run(weights)
+            objective, validation, error = executors(threading.get_ident())
+            objective.begin(weights)
+            monitor = StopMonitor(
+                run,
+                settings,
+                validation,
+                error,
+                deadline,
+                self.interrupt,
+                partial(self._report, number, start, decoded),
+                partial(self.checkpoint.note, name) if self.checkpoint else None,
+            )
+            if len(stage.parameters.free):
+                _SOLVERS.get(settings.optimizer, descend)(objective, monitor, rng)
+            else:
+                monitor.see_one(objective.measure(), weights)
+                run.stop = "nothing to train"
+            run.weights, run.score = decoded(run.weights), run.score * standard.loss_unit
+            run.objective, run.validation = (
+                [part * standard.loss_unit for part in curve] for curve in (run.objective, run.validation)
+            )
+            run.nbytes, run.state = objective.nbytes, {}
+            if self.checkpoint and run.stop != "interrupted":
+                self.checkpoint.note(name, run)
+            return run
+
+        tasks = [partial(run_start, start) for start in range(settings.restarts)]
+        is_vectorized = settings.is_vectorized and not fit_batches.is_member()
+        groups = (
+            fit_batches.shares(tasks, settings.dtype, workers)
+            if is_vectorized
+            else [[task] for task in tasks]
+        )
+        with _holding_blas(settings):
+            runs = chain.from_iterable(self._share(groups, workers))
+        return sorted(filter(None, runs), key=lambda run: (run.stop == "diverged", run.score))
+
+    def _share(self, groups: Sequence[Sequence[Callable[[], T]]], workers: int) -> list[list[T]]:
+        if workers == 1:
+            return list(map(fit_batches.together, groups))
+        with ThreadPoolExecutor(workers, "netspec-starts") as pool:
+            try:
+                futures = [pool.submit(fit_batches.together, group) for group in groups]
+                for future in as_completed(futures):
+                    future.result()
+                return [future.result() for future in futures]
+            except BaseException:
+                self.interrupt.set()  # or the pool would finish its starts before the error shows
+                raise
+
+    def _report(self, number: int, start: int, decoded: Callable[[Floats], Floats], run: Run) -> None:
+        if self.progress:
+            settings = self.stages[number].settings
+            counts = (number, len(self.stages), start, settings.restarts, run.epochs, settings.epochs)
+            objective = float(run.objective[-1][-1] * self.stages[number].standard.loss_unit)
+            try:
+                self.progress(Progress(*counts, objective, decoded(run.weights)))
+            except KeyboardInterrupt:
+                self.interrupt.set()
+
+    @contextmanager
+    def _catching_ctrl_c(self) -> Iterator[None]:
+        """The first Ctrl-C ends training at the next chunk; a second one ends it at once."""
+        usual = signal.default_int_handler
+        if (
+            threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) != usual
+        ):
+            yield
+            return
+
+        def handle(*_: Any) -> None:
+            self.interrupt.set()
+            signal.signal(signal.SIGINT, usual)
+
+        signal.signal(signal.SIGINT, handle)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
+
+
+def _holding_blas(settings: Settings) -> AbstractContextManager[Any]:
+    if settings.optimizer in _SOLVERS:
+        import scipy.linalg  # noqa: F401 (so that its BLAS is held too)
+    elif settings.engine != "numpy":
+        return nullcontext()
+    return one_blas_thread()

@@ -1,0 +1,224 @@
+"""The change of variables under which an optimiser works on standardised inputs and targets.
+
+The engine is given an equivalent network: the same wiring, on standardised rows, with parameters
+
+    θ' = gain · (θ + carried - shift)
+
+where `carried` is what a bias takes up from its sources' means. Results are mapped back to the data's units.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.engine.buffers import Scored
+from netspec.graph.parameters import Parameters
+from netspec.graph.plan import Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.optim.examples import Examples
+from netspec.optim.settings import Settings
+from netspec.optim.units import CENTERED, RAW, units_of
+
+_LEAST_WIDTH = 1e-6
+
+
+class Standardization:
+    """`parameters` go by the parameters of the spec's plan. The engine's `plan` may have more inputs: see `param`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        parameters: Parameters,
+        moving: Bools,
+        hand: Floats,
+        examples: Examples,
+        settings: Settings,
+    ) -> None:
+        """`moving` marks what this stage trains. `hand` has the numbers that a person wrote, else NaN."""
+        self.original, self.bounds = plan, (parameters.lower, parameters.upper)
+        filled = np.where(np.isnan(hand) & ~parameters.is_weight, 1.0 * ~parameters.is_bias, hand)
+        self.units = units = units_of(plan, parameters, moving, filled, examples, settings)
+        center, scale = (
+            np.where(units.view < 0, of_nodes[plan.source], np.append(of_views, 0)[units.view])
+            for of_nodes, of_views in ((units.center, units.view_center), (units.scale, units.view_scale))
+        )
+        self._map(center, scale)
+        self._widen()
+        self._rounding = 16 * float(np.finfo(settings.dtype).eps)
+
+        nodes, losses = examples.scored
+        self.loss_unit = (
+            units.scale[nodes[0]] ** (1 if losses[0] == "absolute" else 2) if len(nodes) == 1 else 1.0
+        )
+        """J is this times the engine's objective. So with one output, J is in the data's units."""
+        relative = np.ones(plan.size)
+        relative[: plan.edges] = np.where(self.is_center, 1, units.spread[plan.source] / scale)
+        self.parameters = self._parameters(parameters, hand, relative, settings)
+
+    def _map(self, center: Floats, scale: Floats) -> None:
+        """From how each edge sees its source, and each node itself."""
+        plan, units = self.original, self.units
+        combiner = plan.per_node("", [block.combiner for block in plan.blocks])
+        self.is_center = (combiner == "distance")[plan.target]
+        is_first = np.arange(plan.edges) == plan.start[plan.target]
+        # One factor of a product rescales all of it.
+        divisor = np.where((combiner == "product")[plan.target] & ~is_first, 1, units.scale[plan.target])
+        width_gain = np.ones(plan.nodes)
+        width_gain[plan.target[self.is_center]] = 1 / scale[self.is_center]
+        edge_gain = np.where(self.is_center, 1 / scale, scale / divisor)
+        self.gain = np.concatenate([edge_gain, 1 / units.scale, width_gain])[: plan.size]
+        self.shift = np.concatenate([center * self.is_center, units.center, np.zeros(plan.nodes)])[
+            : plan.size
+        ]
+        self.means = center * ~self.is_center
+        """[edge]: the mean of its source, if its node's bias takes that up."""
+
+    def _widen(self) -> None:
+        """Give the engine an input for each way in which one is seen. The first keeps its number."""
+        plan, view = self.original, self.units.view
+        masks = RAW * plan.inputs + plan.mask[(plan.mask >= 0) & (plan.mask < plan.inputs)]
+        seen = np.zeros((RAW + 1, plan.inputs), bool)
+        seen.flat[view[view >= 0]] = seen.flat[masks] = True
+        seen[RAW] |= ~seen.any(axis=0)
+        first = seen.argmax(axis=0) * plan.inputs + np.arange(plan.inputs)
+        seen.flat[first] = False
+        self._views = np.concatenate([first, np.flatnonzero(seen)])
+        number = np.zeros(seen.size + 1, int)
+        number[self._views] = np.arange(len(self._views))
+        self._extra = extra = len(self._views) - plan.inputs
+        self.source: Ints = np.where(view < 0, plan.source + extra, number[view])
+        """[edge]: its source in the engine's plan."""
+        self.plan, self.param = plan, np.arange(plan.size)
+        """`param` is the engine's for each of the spec's."""
+        if extra:
+            order = np.lexsort((self.source, plan.target))
+            mask = np.where(plan.mask < plan.inputs, -1, plan.mask + extra)
+            mask[(plan.mask >= 0) & (plan.mask < plan.inputs)] = number[masks]
+            blocks = tuple(b._replace(first=b.first + extra, last=b.last + extra) for b in plan.blocks)
+            mask = np.concatenate([np.full(extra, -1), mask])
+            self.plan = Plan(
+                plan.inputs + extra, blocks, self.source[order], plan.target[order] + extra, mask
+            )
+            self.param[order] = np.arange(plan.edges)
+            self.param[plan.bias_at :] += extra
+            self.param[plan.width_at :] += extra
+
+    def _parameters(
+        self, given: Parameters, hand: Floats, relative: Floats, settings: Settings
+    ) -> Parameters:
+        plan, gain, params = self.original, self.gain, np.arange(self.original.size)
+        # A use of a tie with a far greater gain than its leader's takes the lead, or its steps would be too long.
+        leader, sign = params.copy(), np.ones(plan.size)
+        leader[given.follower], sign[given.follower] = given.leader, given.sign
+        uses = np.flatnonzero(given.tied())
+        uses = uses[np.lexsort((-uses, np.log2(gain[uses] / gain[leader[uses]]).clip(0) // 2))]
+        best = params.copy()
+        best[leader[uses]] = uses
+        best, is_weight, is_bias = best[leader], given.is_weight[leader], given.is_bias[leader]
+        follower = np.flatnonzero(best != params)
+
+        lower, upper = ((bound - self.shift) * gain for bound in self.bounds)
+        lower[plan.width_at :] = np.clip(_LEAST_WIDTH, lower, upper)[plan.width_at :]
+        toward = np.zeros(plan.size)
+        if settings.decay_toward == "hand":
+            toward = np.where(np.isnan(hand), 0.0, self._encoded(np.nan_to_num(hand)))
+        return Parameters(
+            free=np.sort(best[given.free]),
+            follower=follower,
+            leader=best[follower],
+            sign=(sign * gain / (sign * gain)[best])[follower],
+            lower=lower,
+            upper=upper,
+            pull=given.pull / np.square(gain) / self.loss_unit,
+            toward=np.where(np.isnan(given.pull), toward, (given.toward - self.shift) * gain),
+            is_weight=is_weight,
+            is_bias=is_bias,
+            decay_factor=np.square(relative),
+        )
+
+    def _carried(self, values: Floats) -> Floats:
+        """[parameter]: what each bias takes up from the means of its sources."""
+        plan = self.original
+        return np.asarray(
+            np.bincount(plan.bias_at + plan.target, values[: plan.edges] * self.means, plan.size), float
+        )
+
+    def _encoded(self, values: Floats) -> Floats:
+        return np.asarray((values + self._carried(values) - self.shift) * self.gain)
+
+    def encode(self, values: Floats) -> Floats:
+        """From the data's units to the optimiser's."""
+        plan, encoded = self.original, self._encoded(values)
+        # A step is 1 where its sum is exactly 0. Rounding must not move such a row to the other side.
+        jumps = plan.per_node(False, [ACTIVATIONS[block.activation].surrogate for block in plan.blocks])
+        if jumps.any():
+            terms = np.abs(values[: plan.edges] * self.means) * jumps[plan.target]
+            encoded += self._rounding * np.bincount(plan.bias_at + plan.target, terms, plan.size)
+        return encoded
+
+    def decode(self, encoded: Floats) -> Floats:
+        """From the optimiser's units to the data's. A value at a bound is exactly at it."""
+        values: Floats = encoded / self.gain + self.shift
+        values -= self._carried(values)
+        for bound in self.bounds:
+            values = np.where(encoded == (bound - self.shift) * self.gain, bound, values)
+        return values
+
+    def decode_change(self, encoded: Floats, start: Floats, given: Floats) -> Floats:
+        """As `decode`, but what still is as at the `start` gets exactly its `given` value, unless that is NaN."""
+        plan, same = self.original, encoded == start
+        same &= (
+            np.bincount(plan.bias_at + plan.target, ~same[: plan.edges] * np.abs(self.means), plan.size) == 0
+        )
+        return np.where(same & ~np.isnan(given), given, self.decode(encoded))
+
+    def decode_gradient(self, gradient: Floats) -> Floats:
+        """By the chain rule, from the gradient of the engine's objective to that of J in the data's units."""
+        plan, by_value = self.original, gradient * self.gain * self.loss_unit
+        by_value[: plan.edges] += self.means * by_value[plan.bias_at + plan.target]
+        return np.asarray(by_value)
+
+    def for_engine(self, values: Floats) -> Floats:
+        """An array with an entry for each parameter, in the order of the engine's plan."""
+        if not self._extra:
+            return values
+        moved = np.zeros(self.plan.size, values.dtype)
+        moved[self.param] = values
+        return moved
+
+    def engine_parameters(self, moving: Bools) -> Parameters:
+        """With only the `moving` parameters free."""
+        own = self.parameters.only(moving)
+        numbers: dict[str, Any] = {
+            key: self.param[getattr(own, key)] for key in ("free", "follower", "leader")
+        }
+        per_param: dict[str, Any] = {
+            key: self.for_engine(a) for key, a in vars(own).items() if key not in (*numbers, "sign")
+        }
+        numbers["free"].sort()
+        return replace(own, **numbers, **per_param)
+
+    def examples(self, rows: Examples, *, are_training: bool = False) -> Examples:
+        """The rows as the engine's plan reads them."""
+        units, nodes = self.units, list(rows.scored.nodes)
+        center, scale = units.view_center[self._views, None], units.view_scale[self._views, None]
+        target_center, target_scale = units.center[nodes, None], units.scale[nodes, None]
+        if not (
+            self._extra
+            or center.any()
+            or target_center.any()
+            or (scale != 1).any()
+            or (target_scale != 1).any()
+        ):
+            return rows
+        outputs, (view, source) = len(nodes), np.divmod(self._views, max(self.original.inputs, 1))
+        table = rows.table[np.concatenate([np.arange(2 * outputs), 2 * outputs + source])]
+        table[:outputs] = (table[:outputs] - target_center) / target_scale
+        table[2 * outputs :] -= center
+        table[2 * outputs :] /= scale
+        if are_training:  # what is left of a constant is rounding noise
+            table[2 * outputs :][(view == CENTERED) & (units.spread[source] == 0)] = 0
+        scored = Scored(tuple(node + self._extra for node in nodes), rows.scored.losses)
+        return replace(rows, scored=scored, table=table, error_cost=rows.error_cost * np.square(target_scale))

@@ -1,0 +1,97 @@
+"""Where each start begins. Draws go by parameter, and the plan's order is that of the names."""
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.optim.examples import Examples
+from netspec.optim.settings import Settings
+from netspec.optim.standardization import Standardization
+
+
+class Starts:
+    """Values are drawn, and jittered, in the optimiser's units."""
+
+    def __init__(
+        self,
+        standard: Standardization,
+        given: Floats,
+        default: Floats,
+        examples: Examples,
+        settings: Settings,
+    ) -> None:
+        """`default` holds where nothing is given, and is NaN for weights. `examples` are standardised."""
+        self.standard, self.inputs, self.settings = standard, examples.inputs, settings
+        plan, parameters = standard.original, standard.parameters
+        is_drawn = np.isnan(given) & parameters.is_weight & parameters.moves()
+        is_open = (np.bincount(plan.owner, is_drawn, plan.nodes) > 0)[plan.owner]
+        is_open |= parameters.is_bias & (settings.init == "normal")
+        self.given = np.where(np.isnan(given) & ~(is_open & parameters.moves()), default, given)
+        """A node whose weights are all given starts as it predicts, also in its bias and width."""
+
+        # An input that is not standardised may be large; small weights keep its nodes from starting saturated.
+        size = np.pad(examples.input_sizes, (0, plan.nodes - plan.inputs), constant_values=1)[standard.source]
+        self.reach = np.ones(plan.size)
+        self.reach[: plan.edges] = (size > 0) / np.where(size > 2, size, 1)
+        self.spread = self.reach.copy()
+        if settings.init == "normal":
+            self.spread[: plan.edges] = size > 0
+        else:
+            self.spread /= np.sqrt(np.maximum(np.diff(plan.start), 1)[plan.owner])
+            self.spread[plan.edges :] = 0
+        # Widths, and the factors of a product, start at 1.
+        is_one = (default == 1) | (np.arange(plan.size) >= plan.width_at)
+        self.spread[is_one] = 0
+        # Under a given bias, a weight brings its source's mean into the sum.
+        bias = plan.bias_at + plan.target
+        offset = standard.means * standard.gain[bias] / standard.gain[: plan.edges]
+        self.spread[: plan.edges] /= np.hypot(1, offset * ~np.isnan(self.given[bias]))
+        usual = np.clip(is_one, parameters.lower, parameters.upper)
+        self.mean = np.where(self.spread > 0, 0.0, usual)
+        self.centers = np.flatnonzero(
+            standard.is_center & (plan.source < plan.inputs) & (settings.init != "normal")
+        )
+
+    def draw(self, jittered: Bools, rng: np.random.Generator) -> Floats:
+        """Values for every parameter: drawn where none is given, and with noise added where `jittered`."""
+        standard, plan, unset = self.standard, self.standard.original, np.isnan(self.given)
+        noise = rng.standard_normal(plan.size)
+        drawn: Floats = self.mean + noise * self.spread
+        if self.settings.init != "normal":  # the centre of a distance starts on a training row
+            row = rng.integers(self.inputs.shape[1], size=plan.nodes)[plan.target[self.centers]]
+            drawn[self.centers] = self.inputs[standard.source[self.centers], row]
+        drawn = self._within_bounds(drawn)
+        stated = standard.encode(np.where(unset, standard.decode(drawn), self.given))
+        jitter = jittered * self.settings.jitter * noise * self.reach
+        return self._within_bounds(np.where(unset, drawn, stated + jitter))
+
+    def _within_bounds(self, values: Floats) -> Floats:
+        """Bouncing off a bound keeps starts apart, where stopping at it would put half of them on one value."""
+        parameters = self.standard.parameters
+        lower, upper = parameters.lower, parameters.upper
+        bounced = np.where(
+            values < lower, 2 * lower - values, np.where(values > upper, 2 * upper - values, values)
+        )
+        return parameters.place(bounced[parameters.free], values)
+
+    def symmetric(self, group: Ints) -> Bools:
+        """[parameter]: the weights into members of a `group`, [node], that no gradient could ever tell apart.
+
+        Such members have the same numbers on all their edges, in and out, and the same bias.
+        """
+        plan, values = self.standard.original, self.given
+        if not (group >= 0).any():
+            return np.zeros(plan.size, bool)
+        ends = np.random.default_rng(0).random((3, plan.nodes))
+        weights, own = (
+            values[: plan.edges],
+            np.bincount(plan.owner[plan.edges :], values[plan.edges :], plan.nodes),
+        )
+        signature = own * ends[2, 0] + np.bincount(
+            plan.target, (weights + np.pi) * ends[0, plan.source], plan.nodes
+        )
+        signature += np.bincount(plan.source, (weights + np.pi) * ends[1, plan.target], plan.nodes)
+        members = np.flatnonzero((group >= 0) & ~np.isnan(signature))
+        _, kind, counts = np.unique(
+            signature[members] + 1j * group[members], return_inverse=True, return_counts=True
+        )
+        return np.isin(plan.owner, members[counts[kind] > 1]) & self.standard.parameters.is_weight

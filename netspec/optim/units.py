@@ -1,0 +1,163 @@
+"""The center and the scale of each value that the optimiser sees.
+
+An optimiser sees a value v as (v - center) / scale. A weight can take up any scale, but only a free bias can take up a
+center, and a rule must see its cut-off exactly. So one input may be seen in several ways, and each edge picks one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.data.scaling import moments
+from netspec.engine.buffers import Scored
+from netspec.engine.executor import Executor
+from netspec.graph.parameters import Parameters
+from netspec.graph.plan import Plan
+from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.combiners import COMBINERS
+from netspec.optim.examples import Examples
+from netspec.optim.settings import Settings
+
+CENTERED, SCALED, ISOTROPIC, RAW = range(4)
+"""How an edge sees an input: standardised; over its root mean square; standardised by a spread that all the sources
+of distances share; or as it is."""
+
+_NOISE, _SMALL, _LARGE = 1e-13, 0.02, 10.0
+_CELLS = 1 << 22  # node values held at once
+
+
+class Units(NamedTuple):
+    view: Ints  # [edge]: for an edge from an input, view * inputs + input; else -1
+    view_center: Floats  # [view * inputs + input]
+    view_scale: Floats
+    center: Floats  # [node]: 0 for inputs
+    scale: Floats  # [node]: 1 for inputs
+    spread: (
+        Floats  # [node]: decay acts on a weight times its source's spread, which is 0 for a constant input
+    )
+
+
+def units_of(
+    plan: Plan, parameters: Parameters, moving: Bools, hand: Floats, examples: Examples, settings: Settings
+) -> Units:
+    """`moving` marks the parameters that this stage trains. `hand` has the numbers that a person wrote, else NaN."""
+    mean, deviation, spread = _input_moments(examples, settings)
+    size = _or_one(np.hypot(mean, deviation))
+    absorbs = _absorbs(plan, parameters, moving)
+    view = _views(plan, parameters, absorbs, examples.standardized_inputs)
+    shared = _or_one(deviation[plan.source[view == ISOTROPIC]].max(initial=0))
+    ones, zeros = np.ones(plan.inputs), np.zeros(plan.inputs)
+    is_unchanged = np.pad((mean == 0) & (deviation == 1), (0, plan.nodes - plan.inputs))
+    view[is_unchanged[plan.source] & (view != ISOTROPIC)] = RAW
+    center, scale, spreads = _node_units(plan, parameters, absorbs, hand, examples)
+    spreads[: plan.inputs] = spread
+    return Units(
+        np.where(plan.source < plan.inputs, view * plan.inputs + plan.source, -1),
+        np.concatenate([mean, zeros, mean, zeros]),
+        np.concatenate([np.where(deviation > 0, deviation, size), size, shared * ones, ones]),
+        center,
+        scale,
+        spreads,
+    )
+
+
+def _or_one(size: Floats) -> Floats:
+    return np.where(size > 0, size, 1.0)
+
+
+def _input_moments(examples: Examples, settings: Settings) -> tuple[Floats, Floats, Floats]:
+    """The mean and the deviation that each input is seen by, and the spread that decay goes by.
+
+    L-BFGS and least squares seek the minimum by any path. So they also rescale inputs that are not standardised but
+    are very small or large, and leave the objective as it is.
+    """
+    standardized = examples.standardized_inputs
+    rescaled = np.zeros_like(standardized)
+    if settings.optimizer in ("lbfgs", "least_squares") and not standardized.all():
+        size = examples.input_sizes
+        rescaled = ~standardized & (((size > _NOISE) & (size < _SMALL)) | (size > _LARGE))
+    mean, deviation = np.zeros(len(rescaled)), np.ones(len(rescaled))
+    if (chosen := standardized | rescaled).any():
+        values = examples.inputs if chosen.all() else examples.inputs[chosen]
+        mean[chosen], deviation[chosen] = moments(values, examples.row_weight)
+    spread = np.where(standardized, deviation, 1.0)
+    if settings.decay_biases:
+        deviation[rescaled], mean[rescaled] = np.hypot(mean, deviation)[rescaled], 0
+    # Scaled up all the way, a tiny input's weight would have a far steeper penalty than loss.
+    deviation[rescaled] = np.hypot(deviation[rescaled], np.sqrt(settings.decay / examples.weight))
+    return mean, deviation, spread
+
+
+def _any_param(plan: Plan, params: Bools) -> Bools:
+    """[node]: whether any of its parameters is marked. `params` may cover only the edges."""
+    return np.bincount(plan.owner[: len(params)][params], minlength=plan.nodes) > 0
+
+
+def _absorbs(plan: Plan, parameters: Parameters, moving: Bools) -> Bools:
+    """[node]: whether its bias is free to take up the means of its sources."""
+    loose = parameters.moves() & ~parameters.tied() & np.isnan(parameters.pull)
+    loose &= np.isinf(parameters.lower) & np.isinf(parameters.upper)
+    biases = slice(plan.bias_at, plan.width_at)
+    return plan.is_sum() & loose[biases] & (moving[biases] | ~_any_param(plan, moving))
+
+
+def _is_distance(plan: Plan) -> Bools:
+    return plan.per_node(False, [COMBINERS[block.combiner].has_width for block in plan.blocks])
+
+
+def _views(plan: Plan, parameters: Parameters, absorbs: Bools, standardized: Bools) -> Ints:
+    """[edge]: how it would see an input."""
+    is_standardized = np.pad(standardized, (0, plan.nodes - plan.inputs))[plan.source]
+    is_mixed = _any_param(plan, ~is_standardized | parameters.tied()[: plan.edges])
+    view = np.select(
+        [
+            ~_any_param(plan, parameters.moves()),
+            _is_distance(plan) & is_mixed,
+            _is_distance(plan) & (np.diff(plan.start) > 1),
+            _is_distance(plan) | absorbs,
+        ],
+        [RAW, RAW, ISOTROPIC, CENTERED],
+        SCALED,
+    )
+    return view[plan.target]
+
+
+def _node_units(
+    plan: Plan, parameters: Parameters, absorbs: Bools, hand: Floats, examples: Examples
+) -> tuple[Floats, Floats, Floats]:
+    """Of the outputs whose targets are standardised, and of the hidden nodes that carry the inputs' units on."""
+    is_distance, scored = _is_distance(plan), np.array(examples.scored.nodes, int)
+    scalable = plan.per_node(False, [ACTIVATIONS[block.activation].homogeneous for block in plan.blocks])
+    scalable &= ~is_distance
+    scalable[plan.source[is_distance[plan.target]]] = scalable[plan.mask[plan.mask >= 0]] = False
+    mean, deviation = np.full(plan.nodes, np.nan), np.full(plan.nodes, np.nan)
+
+    carries = np.pad(examples.standardized_inputs, (0, plan.nodes - plan.inputs))
+    hidden = scalable & ~_any_param(plan, np.isnan(hand[: plan.edges]))
+    hidden[scored] = False
+    for block in plan.blocks if hidden.any() else ():
+        edges = slice(plan.start[block.first], plan.start[block.last])
+        carries[plan.target[edges][carries[plan.source[edges]]]] = True
+        carries[block.first : block.last] &= hidden[block.first : block.last]
+    if len(nodes := np.flatnonzero(hidden & carries)):
+        executor = Executor(plan, Scored(), "numpy", float)
+        executor.weights[:] = hand
+        rows = slice(None, None, -(-examples.rows // max(_CELLS // plan.nodes, 1000)))
+        values = executor.run(examples.inputs[:, rows], nodes)
+        mean[nodes], deviation[nodes] = moments(values, examples.row_weight[rows])
+        deviation[deviation == 0] = np.nan
+
+    outputs = len(scored)
+    for row in np.flatnonzero(examples.standardized_targets & scalable[scored]).tolist():
+        labelled = examples.row_weight * (examples.table[outputs + row] > 0)
+        (mean[scored[row]],), (found,) = moments(examples.table[row : row + 1], labelled)
+        deviation[scored[row]] = found or abs(mean[scored[row]]) or 1.0
+
+    known = np.isfinite(mean) & np.isfinite(deviation)
+    centered = known & plan.is_sum() & plan.per_node(False, [b.activation == "linear" for b in plan.blocks])
+    centered &= ~parameters.tied()[plan.bias_at : plan.width_at]
+    centered[plan.source[~absorbs[plan.target]]] = False
+    scale: Floats = np.where(centered, deviation, np.hypot(mean, deviation))
+    scale[scored] = deviation[scored]
+    return np.where(centered, mean, 0.0), np.where(known, scale, 1.0), np.where(known, deviation, 1.0)

@@ -1,0 +1,1 @@
+"""A first spec, from a table or an example."""

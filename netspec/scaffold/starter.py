@@ -1,0 +1,119 @@
+"""Writing a first spec, from an example or a table."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from netspec.errors import NetspecError, Place, Problem, SpecError
+from netspec.files import write_bytes
+from netspec.model.saving import refuse_unfit
+from netspec.network import StrPath
+from netspec.network.loading import loads
+from netspec.scaffold.examples import example_files
+from netspec.scaffold.infer import starter_spec
+from netspec.scaffold.tuning import choose_decay
+from netspec.spec.editing import rewrite
+from netspec.spec.source import Changes, from_text
+from netspec.spec.text import Document, Text
+
+_PACKED = re.compile(r"(?<=\w)\.(gz|bz2|xz|zip)$")
+
+
+@dataclass(frozen=True)
+class Started:
+    """What `new` wrote: the spec at `path`, first among the `files`."""
+
+    path: Path
+    files: list[Path]
+    notes: list[str]
+    has_data: bool
+
+
+def new(
+    path: StrPath | None = None,
+    *,
+    example: str | None = None,
+    data: StrPath | None = None,
+    target: str | None = None,
+    columns: Sequence[str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    classes: bool = False,
+    variant: str | None = None,
+    set: Changes = (),
+    force: bool = False,
+) -> Started:
+    """Write a copy of an `example`, or a spec that predicts the column `target` of the file `data`.
+
+    It is named after them unless a `path` is given. With `classes`, the target's numbers are names of classes.
+    Only `force` replaces a file that differs.
+    """
+    if (example is None) == (data is None) or (
+        example is not None and (target or columns or sheet or encoding or classes)
+    ):
+        hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
+        raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
+    out = Path(path or f"{Path(_PACKED.sub('', str(data or example))).stem}.toml")
+    refuse_unfit(out)
+    folder, notes = out.resolve().parent, list[str]()
+    if data is None:
+        beside = example_files(example or "", out)
+        text = beside.pop(out).decode()
+    else:
+        starter = starter_spec(
+            Path(data),
+            target,
+            folder=folder,
+            columns=columns,
+            sheet=sheet,
+            encoding=encoding,
+            classes=classes,
+            stated=_stated(set, folder),
+        )
+        beside, text, notes = {}, starter.text, list(starter.notes)
+    source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
+    text = rewrite(text, source.document) if variant or set else text
+    if data is not None and not any(_states_decay(layer.document) for layer in source.layers[1:]):
+        net = loads(text, folder=folder, name=str(out))
+        if (decay := choose_decay(net)) is not None:
+            notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")
+            text = rewrite(text, net.source.with_settings({"decay": decay}).document)
+    files = {out: text.encode(), **beside}
+    _write_all(files, force)
+    return Started(out, list(files), notes, "data" in source.document)
+
+
+def _stated(changes: Changes, folder: Path) -> Document:
+    """What the changes say of the data and its columns, key by key, before there is a spec to lay them on."""
+
+    # Beside [edges], an input that is set to false stays in the document.
+    blank, stated = from_text(Text("", "[edges]"), folder), Document()
+    for change in (
+        ({k: v} for k, v in changes.items()) if isinstance(changes, Mapping) else ([c] for c in changes)
+    ):
+        with suppress(SpecError):  # it is reported, with its place, once it is laid on the spec
+            stated = _merged(stated, blank.with_changes(change).document)
+    return stated
+
+
+def _merged(base: Document, top: Document) -> Document:
+    """Unlike an overlay, it keeps each `false`."""
+    tables = [key for key in top if isinstance(top[key], dict) and isinstance(base.get(key), dict)]
+    return base | top | {key: _merged(base[key], top[key]) for key in tables}
+
+
+def _states_decay(document: Document) -> bool:
+    return "decay" in (document.get("train") or {})
+
+
+def _write_all(files: dict[Path, bytes], force: bool) -> None:
+    for path, content in files.items():
+        if not force and path.is_file() and path.read_bytes() != content:
+            hint = "choose another folder or name, or replace it with --force (in Python, force=True)"
+            raise NetspecError(
+                Problem("exists already, so nothing was written", hint, place=Place(str(path)))
+            )
+    for path, content in reversed(files.items()):  # the spec last, so that it never lacks its data
+        write_bytes(path, content)

@@ -1,0 +1,19 @@
+"""The JSON Schema that lets editors complete and validate specs."""
+
+from typing import Any
+
+from netspec.spec.schema import Spec
+
+
+def json_schema() -> dict[str, Any]:
+    schema: dict[str, Any] = _without_null(Spec.model_json_schema())
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _without_null(part: Any) -> Any:
+    """TOML has no null, so a key is optional by being left out."""
+    if isinstance(part, list):
+        return [_without_null(item) for item in part if item != {"type": "null"}]
+    if isinstance(part, dict):
+        return {key: _without_null(item) for key, item in part.items() if (key, item) != ("default", None)}
+    return part

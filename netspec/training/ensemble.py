@@ -1,0 +1,128 @@
+"""Merge several sets of weights for one wiring into an ordinary network that averages their outputs.
+
+The first copy keeps the names of its hidden nodes, so that checks still find them. The others become `name@2`,
+`name@3`, ...; outputs always take a number, since the plain name goes to the average.
+"""
+
+import re
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from netspec.engine.buffers import Scored
+from netspec.model.model import Model
+from netspec.model.to_spec import to_spec
+from netspec.model.weight_table import CENTER, WeightTable
+from netspec.spec.names import member, possible_groups
+from netspec.spec.text import Document
+from netspec.spec.values import as_entries
+
+M = TypeVar("M", bound=Model)
+
+_TINY = 1e-30  # keeps the logarithm of a probability of 0, and its derivative, finite
+
+
+def average(models: Sequence[M], scored: Scored) -> M:
+    first, graph = models[0], models[0].graph
+    outputs = {graph.entry(node).name for node in first.encoding.scored}
+    mark = "@"
+    while any(mark in name for name in graph.entries):
+        mark += "@"
+
+    def rename(number: int, name: str) -> str:
+        span = graph.symbols.spans.get(name)
+        if span is None or span.start < graph.plan.inputs:
+            return name
+        group = next(g for g in (name, *possible_groups(name)) if g in graph.entries)
+        return name if number == 1 and group not in outputs else f"{group}{mark}{number}{name[len(group) :]}"
+
+    nodes: Document = {}
+    tables = []
+    for number, model in enumerate(models, 1):
+        source, stored = to_spec(model, in_table=True)
+        assert stored is not None
+        if number == 1:
+            document = dict(source.document)
+        renamer = partial(rename, number)
+        for name, node in ({name: {} for name in sorted(outputs)} | source.document.get("nodes", {})).items():
+            nodes[renamer(name)] = node is not False and _copy(first, name, node, renamer, f"{mark}{number}")
+        tables.append(stored.rows((stored.kind < CENTER) | (number == 1)).renamed(renamer, f"{mark}{number}"))
+    for name in sorted(outputs):
+        nodes |= _mean(
+            first, name, [rename(number + 1, name) for number in range(len(models))], f"{name}{mark}mean"
+        )
+
+    document["nodes"] = nodes
+    document["outputs"] = _outputs(first, document, scored)
+    # These describe how to train or vary one copy.
+    train = {k: v for k, v in document.get("train", {}).items() if k not in ("keep", "restarts", "stages")}
+    document = {key: value for key, value in document.items() if key not in ("variants", "sweep", "train")}
+    document |= {"train": train} if train else {}
+    if "size" in document.get("defaults", {}):
+        document["defaults"] = {key: value for key, value in document["defaults"].items() if key != "size"}
+    return type(first)(replace(first.source, document=document), stored=WeightTable.joined(tables))
+
+
+def original(name: str, names: Container[str], *, first_only: bool = False) -> str:
+    """Which of `names` a node of an average is a copy of; or else its own name."""
+    for mark in re.finditer(r"@+(\d+)(?=\[|$)", "" if name in names else name):
+        plain = name[: mark.start()] + name[mark.end() :]
+        if plain in names and (mark[1] == "1" or not first_only):
+            return plain
+    return name
+
+
+def _copy(model: Model, name: str, node: Document, rename: Callable[[str], str], suffix: str) -> Document:
+    def untied(parameter: Any) -> Any:
+        is_tied = isinstance(parameter, dict) and "tie" in parameter
+        return {**parameter, "tie": parameter["tie"] + suffix} if is_tied else parameter
+
+    copy = {key: untied(value) for key, value in node.items()}
+    if isinstance(node.get("from"), dict):
+        copy["from"] = {rename(source): untied(parameter) for source, parameter in node["from"].items()}
+    elif "from" in node:
+        copy["from"] = [rename(source) for source in as_entries(node["from"])]
+    if "mask" in node:
+        copy["mask"] = rename(node["mask"])
+    entry = model.graph.entries.get(name)
+    if entry and entry.labels and "members" not in node:
+        copy["size"] = len(entry.labels)
+    return copy
+
+
+def _mean(model: Model, name: str, copies: list[str], inner: str) -> Document:
+    """The nodes that average the copies of one output."""
+    graph = model.graph
+    nodes, labels = graph.nodes(name), graph.entries[name].labels
+    share = {"value": 1 / len(copies), "fixed": True}
+    mean: Document = {"activation": "linear", "bias": False}
+    if labels is None:
+        return {name: {"from": dict.fromkeys(copies, share), **mean}}
+    mean |= {"members": labels, "from": {copy: {**share, "connect": "pairs"} for copy in copies}}
+    removed = [label for label in labels if member(name, label) not in graph.index]
+    if graph.plan.block_of(nodes[0]).activation != "softmax":
+        groups = {name: mean}
+    else:
+        # The softmax of the logarithms gives the mean probabilities back, as a group that has classes.
+        same = {inner: {"value": 1, "fixed": True, "connect": "pairs"}}
+        groups = {
+            inner: {**mean, "activation": "log", "bias": {"value": _TINY, "fixed": True}},
+            name: {**mean, "from": same, "activation": "softmax"},
+        }
+        if mask := getattr(graph.entries[name].settings, "mask", None):
+            groups[name]["mask"] = mask
+    return groups | {member(group, label): False for group in groups for label in removed}
+
+
+def _outputs(model: Model, document: Document, scored: Scored) -> Document:
+    """The mean is linear, so it must be told the loss that the copies' activation implied."""
+    outputs: Document = as_entries(document["outputs"])
+    losses = dict(zip(*scored, strict=True))
+    for name, output in outputs.items():
+        nodes = model.graph.nodes(name)
+        if len(nodes):
+            output.setdefault("scale", "none")
+            if all(losses.get(node) == "cross_entropy after sigmoid" for node in nodes.tolist()):
+                output["loss"] = "cross_entropy"
+    return outputs

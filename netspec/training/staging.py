@@ -1,0 +1,103 @@
+"""From [train] and the rows to the stages that a `Trainer` runs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netspec.data.encoding import Encoding
+from netspec.data.split import Splits
+from netspec.engine.buffers import Scored
+from netspec.errors import Key, Problem, SpecError, listed
+from netspec.model import binding, costs, rows
+from netspec.model.model import Model
+from netspec.optim.examples import Examples
+from netspec.optim.least_squares import unsolvable
+from netspec.optim.settings import Settings, has_trained_jumps, resolve
+from netspec.optim.stages import Stage
+from netspec.optim.standardization import Standardization
+from netspec.spec import schema as spec
+from netspec.spec.columns import Output
+
+
+def stated_settings(table: spec.Settings) -> dict[str, Any]:
+    return {key: value for key in spec.Settings.model_fields if (value := getattr(table, key)) is not None}
+
+
+def stages_of(
+    model: Model, encoding: Encoding, splits: Splits, problems: list[Problem], fitted: dict[int, Encoding]
+) -> Iterator[Stage]:
+    """Warnings about the settings are added to `problems`, and each stage's own outputs to `fitted`."""
+    graph, table = model.graph, model.source.spec.train
+    shared, unused = _examples(model, encoding, splits), list(stated_settings(table))
+    for at, stage in enumerate(table.stages or [spec.Stage()]):
+        key: Key = ("train", "stages", at) if table.stages else ("train",)
+        train, validation = shared
+        if stage.outputs is not None:
+            fitted[at], own = _stage_rows(model, encoding, splits, stage.outputs, key)
+            train, validation = _examples(model, fitted[at], own)
+        used = graph.upstream(train.scored.nodes)
+        chosen = used.copy()
+        if stage.only is not None:
+            chosen &= np.isin(
+                np.arange(len(used)), np.concatenate([graph.nodes(name) for name in stage.only])
+            )
+        if stage.only and not chosen[graph.plan.inputs :].any():
+            message = "`only` names no node that this stage's outputs depend on"
+            raise SpecError(Problem(message, "name nodes, not inputs", (*key, "only")))
+        parameters = graph.parameters.only(chosen[graph.plan.owner])
+        stated = stated_settings(table) | stated_settings(stage)
+        model.engine_name(stated.get("engine"), train.scored)
+        moving = parameters.moves()
+        settings = resolve(stated, graph.plan, train, jumps=has_trained_jumps(graph.plan, moving))
+        _refuse_contradictions(model, moving, train.scored, settings, key)
+        unused = [name for name in unused if not settings.uses(name)]
+        is_last = at >= len(table.stages) - 1
+        idle = [n for n in stated_settings(stage) if not settings.uses(n) or (n == "keep" and not is_last)]
+        for names, where in ((idle, key), (unused if is_last else [], ("train",))):
+            if names:
+                message = f"training with {settings.optimizer} makes no use of {listed(names)} here"
+                hint = "remove it, or choose another optimizer"
+                problems.append(Problem.warning("unused setting", message, hint, (*where, names[0])))
+        standard = Standardization(graph.plan, graph.parameters, moving, model.beliefs, train, settings)
+        standardized = (
+            standard.examples(train, are_training=True),
+            validation and standard.examples(validation),
+        )
+        yield Stage(parameters, used[graph.plan.owner], train.scored, standard, *standardized, settings)
+
+
+def _examples(model: Model, encoding: Encoding, splits: Splits) -> tuple[Examples, Examples | None]:
+    train = costs.examples(model.graph, encoding, splits.train)
+    has_validation = splits.validation.weight.sum() > 0
+    return train, costs.examples(model.graph, encoding, splits.validation, train) if has_validation else None
+
+
+def _stage_rows(
+    model: Model, encoding: Encoding, splits: Splits, outputs: Mapping[str, Output], key: Key
+) -> tuple[Encoding, Splits]:
+    """The same rows, with a stage's own targets."""
+    encoding = binding.with_outputs(encoding, model.graph, outputs, (*key, "outputs"), [])
+    if not encoding.targets:
+        raise SpecError(
+            Problem("this stage has no outputs", "name some, or remove the key", (*key, "outputs"))
+        )
+    everything = rows.dataset(model.source, encoding, splits.train.table, complete=True)
+    train, validation = (
+        replace(everything.take(side.rows), weight=side.weight) for side in (splits.train, splits.validation)
+    )
+    return encoding.fitted(train.inputs, train.targets, train.weight), Splits(train, validation, validation)
+
+
+def _refuse_contradictions(model: Model, moves: Any, scored: Scored, settings: Settings, key: Key) -> None:
+    if settings.keep > settings.restarts:
+        message = f"keep = {settings.keep} asks for more than the {settings.restarts} starts"
+        raise SpecError(Problem(message, "raise restarts", (*key, "keep")))
+    if settings.keep > 1 and any(target.positive and target.no for target in model.encoding.targets):
+        message = "keep cannot average a sign output that has `positive` words"
+        raise SpecError(Problem(message, 'give it activation = "step"', (*key, "keep")))
+    if settings.optimizer == "least_squares" and len(params := unsolvable(model.graph.plan, moves, scored)):
+        fault = "is free, but least_squares solves only for linear final outputs with the squared loss"
+        hint = "make it fixed, name the output in a stage's `only`, or use another optimizer"
+        raise SpecError(*model.graph.param_problems(params, fault, hint))
