@@ -20,7 +20,7 @@ _FAINT = 1e-4  # a derivative of J below this is no more than training leaves on
 
 class Change(NamedTuple):
     kind: str
-    """One of "weight", "bias", "threshold" and "width"."""
+    """One of "weight", "bias" and "threshold"; or the name of an op's own parameter, such as "width"."""
     source: str | None
     target: str
     a: float
@@ -104,7 +104,7 @@ def _params(net: Network, matched: dict[str, str]) -> dict[_Key, int]:
     plan, names = net.graph.plan, net.graph.names
     params: dict[_Key, int] = {("weight", *edge): param for param, edge in enumerate(net.weights)}
     for param in (np.flatnonzero(net.graph.declarations.exists[plan.edges :]) + plan.edges).tolist():
-        params["bias" if param < plan.width_at else "width", None, names[plan.owner[param]]] = param
+        params[plan.segment_of(param), None, names[plan.owner[param]]] = param
     return {
         (kind, source and matched.get(source, source), matched[target]): param
         for (kind, source, target), param in params.items()

@@ -1,12 +1,12 @@
 """Where a network came from: its fit, its hand spec, or the best of the starts that it averages."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
 from netspec.errors import NetspecError
 from netspec.files import TRAINED_NAME
+from netspec.graph.origins import Origin
 from netspec.model import provenance
 from netspec.model.model import Model
 from netspec.network import Network
@@ -48,17 +48,11 @@ def is_same(a: Model, b: Model) -> bool:
 
 def best_copy(model: Model) -> dict[str, str] | None:
     """If the network is an average of several starts: the best start's nodes, to the names that the author gave."""
-    graph = model.graph
-    outputs = {graph.entry(node).name for node in model.encoding.scored}
-    mark = max(re.findall("@+", " ".join(graph.entries)), key=len, default="")
-    if not (mark and outputs and all(f"{name}{mark}{n}" in graph.entries for name in outputs for n in "12")):
+    if not (origins := model.origins):
         return None
-    names = {}
-    for node, name in enumerate(graph.names):
-        entry = graph.entry(node).name
-        if entry not in outputs and mark not in entry.removesuffix(f"{mark}1"):
-            names[name] = entry.removesuffix(f"{mark}1") + name[len(entry) :]
-    return names
+    averages = {origin.name for origin in origins.values() if origin.copy == 1}
+    best = {name: origins.get(name, Origin(name, 1)) for name in model.graph.names if name not in averages}
+    return {name: origin.name for name, origin in best.items() if origin.copy == 1}
 
 
 def trains_quickly(model: Model, rows: int) -> bool:

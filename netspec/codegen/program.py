@@ -1,27 +1,27 @@
-"""The one walk behind the scalar exports: a network as steps of arithmetic, traced from `ops`.
+"""What the scalar exports share: a network as steps of arithmetic, traced from `ops`.
 
 A format is then a table of the primitives, and a way to write one step.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from math import inf
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from netspec.arrays import Ints
 from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.data.targets import Target
-from netspec.errors import NetspecError, Problem, quoted
 from netspec.graph.plan import Block
+from netspec.graph.walk import Walk
 from netspec.model.model import Model
-from netspec.ops.activations import ACTIVATIONS
-from netspec.ops.combiners import COMBINERS
-from netspec.ops.softmax import masked, normalise
-from netspec.ops.tracing import Primitives, Tracer, UntraceableError, trace
+from netspec.ops.combiners import COMBINERS, Combiner
+from netspec.ops.softmax import normalise
+from netspec.ops.tracing import Primitives, Tracer, trace
 
 PRIMITIVES = (
     *("add", "subtract", "multiply", "divide", "negative", "positive", "power", "square", "sqrt", "absolute"),
@@ -46,7 +46,7 @@ member's log-probability; a node's value; and an output in the data's units."""
 class Number(NamedTuple):
     """A number of the network. `at` is a parameter, which speaks for its whole tie; for a scale it is a node."""
 
-    kind: Literal["weight", "bias", "threshold", "width", "center", "spread"]
+    kind: str  # "weight", "bias", "threshold", "center", "spread", or the name of an op's own parameter
     at: int
     value: float
 
@@ -62,28 +62,25 @@ class Term:
         self.uses = self.depth = 0
 
 
-class Program:
+class Program(Walk[list[Term]]):
     """`terms` come after their arguments. Those with a `role` are the steps, and the rest are their parts."""
 
     def __init__(self, model: Model, encoding: Encoding) -> None:
-        self.model, self.terms = model, list[Term]()
-        self._primitives: Primitives = {name: partial(self._apply, name) for name in PRIMITIVES} | {
+        self.model, self.plan, self.terms = model, model.graph.plan, list[Term]()
+        self.primitives = {name: partial(self._apply, name) for name in PRIMITIVES} | {
             "constant": partial(self._leaf, "constant")
         }
         self._node = 0
         self._numbers: dict[int, Term] = {}
         parameters, plan = model.graph.parameters, model.graph.plan
         self._leaders = dict(zip(parameters.follower.tolist(), parameters.leader.tolist(), strict=True))
-        self._start, self._source = plan.start.tolist(), plan.source.tolist()
         self._values = model.values.tolist()
         self._is_constant = (model.graph.declarations.unit | ~model.graph.declarations.exists).tolist()
         self._joins = {name: self._recorded(COMBINERS[name].join, 3) for name in COMBINERS}
         self.shown = [self._leaf("input", node) for node in range(plan.inputs)]
         """Each node's value in the units that the user sees."""
         self._y = [self._scaled(node, encoding.inputs) for node in range(plan.inputs)]
-        for block in plan.blocks:
-            with tracing(block):
-                self._y += self._block(block)
+        self.walk()
         self.shown += self._y[plan.inputs :]
         for row, node in enumerate(encoding.scored):
             self.shown[node] = self._unscaled(node, encoding.outputs, row)
@@ -141,19 +138,12 @@ class Program:
             return self._leaf("constant", self._values[param])
         leader = self._leaders.get(param, param)
         if leader not in self._numbers:
-            kind, value = self._kind(leader), self._values[leader]
+            kind, value = self.model.graph.key_of(leader), self._values[leader]
             number = Number(kind, leader, (-value if kind == "threshold" else value) + 0.0)
             self._numbers[leader] = self._leaf("number", number)
         term = self._numbers[leader]
-        return self._apply("negative", term) if self._kind(param) == "threshold" else term
-
-    def _kind(self, param: int) -> Literal["weight", "bias", "threshold", "width"]:
-        if param < len(self._source):
-            return "weight"
-        graph = self.model.graph
-        if param >= graph.plan.width_at:
-            return "width"
-        return "threshold" if graph.has_threshold(param - graph.plan.bias_at) else "bias"
+        is_threshold = param >= self.plan.edges and self.model.graph.key_of(param) == "threshold"
+        return self._apply("negative", term) if is_threshold else term
 
     def _scale(self, node: int, scaling: Scaling, at: int) -> list[Term]:
         """The center and the spread, or nothing if they change nothing."""
@@ -167,48 +157,64 @@ class Program:
     def _scaled(self, node: int, scaling: Scaling) -> Term:
         if not (scale := self._scale(node, scaling, node)):
             return self.shown[node]
-        return self._step("scaled", node, trace(self._primitives, to_scale, self.shown[node], *scale))
+        return self._step("scaled", node, trace(self.primitives, to_scale, self.shown[node], *scale))
 
     def _unscaled(self, node: int, scaling: Scaling, row: int) -> Term:
         if not (scale := self._scale(node, scaling, row)):
             return self._y[node]
-        return self._step("unscaled", node, trace(self._primitives, from_scale, self._y[node], *scale))
+        return self._step("unscaled", node, trace(self.primitives, from_scale, self._y[node], *scale))
 
-    def _sum(self, node: int, block: Block) -> Term:
-        self._node, primitives, plan = node, self._primitives, self.model.graph.plan
-        combiner = COMBINERS[block.combiner]
-        total: Term = self._leaf("constant", combiner.empty)
-        for edge in range(self._start[node], self._start[node + 1]):
-            total = self._joins[block.combiner]((total, self._param(edge), self._y[self._source[edge]]))
-        if combiner.has_width:
-            total = trace(primitives, combiner.finish, total, self._param(plan.width_at + node))
-        total = self._apply("add", total, self._param(plan.bias_at + node))
-        if plan.mask[node] >= 0:
-            total = trace(primitives, masked, total, self._y[plan.mask[node]])
-        return self._own(total)
+    def parts(self, block: Block) -> Iterator[Ints]:
+        """A node's steps stay together."""
+        nodes = np.arange(block.first, block.last)
+        for part in [nodes] if block.is_softmax else nodes[:, None]:
+            self._node = int(part[0])
+            yield part
 
-    def _block(self, block: Block) -> Iterator[Term]:
-        nodes = range(block.first, block.last)
-        is_softmax = block.activation == "softmax"
-        logs = (
-            self._normalised([self._step("sum", n, self._sum(n, block)) for n in nodes]) if is_softmax else []
-        )
-        for node in nodes:
+    def values(self, nodes: Ints) -> list[Term]:
+        return [self._y[node] for node in nodes.tolist()]
+
+    def parameters(self, params: Ints) -> list[Term]:
+        return list(map(self._param, params.tolist()))
+
+    def stack(self, parts: list[list[Term]], nodes: Ints) -> list[Term]:
+        return [term for _, term in sorted(zip(nodes.tolist(), chain(*parts), strict=True))]
+
+    def apply(self, op: Callable[..., Any], *arguments: list[Term]) -> list[Term]:
+        return [trace(self.primitives, op, *terms) for terms in zip(*arguments, strict=True)]
+
+    def combine(self, combiner: Combiner, nodes: Ints, edges: Ints) -> list[Term]:
+        totals, join = [], self._joins[combiner.name]
+        for node, own, sources in zip(
+            nodes.tolist(), edges.tolist(), self.plan.source[edges].tolist(), strict=True
+        ):
             self._node = node
-            z = logs[node - block.first] if is_softmax else self._sum(node, block)
-            y = trace(self._primitives, ACTIVATIONS[block.activation].value, z)
-            if y is not z:
-                self._step("log" if is_softmax else "sum", node, z)
-            yield self._step("value", node, y)
+            total = self._leaf("constant", combiner.empty)
+            for edge, source in zip(own, sources, strict=True):
+                total = join((total, self._param(edge), self._y[source]))
+            totals.append(total)
+        return totals
 
-    def _normalised(self, sums: list[Term]) -> list[Term]:
-        self._node = sums[0].node
-        z = [Tracer(self._primitives, term) for term in sums]
-        normalise(z, 0, len(z))
-        shift = z[0].value.arguments[1]
+    def finish(self, combiner: Combiner, total: list[Term], nodes: Ints) -> list[Term]:
+        return list(map(self._own, super().finish(combiner, total, nodes)))
+
+    def log_softmax(self, z: list[Term], nodes: Ints) -> list[Term]:
+        self._node = int(nodes[0])
+        logs = [
+            Tracer(self.primitives, self._step("sum", n, term))
+            for n, term in zip(nodes.tolist(), z, strict=True)
+        ]
+        normalise(logs, 0, len(logs))
+        shift = logs[0].value.arguments[1]
         shift.role = "shift"
         shift.arguments[0].role = shift.arguments[0].role or "top"
-        return [each.value for each in z]
+        return [each.value for each in logs]
+
+    def keep(self, nodes: Ints, z: list[Term], y: list[Term]) -> None:
+        for node, total, value in zip(nodes.tolist(), z, y, strict=True):
+            if value is not total:
+                self._step("log" if self.plan.block_of(node).is_softmax else "sum", node, total)
+            self._y.append(self._step("value", node, value))
 
     def _split_long_formulas(self) -> None:
         for term in self.terms:
@@ -223,19 +229,6 @@ def to_scale(x: Any, center: Any, spread: Any) -> Any:
 
 def from_scale(y: Any, center: Any, spread: Any) -> Any:
     return y * spread + center
-
-
-@contextmanager
-def tracing(block: Block) -> Iterator[None]:
-    """Only an activation that a user registered can fail to be traced."""
-    try:
-        yield
-    except (TypeError, AttributeError) as error:
-        if ACTIVATIONS.codes[block.activation] < ACTIVATIONS.built_in:
-            raise
-        cause = f"it uses {error}" if isinstance(error, UntraceableError) else str(error)
-        message = f"activation {quoted(block.activation)} cannot be exported: {cause}"
-        raise NetspecError(Problem(message, f"write it with numpy's {', '.join(PRIMITIVES)}")) from None
 
 
 def runnable(model: Model) -> Encoding:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec.designer.documents import part, refusal, written_edge
+from netspec.ops.parameters import node_parameters
 from netspec.spec.names import member, possible_groups
 from netspec.spec.overlay import entries, without
 from netspec.spec.text import Document
@@ -22,7 +23,7 @@ def refitted(old: Document, new: Document, name: str) -> Document:
         new["nodes"][name]["size"] = 1  # its members are named elsewhere, so it stays a group
         after = _members(new, name)
     node = new["nodes"][name]
-    own = [(node, key) for key in ("bias", "threshold", "width") if key in node]
+    own = [(node, key) for key in node_parameters() if key in node]
     for table, key in own + [(node["from"], source) for source in _sources(node)]:
         table[key] = _refitted(table[key], len(before), len(after), axis=0)
     for target, other in new["nodes"].items():

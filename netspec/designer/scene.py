@@ -18,6 +18,7 @@ from netspec.designer.documents import part, written_bias, written_edge
 from netspec.model import picture
 from netspec.network import Network
 from netspec.network.predictor import Answer
+from netspec.ops.parameters import node_parameters
 from netspec.spec.names import member
 from netspec.spec.text import Document
 from netspec.spec.values import is_number
@@ -121,7 +122,7 @@ class Scene:
         return looks | {
             key: {"lines": [line.text for line in faces[name].lines]}
             for key, name in self.nodes.items()
-            if is_numbered and self.graph.nodes[name].keys() & {"bias", "threshold", "width"}
+            if is_numbered and self.graph.nodes[name].keys() & node_parameters()
         }
 
     def flow(self, case: Mapping[str, Any], dragged: Network | None = None) -> Document:

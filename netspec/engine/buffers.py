@@ -61,6 +61,9 @@ class FlatPlan(NamedTuple):
     form: Ints  # [blocks]: SPARSE, DENSE or FOLD
     combiner: Ints  # [blocks]
     activation: Ints  # [blocks]
+    combiner_parameter: Ints  # [blocks]: where the segment of its combiner's parameter starts
+    activation_parameter: Ints
+    has_parameter: Ints  # [blocks]: whether its activation has one
     softmax: Ints  # [blocks]
     keeps_sum: Ints  # [blocks]: whether z is read again, and so must not be overwritten by y
     mask: Ints  # [nodes]
@@ -71,7 +74,7 @@ class FlatPlan(NamedTuple):
     out_target: Ints
     output_start: Ints  # [blocks + 1], into the next three
     output_node: Ints
-    output_activation: Ints
+    output_block: Ints
     output_loss: Ints
 
 
@@ -82,7 +85,7 @@ def wire(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
     if engine != "unrolled":  # which takes every edge by itself
         form[is_dense(plan, large=compiled)] = DENSE
-    softmax = [False, *(block.activation == "softmax" for block in plan.blocks)]
+    softmax = [False, *(block.is_softmax for block in plan.blocks)]
     output_start = np.searchsorted(scored.nodes, plan.bounds)
     reads_sum = [False, *(ACTIVATIONS[block.activation].derivative_reads_sum for block in plan.blocks)]
     sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
@@ -92,6 +95,9 @@ def wire(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
         "form": form,
         "combiner": combiner,
         "activation": [0, *(ACTIVATIONS.codes[block.activation] for block in plan.blocks)],
+        "combiner_parameter": [0, *(plan.index_of(block.op_parameters[0], 0) for block in plan.blocks)],
+        "activation_parameter": [0, *(plan.index_of(block.op_parameters[1], 0) for block in plan.blocks)],
+        "has_parameter": [False, *(bool(block.op_parameters[1]) for block in plan.blocks)],
         "softmax": softmax,
         "keeps_sum": (np.diff(output_start) > 0) | reads_sum | (not compiled),
         "mask": plan.mask,
@@ -102,7 +108,7 @@ def wire(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
         "out_target": plan.target[by_source],
         "output_start": output_start,
         "output_node": scored.nodes,
-        "output_activation": [ACTIVATIONS.codes[plan.block_of(node).activation] for node in scored.nodes],
+        "output_block": plan.bounds.searchsorted(scored.nodes, side="right") - 1,
         "output_loss": [LOSSES.codes[name] for name in scored.losses],
     }
     compact = {name: np.array(array, np.int32) for name, array in arrays.items()}
@@ -127,12 +133,11 @@ def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
 
 
 class Numbers(NamedTuple):
-    """Views of one vector of weights, or of gradients. The first four are columns, [n, 1]."""
+    """Views of one vector of weights, or of gradients. The first three are columns, [n, 1]."""
 
     flat: Floats
     edge: Floats
     bias: Floats
-    width: Floats
     lanes: Lanes  # the whole vector, padded with zeros
     vectors: int
     size: int
@@ -142,10 +147,7 @@ def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
     width = CACHE_LINE // np.dtype(dtype).itemsize
     lanes = aligned(-(-plan.size // width), width, dtype)
     flat = lanes.reshape(-1, 1)[: plan.size]
-    bias = flat[plan.bias_at : plan.width_at]
-    # Where no combiner has a width, none reads it and its derivative is zero, so any array serves.
-    widths = flat[plan.width_at :] if plan.size > plan.width_at else bias
-    return Numbers(flat, flat[: plan.edges], bias, widths, lanes, len(lanes), plan.size)
+    return Numbers(flat, flat[: plan.edges], flat[plan.segments["bias"]], lanes, len(lanes), plan.size)
 
 
 class Tile(NamedTuple):

@@ -58,7 +58,7 @@ class _FitBatch:
 
 
 def is_member() -> bool:
-    return hasattr(_member, "convoy")
+    return hasattr(_member, "batch")
 
 
 def submit(kind: Any, step_range: Any) -> None:

@@ -27,6 +27,7 @@ from netspec.engine.primitives import (
     gather_gradient,
     load,
     scatter_deltas,
+    segment,
     store,
     total,
     weighted_sum,
@@ -37,15 +38,16 @@ from netspec.ops.losses import LOSSES
 from netspec.ops.registry import Real
 from netspec.ops.softmax import masked, normalise, normalise_back
 
-activate = Dispatch(ACTIVATIONS, "value")
-activation_derivative = Dispatch(ACTIVATIONS, "slope")
+activate = Dispatch(ACTIVATIONS, "forward")
+activation_derivative = Dispatch(ACTIVATIONS, "backward")
+activation_by_parameter = Dispatch(ACTIVATIONS, "by_parameter")
 begin = Dispatch(COMBINERS, "begin")
 join = Dispatch(COMBINERS, "join")
-join_derivatives = Dispatch(COMBINERS, "join_slopes", results=3)
+join_derivatives = Dispatch(COMBINERS, "join_derivatives", results=3)
 finish = Dispatch(COMBINERS, "finish")
-finish_derivatives = Dispatch(COMBINERS, "finish_slopes", results=2)
+finish_derivatives = Dispatch(COMBINERS, "finish_derivatives", results=2)
 loss_value = Dispatch(LOSSES, "value")
-loss_derivatives = Dispatch(LOSSES, "slopes", results=2)
+loss_derivatives = Dispatch(LOSSES, "derivatives", results=2)
 
 
 def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block: int) -> None:
@@ -54,9 +56,9 @@ def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block:
         first, last = net.first[block], net.first[block + 1]
         z = tile.z if net.keeps_sum[block] else y
         if net.form[block] == FOLD:
-            combiner = net.combiner[block]
+            combiner, p = net.combiner[block], segment(w.flat, net.combiner_parameter[block])
             for n in range(first, last):
-                z[n] = w.bias[n] + finish(combiner, fold(net, combiner, n, w, tile), w.width[n])
+                z[n] = w.bias[n] + finish(combiner, fold(net, combiner, n, w, tile), p[n])
         else:
             weighted_sum(net, block, w, y, z)
         if net.softmax[block]:
@@ -64,9 +66,9 @@ def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block:
                 if net.mask[n] >= 0:
                     z[n] = masked(z[n], y[net.mask[n]])
             normalise(z, first, last)
-        activation = net.activation[block]
+        activation, p = net.activation[block], segment(w.flat, net.activation_parameter[block])
         for n in each(first, last):
-            y[n] = activate(activation, z[n])
+            y[n] = activate(activation, z[n], p[n])
 
 
 def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
@@ -78,8 +80,15 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
     for block in range(net.blocks - 1, 0, -1):
         first, last = net.first[block], net.first[block + 1]
         z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
+        p, by_p = (
+            segment(w.flat, net.activation_parameter[block]),
+            segment(g.flat, net.activation_parameter[block]),
+        )
         for n in each_back(first, last):
-            d[n] = gather_deltas(net, n, w, g, tile) * activation_derivative(activation, z[n], y[n])
+            by_y = gather_deltas(net, n, w, g, tile)
+            if net.has_parameter[block]:
+                by_p[n] += across(by_y * activation_by_parameter(activation, z[n], y[n], p[n]))
+            d[n] = by_y * activation_derivative(activation, z[n], y[n], p[n])
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
         if net.softmax[block]:
@@ -90,7 +99,7 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
             scatter_deltas(net, block, w, g, tile)
         elif net.form[block] == FOLD:
             for n in range(first, last):
-                unfold(net, net.combiner[block], n, w, g, tile)
+                unfold(net, block, n, w, g, tile)
     for n in each_back(0, net.first[1]):
         gather_gradient(net, n, g, tile)
 
@@ -105,9 +114,10 @@ def fold(net: FlatPlan, combiner: int, n: int, w: Numbers, tile: Tile) -> Real:
     return running[edges]
 
 
-def unfold(net: FlatPlan, combiner: int, n: int, w: Numbers, g: Numbers, tile: Tile) -> None:
-    by_total, by_width = finish_derivatives(combiner, fold(net, combiner, n, w, tile), w.width[n])
-    g.width[n] += across(tile.d[n] * by_width)
+def unfold(net: FlatPlan, block: int, n: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+    combiner, at = net.combiner[block], net.combiner_parameter[block] + n
+    by_total, by_p = finish_derivatives(combiner, fold(net, combiner, n, w, tile), w.flat[at])
+    g.flat[at] += across(tile.d[n] * by_p)
     derivative, start = tile.d[n] * by_total, net.start[n]
     for e in range(net.start[n + 1] - 1, start - 1, -1):
         source = net.source[e]
@@ -122,12 +132,22 @@ def counted(cost: Real, amount: Real) -> Real:
     return np.where(cost > 0, cost * amount, 0.0)
 
 
-def seed(net: FlatPlan, tile: Tile) -> None:
-    """Start the backward sweep from the derivatives of the losses."""
+def seed(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
+    """Start the backward pass from the derivatives of the losses."""
     for k in range(net.outputs):
-        z, y = tile.z[net.output_node[k]], tile.y[net.output_node[k]]
+        n, block = net.output_node[k], net.output_block[k]
+        z, y, activation, at = (
+            tile.z[n],
+            tile.y[n],
+            net.activation[block],
+            net.activation_parameter[block] + n,
+        )
         by_z, by_y = loss_derivatives(net.output_loss[k], z, y, tile.target[k])
-        by_z = by_z + by_y * activation_derivative(net.output_activation[k], z, y)
+        if net.has_parameter[block]:
+            g.flat[at] += across(
+                counted(tile.cost[k], by_y * activation_by_parameter(activation, z, y, w.flat[at]))
+            )
+        by_z = by_z + by_y * activation_derivative(activation, z, y, w.flat[at])
         tile.direct[k] = counted(tile.cost[k], by_z)
 
 
@@ -142,7 +162,7 @@ def score_tile(
             counted(tile.cost[k], loss_value(net.output_loss[k], tile.z[n], tile.y[n], tile.target[k]))
         )
     if want_gradient:
-        seed(net, tile)
+        seed(net, w, g, tile)
         backward(net, w, g, tile)
     return loss
 

@@ -19,6 +19,11 @@ def each_back(first: int, last: int) -> Any:
     return each(first, last)
 
 
+def segment(flat: Real, start: int) -> Real:
+    """The flat parameters from `start` on, so that a segment is indexed by node."""
+    return flat[start:]
+
+
 def across(x: Real) -> Real:
     """Sum over the rows of a tile."""
     return np.add.reduce(x, axis=-1, keepdims=True)

@@ -1,6 +1,6 @@
 """A network as an ONNX model. It works on whole blocks of nodes, as arrays of [node, row]."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -10,18 +10,16 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from netspec.arrays import Ints
-from netspec.codegen.program import PRIMITIVES, from_scale, members, runnable, to_scale, tracing
+from netspec.codegen.program import from_scale, members, runnable, to_scale
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import meaning
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, listed
 from netspec.formats.empty_cells import missing_codes
-from netspec.graph.plan import Block
+from netspec.graph.walk import Walk
 from netspec.model.model import Model
-from netspec.ops.activations import ACTIVATIONS
-from netspec.ops.combiners import COMBINERS
-from netspec.ops.softmax import masked
+from netspec.ops.combiners import Combiner
 from netspec.ops.tracing import trace
 from netspec.version import __version__
 
@@ -42,9 +40,6 @@ _OPERATORS = {
     "less": "Less",
     "less_equal": "LessOrEqual",
 }
-_REDUCTIONS = {"add": "ReduceSum", "multiply": "ReduceProd", "minimum": "ReduceMin", "maximum": "ReduceMax"}
-_NAMING = {name: partial(lambda name, *_: name, name) for name in (*PRIMITIVES, "constant")}
-"""The language in which a formula comes to the name of its last primitive."""
 _MOST_PER_ROW, _BATCH_VALUES = 1024, 2**20
 """A network that holds more values than the first for each row is run in batches of about the second."""
 
@@ -76,7 +71,7 @@ def _spellings(words: Sequence[str], codes: Sequence[str]) -> dict[str, int]:
     return found | {word: at for at, word in enumerate(words)}
 
 
-class _Builder:
+class _Builder(Walk[str]):
     def __init__(self, model: Model) -> None:
         self.model, self.plan, self.encoding = model, model.graph.plan, runnable(model)
         self.nodes: list[Any] = []
@@ -91,11 +86,11 @@ class _Builder:
         self.numbers = count()
         self.per_row = self.plan.nodes
         """How many values are held for each row."""
-        self.language: dict[str, Callable[..., Any]] = {
+        self.primitives = {
             **{name: partial(self.op, operator) for name, operator in _OPERATORS.items()},
             "square": lambda x: self.op("Mul", x, x),
-            "log1p": lambda x: self.op("Log", self.op("Add", x, self.constant(1.0))),
-            "constant": self.constant,
+            "log1p": lambda x: self.op("Log", self.op("Add", x, self.tensor(1.0))),
+            "constant": self.tensor,
         }
 
     def op(self, operator: str, *arguments: str, into: str | None = None, **attributes: Any) -> str:
@@ -103,35 +98,35 @@ class _Builder:
         self.nodes.append(helper.make_node(operator, arguments, [name], **attributes))
         return name
 
-    def constant(self, value: Any) -> str:
+    def tensor(self, value: Any) -> str:
         name = f"{self.prefix}{next(self.numbers)}"
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
     def column(self, values: Any) -> str:
-        return self.constant(np.asarray(values, float)[:, None])
+        return self.tensor(np.asarray(values, float)[:, None])
 
     def stack(self, parts: list[str], positions: Any) -> str:
         """Join arrays, and sort their rows by `positions`."""
         joined = parts[0] if len(parts) == 1 else self.op("Concat", *parts, axis=0)
         is_sorted = (np.diff(positions) > 0).all()
-        return joined if is_sorted else self.op("Gather", joined, self.constant(np.argsort(positions)))
+        return joined if is_sorted else self.op("Gather", joined, self.tensor(np.argsort(positions)))
 
-    def values(self, nodes: Ints) -> str:
+    def _sorted_values(self, nodes: Ints) -> str:
         """The values of some nodes, which are in rising order, from whichever blocks hold them."""
         bounds, parts = self.plan.bounds, []
         block = bounds.searchsorted(nodes, side="right") - 1
         for at in np.unique(block).tolist():
             rows, whole = nodes[block == at] - bounds[at], self.blocks[at]
             is_all = len(rows) == bounds[at + 1] - bounds[at]
-            parts.append(whole if is_all else self.op("Gather", whole, self.constant(rows)))
+            parts.append(whole if is_all else self.op("Gather", whole, self.tensor(rows)))
         return self.stack(parts, nodes)
 
-    def arranged(self, nodes: Ints) -> str:
+    def values(self, nodes: Ints) -> str:
         """The values of nodes in any order and shape, with the rows as one more axis."""
         self.per_row += nodes.size
         unique, inverse = np.unique(nodes, return_inverse=True)
-        return self.op("Gather", self.values(unique), self.constant(inverse.reshape(nodes.shape)))
+        return self.op("Gather", self._sorted_values(unique), self.tensor(inverse.reshape(nodes.shape)))
 
     def build(self) -> bytes:
         encoding, kinds = self.encoding, dict[str, set[int]]()
@@ -166,28 +161,26 @@ class _Builder:
 
     def _inputs(self) -> str:
         """[input, row], filled and scaled; NaN for a cell that cannot be read."""
-        encoding, first_axis = self.encoding, self.constant([0])
+        encoding, first_axis = self.encoding, self.tensor([0])
         parts = [part for field in encoding.fields for part in self._field(field, first_axis)]
         x = self.stack(parts, [feature for field in encoding.fields for feature in field.features])
         if not encoding.inputs.is_identity:
             scale = self.column(encoding.inputs.center), self.column(encoding.inputs.spread)
-            x = trace(self.language, to_scale, x, *scale)
+            x = trace(self.primitives, to_scale, x, *scale)
         return x
 
     def _zero_if_finite(self, x: str) -> str:
         """[1, row]: 0 for a row whose values are all finite, and NaN for the rest."""
-        return self.op("ReduceSum", self.op("Sub", x, x), self.constant([0]))
+        return self.op("ReduceSum", self.op("Sub", x, x), self.tensor([0]))
 
     def _forward(self, x: str) -> str:
         """[output, row], in the order of `encoding.scored`; all NaN for a row that has no answer."""
         first = len(self.nodes)
         batch = self.op("Identity", x)
         self.blocks.append(batch)
-        zero = self._zero_if_finite(batch)
-        for block in self.plan.blocks:
-            with tracing(block):
-                self.blocks.append(self._block(block, zero))
-        y = self.op("Add", self.values(np.array(self.encoding.scored)), zero)
+        self.zero = zero = self._zero_if_finite(batch)
+        self.walk()
+        y = self.op("Add", self._sorted_values(np.array(self.encoding.scored)), zero)
         y = self.op("Add", y, self._zero_if_finite(y))
         if self.per_row <= _MOST_PER_ROW:
             return y
@@ -200,16 +193,16 @@ class _Builder:
 
     def _in_batches(self, x: str, body: onnx.GraphProto, most: int) -> str:
         """Run `body` on at most `most` rows at a time, as sparse edges each hold a value for every row."""
-        one, rows = self.constant([1]), self.op("Shape", x, start=1)
+        one, rows = self.tensor([1]), self.op("Shape", x, start=1)
         last = self.op("Sub", self.op("Max", rows, one), one)
-        count = self.op("Add", self.op("Div", last, self.constant([most])), one)
+        count = self.op("Add", self.op("Div", last, self.tensor([most])), one)
         size = self.op("Add", self.op("Div", last, count), one)
         spare = self.op("Sub", self.op("Mul", count, size), rows)
-        padded = self.op("Pad", x, self.op("Concat", self.constant([0, 0, 0]), spare, axis=0))
-        shape = self.op("Concat", self.constant([self.plan.inputs]), count, size, axis=0)
+        padded = self.op("Pad", x, self.op("Concat", self.tensor([0, 0, 0]), spare, axis=0))
+        shape = self.op("Concat", self.tensor([self.plan.inputs]), count, size, axis=0)
         axes: dict[str, Any] = {"num_scan_inputs": 1, "scan_input_axes": [1], "scan_output_axes": [1]}
         y = self.op("Scan", self.op("Reshape", padded, shape), body=body, **axes)
-        return self.op("Slice", self.op("Flatten", y, axis=1), self.constant([0]), rows, one)
+        return self.op("Slice", self.op("Flatten", y, axis=1), self.tensor([0]), rows, one)
 
     def _field(self, field: Field, first_axis: str) -> list[str]:
         fill = self.encoding.fill[list(field.features)]
@@ -225,63 +218,52 @@ class _Builder:
         }
         code = self.op("LabelEncoder", field.columns[0], domain="ai.onnx.ml", **labels)
         table = np.column_stack([field.encode(), fill, np.full(len(fill), np.nan)])
-        return [self.op("Gather", self.constant(table), code, axis=1)]
+        return [self.op("Gather", self.tensor(table), code, axis=1)]
 
     def _filled(self, x: str, fill: float, codes: list[float]) -> str:
         for code in codes:
-            x = self.op("Where", self.op("Equal", x, self.constant(code)), self.constant(np.nan), x)
-        return x if np.isnan(fill) else self.op("Where", self._is_nan(x), self.constant(fill), x)
+            x = self.op("Where", self.op("Equal", x, self.tensor(code)), self.tensor(np.nan), x)
+        return x if np.isnan(fill) else self.op("Where", self._is_nan(x), self.tensor(fill), x)
 
     def _is_nan(self, x: str) -> str:
         return self.op("Not", self.op("Equal", x, x))
 
-    def _block(self, block: Block, zero: str) -> str:
-        plan, values, combiner = self.plan, self.model.values, COMBINERS[block.combiner]
-        nodes = np.arange(block.first, block.last)
-        # Nodes with equally many edges fill an array without padding.
-        fan_in = plan.start[nodes + 1] - plan.start[nodes]
-        groups = [nodes[fan_in == size] for size in np.unique(fan_in)]
-        z = self.stack([self._totals(group, block, zero) for group in groups], np.concatenate(groups))
-        if combiner.has_width:
-            z = trace(self.language, combiner.finish, z, self.column(values[plan.width_at + nodes]))
-        z = self.op("Add", z, self.column(values[plan.bias_at + nodes]))
-        if plan.mask[block.first] >= 0:
-            z = trace(self.language, masked, z, self.arranged(plan.mask[nodes]))
-        if block.activation == "softmax":
-            z = self.op("LogSoftmax", z, axis=0)
-        return str(trace(self.language, ACTIVATIONS[block.activation].value, z))
+    def parameters(self, params: Ints) -> str:
+        return self.tensor(self.model.values[params][..., None])
 
-    def _totals(self, nodes: Ints, block: Block, zero: str) -> str:
-        plan, combiner = self.plan, COMBINERS[block.combiner]
-        edges = plan.start[nodes, None] + np.arange(plan.start[nodes[0] + 1] - plan.start[nodes[0]])
-        weights, sources = self.model.values[edges], plan.source[edges]
-        if not edges.size:
-            return self.op("Add", zero, self.column(np.full(len(nodes), combiner.empty)))
-        if block.combiner == "sum" and (sources == sources[0]).all():
-            return self.op("MatMul", self.constant(weights), self.values(sources[0]))
-        # Each edge is joined to an empty total, and the results are then joined by the same last primitive.
-        parts = self.constant(combiner.empty), self.constant(weights[:, :, None]), self.arranged(sources)
-        joined = trace(self.language, combiner.join, *parts)
-        reduction = _REDUCTIONS[trace(_NAMING, combiner.join, *parts)]
-        if reduction == "ReduceSum":
-            return self.op(reduction, joined, self.constant([1]), keepdims=0)
-        return self.op(reduction, joined, axes=[1], keepdims=0)
+    def constant(self, value: float, nodes: Ints) -> str:
+        return self.op("Add", self.zero, self.column(np.full(len(nodes), value)))
+
+    def log_softmax(self, z: str, nodes: Ints) -> str:
+        return self.op("LogSoftmax", z, axis=0)
+
+    def keep(self, nodes: Ints, z: str, y: str) -> None:
+        self.blocks.append(y)
+
+    def combine(self, combiner: Combiner, nodes: Ints, edges: Ints) -> str:
+        sources = self.plan.source[edges]
+        if combiner.name != "sum" or not edges.size:
+            return super().combine(combiner, nodes, edges)
+        if (sources == sources[0]).all():
+            return self.op("MatMul", self.tensor(self.model.values[edges]), self._sorted_values(sources[0]))
+        terms = self.op("Mul", self.parameters(edges), self.values(sources))
+        return self.op("ReduceSum", terms, self.tensor([1]), keepdims=0)
 
     def _output(self, target: Target, scored: str) -> None:
         nodes, classes = members(self.encoding, target)
-        y = self.op("Gather", scored, self.constant(sorted(target.rows)))
+        y = self.op("Gather", scored, self.tensor(sorted(target.rows)))
         center, spread = (
             part[target.rows[0]] for part in (self.encoding.outputs.center, self.encoding.outputs.spread)
         )
         if (center, spread) != (0, 1):
-            y = trace(self.language, from_scale, y, self.constant(center), self.constant(spread))
+            y = trace(self.primitives, from_scale, y, self.tensor(center), self.tensor(spread))
         if classes:
-            is_void = self._is_nan(self.op("Gather", y, self.constant(0)))
-            best = self.op("Where", is_void, self.constant(-1), self.op("ArgMax", y, axis=0, keepdims=0))
+            is_void = self._is_nan(self.op("Gather", y, self.tensor(0)))
+            best = self.op("Where", is_void, self.tensor(-1), self.op("ArgMax", y, axis=0, keepdims=0))
             labels = {"keys_int64s": range(len(classes)), "values_strings": classes, "default_string": ""}
             self.op("LabelEncoder", best, into=target.name, domain="ai.onnx.ml", **labels)
             self.outputs.append(helper.make_tensor_value_info(target.name, TensorProto.STRING, ["rows"]))
         for at, node in enumerate(nodes):
             name = self.model.graph.names[node] if classes else target.name
-            self.op("Gather", y, self.constant(at), into=name)
+            self.op("Gather", y, self.tensor(at), into=name)
             self.outputs.append(helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows"]))

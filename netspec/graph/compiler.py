@@ -15,7 +15,9 @@ from netspec.graph.graph import Graph, NamedPlan, param_key
 from netspec.graph.parameters import resolve
 from netspec.graph.plan import Block, Plan
 from netspec.graph.symbols import MAY_FOLLOW, SymbolTable
+from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
+from netspec.ops.parameters import node_parameters
 from netspec.spec.learned import is_learned
 from netspec.spec.schema import Node, Spec
 
@@ -189,28 +191,40 @@ def _declare_parameters(named: NamedPlan, connections: Connections) -> tuple[Dec
 
 
 def _node_parameters(named: NamedPlan) -> Iterator[Declared]:
-    """Biases, thresholds and widths: first the groups', then their members'."""
+    """Biases, thresholds and the ops' own parameters: first the groups', then their members'."""
     symbols, plan = named.symbols, named.plan
     declared = [(name, node) for name, node in symbols.spec.nodes.items() if node and name in named.entries]
     for name, node in [*declared, *symbols.overlays.items()]:
         span = symbols.spans[name]
         nodes = named.number[span.start : span.stop]
-        for field in sorted(node.model_fields_set & {"bias", "threshold", "width"}):
+        for field in sorted(node.model_fields_set & set(node_parameters())):
             key, parameter = ("nodes", name, field), getattr(node, field)
-            if field == "width":
-                combiners = {getattr(symbols.settings[at], "combine", None) or "sum" for at in span}
-                if parameter is None or not all(COMBINERS[combiner].has_width for combiner in combiners):
-                    message = 'width must be a number above 0, on a node with combine = "distance"'
-                    symbols.problems.append(Problem(message, key=key, kind=MAY_FOLLOW))
-                    continue
-            params = np.where(nodes >= 0, nodes + (plan.width_at if field == "width" else plan.bias_at), -1)
+            segment = "bias" if field == "threshold" else field
+            owners = (
+                [{p.name for p in plan.block_of(n).op_parameters if p} for n in nodes[nodes >= 0].tolist()]
+                if segment != "bias"
+                else []
+            )
+            if segment != "bias" and (parameter is None or not all(field in names for names in owners)):
+                symbols.problems.append(Problem(_needs(field), key=key, kind=MAY_FOLLOW))
+                continue
+            params = np.where(nodes >= 0, plan.index(segment, nodes) if segment in plan.segments else -1, -1)
             yield Declared(key, parameter, params, (len(nodes),) if len(nodes) > 1 else ())
+
+
+def _needs(field: str) -> str:
+    """What a node must be to have an op's parameter."""
+    ops: list[tuple[str, Any]] = [("combine", op) for op in COMBINERS.ops] + [
+        ("activation", op) for op in ACTIVATIONS.ops
+    ]
+    key, op = next((key, op) for key, op in ops if op.parameter and op.parameter.name == field)
+    return f"{field} must be a number{' above 0' * (op.parameter.lower > 0)}, on a node with {key} = {quoted(op.name)}"
 
 
 def _refuse_empty_nodes(named: NamedPlan, declarations: Declarations) -> None:
     """A node with no edge is a constant, but only if the user says so by giving a sum a bias."""
     plan, spec = named.plan, named.symbols.spec
-    biases = slice(plan.bias_at, plan.width_at)
+    biases = plan.segments["bias"]
     sums = plan.is_sum()
     constant = sums & declarations.exists[biases] & (declarations.said_by[biases] >= 0)
     empty = np.flatnonzero((np.diff(plan.start) == 0) & ~constant)

@@ -13,8 +13,6 @@ from netspec.ops.combiners import COMBINERS
 from netspec.spec.names import dotted
 from netspec.spec.values import Linspace, Parameter
 
-_LEAST_WIDTH = 1e-30
-
 
 class Declared(NamedTuple):
     """A parameter of the spec, and the parameters that it covers: -1 stands for one that was removed."""
@@ -49,17 +47,24 @@ def spread(values: Any, declared: Declared) -> Floats | None:
 
 class Declarations:
     def __init__(self, plan: Plan) -> None:
-        """The defaults: edges are unset; a sum has a bias that starts at 0; a width starts at 1."""
-        size, edges, widths = plan.size, plan.edges, plan.size - plan.width_at
-        sums = plan.is_sum()
-        wide = plan.per_node(False, [COMBINERS[block.combiner].has_width for block in plan.blocks])
+        """The defaults: edges are unset; a sum has a bias that starts at 0; an op gives its own parameter's."""
+        size, edges = plan.size, plan.edges
         unit = plan.per_node(False, [COMBINERS[block.combiner].unit_weights for block in plan.blocks])
-        self.exists = np.concatenate([np.ones(edges, bool), sums, wide[:widths]])
         self.unit = np.concatenate([unit[plan.target], np.zeros(size - edges, bool)])
         """Edges that are fixed at 1 because nothing is said about their weight."""
-        self.default = np.concatenate(
-            [np.where(self.unit[:edges], 1, np.nan), np.zeros(plan.nodes), np.ones(widths)]
-        )
+        self.exists, self.default, self.floor = np.ones(size, bool), np.zeros(size), np.full(size, -np.inf)
+        self.exists[plan.segments["bias"]] = plan.is_sum()
+        self.default[:edges] = np.where(self.unit[:edges], 1, np.nan)
+        for name, parameter in plan.op_parameters.items():
+            own, segment = (
+                [[p for p in b.op_parameters if p and p.name == name] for b in plan.blocks],
+                plan.segments[name],
+            )
+            self.exists[segment] = plan.per_node(False, list(map(bool, own)))
+            self.default[segment] = plan.per_node(
+                parameter.default, [(found or [parameter])[0].default for found in own]
+            )
+            self.floor[segment] = parameter.lower
         self.hand = np.full(size, np.nan)
         self.is_written = np.zeros(size, bool)
         """Whether the value stands in the spec's text, and not in an edge list."""
@@ -68,7 +73,6 @@ class Declarations:
         self.fixed = np.zeros(size, bool)
         self.polarity = np.zeros(size, np.int8)
         self.lower, self.upper = np.full(size, -np.inf), np.full(size, np.inf)
-        self.floor = np.concatenate([np.full(plan.width_at, -np.inf), np.full(widths, _LEAST_WIDTH)])
         self.tie = np.full(size, -1, np.int32)
         self.tie_sign = np.ones(size, np.int8)
         self.ties: dict[str, int] = {}

@@ -81,9 +81,12 @@ class NamedPlan:
         plan, node = self.plan, quoted(self.names[self.plan.owner[param]])
         if param < plan.edges:
             return f"the weight from {quoted(self.names[plan.source[param]])} to {node}"
-        if param >= plan.width_at:
-            return f"the width of {node}"
-        return f"the {'threshold' if self.has_threshold(param - plan.bias_at) else 'bias'} of {node}"
+        return f"the {self.key_of(param)} of {node}"
+
+    def key_of(self, param: int) -> str:
+        """The name of its segment; or "threshold" for a bias that the user writes as one."""
+        name = self.plan.segment_of(param)
+        return "threshold" if name == "bias" and self.has_threshold(self.plan.owner[param]) else name
 
     def has_threshold(self, node: int) -> bool:
         """Whether the user writes this node's bias as a threshold."""
@@ -99,10 +102,10 @@ class NamedPlan:
         reached[list(nodes)] = True
         for block in reversed(plan.blocks):
             members = slice(block.first, block.last)
-            if block.activation == "softmax" and reached[members].any():
+            if block.is_softmax and reached[members].any():
                 reached[members] = True
                 reached[plan.mask[members][plan.mask[members] >= 0]] = True
-            edges = slice(plan.start[block.first], plan.start[block.last])
+            edges = plan.edges_of(block)
             reached[plan.source[edges][reached[plan.target[edges]]]] = True
         return reached
 
@@ -118,7 +121,7 @@ class NamedPlan:
         for block in plan.blocks:
             members = slice(block.first, block.last)
             reached = below[members] + reads[members] @ below > 0
-            below[members] = reached.any(axis=0) if block.activation == "softmax" else reached
+            below[members] = reached.any(axis=0) if block.is_softmax else reached
         return below > 0
 
 

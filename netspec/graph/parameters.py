@@ -139,7 +139,6 @@ def resolve(
 
     follows = tied != leader
     fixed[tied[follows]] = True
-    kind = np.searchsorted([plan.bias_at, plan.width_at], np.arange(plan.size), side="right")
     centre = np.where(np.isnan(toward), np.nan_to_num(given), toward)
     free = np.flatnonzero(~fixed)
     parameters = Parameters(
@@ -151,8 +150,8 @@ def resolve(
         upper=upper,
         pull=pull,
         toward=centre,
-        is_weight=kind == 0,
-        is_bias=kind == 1,
+        is_weight=plan.in_segment("weight"),
+        is_bias=plan.in_segment("bias"),
         decay_factor=np.ones(plan.size),
     )
     return parameters, given, hand

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec.arrays import Bools, Ints
+from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
+from netspec.ops.registry import OpParameter
 
 
 class Block(NamedTuple):
@@ -21,13 +23,22 @@ class Block(NamedTuple):
     combiner: str
     activation: str
 
+    @property
+    def is_softmax(self) -> bool:
+        return ACTIVATIONS[self.activation].normalised
+
+    @property
+    def op_parameters(self) -> tuple[OpParameter | None, OpParameter | None]:
+        """Of its combiner, and of its activation."""
+        return COMBINERS[self.combiner].parameter, ACTIVATIONS[self.activation].parameter
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Nodes are numbered in running order, inputs first. Edges are sorted by target, then source.
 
-    A network's numbers live in one vector of `size` parameters: a weight for each edge, a bias for each node,
-    and then, if any combiner has one, a width for each node.
+    A network's numbers are one flat vector of `size` parameters, in named `segments`: "weight" has one for each edge.
+    "bias" has one for each node, as has the segment of each parameter that one of its ops declares.
     """
 
     inputs: int
@@ -48,18 +59,39 @@ class Plan:
     def depth(self) -> int:
         return self.blocks[-1].level if self.blocks else 0
 
-    @property
-    def bias_at(self) -> int:
-        return self.edges
-
-    @property
-    def width_at(self) -> int:
-        return self.edges + self.nodes
+    @cached_property
+    def op_parameters(self) -> dict[str, OpParameter]:
+        declared = (p for block in self.blocks for p in block.op_parameters if p)
+        return {parameter.name: parameter for parameter in sorted(declared)}
 
     @cached_property
+    def segments(self) -> dict[str, slice]:
+        starts = enumerate(["bias", *self.op_parameters])
+        per_node = {
+            name: slice(self.edges + k * self.nodes, self.edges + (k + 1) * self.nodes) for k, name in starts
+        }
+        return {"weight": slice(0, self.edges), **per_node}
+
+    @property
     def size(self) -> int:
-        combiners = {block.combiner for block in self.blocks}
-        return self.width_at + (self.nodes if any(COMBINERS[name].has_width for name in combiners) else 0)
+        return self.edges + self.nodes * (len(self.segments) - 1)
+
+    def index(self, segment: str, nodes: Any) -> Any:
+        """Where the parameters of one or more nodes are in the flat vector."""
+        return self.segments[segment].start + nodes
+
+    def index_of(self, parameter: OpParameter | None, nodes: Any) -> Any:
+        """As `index`. An op with no parameter ignores the number that it is given, so the bias serves."""
+        return self.index(parameter.name if parameter else "bias", nodes)
+
+    def segment_of(self, param: int) -> str:
+        return next(name for name, segment in self.segments.items() if param < segment.stop)
+
+    def in_segment(self, name: str) -> Bools:
+        """[size]"""
+        inside = np.zeros(self.size, bool)
+        inside[self.segments.get(name, slice(0))] = True
+        return inside
 
     @cached_property
     def start(self) -> Ints:
@@ -74,8 +106,7 @@ class Plan:
     @cached_property
     def owner(self) -> Ints:
         """[size]: the node that each parameter belongs to."""
-        nodes = np.arange(self.nodes)
-        return np.concatenate([self.target, nodes, nodes])[: self.size]
+        return np.concatenate([self.target, np.tile(np.arange(self.nodes), len(self.segments) - 1)])
 
     def block_of(self, node: int) -> Block:
         return self.blocks[int(self.bounds.searchsorted(node, side="right")) - 2]
@@ -84,9 +115,19 @@ class Plan:
         """[nodes]: one value for the inputs and one for each block, spread over their nodes."""
         return np.repeat([of_inputs, *of_blocks], [last - first for first, last in pairwise(self.bounds)])
 
+    def combines(self, combiner: str) -> Bools:
+        """[nodes]: whether a node has this combiner. An input has none."""
+        return self.per_node(False, [block.combiner == combiner for block in self.blocks])
+
     def is_sum(self) -> Bools:
-        """[nodes]: whether a node is a weighted sum. An input is not."""
-        return self.per_node(False, [block.combiner == "sum" for block in self.blocks])
+        return self.combines("sum")
+
+    def edges_of(self, block: Block) -> slice:
+        return slice(self.start[block.first], self.start[block.last])
+
+    def any_per_node(self, marked: Bools) -> Bools:
+        """[nodes]: whether any of a node's parameters is `marked`, which may cover only the weights."""
+        return np.bincount(self.owner[: len(marked)][marked], minlength=self.nodes) > 0
 
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The number of each edge, or -1 where there is none."""

@@ -52,13 +52,12 @@ def _needs_scale(graph: Graph) -> Bools:
     """
     plan = graph.plan
     needs = np.zeros(plan.nodes, bool)
-    if plan.size > plan.width_at:
-        by_hand = np.zeros(plan.nodes, bool)
-        by_hand[plan.owner[graph.declarations.has_hand_number() | graph.declarations.unit]] = True
+    if "width" in plan.segments:
+        by_hand = plan.any_per_node(graph.declarations.has_hand_number() | graph.declarations.unit)
         is_distance = (
-            graph.declarations.exists[plan.width_at :]
+            plan.combines("distance")
             & (np.diff(plan.start) > 1)
-            & np.isnan(graph.given[plan.width_at :])
+            & np.isnan(graph.given[plan.segments["width"]])
         )
         needs[plan.source[is_distance[plan.target]]] = True
         needs[plan.source[by_hand[plan.target]]] = needs[plan.mask[plan.mask >= 0]] = False

@@ -71,7 +71,7 @@ def fill_of(field: Field, missing: Any, problems: list[Problem]) -> Any:
 def targets_of(graph: Graph, name: str, key: Key, output: Output, row: dict[int, int]) -> Iterator[Target]:
     """One for a node or a softmax; for any other group, one for each member."""
     nodes = graph.nodes(name).tolist()
-    is_softmax = graph.plan.block_of(nodes[0]).activation == "softmax"
+    is_softmax = graph.plan.block_of(nodes[0]).is_softmax
     is_whole = is_softmax or output.column or len(graph.symbols.spans[name]) == 1
     for part in [nodes] if is_whole else [[node] for node in nodes]:
         yield Target(
@@ -107,7 +107,7 @@ def output_faults(
     if taken.intersection(nodes):
         yield "is named twice, once through its group", "keep one", ""
     block = graph.plan.block_of(nodes[0])
-    if block.activation == "softmax":
+    if block.is_softmax:
         if len(nodes) != block.last - block.first:
             yield "is one member of a softmax", f"name the group, {quoted(graph.entry(nodes[0]).name)}", ""
         for key in sorted(output.model_fields_set & {"positive", "negative", "cutoff"}):
@@ -117,5 +117,5 @@ def output_faults(
         yield "is a group, and cannot share one column", hint, "column"
     if output.negative and not output.positive and block.activation != "softmax":
         yield "has words that mean no, but none that mean yes", "add `positive`", "negative"
-    if output.scale not in (None, "none") and (output.positive or block.activation == "softmax"):
+    if output.scale not in (None, "none") and (output.positive or block.is_softmax):
         yield "is a class, which cannot be scaled", "remove the scale", "scale"

@@ -29,7 +29,7 @@ def to_networkx(model: Model) -> Any:
     # A network that can run fits its open scales on its own data, which the graph does not carry.
     runs = has_data(model.source) and not np.isnan(model.values).any()
     encoding = model.fitted_encoding if runs else model.encoding
-    for node, found in [*_inputs(model, encoding), *_outputs(model, encoding), *_biases_and_widths(model)]:
+    for node, found in [*_inputs(model, encoding), *_outputs(model, encoding), *_node_parameters(model)]:
         network.nodes[names[node]].update({key: value for key, value in found.items() if value is not None})
     for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])).tolist():
         network.edges[names[plan.source[edge]], names[plan.target[edge]]].update(_pull(model, edge, 1))
@@ -40,7 +40,7 @@ def to_networkx(model: Model) -> Any:
             about["fixed"] = False
         # Where training merely starts must not come back as a hand value.
         about.pop("weight", None)
-        if isnan(model.given[plan.bias_at + target]):
+        if isnan(model.given[plan.index("bias", target)]):
             node.pop("bias", None)
     for node in np.flatnonzero(plan.mask >= 0).tolist():
         network.edges[names[plan.mask[node]], names[node]].setdefault("role", "weight and mask")
@@ -121,15 +121,15 @@ def _pull(model: Model, param: int, sign: int) -> Attributes:
     return {} if isnan(pull) else {"pull": pull, "toward": sign * toward + 0.0}
 
 
-def _biases_and_widths(model: Model) -> Iterator[tuple[int, Attributes]]:
+def _node_parameters(model: Model) -> Iterator[tuple[int, Attributes]]:
     graph, plan, params = model.graph, model.graph.plan, model.graph.declarations
     moves, ties = graph.parameters.moves(), list(params.ties)
-    for param in (np.flatnonzero(params.said_by[plan.bias_at :] >= 0) + plan.bias_at).tolist():
+    for param in (np.flatnonzero(params.said_by[plan.edges :] >= 0) + plan.edges).tolist():
         node = int(plan.owner[param])
         if not params.exists[param]:
             yield node, {"has_bias": False}
             continue
-        name = "width" if param >= plan.width_at else "threshold" if graph.has_threshold(node) else "bias"
+        name = graph.key_of(param)
         sign = -1 if name == "threshold" else 1
         lower, upper = float(graph.parameters.lower[param]), float(graph.parameters.upper[param])
         bounds = [sign * bound + 0.0 for bound in (lower if lower > params.floor[param] else -np.inf, upper)]
@@ -139,5 +139,5 @@ def _biases_and_widths(model: Model) -> Iterator[tuple[int, Attributes]]:
         held["hand"] = sign * hand + 0.0 if _is_trained(model) and not isnan(hand) else None
         held["tie"] = ties[params.tie[param]] if params.tie[param] >= 0 else None
         yield node, {f"{name}_{key}": value for key, value in held.items()}
-        if name != "width" and plan.block_of(node).combiner != "sum":
+        if plan.segment_of(param) == "bias" and plan.block_of(node).combiner != "sum":
             yield node, {"has_bias": True}

@@ -17,6 +17,7 @@ from netspec.errors import DataError, Problem, SpecError, listed, quoted
 from netspec.graph.compiler import compile_graph
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
+from netspec.graph.origins import Origin, origins
 from netspec.model import rows as spec_rows
 from netspec.model.binding import bind
 from netspec.model.edge_file import read_edges
@@ -28,7 +29,7 @@ from netspec.spec.schema import Spec
 from netspec.spec.source import Source
 
 _FORWARD = 0.4  # of a forward and backward sweep
-_LINEAGE = ("version", "statistics", *ROW_KEYS)
+_LINEAGE = ("version", "statistics", "copies", *ROW_KEYS)
 
 
 class Model:
@@ -66,7 +67,7 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         """For copies and pickles: less whatever has been worked out from the numbers."""
         cached = [key for key in vars(self) if isinstance(getattr(type(self), key, None), cached_property)]
-        return {key: value for key, value in vars(self).items() if key not in cached} | {"_machines": {}}
+        return {key: value for key, value in vars(self).items() if key not in cached} | {"_executors": {}}
 
     def revalued(
         self,
@@ -79,11 +80,18 @@ class Model:
         new = copy.copy(self)
         if trained is None:
             trained = {key: v for key, v in self.source.trained.items() if key in _LINEAGE}
+        elif "copies" in self.source.trained:  # it goes with the wiring
+            trained = {**trained, "copies": self.source.trained["copies"]}
         document = {key: value for key, value in self.source.document.items() if key != "trained"}
         new.source = replace(self.source, document={**document, "trained": trained} if trained else document)
         new.given, new.encoding, new.is_revalued = given, encoding or self.encoding, True
         new.hand = self.hand if hand is None else hand
         return new
+
+    @cached_property
+    def origins(self) -> dict[str, Origin]:
+        """Of the nodes that the user did not write, by name."""
+        return origins(self.graph, self.source.trained.get("copies", {}))
 
     @property
     def learned(self) -> Bools:

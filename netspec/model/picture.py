@@ -15,7 +15,6 @@ from netspec.files import write_bytes
 from netspec.model.model import Model
 from netspec.model.spreads import deviations
 from netspec.spec.columns import Input
-from netspec.training.ensemble import original
 
 if TYPE_CHECKING:
     from renderer import Diagram
@@ -90,7 +89,7 @@ def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> di
         found |= {"kind": "output" if node in outputs else "hidden", "combine": settings.combine or "sum"}
         found["activation"] = graph.symbols.activation(settings)
         # A bias that nothing has set, on a node whose weights are unset too, is not worth showing as 0.
-        param = plan.bias_at + node
+        param = plan.index("bias", node)
         is_unset = isnan(model.given[param]) and any(
             map(isnan, values[plan.start[node] : plan.start[node + 1]])
         )
@@ -98,8 +97,9 @@ def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> di
             found |= (
                 {"threshold": 0.0 - values[param]} if graph.has_threshold(node) else {"bias": values[param]}
             )
-        if plan.size > plan.width_at and graph.declarations.exists[plan.width_at + node]:
-            found["width"] = values[plan.width_at + node]
+        for name in plan.op_parameters:
+            if graph.declarations.exists[plan.index(name, node)]:
+                found[name] = values[plan.index(name, node)]
     return {key: value for key, value in found.items() if value is not None}
 
 
@@ -122,7 +122,7 @@ def _cancelled_digits(model: Model, signals: Floats) -> Ints:
     plan = model.graph.plan
     with np.errstate(all="ignore"):
         terms = model.values[: plan.edges] * signals[plan.source]
-        bias = model.values[plan.bias_at : plan.width_at]
+        bias = model.values[plan.segments["bias"]]
         total, size = (np.bincount(plan.target, of(terms), plan.nodes) + of(bias) for of in (np.asarray, abs))
         is_linear = plan.per_node(False, [block.activation == "linear" for block in plan.blocks])
         step = np.where(is_linear, np.nan_to_num(deviations(model)), 1)
@@ -130,10 +130,10 @@ def _cancelled_digits(model: Model, signals: Floats) -> Ints:
     return np.where(plan.is_sum(), lost.clip(0, 8), 0).astype(int)
 
 
-def show_change(network: Any, before: Model) -> None:
+def show_change(network: Any, model: Model, before: Model) -> None:
     """Add the numbers that `before` has for the same edges and nodes, or for those that they are copies of."""
     earlier = wiring(before)
-    was = {name: original(name, earlier) for name in network}
+    was = {name: name if name in earlier else model.origins.get(name, (name,))[0] for name in network}
     for source, target, edge in network.edges(data=True):
         if "weight" in (old := earlier.get_edge_data(was[source], was[target], {})):
             edge["hand"] = old["weight"]

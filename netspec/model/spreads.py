@@ -19,7 +19,7 @@ def deviations(model: Model) -> Floats:
         if np.isfinite(op.high - op.low):
             found[nodes] = (op.high - op.low) * _EVEN
         elif block.combiner == "sum" and block.activation in _LIKE_THEIR_SUM:
-            edges = slice(plan.start[block.first], plan.start[block.last])
+            edges = plan.edges_of(block)
             with np.errstate(all="ignore"):
                 variances = np.square(model.values[edges] * found[plan.source[edges]])
             # As if the sources were independent.

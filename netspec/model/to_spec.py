@@ -95,7 +95,11 @@ def _fits_inline(model: Model) -> bool:
         return False
     # A member's own list of sources, or its own combiner, has no place in its group's matrix.
     for name, overlay in graph.symbols.overlays.items():
-        if overlay.combine or not isinstance(nodes[name].get("from", {}), dict):
+        if (
+            overlay.combine
+            or (overlay.activation and len(graph.plan.op_parameters) > 0)
+            or not isinstance(nodes[name].get("from", {}), dict)
+        ):
             return False
     unset, by_hand = np.isnan(model.given), ~np.isnan(model.hand)
     moved = by_hand & model.learned
@@ -109,17 +113,19 @@ def _fits_inline(model: Model) -> bool:
 
 
 def _unstated(model: Model) -> list[Declared]:
-    """The biases and widths that nodes have without saying so."""
+    """The biases, and the ops' own parameters, that nodes have without saying so."""
     graph, plan, found = model.graph, model.graph.plan, []
     for name, span, _, node in graph.symbols.entries:
         nodes = graph.number[span.start : span.stop]
-        for fields, at in ((("bias", "threshold"), plan.bias_at), (("width",), plan.width_at)):
-            params = np.where(nodes >= 0, nodes + at, -1)
-            is_unstated = at < plan.size and node.model_fields_set.isdisjoint(fields)
-            by_default = fields == ("width",) or getattr(node, "combine", None) in (None, "sum")
+        for segment in ("bias", *plan.op_parameters):
+            params = np.where(nodes >= 0, plan.index(segment, nodes), -1)
+            is_unstated = node.model_fields_set.isdisjoint(
+                ("bias", "threshold") if segment == "bias" else (segment,)
+            )
+            by_default = segment != "bias" or getattr(node, "combine", None) in (None, "sum")
             if is_unstated and by_default and graph.declarations.exists[params[params >= 0]].any():
                 shape = (len(params),) if len(params) > 1 else ()
-                found.append(Declared(("nodes", name, fields[0]), Parameter(), params, shape))
+                found.append(Declared(("nodes", name, segment), Parameter(), params, shape))
     return found
 
 

@@ -44,19 +44,20 @@ class Weights(Mapping[tuple[str, str], float]):
 
 
 class PerNode(Mapping[str, float]):
-    """Biases or widths, for the nodes that have one. A threshold t is a bias of -t."""
+    """Biases, or an op's own parameter, for the nodes that have one. A threshold t is a bias of -t."""
 
-    def __init__(self, graph: Graph, values: Floats, first: int) -> None:
-        self.graph, self._values, self._first = graph, values, first
-        self._nodes = np.flatnonzero(graph.declarations.exists[first : first + graph.plan.nodes])
+    def __init__(self, graph: Graph, values: Floats, segment: str) -> None:
+        self.graph, self._values, self._segment = graph, values, segment
+        self._nodes = np.flatnonzero(graph.declarations.exists[graph.plan.segments.get(segment, slice(0))])
 
     def param(self, name: str) -> int:
-        param = self._first + _node(self.graph, name)
-        if param >= len(self._values) or not self.graph.declarations.exists[param]:
-            raise KeyError(
-                f"{quoted(name)} has no {'bias' if self._first == self.graph.plan.bias_at else 'width'}"
-            )
-        return param
+        plan, node = self.graph.plan, _node(self.graph, name)
+        if (
+            self._segment not in plan.segments
+            or not self.graph.declarations.exists[plan.index(self._segment, node)]
+        ):
+            raise KeyError(f"{quoted(name)} has no {self._segment}")
+        return int(plan.index(self._segment, node))
 
     def __getitem__(self, name: str) -> float:
         return float(self._values[self.param(name)])
@@ -77,5 +78,6 @@ class Gradient:
     def __init__(self, graph: Graph, values: Floats) -> None:
         self.values = values
         self.weights = Weights(graph, values)
-        self.biases = PerNode(graph, values, graph.plan.bias_at)
-        self.widths = PerNode(graph, values, graph.plan.width_at)
+        self.biases = PerNode(graph, values, "bias")
+        self.widths = PerNode(graph, values, "width")
+        self.op_parameters = {name: PerNode(graph, values, name) for name in graph.plan.op_parameters}

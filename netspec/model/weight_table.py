@@ -9,16 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.data.encoding import Encoding
 from netspec.errors import Place, Problem, SpecError
 from netspec.files import digest
 from netspec.graph.edgelist import ATTRIBUTES, Attributes, EdgeList, blank, is_said
 from netspec.graph.graph import Graph, NamedPlan
+from netspec.ops.parameters import op_parameters
 
-KINDS = ("edge", "weight", "bias", "width", "center", "spread", "fill")
-"""An "edge" is a weight that also declares its edge, as a row of an edge file does."""
-EDGE, WEIGHT, BIAS, WIDTH, CENTER, SPREAD, FILL = range(len(KINDS))
+EDGE, WEIGHT, CENTER, SPREAD, FILL, BIAS = range(6)
+"""The kinds of row. An "edge" is a weight that also declares its edge, as a row of an edge file does."""
+
+
+def kinds() -> list[str]:
+    return ["edge", "weight", "center", "spread", "fill", "bias", *op_parameters()]
+
 
 # A spreadsheet would run a name that starts like a formula. An apostrophe stops that, and is itself escaped.
 _NEEDS_APOSTROPHE = re.compile(r"[=+\-@'\t\r]")
@@ -39,8 +44,12 @@ class WeightTable:
     @classmethod
     def of(cls, graph: Graph, given: Floats, hand: Floats, encoding: Encoding) -> "WeightTable":
         plan, inputs = graph.plan, np.arange(graph.plan.inputs)
-        kinds = [np.where(graph.from_file, EDGE, WEIGHT), np.repeat([BIAS, WIDTH], plan.nodes)]
-        kinds = [np.concatenate(kinds)[: plan.size], np.repeat([CENTER, SPREAD, FILL], plan.inputs)]
+        per_node = np.repeat([kinds().index(name) for name in ("bias", *plan.op_parameters)], plan.nodes)
+        parts = [
+            np.where(graph.from_file, EDGE, WEIGHT),
+            per_node,
+            np.repeat([CENTER, SPREAD, FILL], plan.inputs),
+        ]
         weights = np.where(graph.declarations.exists & ~graph.declarations.unit, given, np.nan)
         scaling = encoding.inputs
         scales = np.where(scaling.internal, np.nan, [scaling.center, scaling.spread])
@@ -51,10 +60,14 @@ class WeightTable:
         attributes = {key: np.append(a, blank(key, len(value) - len(a))) for key, a in said.items()}
         target = np.concatenate([plan.owner, inputs, inputs, inputs])
         source = np.concatenate([plan.source, target[plan.edges :]])
-        kind = np.concatenate(kinds)
+        kind = np.concatenate(parts)
         return cls(graph.names, kind, source, target, value, attributes).rows(
             ~np.isnan(value) | (kind == EDGE)
         )
+
+    @property
+    def is_of_input(self) -> Bools:
+        return (self.kind >= CENTER) & (self.kind <= FILL)
 
     def rows(self, chosen: Any) -> "WeightTable":
         kind, source, target, value = (a[chosen] for a in (self.kind, self.source, self.target, self.value))
@@ -96,9 +109,9 @@ class WeightTable:
             return np.full(plan.size, np.nan)
         number = self._numbers(named)
         source, target = number[self.source], number[self.target]
-        at_node = np.where(self.kind == BIAS, plan.bias_at, plan.width_at) + target
-        param = np.where(self.kind <= WEIGHT, plan.find_edges(source, target), at_node)
-        known = (self.kind <= WIDTH) & (source >= 0) & (target >= 0) & (param >= 0) & (param < plan.size)
+        first = np.array([plan.index(name, 0) if name in plan.segments else -plan.size for name in kinds()])
+        param = np.where(self.kind <= WEIGHT, plan.find_edges(source, target), first[self.kind] + target)
+        known = (source >= 0) & (target >= 0) & (param >= 0)
         values = np.full(plan.size, np.nan)
         values[param[known]] = numbers[known]
         return values
@@ -106,7 +119,7 @@ class WeightTable:
     def per_input(self, named: NamedPlan) -> Floats:
         """[3, input]: centers, spreads and fills, NaN where there is none."""
         node = self._numbers(named)[self.target]
-        known = (self.kind >= CENTER) & (node >= 0) & (node < named.plan.inputs)
+        known = self.is_of_input & (node >= 0) & (node < named.plan.inputs)
         values = np.full((3, named.plan.inputs), np.nan)
         values[self.kind[known] - CENTER, node[known]] = self.value[known]
         return values
@@ -123,7 +136,7 @@ class WeightTable:
 
         names = texts(self.names)
         columns = {
-            "kind": pl.Series(KINDS).gather(self.kind),
+            "kind": pl.Series(kinds()).gather(self.kind),
             "source": names.gather(self.source).set(pl.Series(self.kind > WEIGHT), None),
             "target": names.gather(self.target),
             "value": pl.Series(self.value, nan_to_null=True),
@@ -151,7 +164,7 @@ def read_weight_table(path: Path) -> WeightTable:
         raise changed
     try:
         schema: dict[str, Any] = {
-            "kind": pl.Enum(KINDS),
+            "kind": pl.Enum(kinds()),
             "source": pl.String,
             "target": pl.String,
             "value": pl.Float64,

@@ -45,11 +45,16 @@ class Network(Predictor):
 
     @property
     def biases(self) -> PerNode:
-        return PerNode(self.graph, self.values, self.graph.plan.bias_at)
+        return PerNode(self.graph, self.values, "bias")
 
     @property
     def widths(self) -> PerNode:
-        return PerNode(self.graph, self.values, self.graph.plan.width_at)
+        return PerNode(self.graph, self.values, "width")
+
+    @property
+    def op_parameters(self) -> dict[str, PerNode]:
+        """Each parameter that an op declares, such as "width", by node."""
+        return {name: PerNode(self.graph, self.values, name) for name in self.graph.plan.op_parameters}
 
     def with_values(
         self,
@@ -184,7 +189,7 @@ class Network(Predictor):
         if case is not None and len(case):
             picture.show_case(graph, self, self.case(case))
         if since is not None:
-            picture.show_change(graph, since)
+            picture.show_change(graph, self, since)
             options.setdefault("view", "change")
         return picture.diagram(graph, **options)
 

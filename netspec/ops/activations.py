@@ -6,14 +6,16 @@ from math import inf
 
 import numpy as np
 
-from netspec.ops.registry import Real, Registry
+from netspec.ops.registry import OpParameter, Real, Registry
 
 
 @dataclass(frozen=True)
 class Activation:
     name: str
-    value: Callable[[Real], Real]
-    derivative: Callable[[Real, Real], Real]
+    value: Callable[..., Real]
+    """Of z, and then of the `parameter` if there is one."""
+    derivative: Callable[..., Real]
+    """Of z and y, and then of the `parameter` if there is one."""
     low: float = -inf
     high: float = inf
     increasing: bool = False
@@ -26,6 +28,20 @@ class Activation:
     """Whether `derivative` is borrowed from a smooth relative, so that a jump can be trained."""
     homogeneous: bool = False
     """Whether f(c·z) = c·f(z) for every c > 0, so that y has the units of z."""
+    normalised: bool = False
+    """Whether it acts on a group, whose sums are first turned into log-probabilities: see `softmax.normalise`."""
+    parameter: OpParameter | None = None
+    parameter_derivative: Callable[[Real, Real, Real], Real] | None = None
+    """dy/dp, of z, y and the parameter p."""
+
+    def forward(self, z: Real, p: Real) -> Real:
+        return self.value(z, p) if self.parameter else self.value(z)
+
+    def backward(self, z: Real, y: Real, p: Real) -> Real:
+        return self.derivative(z, y, p) if self.parameter else self.derivative(z, y)
+
+    def by_parameter(self, z: Real, y: Real, p: Real) -> Real:
+        return self.parameter_derivative(z, y, p) if self.parameter_derivative else 0.0
 
 
 def sigmoid(z: Real) -> Real:
@@ -141,19 +157,38 @@ ACTIVATIONS = Registry(
     Activation("log", np.log, log_derivative, increasing=True),
     Activation("abs", abs, abs_derivative, 0, homogeneous=True),
     Activation("reciprocal", reciprocal, reciprocal_derivative),
-    # The group's sums are first turned into log-probabilities: see `softmax.normalise`.
-    Activation("softmax", np.exp, exp_derivative, 0, 1),
+    Activation("softmax", np.exp, exp_derivative, 0, 1, normalised=True),
 )
 
 
 def register_activation(
     name: str,
-    value: Callable[[Real], Real],
-    derivative: Callable[[Real, Real], Real],
+    value: Callable[..., Real],
+    slope: Callable[..., Real],
     *,
     low: float = -inf,
     high: float = inf,
     increasing: bool = False,
+    parameter: tuple[str, float] | None = None,
+    parameter_slope: Callable[[Real, Real, Real], Real] | None = None,
 ) -> None:
-    """Let specs say `activation = name`. `value(z)` and `derivative(z, y)` work elementwise on arrays."""
-    ACTIVATIONS.add(Activation(name, value, derivative, low, high, increasing))
+    """Let specs say `activation = name`. `value(z)` and `slope(z, y)` work elementwise on arrays.
+
+    With a `parameter`, its name and its default, each node has one more number p to train. The functions are then
+    `value(z, p)`, `slope(z, y, p)` and `parameter_slope(z, y, p)`.
+    """
+    if (parameter is None) != (parameter_slope is None):
+        raise ValueError("give both parameter and parameter_slope, or neither")
+    declared = None if parameter is None else OpParameter(*parameter)
+    ACTIVATIONS.add(
+        Activation(
+            name,
+            value,
+            slope,
+            low,
+            high,
+            increasing,
+            parameter=declared,
+            parameter_derivative=parameter_slope,
+        )
+    )

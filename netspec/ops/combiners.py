@@ -1,5 +1,6 @@
-"""Combiners, as folds: z = bias + finish(total, width), where each edge does total = join(total, w, x).
+"""Combiners, as folds: z = bias + finish(total, p), where each edge does total = join(total, w, x).
 
+p is the op's own parameter, if it has one.
 Walking a fold backwards gives exact derivatives, also for a product with a zero in it.
 """
 
@@ -9,14 +10,14 @@ from math import inf
 
 import numpy as np
 
-from netspec.ops.registry import Real, Registry
+from netspec.ops.registry import OpParameter, Real, Registry
 
 
-def unchanged(total: Real, width: Real) -> Real:
+def unchanged(total: Real, p: Real) -> Real:
     return total
 
 
-def unchanged_derivatives(total: Real, width: Real) -> tuple[Real, Real]:
+def unchanged_derivatives(total: Real, p: Real) -> tuple[Real, Real]:
     return 1.0, 0.0
 
 
@@ -29,13 +30,10 @@ class Combiner:
     """Derivatives by total, w and x."""
     finish: Callable[[Real, Real], Real] = unchanged
     finish_derivatives: Callable[[Real, Real], tuple[Real, Real]] = unchanged_derivatives
-    """Derivatives by total and width."""
+    """Derivatives by total and p."""
     unit_weights: bool = False
     """Whether an edge that names no weight is fixed at 1."""
-
-    @property
-    def has_width(self) -> bool:
-        return self.finish is not unchanged
+    parameter: OpParameter | None = None
 
     def begin(self, like: Real) -> Real:
         return self.empty
@@ -97,5 +95,13 @@ COMBINERS = Registry(
     Combiner("product", 1.0, multiply, multiply_derivatives, unit_weights=True),
     Combiner("min", inf, least, least_derivatives, unit_weights=True),
     Combiner("max", -inf, greatest, greatest_derivatives, unit_weights=True),
-    Combiner("distance", 0.0, add_square, add_square_derivatives, distance, distance_derivatives),
+    Combiner(
+        "distance",
+        0.0,
+        add_square,
+        add_square_derivatives,
+        distance,
+        distance_derivatives,
+        parameter=OpParameter("width", 1.0, lower=1e-30),
+    ),
 )

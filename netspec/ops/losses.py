@@ -89,7 +89,7 @@ def loss_after(activation: str, loss: str) -> str:
 
 
 def register_loss(
-    name: str, value: Callable[[Real, Real], Real], derivative: Callable[[Real, Real], Real]
+    name: str, value: Callable[[Real, Real], Real], slope: Callable[[Real, Real], Real]
 ) -> None:
-    """Let specs say `loss = name`. `value(y, t)` and its `derivative(y, t)` by y work elementwise on arrays."""
-    LOSSES.add(Loss(name, lambda z, y, t: value(y, t), lambda z, y, t: (0.0, derivative(y, t))))
+    """Let specs say `loss = name`. `value(y, t)` and its `slope(y, t)` by y work elementwise on arrays."""
+    LOSSES.add(Loss(name, lambda z, y, t: value(y, t), lambda z, y, t: (0.0, slope(y, t))))

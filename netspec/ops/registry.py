@@ -1,10 +1,22 @@
 """A numbered list of ops. Specs use the names; the engine uses the numbers."""
 
 from collections.abc import Iterator
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from math import inf
+from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 Real: TypeAlias = Any
 """A number, an array of numbers, or a traced tracer for one."""
+
+
+class OpParameter(NamedTuple):
+    """A trainable number that each node with some op has, beside its weights and its bias.
+
+    Its name is the node's key in a spec, and names its segment of the flat parameter vector.
+    """
+
+    name: str
+    default: float
+    lower: float = -inf
 
 
 class Named(Protocol):

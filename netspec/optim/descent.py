@@ -116,17 +116,17 @@ def _step_loop(
 
 def _spinning(objective: Objective, part: Shards, job: Descent) -> Callable[[int, int], None]:
     kernels = objective.executor.kernels
-    pools = {shards: kernels.pool.spin_pool_of(shards.packed) for shards in (objective.whole, part)}
+    pools = {shards: kernels.spin_pool.spin_pool_of(shards.packed) for shards in (objective.whole, part)}
     whole = pools[objective.whole]
     packed = kernels.Packed(job._replace(objective_state=objective.packed, whole=whole, part=pools[part]))
     kernels.coordinate_steps(packed, 0, 0)  # so that no helper spins while it compiles
 
     def run_steps(first: int, last: int) -> None:
-        whole.queue[kernels.pool.DISMISSED] = 0
+        whole.queue[kernels.spin_pool.DISMISSED] = 0
         with part.beside(partial(kernels.work, packed)):
             try:
                 kernels.coordinate_steps(packed, first, last)
             finally:
-                whole.queue[kernels.pool.DISMISSED] = 1
+                whole.queue[kernels.spin_pool.DISMISSED] = 1
 
     return run_steps

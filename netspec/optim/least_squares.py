@@ -45,7 +45,7 @@ def _solve_together(objective: Objective, monitor: StopMonitor, outputs: list[in
     designs, residuals, costs = [], [], []
     for k, node in zip(outputs, nodes, strict=True):
         edges = np.arange(plan.start[node], plan.start[node + 1])
-        params = np.append(edges, plan.bias_at + node)
+        params = np.append(edges, plan.index("bias", node))
         values = np.vstack(
             [objective.executor.run(examples.inputs, plan.source[edges]), np.ones(examples.rows)]
         )

@@ -98,7 +98,7 @@ def has_trained_jumps(plan: Plan, moving: Bools) -> bool:
     jumps = plan.per_node(False, [ACTIVATIONS[block.activation].surrogate for block in plan.blocks])
     changes = np.bincount(plan.owner[moving], minlength=plan.nodes) > 0
     for block in plan.blocks if jumps.any() else ():
-        edges = slice(plan.start[block.first], plan.start[block.last])
+        edges = plan.edges_of(block)
         changes[plan.target[edges][changes[plan.source[edges]]]] = True
     return bool((jumps & changes).any())
 

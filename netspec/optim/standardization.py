@@ -38,7 +38,7 @@ class Standardization:
     ) -> None:
         """`moving` marks what this stage trains. `hand` has the numbers that a person wrote, else NaN."""
         self.original, self.bounds = plan, (parameters.lower, parameters.upper)
-        filled = np.where(np.isnan(hand) & ~parameters.is_weight, 1.0 * ~parameters.is_bias, hand)
+        filled = np.where(np.isnan(hand) & parameters.is_bias, 0, hand)
         self.units = units = units_of(plan, parameters, moving, filled, examples, settings)
         center, scale = (
             np.where(units.view < 0, of_nodes[plan.source], np.append(of_views, 0)[units.view])
@@ -65,13 +65,12 @@ class Standardization:
         is_first = np.arange(plan.edges) == plan.start[plan.target]
         # One factor of a product rescales all of it.
         divisor = np.where((combiner == "product")[plan.target] & ~is_first, 1, units.scale[plan.target])
-        width_gain = np.ones(plan.nodes)
-        width_gain[plan.target[self.is_center]] = 1 / scale[self.is_center]
-        edge_gain = np.where(self.is_center, 1 / scale, scale / divisor)
-        self.gain = np.concatenate([edge_gain, 1 / units.scale, width_gain])[: plan.size]
-        self.shift = np.concatenate([center * self.is_center, units.center, np.zeros(plan.nodes)])[
-            : plan.size
-        ]
+        self.gain, self.shift = np.ones(plan.size), np.zeros(plan.size)
+        self.gain[: plan.edges] = np.where(self.is_center, 1 / scale, scale / divisor)
+        self.shift[: plan.edges] = center * self.is_center
+        self.gain[plan.segments["bias"]], self.shift[plan.segments["bias"]] = 1 / units.scale, units.center
+        if self.is_center.any():
+            self.gain[plan.index("width", plan.target[self.is_center])] = 1 / scale[self.is_center]
         self.means = center * ~self.is_center
         """[edge]: the mean of its source, if its node's bias takes that up."""
 
@@ -102,8 +101,8 @@ class Standardization:
                 plan.inputs + extra, blocks, self.source[order], plan.target[order] + extra, mask
             )
             self.param[order] = np.arange(plan.edges)
-            self.param[plan.bias_at :] += extra
-            self.param[plan.width_at :] += extra
+            for name in plan.segments.keys() - {"weight"}:
+                self.param[plan.segments[name]] = self.plan.index(name, extra + np.arange(plan.nodes))
 
     def _parameters(
         self, given: Parameters, hand: Floats, relative: Floats, settings: Settings
@@ -120,7 +119,7 @@ class Standardization:
         follower = np.flatnonzero(best != params)
 
         lower, upper = ((bound - self.shift) * gain for bound in self.bounds)
-        lower[plan.width_at :] = np.clip(_LEAST_WIDTH, lower, upper)[plan.width_at :]
+        lower = np.where(plan.in_segment("width"), np.clip(_LEAST_WIDTH, lower, upper), lower)
         toward = np.zeros(plan.size)
         if settings.decay_toward == "hand":
             toward = np.where(np.isnan(hand), 0.0, self._encoded(np.nan_to_num(hand)))
@@ -142,7 +141,7 @@ class Standardization:
         """[parameter]: what each bias takes up from the means of its sources."""
         plan = self.original
         return np.asarray(
-            np.bincount(plan.bias_at + plan.target, values[: plan.edges] * self.means, plan.size), float
+            np.bincount(plan.index("bias", plan.target), values[: plan.edges] * self.means, plan.size), float
         )
 
     def _encoded(self, values: Floats) -> Floats:
@@ -155,7 +154,7 @@ class Standardization:
         jumps = plan.per_node(False, [ACTIVATIONS[block.activation].surrogate for block in plan.blocks])
         if jumps.any():
             terms = np.abs(values[: plan.edges] * self.means) * jumps[plan.target]
-            encoded += self._rounding * np.bincount(plan.bias_at + plan.target, terms, plan.size)
+            encoded += self._rounding * np.bincount(plan.index("bias", plan.target), terms, plan.size)
         return encoded
 
     def decode(self, encoded: Floats) -> Floats:
@@ -170,14 +169,15 @@ class Standardization:
         """As `decode`, but what still is as at the `start` gets exactly its `given` value, unless that is NaN."""
         plan, same = self.original, encoded == start
         same &= (
-            np.bincount(plan.bias_at + plan.target, ~same[: plan.edges] * np.abs(self.means), plan.size) == 0
+            np.bincount(plan.index("bias", plan.target), ~same[: plan.edges] * np.abs(self.means), plan.size)
+            == 0
         )
         return np.where(same & ~np.isnan(given), given, self.decode(encoded))
 
     def decode_gradient(self, gradient: Floats) -> Floats:
         """By the chain rule, from the gradient of the engine's objective to that of J in the data's units."""
         plan, by_value = self.original, gradient * self.gain * self.loss_unit
-        by_value[: plan.edges] += self.means * by_value[plan.bias_at + plan.target]
+        by_value[: plan.edges] += self.means * by_value[plan.index("bias", plan.target)]
         return np.asarray(by_value)
 
     def for_engine(self, values: Floats) -> Floats:

@@ -38,14 +38,14 @@ class Starts:
         else:
             self.spread /= np.sqrt(np.maximum(np.diff(plan.start), 1)[plan.owner])
             self.spread[plan.edges :] = 0
-        # Widths, and the factors of a product, start at 1.
-        is_one = (default == 1) | (np.arange(plan.size) >= plan.width_at)
-        self.spread[is_one] = 0
+        # The factors of a product, and the ops' own parameters, start at their defaults.
+        has_default = ~np.isnan(default) & ~parameters.is_bias
+        self.spread[has_default] = 0
         # Under a given bias, a weight brings its source's mean into the sum.
-        bias = plan.bias_at + plan.target
+        bias = plan.index("bias", plan.target)
         offset = standard.means * standard.gain[bias] / standard.gain[: plan.edges]
         self.spread[: plan.edges] /= np.hypot(1, offset * ~np.isnan(self.given[bias]))
-        usual = np.clip(is_one, parameters.lower, parameters.upper)
+        usual = np.clip(np.where(has_default, default, 0), parameters.lower, parameters.upper)
         self.mean = np.where(self.spread > 0, 0.0, usual)
         self.centers = np.flatnonzero(
             standard.is_center & (plan.source < plan.inputs) & (settings.init != "normal")

@@ -15,7 +15,6 @@ from netspec.engine.executor import Executor
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
-from netspec.ops.combiners import COMBINERS
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
 
@@ -89,33 +88,24 @@ def _input_moments(examples: Examples, settings: Settings) -> tuple[Floats, Floa
     return mean, deviation, spread
 
 
-def _any_param(plan: Plan, params: Bools) -> Bools:
-    """[node]: whether any of its parameters is marked. `params` may cover only the edges."""
-    return np.bincount(plan.owner[: len(params)][params], minlength=plan.nodes) > 0
-
-
 def _absorbs(plan: Plan, parameters: Parameters, moving: Bools) -> Bools:
     """[node]: whether its bias is free to take up the means of its sources."""
     loose = parameters.moves() & ~parameters.tied() & np.isnan(parameters.pull)
     loose &= np.isinf(parameters.lower) & np.isinf(parameters.upper)
-    biases = slice(plan.bias_at, plan.width_at)
-    return plan.is_sum() & loose[biases] & (moving[biases] | ~_any_param(plan, moving))
-
-
-def _is_distance(plan: Plan) -> Bools:
-    return plan.per_node(False, [COMBINERS[block.combiner].has_width for block in plan.blocks])
+    biases = plan.segments["bias"]
+    return plan.is_sum() & loose[biases] & (moving[biases] | ~plan.any_per_node(moving))
 
 
 def _views(plan: Plan, parameters: Parameters, absorbs: Bools, standardized: Bools) -> Ints:
     """[edge]: how it would see an input."""
     is_standardized = np.pad(standardized, (0, plan.nodes - plan.inputs))[plan.source]
-    is_mixed = _any_param(plan, ~is_standardized | parameters.tied()[: plan.edges])
+    is_mixed = plan.any_per_node(~is_standardized | parameters.tied()[: plan.edges])
     view = np.select(
         [
-            ~_any_param(plan, parameters.moves()),
-            _is_distance(plan) & is_mixed,
-            _is_distance(plan) & (np.diff(plan.start) > 1),
-            _is_distance(plan) | absorbs,
+            ~plan.any_per_node(parameters.moves()),
+            plan.combines("distance") & is_mixed,
+            plan.combines("distance") & (np.diff(plan.start) > 1),
+            plan.combines("distance") | absorbs,
         ],
         [RAW, RAW, ISOTROPIC, CENTERED],
         SCALED,
@@ -127,17 +117,17 @@ def _node_units(
     plan: Plan, parameters: Parameters, absorbs: Bools, hand: Floats, examples: Examples
 ) -> tuple[Floats, Floats, Floats]:
     """Of the outputs whose targets are standardised, and of the hidden nodes that carry the inputs' units on."""
-    is_distance, scored = _is_distance(plan), np.array(examples.scored.nodes, int)
+    is_distance, scored = plan.combines("distance"), np.array(examples.scored.nodes, int)
     scalable = plan.per_node(False, [ACTIVATIONS[block.activation].homogeneous for block in plan.blocks])
     scalable &= ~is_distance
     scalable[plan.source[is_distance[plan.target]]] = scalable[plan.mask[plan.mask >= 0]] = False
     mean, deviation = np.full(plan.nodes, np.nan), np.full(plan.nodes, np.nan)
 
     carries = np.pad(examples.standardized_inputs, (0, plan.nodes - plan.inputs))
-    hidden = scalable & ~_any_param(plan, np.isnan(hand[: plan.edges]))
+    hidden = scalable & ~plan.any_per_node(np.isnan(hand[: plan.edges]))
     hidden[scored] = False
     for block in plan.blocks if hidden.any() else ():
-        edges = slice(plan.start[block.first], plan.start[block.last])
+        edges = plan.edges_of(block)
         carries[plan.target[edges][carries[plan.source[edges]]]] = True
         carries[block.first : block.last] &= hidden[block.first : block.last]
     if len(nodes := np.flatnonzero(hidden & carries)):
@@ -156,7 +146,7 @@ def _node_units(
 
     known = np.isfinite(mean) & np.isfinite(deviation)
     centered = known & plan.is_sum() & plan.per_node(False, [b.activation == "linear" for b in plan.blocks])
-    centered &= ~parameters.tied()[plan.bias_at : plan.width_at]
+    centered &= ~parameters.tied()[plan.segments["bias"]]
     centered[plan.source[~absorbs[plan.target]]] = False
     scale: Floats = np.where(centered, deviation, np.hypot(mean, deviation))
     scale[scored] = deviation[scored]

@@ -75,8 +75,19 @@ def _mask_by_position(document: Document) -> Document:
     return document
 
 
+def _record_copies(document: Document) -> Document:
+    """Before 0.2, only its nodes' names told that a spec averages several starts."""
+    outputs, copies = entries(document.get("outputs")), dict[str, int]()
+    for name in entries(document.get("nodes")):
+        if (found := re.fullmatch(r"(.*?)(@+)(\d{1,9})", name, re.S)) and found[1] in outputs:
+            copies[found[2]] = max(copies.get(found[2], 0), int(found[3]))
+    copies = {mark: count for mark, count in sorted(copies.items()) if count > 1}
+    return {**document, "trained": {"copies": copies, **document["trained"]}} if copies else document
+
+
 _STEPS: list[tuple[tuple[int, int], Callable[[Document], Document]]] = [
     ((0, 2), _pair_by_position),
     ((0, 2), _mask_by_position),
+    ((0, 2), _record_copies),
 ]
 """Each step, with the first version whose specs do not need it."""

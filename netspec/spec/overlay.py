@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, TypeGuard
 
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
+from netspec.ops.parameters import node_parameters
 from netspec.spec import limits
 from netspec.spec.columns import with_empty_word
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
@@ -171,9 +172,7 @@ def _removed(table: Any) -> list[str]:
 def _is_parameter(key: Key) -> bool:
     if key[:1] != ("nodes",):
         return False
-    return (len(key) == 3 and key[2] in ("bias", "threshold", "width")) or (
-        len(key) == 4 and key[2] == "from"
-    )
+    return (len(key) == 3 and key[2] in node_parameters()) or (len(key) == 4 and key[2] == "from")
 
 
 class _Overlay:

@@ -2,11 +2,20 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 from netspec.files import is_encoding
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
+from netspec.ops.parameters import op_parameters
 from netspec.spec import limits
 from netspec.spec.columns import Amount, Column, Drawn, Input, Output
 from netspec.spec.values import (
@@ -58,6 +67,22 @@ class Node(Drawn):
     """Makes a group with these members."""
     mask: str | None = None
     """For softmax: a 0/1 group of the same size. Members at 0 get probability 0."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_op_parameters(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """The parameter of any op is a key too."""
+        own = (
+            (op_parameters().keys() - cls.model_fields.keys()) & given.keys()
+            if isinstance(given, dict)
+            else ()
+        )
+        if not own:
+            return validate(given)
+        node = validate({key: value for key, value in given.items() if key not in own})
+        return node.model_copy(
+            update=TypeAdapter(dict[str, Removable]).validate_python({k: given[k] for k in own})
+        )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -285,6 +310,8 @@ class Trained(Section):
     """The time of the latest training row."""
     learned: Annotated[str, Field(pattern="^([A-Za-z0-9+/]{4})*$")] | None = None
     """Hashes of the numbers that are no hand values. Default: all of them."""
+    copies: dict[str, Count] = {}
+    """If it averages several starts: the mark in the names of its nodes' copies, and how many copies there are."""
     statistics: dict[str, Pair] = {}
     """Each number column's mean and standard deviation on the training rows."""
     settings: dict[str, Any] = {}

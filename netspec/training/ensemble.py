@@ -4,16 +4,16 @@ The first copy keeps the names of its hidden nodes, so that checks still find th
 `name@3`, ...; outputs always take a number, since the plain name goes to the average.
 """
 
-import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from netspec.engine.buffers import Scored
+from netspec.graph.origins import AVERAGING, copy_name
 from netspec.model.model import Model
 from netspec.model.to_spec import to_spec
-from netspec.model.weight_table import CENTER, WeightTable
+from netspec.model.weight_table import WeightTable
 from netspec.spec.names import member, possible_groups
 from netspec.spec.text import Document
 from netspec.spec.values import as_entries
@@ -35,7 +35,11 @@ def average(models: Sequence[M], scored: Scored) -> M:
         if span is None or span.start < graph.plan.inputs:
             return name
         group = next(g for g in (name, *possible_groups(name)) if g in graph.entries)
-        return name if number == 1 and group not in outputs else f"{group}{mark}{number}{name[len(group) :]}"
+        return (
+            name
+            if number == 1 and group not in outputs
+            else copy_name(group, mark, number) + name[len(group) :]
+        )
 
     nodes: Document = {}
     tables = []
@@ -47,13 +51,17 @@ def average(models: Sequence[M], scored: Scored) -> M:
         renamer = partial(rename, number)
         for name, node in ({name: {} for name in sorted(outputs)} | source.document.get("nodes", {})).items():
             nodes[renamer(name)] = node is not False and _copy(first, name, node, renamer, f"{mark}{number}")
-        tables.append(stored.rows((stored.kind < CENTER) | (number == 1)).renamed(renamer, f"{mark}{number}"))
+        tables.append(stored.rows(~stored.is_of_input | (number == 1)).renamed(renamer, f"{mark}{number}"))
     for name in sorted(outputs):
         nodes |= _mean(
-            first, name, [rename(number + 1, name) for number in range(len(models))], f"{name}{mark}mean"
+            first,
+            name,
+            [rename(number + 1, name) for number in range(len(models))],
+            copy_name(name, mark, AVERAGING),
         )
 
     document["nodes"] = nodes
+    document["trained"]["copies"] = {**document["trained"].get("copies", {}), mark: len(models)}
     document["outputs"] = _outputs(first, document, scored)
     # These describe how to train or vary one copy.
     train = {k: v for k, v in document.get("train", {}).items() if k not in ("keep", "restarts", "stages")}
@@ -62,15 +70,6 @@ def average(models: Sequence[M], scored: Scored) -> M:
     if "size" in document.get("defaults", {}):
         document["defaults"] = {key: value for key, value in document["defaults"].items() if key != "size"}
     return type(first)(replace(first.source, document=document), stored=WeightTable.joined(tables))
-
-
-def original(name: str, names: Container[str], *, first_only: bool = False) -> str:
-    """Which of `names` a node of an average is a copy of; or else its own name."""
-    for mark in re.finditer(r"@+(\d+)(?=\[|$)", "" if name in names else name):
-        plain = name[: mark.start()] + name[mark.end() :]
-        if plain in names and (mark[1] == "1" or not first_only):
-            return plain
-    return name
 
 
 def _copy(model: Model, name: str, node: Document, rename: Callable[[str], str], suffix: str) -> Document:

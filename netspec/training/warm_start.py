@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from netspec.model import provenance
 from netspec.model.model import Model
 from netspec.model.rows import split_by
 from netspec.model.weight_table import WeightTable
-from netspec.training.ensemble import original
 from netspec.version import __version__
 
 M = TypeVar("M", bound=Model)
@@ -24,8 +22,14 @@ def start_from(model: M, start: Model) -> M:
     """`model`, with the start's value for every free weight, bias and width that they share, and its scales."""
     graph, encoding, theirs = model.graph, model.encoding, start.fitted_encoding
     # Of an average of several starts, the first copy is the best one.
-    best = partial(original, names=graph.index, first_only=True)
-    stored = WeightTable.of(start.graph, start.given, start.hand, theirs).renamed(best)
+    best = {
+        name: origin.name
+        for name, origin in start.origins.items()
+        if origin.copy == 1 and name not in graph.index
+    }
+    stored = WeightTable.of(start.graph, start.given, start.hand, theirs).renamed(
+        lambda name: best.get(name, name)
+    )
     values, parameters = stored.params(graph), graph.parameters
     np.copyto(values, np.nan, where=~parameters.moves())
     if np.isnan(values).all():

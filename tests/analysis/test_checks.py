@@ -83,9 +83,9 @@ def test_bounds_hold_every_value_and_derivative_in_a_box(seed):
         before[a], after = low[a], before.copy()
         after[a] = low[a] + width[a]
         y0, y1 = net.run(before), net.run(after)
-        known = bounds.values.is_finite
+        known = bounds.ranges.is_finite
         for y in (y0, y1):
-            assert ((bounds.values.low <= y) & (y <= bounds.values.high))[known].all()
+            assert ((bounds.ranges.low <= y) & (y <= bounds.ranges.high))[known].all()
         with np.errstate(all="ignore"):
             rise, slack = y1 - y0, 1e-9 * (1 + abs(y0))
             least, most = (end * width[a] for end in bounds.derivatives)

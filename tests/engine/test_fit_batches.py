@@ -36,7 +36,7 @@ def widest(monkeypatch):
     seen, run_step_ranges = [], compiled.run_step_ranges
     monkeypatch.setattr(
         compiled,
-        "run_legs",
+        "run_step_ranges",
         lambda *step_range: (seen.append(len(step_range[1])), run_step_ranges(*step_range)),
     )
     return seen
@@ -151,7 +151,7 @@ def test_starts_side_by_side_share_one_copy_of_the_rows(monkeypatch):
         tables.update(step_range.rows.table.ctypes.data for step_range in step_ranges)
         run_step_ranges(kind, step_ranges, width)
 
-    monkeypatch.setattr(compiled, "run_legs", noting)
+    monkeypatch.setattr(compiled, "run_step_ranges", noting)
     net, data = small()
     net.train(data, **PER_ROW, engine="unrolled", dtype="float32", restarts=3)
     assert len(tables) == 1

@@ -85,7 +85,9 @@ def test_a_product_with_a_zero_in_it_has_a_gradient(engine):
     assert dict(gradient.weights) == {("a", "y"): -30.0, ("b", "y"): 0.0}
 
 
-@pytest.mark.parametrize(("jump", "slope"), [("step", 0.19661193324148185), ("sign", 0.41997434161402614)])
+@pytest.mark.parametrize(
+    ("jump", "derivative"), [("step", 0.19661193324148185), ("sign", 0.41997434161402614)]
+)
 def test_a_jump_runs_exactly_and_trains_through_a_smooth_derivative(jump, derivative, engine):
     net = netspec.from_dict(
         {"inputs": ["x"], "nodes": {"y": {"from": {"x": 1}, "activation": jump}}, "outputs": "y"}

@@ -1,18 +1,25 @@
 """Bounds on every node's value, and on its derivative along one input, over boxes of inputs. Arrays are [node, box]."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from netspec.analysis.checking import intervals
 from netspec.analysis.checking.intervals import ROUNDING, UNDERFLOW, Interval, enclose, exactly, hull, outward
-from netspec.arrays import Bools, Floats
-from netspec.graph.plan import Block
+from netspec.arrays import Bools, Floats, Ints
+from netspec.graph.walk import Walk
 from netspec.model.model import Model
-from netspec.ops.activations import ACTIVATIONS
-from netspec.ops.combiners import COMBINERS
+from netspec.ops.activations import ACTIVATIONS, Activation
+from netspec.ops.combiners import Combiner
 from netspec.ops.registry import Real
 
 
-class Bounds:
+class Enclosure(NamedTuple):
+    value: Interval
+    derivative: Interval
+
+
+class Bounds(Walk[Enclosure]):
     """`inputs` are unscaled. Derivatives are along `rising`, the input nodes that rise together.
 
     With `signs_only`, a derivative keeps its sign and forgets its size, so paths of both signs settle nothing.
@@ -23,22 +30,21 @@ class Bounds:
         self, model: Model, inputs: Interval, rising: list[int] | None = None, *, signs_only: bool = False
     ) -> None:
         self.plan, self.w, self.has_derivatives = model.graph.plan, model.values[:, None], bool(rising)
-        encoding, plan = model.fitted_encoding, self.plan
+        encoding, plan, self.signs_only = model.fitted_encoding, self.plan, signs_only
         shape = (plan.nodes, inputs.low.shape[1])
-        self.values, self.derivatives = Interval(*np.zeros((2, *shape))), Interval(*np.zeros((2, *shape)))
+        self.ranges, self.derivatives = Interval(*np.zeros((2, *shape))), Interval(*np.zeros((2, *shape)))
         with np.errstate(all="ignore"):
             # Rounding never reverses an order, so scaling the ends as the data is scaled needs no margin.
-            _put(self.values, slice(plan.inputs), hull(*map(encoding.inputs.apply, inputs)))
+            _put(self.ranges, slice(plan.inputs), hull(*map(encoding.inputs.apply, inputs)))
             _put(
                 self.derivatives,
                 rising or [],
                 outward(exactly(1 / encoding.inputs.spread[rising or [], None])),
             )
-            for block in plan.blocks:
-                self._advance(block, signs_only)
+            self.walk()
             scored = list(encoding.scored)
-            _put(self.values, slice(plan.inputs), inputs)
-            _put(self.values, scored, hull(*map(encoding.outputs.undo, self.values.at(scored))))
+            _put(self.ranges, slice(plan.inputs), inputs)
+            _put(self.ranges, scored, hull(*map(encoding.outputs.undo, self.ranges.at(scored))))
             for nodes, scale in ((slice(plan.inputs), encoding.inputs), (scored, encoding.outputs)):
                 _put(
                     self.derivatives,
@@ -46,22 +52,38 @@ class Bounds:
                     _times(self.derivatives.at(nodes), exactly(scale.spread[:, None])),
                 )
 
-    def _advance(self, block: Block, signs_only: bool) -> None:
-        nodes = slice(block.first, block.last)
-        z, dz = self._sums(block) if block.combiner == "sum" else self._folds(block)
-        y, dy = (self._softmax if block.activation == "softmax" else self._activate)(block, z, dz)
-        _put(self.values, nodes, y)
+    def values(self, nodes: Ints) -> Enclosure:
+        return Enclosure(self.ranges.at(nodes), self.derivatives.at(nodes))
+
+    def constant(self, value: float, nodes: Ints) -> Enclosure:
+        zeros = np.zeros((len(nodes), self.ranges.low.shape[1]))
+        return Enclosure(exactly(zeros + value), exactly(zeros))
+
+    def stack(self, parts: list[Enclosure], nodes: Ints) -> Enclosure:
+        value, derivative = np.concatenate(parts, axis=2)[:, :, np.argsort(nodes)]
+        return Enclosure(Interval(*value), Interval(*derivative))
+
+    def keep(self, nodes: Ints, z: Enclosure, y: Enclosure) -> None:
+        _put(self.ranges, nodes, y.value)
         if self.has_derivatives:
-            dy = _anything(dy, ~dy.is_zero & ~(z.is_finite & y.is_finite))
-            if signs_only:
+            dy = _anything(y.derivative, ~y.derivative.is_zero & ~(z.value.is_finite & y.value.is_finite))
+            if self.signs_only:
                 dy = Interval(np.where(dy.low >= 0, 0, -np.inf), np.where(dy.high <= 0, 0, np.inf))
             _put(self.derivatives, nodes, dy)
 
-    def _sums(self, block: Block) -> tuple[Interval, Interval]:
+    def sums(self, combiner: Combiner, nodes: Ints) -> Enclosure:
+        return (
+            Enclosure(*self._weighted_sums(nodes))
+            if combiner.name == "sum"
+            else super().sums(combiner, nodes)
+        )
+
+    def _weighted_sums(self, nodes: Ints) -> tuple[Interval, Interval]:
+        """Tighter than a join for each edge, and far quicker."""
         plan = self.plan
-        starts = plan.start[block.first : block.last + 1]
+        starts = plan.start[nodes[0] : nodes[-1] + 2]
         w, source = self.w[starts[0] : starts[-1]], plan.source[starts[0] : starts[-1]]
-        bias, fan = self.w[plan.bias_at + block.first : plan.bias_at + block.last], np.diff(starts)[:, None]
+        bias, fan = self.w[plan.index("bias", nodes)], np.diff(starts)[:, None]
 
         def add_up(terms: Floats) -> Floats:
             total, fed = np.zeros((len(fan), terms.shape[1])), fan[:, 0] > 0
@@ -82,7 +104,7 @@ class Bounds:
         def span(x: Interval, bias: Real) -> Interval:
             return Interval(end(x.low, x.high, bias, -1), end(x.high, x.low, bias, 1))
 
-        x = self.values.at(source)
+        x = self.ranges.at(source)
         z = span(x, bias)
         z = z.unless((add_up(1.0 - x.is_finite) > 0) | ~z.is_finite)
         if not self.has_derivatives:
@@ -94,48 +116,49 @@ class Bounds:
         high = np.where(add_up(1.0 - (terms.high <= 0)) == 0, np.fmin(dz.high, 0), dz.high)
         return z, _anything(Interval(low, high), np.False_)
 
-    def _folds(self, block: Block) -> tuple[Interval, Interval]:
-        """The k-th edges of all the nodes are joined together."""
-        plan, combiner = self.plan, COMBINERS[block.combiner]
-        nodes = np.arange(block.first, block.last)
-        fan, shape = plan.start[nodes + 1] - plan.start[nodes], (2, len(nodes), self.values.low.shape[1])
-        total, derivative = Interval(*np.full(shape, combiner.empty)), Interval(*np.zeros(shape))
-        for k in range(fan.max()):
-            live = fan > k
-            edges = plan.start[nodes[live]] + k
-            arguments = total.at(live), exactly(self.w[edges]), self.values.at(plan.source[edges])
-            if self.has_derivatives:
-                by_total, _, by_x = enclose(combiner.join_derivatives, *arguments)
-                along = _times(by_x, self.derivatives.at(plan.source[edges]))
-                _put(derivative, live, intervals.add(_times(by_total, derivative.at(live)), along))
-            _put(total, live, enclose(combiner.join, *arguments))
-        width = exactly(self.w[plan.width_at + nodes] if combiner.has_width else 1.0)
-        z = intervals.add(exactly(self.w[plan.bias_at + nodes]), enclose(combiner.finish, total, width))
-        return z, _times(enclose(combiner.finish_derivatives, total, width)[0], derivative)
+    def join(self, combiner: Combiner, total: Enclosure, edges: Ints) -> Enclosure:
+        x = self.values(self.plan.source[edges])
+        arguments, derivative = (total.value, exactly(self.w[edges]), x.value), total.derivative
+        if self.has_derivatives:
+            by_total, _, by_x = enclose(combiner.join_derivatives, *arguments)
+            derivative = intervals.add(_times(by_total, derivative), _times(by_x, x.derivative))
+        return Enclosure(enclose(combiner.join, *arguments), derivative)
 
-    def _activate(self, block: Block, z: Interval, dz: Interval) -> tuple[Interval, Interval]:
-        op = ACTIVATIONS[block.activation]
+    def finish(self, combiner: Combiner, total: Enclosure, nodes: Ints) -> Enclosure:
+        arguments = total.value, exactly(self.w[self.plan.index_of(combiner.parameter, nodes)])
+        z = intervals.add(
+            exactly(self.w[self.plan.index("bias", nodes)]), enclose(combiner.finish, *arguments)
+        )
+        return Enclosure(z, _times(enclose(combiner.finish_derivatives, *arguments)[0], total.derivative))
+
+    def activate(self, op: Activation, z: Enclosure, nodes: Ints) -> tuple[Enclosure, Enclosure]:
+        p = exactly(self.w[self.plan.index_of(op.parameter, nodes)])
+        return z, Enclosure(*(self._softmax(nodes, *z) if op.normalised else self._elementwise(op, *z, p)))
+
+    def _elementwise(
+        self, op: Activation, z: Interval, dz: Interval, p: Interval
+    ) -> tuple[Interval, Interval]:
         if op in ACTIVATIONS.added():
             # What a user says of an op (its derivative, range and direction) is no proof, so only its code is read.
             try:
-                y = enclose(op.value, z)
+                y = enclose(op.forward, z, p)
             except Exception:
                 y = exactly(np.nan)
             return y, _times(exactly(np.nan), dz)
-        y = Interval(*(np.clip(end, op.low, op.high) for end in enclose(op.value, z)))
+        y = Interval(*(np.clip(end, op.low, op.high) for end in enclose(op.forward, z, p)))
         if not self.has_derivatives:
             return y, dz
         if op.surrogate:
             return y, _times(Interval(np.zeros(1), np.where(y.low == y.high, 0, np.inf)), dz)
-        derivative = enclose(op.derivative, z, y)
+        derivative = enclose(op.backward, z, y, p)
         return y, _times(
             Interval(np.fmax(derivative.low, 0), derivative.high) if op.increasing else derivative, dz
         )
 
-    def _softmax(self, block: Block, z: Interval, dz: Interval) -> tuple[Interval, Interval]:
+    def _softmax(self, nodes: Ints, z: Interval, dz: Interval) -> tuple[Interval, Interval]:
         """A member is least when its own sum is least and every rival's is greatest."""
-        mask = self.plan.mask[block.first : block.last]
-        switch = self.values.at(mask).unless(mask[:, None] < 0, 1.0)
+        mask = self.plan.mask[nodes]
+        switch = self.ranges.at(mask).unless(mask[:, None] < 0, 1.0)
         surely, maybe = switch.low > 0, ~(switch.high <= 0)
         doubt = ROUNDING * (np.where(maybe, intervals.absolute(z).high, 0).max(axis=0) + 4) * len(mask)
         low, high = np.where(surely, z.low - doubt, -np.inf), np.where(maybe, z.high + doubt, -np.inf)

@@ -1,6 +1,5 @@
 """A `[[checks]]` entry as a claim about a space of cases, which can be tried on points and proved on boxes."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +11,6 @@ from netspec.analysis.checking.bounds import Bounds
 from netspec.analysis.checking.cases import Domain, SpecialCells
 from netspec.analysis.checking.conditions import Condition, read_condition, require_order
 from netspec.analysis.checking.intervals import Interval
-from netspec.analysis.lineage import best_copy
 from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
@@ -81,7 +79,7 @@ class Claim:
                 return np.zeros(boxes.low.shape[1], bool)
             rising = axis.features
         bounds = Bounds(model, _inputs(self.space, boxes), rising, signs_only=signs_only)
-        values, derivatives = bounds.values.at(self.nodes), bounds.derivatives.at(self.nodes)
+        values, derivatives = bounds.ranges.at(self.nodes), bounds.derivatives.at(self.nodes)
         with np.errstate(all="ignore"):
             room = (
                 self._room(values)
@@ -165,14 +163,8 @@ def _with_copies(model: Model, name: str) -> list[int]:
         raise NetspecError(
             Problem(f"{quoted(name)} was removed", "remove the check too, or name another node")
         )
-    group = graph.entry(nodes[0]).name
-    if group in {graph.entry(node).name for node in model.encoding.scored}:
-        return list(nodes)
-    is_copy = re.compile(rf"{re.escape(group)}(@+\d+)+").fullmatch
-    copies = list(filter(is_copy, graph.entries))
-    for copy in copies if copies and best_copy(model) else ():
-        nodes += graph.nodes(copy + name.removeprefix(group)).tolist()
-    return list(nodes)
+    hidden = {graph.names[node] for node in nodes if node not in model.encoding.scored}
+    return [*nodes, *(graph.index[copy] for copy, origin in model.origins.items() if origin.name in hidden)]
 
 
 def _rising(axis: Axis, feature: int) -> Axis:

@@ -97,14 +97,14 @@ def movable(graph: Graph) -> Bools:
 
 def has_beliefs(net: Network) -> bool:
     """Whether the spec says more than the wiring about the numbers that a rewiring forgets."""
-    plan, parameters = net.graph.plan, net.graph.parameters
+    parameters = net.graph.parameters
     stated = ~np.isnan(net.given) | np.isfinite(parameters.lower) | np.isfinite(parameters.upper)
     forgotten = np.concatenate([movable(net.graph), _forgets_bias(net.graph)])
-    return bool((stated | ~np.isnan(parameters.pull))[: plan.width_at][forgotten].any())
+    return bool((stated | ~np.isnan(parameters.pull))[: len(forgotten)][forgotten].any())
 
 
 def _forgets_bias(graph: Graph) -> Bools:
-    return _is_loose(graph)[graph.plan.bias_at : graph.plan.width_at]
+    return _is_loose(graph)[graph.plan.segments["bias"]]
 
 
 def _is_loose(graph: Graph) -> Bools:

@@ -62,7 +62,7 @@ def keeping(net: Network, nodes: Bools, edges: Bools) -> Network:
         if node and isinstance(node.get("from"), dict):
             node["from"] = {name: value for name, value in node["from"].items() if name not in gone}
     fed = np.bincount(plan.target[edges], minlength=plan.nodes) > 0
-    unsaid = graph.declarations.said_by[plan.bias_at : plan.width_at] < 0
+    unsaid = graph.declarations.said_by[plan.segments["bias"]] < 0
     for constant in np.flatnonzero((nodes & ~fed & unsaid)[plan.inputs :]) + plan.inputs:
         table.setdefault(graph.names[constant], {})["bias"] = {}
     for node in table.values():

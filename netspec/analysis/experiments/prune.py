@@ -168,10 +168,10 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
     """The nodes and edges that stay, and for each other edge the reason."""
     graph, plan = net.graph, net.graph.plan
     edges, reasons = ~weak, np.where(weak, "near zero", "leads nowhere").astype(object)
-    biases = slice(plan.bias_at, plan.width_at)
+    biases = plan.segments["bias"]
     absorbs = (graph.parameters.moves() & (graph.declarations.tie < 0))[biases] & plan.is_sum()
     absorbs &= ~np.isfinite(graph.parameters.lower[biases]) & ~np.isfinite(graph.parameters.upper[biases])
-    varies = plan.per_node(True, [block.activation == "softmax" for block in plan.blocks])
+    varies = plan.per_node(True, [block.is_softmax for block in plan.blocks])
     foldable = absorbs[plan.target] & (graph.declarations.tie[: plan.edges] < 0)
     for node in range(plan.inputs, plan.nodes):
         own = slice(plan.start[node], plan.start[node + 1])
@@ -179,7 +179,7 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
         edges[own] &= ~constant
         reasons[own][constant] = "constant source"
         # Without a bias a node cannot be a constant, so it keeps its surest edge.
-        if not edges[own].any() and not graph.declarations.exists[plan.bias_at + node]:
+        if not edges[own].any() and not graph.declarations.exists[plan.index("bias", node)]:
             edges[own.start + strength[own].argmax()] = True
         varies[node] |= edges[own].any()
     left = NamedPlan(
@@ -198,5 +198,5 @@ def _absorbing(net: Network, cut: Bools, data: Dataset) -> Network:
     )
     carried = np.nan_to_num(net.values[: plan.edges] * means[plan.source], posinf=0, neginf=0)
     values = net.values.copy()
-    values[plan.bias_at : plan.width_at] += np.bincount(plan.target[cut], carried[cut], plan.nodes)
+    values[plan.segments["bias"]] += np.bincount(plan.target[cut], carried[cut], plan.nodes)
     return net.revalued(parameters.place(values[parameters.free], net.given))

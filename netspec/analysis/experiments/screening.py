@@ -41,7 +41,9 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
         source, column = np.nonzero(allowed & (z > 0))
         found.append(_best(np.array([source, block[column], z[source, column]]), _SECOND_LOOK))
     best = _best(np.concatenate(found, axis=1), _SECOND_LOOK)
-    moves = np.flatnonzero(parameters.moves()[: plan.width_at] & is_sum[plan.owner[: plan.width_at]])
+    moves = np.flatnonzero(
+        parameters.moves() & (parameters.is_weight | parameters.is_bias) & is_sum[plan.owner]
+    )
     if len(moves) <= min(_MOST_PROJECTED, len(sample) // 3):
         # In a small network, so is what all the present weights could do.
         factors = np.vstack([value, np.ones(len(sample))])[np.append(plan.source, [-1] * plan.nodes)[moves]]

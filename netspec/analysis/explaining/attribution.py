@@ -70,15 +70,15 @@ class Probe:
             for block in reversed(plan.blocks):
                 if not gain[block.first : block.last].any():
                     continue
-                edges = slice(plan.start[block.first], plan.start[block.last])
+                edges = plan.edges_of(block)
                 owner, arriving = plan.target[edges] - block.first, change[plan.source[edges]]
                 passes = self.w[edges] if block.combiner == "sum" else self._folds(block, before, after)
-                if block.activation == "softmax":
+                if block.is_softmax:
                     rise = np.zeros((block.last - block.first, change.shape[1]))
                     np.add.at(rise, owner, passes * arriving)
                     by_sum = self._softmax(block, before, after, rise, gain)
                 else:
-                    by_sum = gain[block.first : block.last] * _chords(block, before, after)
+                    by_sum = gain[block.first : block.last] * self._chords(block, before, after)
                 by_source = by_sum[owner] * passes
                 through[edges] = by_source * arriving
                 sources, gather = self._gather(block, edges)
@@ -106,7 +106,7 @@ class Probe:
                 by_total = joined[1] - joined[0] - by_x
                 steps.append((_ratio(by_total, total[1] - total[0]), _ratio(by_x, x[1] - x[0])))
                 total = joined
-            z = combiner.finish(total, self.w[plan.width_at + node] if combiner.has_width else 1.0)
+            z = combiner.finish(total, self.w[plan.index_of(combiner.parameter, node)])
             gain, chords = _ratio(z[1] - z[0], total[1] - total[0]), []
             for by_total, by_x in reversed(steps):
                 chords.append(gain * by_x)
@@ -121,7 +121,7 @@ class Probe:
         """
         nodes = slice(block.first, block.last)
         offered = np.isfinite(before.z[nodes]), np.isfinite(after.z[nodes])
-        mean = np.where(offered[0] & offered[1], _chords(block, before, after), 0.0)
+        mean = np.where(offered[0] & offered[1], self._chords(block, before, after), 0.0)
         by_sum = gain[nodes] * mean
         by_sum -= _ratio(mean, mean.sum(axis=0)) * by_sum.sum(axis=0)
         switched, mask = offered[0] != offered[1], self.plan.mask[nodes]
@@ -131,14 +131,14 @@ class Probe:
         )
         return np.asarray(by_sum)
 
-
-def _chords(block: Block, before: State, after: State) -> Floats:
-    op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
-    run, y = after.z[nodes] - before.z[nodes], before.y[nodes]
-    chord = _ratio(after.y[nodes] - y, run)
-    if op.surrogate:
-        return chord
-    return np.where(abs(run) > _CLOSE, chord, _finite(op.derivative(before.z[nodes], y)))
+    def _chords(self, block: Block, before: State, after: State) -> Floats:
+        op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
+        run, y = after.z[nodes] - before.z[nodes], before.y[nodes]
+        chord = _ratio(after.y[nodes] - y, run)
+        if op.surrogate:
+            return chord
+        p = self.w[self.plan.index_of(op.parameter, np.arange(block.first, block.last))]
+        return np.where(abs(run) > _CLOSE, chord, _finite(op.backward(before.z[nodes], y, p)))
 
 
 def _finite(x: Any) -> Floats:

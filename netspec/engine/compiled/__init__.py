@@ -28,19 +28,19 @@ from netspec.engine.primitives import Dispatch
 from netspec.ops import softmax
 
 __all__ = [
-    "Leg",
     "Packed",
+    "StepRange",
     "add_penalty",
-    "assist",
-    "crew",
+    "coordinate_steps",
     "kind_of",
-    "lead_steps",
-    "run_legs",
+    "pass_address",
     "run_rows",
+    "run_step_ranges",
     "run_steps",
     "score_rows",
-    "sweep_address",
+    "spin_pool",
     "tile_code",
+    "work",
 ]
 
 # Nothing here allocates, so reference counting is off; nothing raises, so division is unchecked.

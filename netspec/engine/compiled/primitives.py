@@ -9,7 +9,7 @@ from netspec.engine import primitives as plain
 from netspec.engine.buffers import DENSE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.compiled import dense
 from netspec.engine.compiled.lanes import define_reduction, filled, lanes_at, scalars, width_of
-from netspec.engine.compiled.packing import call
+from netspec.engine.compiled.packing import call, shifted
 from netspec.engine.compiled.vectors import Vectors
 from netspec.engine.primitives import across
 
@@ -50,6 +50,10 @@ def each(first: Any, last: Any) -> Any:
 
 def each_back(first: Any, last: Any) -> Any:
     return range(last - 1, first - 1, -1)
+
+
+def segment(flat: Any, start: Any) -> Any:
+    return shifted(flat, start)
 
 
 def add_to(array: Any, at: Any, amount: Any) -> None:
@@ -161,6 +165,7 @@ FORMS: dict[Any, Any] = {
     sum_run: sum_run,
     plain.each: each,
     plain.each_back: each_back,
+    plain.segment: segment,
     plain.add_to: add_to,
     plain.copy_to: copy_to,
     plain.load: load,

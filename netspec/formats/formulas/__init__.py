@@ -13,13 +13,14 @@ import sympy
 from sympy.core.parameters import distribute
 
 from netspec.codegen.infix import Identifiers
-from netspec.codegen.program import Number, Program, Term, tracing
+from netspec.codegen.program import Number, Program, Term
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats.controls import typical
 from netspec.formats.empty_cells import missing_codes
 from netspec.formats.formulas.algebra import SYMBOLIC, Equations, constant, gradient, is_longer, with_values
 from netspec.formats.formulas.precision import Precision
 from netspec.formats.formulas.printing import Formulas, tex_name
+from netspec.graph.walk import exporting
 from netspec.model.model import Model
 from netspec.model.rows import has_data
 from netspec.ops.activations import ACTIVATIONS
@@ -101,7 +102,9 @@ class _Writer:
         else:
             owner = at if is_scale else plan.owner[at]
             nodes = [plan.source[at], owner] if kind == "weight" else [owner]
-            symbol = self._about(kind[0] if kind in ("weight", "bias") else kind, _LETTERS[kind], nodes)
+            symbol = self._about(
+                kind[0] if kind in ("weight", "bias") else kind, _LETTERS.get(kind) or tex_name(kind), nodes
+            )
         self.numbers[symbol] = number
         return symbol
 
@@ -121,7 +124,11 @@ class _Writer:
         self.steps[symbol] = formula
         if term.role == "sum":
             self.sums[term.node] = symbol
-        elif term.role == "value" and term.node in self.sums:
+        elif (
+            term.role == "value"
+            and term.node in self.sums
+            and not self.graph.plan.block_of(term.node).op_parameters[1]
+        ):
             self.activated[symbol] = term.node
         return symbol
 
@@ -130,7 +137,7 @@ class _Writer:
             if symbol in self.activated:
                 block, z = self.graph.plan.block_of(self.activated[symbol]), self.sums[self.activated[symbol]]
                 activation = ACTIVATIONS[block.activation]
-                with tracing(block):
+                with exporting(activation, SYMBOLIC):
                     outer = 0 if activation.surrogate else trace(SYMBOLIC, activation.derivative, z, symbol)
                 self.partials[symbol] = {by: outer * inner for by, inner in gradient(z).items()}
             else:

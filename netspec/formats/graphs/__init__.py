@@ -10,9 +10,9 @@ from netspec.formats.draft import Draft, Edge, free_name, refusal
 from netspec.formats.graphs.attributes import (
     EDGE_ATTRIBUTES,
     GRAPH_TABLES,
-    NODE_ATTRIBUTES,
     as_parameter,
     edge_name,
+    node_attributes,
     typed,
 )
 from netspec.formats.graphs.tables import spec_tables
@@ -51,9 +51,8 @@ def draft(
         raise refusal("a network needs a directed graph", "give each edge a direction, from source to target")
     if not graph.number_of_edges() and not any(about for _, about in graph.nodes(data=True)):
         raise refusal("the graph has no edges")
-    nodes = {
-        key: typed(about, NODE_ATTRIBUTES, f"node {quoted(key)}") for key, about in graph.nodes(data=True)
-    }
+    known = node_attributes()
+    nodes = {key: typed(about, known, f"node {quoted(key)}") for key, about in graph.nodes(data=True)}
     _settle_kinds(graph, nodes, {"input": inputs, "output": outputs})
     names = _names(nodes, activation)
     named = {names[key]: about for key, about in nodes.items()}

@@ -8,6 +8,7 @@ from typing import Any
 from netspec.errors import quoted
 from netspec.formats.draft import refusal
 from netspec.model.interchange import Attributes
+from netspec.ops.parameters import node_parameters
 from netspec.spec.source import plain
 from netspec.spec.text import Document
 
@@ -44,19 +45,21 @@ _HOLDS: dict[str, Callable[[Any], Any]] = {
 }
 GRAPH_TABLES = dict.fromkeys(("trained", "train"), _structure)
 EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str}
-NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
+_NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(
         ("kind", "group", "activation", "combine", "column", "scale", "missing", "unit", "loss"), str
     ),
-    **dict.fromkeys(
-        ("bias", "threshold", "width", "center", "spread", "fill", "cutoff", "importance"), number
-    ),
+    **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance"), number),
     **dict.fromkeys(("levels", "codes", "range", "missing_codes"), _structure),
     **dict.fromkeys(("positive", "negative", "class_weights"), _structure),
     **dict.fromkeys(("one_hot", "has_bias"), _truth),
-    **{f"{name}_{key}": read for name in ("bias", "threshold", "width") for key, read in _HOLDS.items()},
     **dict.fromkeys(DRAWN, str),
 }
+
+
+def node_attributes() -> dict[str, Callable[[Any], Any]]:
+    held = {f"{name}_{key}": read for name in node_parameters() for key, read in _HOLDS.items()}
+    return _NODE_ATTRIBUTES | dict.fromkeys(node_parameters(), number) | held
 
 
 def typed(about: Mapping[str, Any], known: Mapping[str, Callable[[Any], Any]], owner: Any) -> Attributes:

@@ -17,7 +17,7 @@ from netspec.errors import DataError, NetspecError, Problem, SpecError, listed
 from netspec.formats import LEARN_FROM_IT, graphs
 from netspec.formats.draft import Draft, read_bytes, read_text, refusal
 from netspec.formats.graphs import graphml
-from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, GRAPH_TABLES, NODE_ATTRIBUTES, number
+from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, GRAPH_TABLES, node_attributes, number
 from netspec.formats.graphs.naming import named_draft
 from netspec.formats.simulators import neat
 from netspec.model.interchange import Attributes, to_networkx
@@ -107,7 +107,7 @@ def read_gml(path: Path) -> Draft:
     text = _GML_POWER.sub(lambda found: found[1] or f"{found[2]}.0", read_text(path))
     with _parsing("GML"):
         graph = nx.parse_gml(text, label=None)
-    keys = {key.replace("_", ""): key for key in NODE_ATTRIBUTES}  # igraph drops the underscores
+    keys = {key.replace("_", ""): key for key in node_attributes()}  # igraph drops the underscores
     for about in graph.nodes.values():
         about |= {keys[key]: value for key, value in about.items() if key in keys}
     _remove_containers(graph, {node for node, is_group in graph.nodes(data="isGroup") if is_group})
@@ -198,7 +198,7 @@ def _from_graphviz(dot: Any) -> Any:
 
     graph = nx.MultiDiGraph() if dot.is_directed() else nx.Graph()
     graph.graph.update(about(dot.graph_attr, ("name", "description", *GRAPH_TABLES)))
-    node_keys = [key for key in dot.node_attr if key in (*NODE_ATTRIBUTES, "name")]
+    node_keys = [key for key in dot.node_attr if key in (*node_attributes(), "name")]
     edge_keys = [key for key in dot.edge_attr if key in EDGE_ATTRIBUTES]
     for node in dot.nodes():
         graph.add_node(text(node), **about(node.attr, node_keys))
@@ -240,7 +240,7 @@ def read_tables(path: Path) -> Draft:
             raise refusal(f"is not a table of edges: its columns are {listed(edges.names)}", hint)
         if beside.exists():
             nodes = read_table(beside, expect=["name", "kind"])
-            graph.add_nodes_from(_rows(nodes, ("name",), NODE_ATTRIBUTES | GRAPH_TABLES))
+            graph.add_nodes_from(_rows(nodes, ("name",), node_attributes() | GRAPH_TABLES))
             for about in graph.nodes.values():
                 graph.graph |= {key: about[key] for key in GRAPH_TABLES if about.get(key)}
         graph.add_edges_from(_rows(edges, ends, EDGE_ATTRIBUTES))

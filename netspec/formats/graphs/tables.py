@@ -7,6 +7,7 @@ from netspec.errors import listed, quoted
 from netspec.formats.draft import free_name, refusal, short
 from netspec.formats.graphs.attributes import DRAWN, as_parameter
 from netspec.model.interchange import Attributes
+from netspec.ops.parameters import node_parameters
 from netspec.spec.columns import Output
 from netspec.spec.names import matching_order, member
 from netspec.spec.text import Document
@@ -99,7 +100,7 @@ def _node(about: Attributes, inherited: Iterable[str]) -> Document:
     }
     if node.get("combine") == "sum" and "group" not in about:
         del node["combine"]
-    for key in ("bias", "threshold", "width"):
+    for key in node_parameters():
         if parameter := as_parameter(about, key, f"{key}_"):
             node[key] = short(parameter)
     if "has_bias" in about and node.keys().isdisjoint(("bias", "threshold")):

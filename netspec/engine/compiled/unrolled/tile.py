@@ -42,6 +42,6 @@ def _make(net: FlatPlan, size: int, dtype: np.dtype[Any], rows: int, want_gradie
     with cgutils.for_range_slice(builder, *map(ir.IntType(64), (0, rows, piece))) as (first, _):
         own = builder.gep(loaded, [first])
         tile = traced.tile(code, net, lambda column: code.load(own, column * rows))
-        loss = traced.sweep.score_tile(net, w, g, tile, True, want_gradient)
+        loss = traced.passes.score_tile(net, w, g, tile, True, want_gradient)
         builder.store(vectors.add(builder.load(total), code.value(loss)), total)
     return code.compile(vectors.reduce(builder.load(total), builder.fadd))

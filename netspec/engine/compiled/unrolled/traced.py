@@ -30,10 +30,11 @@ def _same(x: Any, *unused: Any) -> Any:
 # Lanes are never added up here: they are rows, whose sum comes later, or they are separate fits.
 _LANEWISE = {"across": _same, "total": _same, "each": range, "each_back": range, "add_to": primitives.add_to}
 _sums = _traced(primitives, across=_same, filled=_same, width_of=lambda _: 1)
-sweep = _traced(
+passes = _traced(
     usual_passes,
     **_LANEWISE,
-    **{name: getattr(_sums, name) for name in ("weighted_sum", "gather_gradient", "gather_slopes")},
+    segment=Cells.starting,
+    **{name: getattr(_sums, name) for name in ("weighted_sum", "gather_gradient", "gather_deltas")},
 )
 steps = _traced(usual_steps, **_LANEWISE)
 
@@ -47,8 +48,7 @@ def frozen(net: FlatPlan) -> FlatPlan:
 def numbers(net: FlatPlan, flat: Cells, size: int) -> Any:
     """As `frames.numbers`, with each parameter a vector of its own."""
     bias = flat.starting(len(net.source))
-    width = bias.starting(net.nodes) if size > len(net.source) + net.nodes else bias
-    return SimpleNamespace(flat=flat, edge=flat, bias=bias, width=width, lanes=flat, vectors=size)
+    return SimpleNamespace(flat=flat, edge=flat, bias=bias, lanes=flat, vectors=size)
 
 
 def tile(code: Straight, net: FlatPlan, loaded: Callable[[int], Value]) -> Any:

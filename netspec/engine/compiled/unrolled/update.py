@@ -98,7 +98,7 @@ def _make(kind: Kind, fits: int) -> Code:
         *(traced.numbers(net, flat, size) for flat in (job.w, code.registers())),
     )
 
-    traced.sweep.score_tile(net, job.w, job.g, traced.tile(code, net, columns.__getitem__), False, True)
+    traced.passes.score_tile(net, job.w, job.g, traced.tile(code, net, columns.__getitem__), False, True)
     with code.deferring():
         traced.steps.add_penalty(job.objective_state, 0.0, 1)
         traced.steps.move(job, job.rate * rate_scale)
