@@ -10,10 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from netspec.analysis.trials import Trial, TrialResult
-from netspec.engine import fit_batches
-from netspec.engine.buffers import Scored
-from netspec.engine.selection import choose_engine, is_compilable, pass_work
-from netspec.engine.threads import one_blas_thread
+from netspec.engine import Scored, choose_engine, fit_batches, is_compilable, one_blas_thread, pass_work
 from netspec.errors import NetspecError, Problem
 from netspec.model import costs, rows
 from netspec.ops.activations import ACTIVATIONS, Activation

@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from netspec.analysis.tasks import Job, Task, jobs_of, tasks_of
 from netspec.analysis.trials import Trial, TrialCache, TrialResult, fingerprints
-from netspec.engine.threads import cores
+from netspec.engine import cores
 from netspec.errors import NetspecError, Problem, quoted
 
 _WORTH_PROCESSES = 6.0  # estimated seconds of fitting; a worker takes about two to import and load everything

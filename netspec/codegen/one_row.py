@@ -11,8 +11,7 @@ from typing import Any
 from netspec.codegen import infix
 from netspec.codegen.program import Program, Term
 from netspec.data.tables.notation import readings
-from netspec.engine.buffers import Scored
-from netspec.engine.selection import is_compilable
+from netspec.engine import Scored, is_compilable
 from netspec.model.model import Model
 
 OneRow = Callable[[dict[str, Any]], tuple[float, ...] | None]

@@ -8,7 +8,7 @@ from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
 from netspec.data.targets import Target
-from netspec.engine.buffers import Scored
+from netspec.engine import Scored
 from netspec.errors import DataError, Problem, quoted
 from netspec.graph.graph import Graph
 from netspec.ops.activations import ACTIVATIONS

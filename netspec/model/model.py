@@ -10,9 +10,15 @@ import numpy as np
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
-from netspec.engine.buffers import Scored
-from netspec.engine.executor import Executor
-from netspec.engine.selection import MOST_UNROLLED, EngineName, choose_engine, is_compilable, pass_work
+from netspec.engine import (
+    MOST_UNROLLED,
+    EngineName,
+    Executor,
+    Scored,
+    choose_engine,
+    is_compilable,
+    pass_work,
+)
 from netspec.errors import DataError, Problem, SpecError, listed, quoted
 from netspec.graph.compiler import compile_graph
 from netspec.graph.edgelist import EdgeList

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine.buffers import Scored
+from netspec.engine import Scored
 
 
 @dataclass(frozen=True, eq=False)

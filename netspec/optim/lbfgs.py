@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.engine.selection import pass_work
-from netspec.engine.steps import projected
+from netspec.engine import pass_work, projected
 from netspec.optim.monitor import StopMonitor
 from netspec.optim.objective import Objective
 

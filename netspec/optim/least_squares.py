@@ -3,7 +3,7 @@
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine.buffers import Scored
+from netspec.engine import Scored
 from netspec.graph.plan import Plan
 from netspec.optim.monitor import StopMonitor
 from netspec.optim.objective import Objective

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Bools
-from netspec.engine.selection import EngineName, choose_engine, pass_work
+from netspec.engine import EngineName, choose_engine, pass_work
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.updates import UPDATES

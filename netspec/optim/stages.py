@@ -15,10 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine import fit_batches
-from netspec.engine.buffers import Scored
-from netspec.engine.selection import pass_work
-from netspec.engine.threads import cores, one_blas_thread
+from netspec.engine import Scored, cores, fit_batches, one_blas_thread, pass_work
 from netspec.graph.parameters import Parameters
 from netspec.optim.checkpoint import Checkpoint
 from netspec.optim.descent import descend

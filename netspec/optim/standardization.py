@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine.buffers import Scored
+from netspec.engine import Scored
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS

@@ -10,8 +10,7 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.scaling import moments
-from netspec.engine.buffers import Scored
-from netspec.engine.executor import Executor
+from netspec.engine import Executor, Scored
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS

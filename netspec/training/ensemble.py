@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from netspec.engine.buffers import Scored
+from netspec.engine import Scored
 from netspec.graph.origins import AVERAGING, copy_name
 from netspec.model.model import Model
 from netspec.model.to_spec import to_spec

@@ -8,7 +8,7 @@ import numpy as np
 
 from netspec.data.encoding import Encoding
 from netspec.data.split import Splits
-from netspec.engine.buffers import Scored
+from netspec.engine import Scored
 from netspec.errors import Key, Problem, SpecError, listed
 from netspec.model import binding, costs, rows
 from netspec.model.model import Model

@@ -9,8 +9,7 @@ from netspec.analysis.outcomes import aimed_at
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.data.tables.spelling import spelled
-from netspec.engine.buffers import Scored
-from netspec.engine.executor import Executor
+from netspec.engine import Executor, Scored
 from netspec.errors import Key, Problem, listed, quoted
 from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
