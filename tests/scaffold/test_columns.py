@@ -218,6 +218,11 @@ PATIENTS = [f"P{row // 4}" for row in range(ROWS)]
         ({"day": [DAYS[row * 37 % ROWS] for row in range(ROWS)]}, {}),
         ({"day": DAYS[:1] * 50 + DAYS[:10]}, {}),
         ({"birth date": DAYS}, {}),
+        ({"year": range(1960, 2020)}, {"time": "year"}),
+        ({"Day": range(1, 61)}, {"time": "Day"}),
+        ({"time": [row / 4 for row in range(ROWS)]}, {"time": "time"}),
+        ({"month": range(ROWS)}, {"time": "month"}),
+        ({"period": range(200, 80, -2)}, {"time": "period"}),
         ({"patient_id": PATIENTS, "day": DAYS}, {"group": "patient_id", "time": "day"}),
         ({"patient_id": PATIENTS, "day": DAYS[:4]}, {"group": "patient_id"}),
     ],
@@ -229,6 +234,58 @@ def test_subjects_and_time_are_written_and_said(new, columns, roles):
     for key, column in roles.items():
         assert f'"{column}" is `{key}`' in notes
         assert f'{key} = "{column}"  # ' in Path("t.toml").read_text()
+
+
+def visits(column, labels):
+    """The spec for four rows of each label."""
+    cells = [label for label in labels for _ in range(4)]
+    x = np.random.default_rng(0).normal(size=len(cells))
+    pl.DataFrame({column: cells, "x": x, "y": 2 * x}).write_csv("t.csv")
+    made = netspec.new("t.toml", data="t.csv", target="y", set=["train.decay=0.1"])
+    netspec.load("t.toml").split()
+    return tomli.loads(made.path.read_text())
+
+
+@pytest.mark.parametrize(
+    ("column", "label"),
+    [
+        ("USUBJID", "01-{}"),
+        ("MRN", "4071{:02}"),
+        ("MRN", "M{:05}"),
+        ("eid", "10{}7"),
+        ("speaker", "s{}"),
+        ("name", "phon_{}"),
+        ("code", "01-{}"),
+    ],
+)
+def test_subjects_are_known_by_their_name_or_their_serial_labels(cli, column, label):
+    spec = visits(column, map(label.format, range(60)))
+    assert (spec["data"].get("group"), list(spec["inputs"])) == (column, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("country", [f"{first}{second}land" for first in "ABCDEF" for second in "aeiouy"]),
+        ("department", [f"D{number}" for number in range(12)]),
+        ("department", [f"D{number}" for number in range(25)] * 8),
+        ("age", [f"{low}-{low + 3}" for low in range(0, 96, 4)]),
+        ("week", [f"W{number}" for number in range(1, 53)]),
+        ("month", range(1, 13)),
+        ("year", range(1990, 2020)),
+    ],
+)
+def test_ordinary_categories_and_periods_that_repeat_stay_inputs(cli, column, labels):
+    spec = visits(column, labels)
+    assert not {"group", "time"} & set(spec["data"])
+    assert list(spec["inputs"]) == [column, "x"]
+
+
+@pytest.mark.parametrize(("column", "cells"), [("date", DAYS), ("year", range(1960, 2020))])
+def test_an_empty_cell_among_sorted_times_is_named(new, column, cells):
+    spec, notes = new({column: with_cell(cells, "")})
+    assert "time" not in spec["data"]
+    assert f't.csv:7: column "{column}": the cell is empty' in notes
 
 
 def test_a_role_can_be_turned_off(new):
