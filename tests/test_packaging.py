@@ -31,6 +31,20 @@ def built(tmp_path_factory):
     return source, site
 
 
+def test_names_are_imported_on_first_use():
+    program = """
+import pkgutil, sys, netspec
+assert "numpy" not in sys.modules
+modules = {module.name for module in pkgutil.iter_modules(netspec.__path__)} - {"__main__"}
+assert {"load", "NetspecRegressor", "__version__", *modules} <= set(dir(netspec))
+assert netspec.formats.load and not hasattr(netspec, "nothing")
+sys.modules.update(dict.fromkeys(["sklearn", "sympy", "onnx", "xlsxwriter", "dask"]))
+from netspec import *
+assert load and SpecError and not modules & set(globals())
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
+
+
 def test_the_wheel_holds_every_file_and_works_on_its_own(built, tmp_path):
     source, site = built
     for folder, installed in SHIPPED.items():
