@@ -28,6 +28,10 @@ from .analysis.experiments.sweep import sweep as sweep
 from .analysis.explaining.explain import explain as explain
 from .analysis.explaining.overview import overview as overview
 from .analysis.reporting.report import report as report
+from .errors import DataError as DataError
+from .errors import NetspecError as NetspecError
+from .errors import Problem as Problem
+from .errors import SpecError as SpecError
 from .formats import convert as convert
 from .formats.estimators import NetspecClassifier as NetspecClassifier
 from .formats.estimators import NetspecRegressor as NetspecRegressor
@@ -42,8 +46,4 @@ from .ops.losses import register_loss as register_loss
 from .scaffold.starter import new as new
 from .spec.json_schema import json_schema as json_schema
 from .training.fit import Fit as Fit
-from .errors import DataError as DataError
-from .errors import NetspecError as NetspecError
-from .errors import Problem as Problem
-from .errors import SpecError as SpecError
 from .version import __version__ as __version__

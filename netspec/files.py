@@ -1,4 +1,4 @@
-"""Replacing a file safely: a reader sees the old one or the new one, and a user's edits can be told."""
+"""Writing files: atomic replacement, and the one guard against overwriting a user's work."""
 
 import hashlib
 import os
@@ -14,8 +14,20 @@ from netspec.errors import NetspecError, Place, Problem
 TRAINED = ".trained.toml"
 TRAINED_NAME = re.compile(r"(?P<stem>.+)\.trained(-(?P<number>[0-9]+))?\.toml")
 
-_SEAL = b"<!-- netspec checksum %b -->\n"
-_SEAL_LINE = re.compile(rb"<!-- netspec checksum (\w+) -->\s*\Z")
+BY_FORCE = "with --force (in Python, force=True)"
+_ELSEWHERE = "choose another path"
+_ELSEWHERE_OR_FORCE = f"{_ELSEWHERE}, or replace it {BY_FORCE}"
+
+# A seal is a last comment with a checksum of the rest of the file, so that a user's edits can be detected.
+_SEAL = "Saved by netspec. It will replace this file only while it matches: "
+_SEAL_LINE = re.compile(rf"^# {re.escape(_SEAL)}(\w*)\r?\n?", re.M)
+_MARKUP_SEAL = re.compile(
+    rf"<!-- (?:{re.escape(_SEAL)}|netspec checksum )(\w+) -->\s*\Z"
+)  # or as 0.1.0 put it
+
+
+def file_error(path: Path, message: str, hint: str = _ELSEWHERE) -> NetspecError:
+    return NetspecError(Problem(message, hint, place=Place(str(path))))
 
 
 @contextmanager
@@ -38,8 +50,7 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        cause = f"cannot be written: {error.strerror or error}"
-        raise NetspecError(Problem(cause, "choose another path", place=Place(str(path)))) from error
+        raise file_error(path, f"cannot be written: {error.strerror or error}") from error
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -51,8 +62,16 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
+def text_of(path: Path) -> str:
+    """The text of a file; "" if there is none, or only a folder or a pipe."""
+    try:
+        return path.read_bytes().decode(errors="replace") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
 def is_encoding(name: str) -> bool:
-    """Of text: Python also has codecs such as "hex"."""
+    """Whether `name` is a text encoding; Python also has codecs such as "hex"."""
     try:
         "a".encode(name)
     except (LookupError, ValueError):
@@ -74,22 +93,47 @@ def result_path(spec: Path, variant: str | None, suffix: str) -> Path:
 
 
 def digest(content: bytes) -> str:
-    """The same after a tool such as git has changed the line endings."""
+    """A checksum that ignores line endings, which a tool such as git may change."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
 
-def sealed(markup: bytes) -> bytes:
-    """An SVG or HTML file with its checksum in a last comment."""
-    return markup + _SEAL % digest(markup).encode()
+def sealed(content: bytes, comment: str = "<!-- {} -->\n") -> bytes:
+    """The content and its seal. The default `comment` suits SVG and HTML."""
+    return content + comment.format(_SEAL + digest(content)).encode()
 
 
-def refuse_unsealed(path: Path, hint: str) -> None:
-    """Raise unless `path` is free, or holds just what `sealed` gave."""
-    try:
-        content = path.read_bytes() if path.is_file() else b""
-    except OSError:
+def unsealed(toml: str) -> str:
+    return _SEAL_LINE.sub("", toml)
+
+
+def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
+    if is_among(path, inputs):
+        raise file_error(path, "is one of the files that this was read from, so it is not replaced")
+
+
+def refuse_existing(path: Path, *, unless: bytes = b"") -> None:
+    """For a file that cannot carry a seal: raise if it exists, `unless` it holds exactly these bytes."""
+    if _size(path) is not None and (_size(path) != len(unless) or (unless and path.read_bytes() != unless)):
+        raise file_error(path, "exists already, so nothing was written", _ELSEWHERE_OR_FORCE)
+
+
+def refuse_unsealed(path: Path, hint: str = _ELSEWHERE_OR_FORCE, *, tables: Iterable[Path] = ()) -> None:
+    """Raise unless `path` is free, or is as netspec saved it. Its `tables` have their checksums in their names."""
+    if not _size(path):
         return
-    seal = _SEAL_LINE.search(content)
-    if content and (seal is None or seal[1].decode() != digest(content[: seal.start()])):
-        cause = "was edited after netspec wrote it" if seal else "exists, and may be your own work"
-        raise NetspecError(Problem(f"{cause}, so it is not replaced", hint, place=Place(str(path))))
+    text = text_of(path)
+    seal = _MARKUP_SEAL.search(text) or _SEAL_LINE.search(text)
+    if seal is None:
+        cause = "exists, and netspec did not save it"
+    elif seal[1] != digest(seal.re.sub("", text).encode()):
+        cause = "was edited after netspec saved it"
+    elif any(digest(text_of(table).encode()) not in table.name and table.exists() for table in tables):
+        cause = "has a table of values that was edited after netspec saved it"
+    else:
+        return
+    raise file_error(path, f"{cause}, so it is not replaced", hint)
+
+
+def _size(path: Path) -> int | None:
+    """None if `path` is not a regular file."""
+    return path.stat().st_size if os.path.isfile(path) else None  # noqa: PTH113 (Path.is_file raises on odd names)

@@ -1,4 +1,4 @@
-"""Where a command may write its results. It asks before the work, so that none is lost to a slip."""
+"""Where a command may write its results. Paths are checked first, so that a bad one wastes no work."""
 
 import os
 import tempfile
@@ -8,8 +8,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from netspec.errors import NetspecError, Place, Problem, listed
-from netspec.files import refuse_unsealed, sealed, write_bytes
+from netspec.errors import NetspecError, Problem, listed
+from netspec.files import file_error, refuse_input, refuse_unsealed, sealed, write_bytes
 
 if TYPE_CHECKING:
     from netspec.network import Network
@@ -24,13 +24,10 @@ def check_output(
     path: Path, suffixes: Sequence[str], *nets: "Network", read: Iterable[Path | None] = ()
 ) -> Path:
     """`read` are any inputs that the networks do not name."""
-    from netspec.model.saving import refuse_input
-
     refuse_input(path, [*(file for net in nets for file in net.source.named_files()), *filter(None, read)])
     if path.suffix.lower() not in suffixes:
-        message = "is not a kind of file that can be written here"
         hint = f"the name must end in one of {listed(suffixes)}"
-        raise NetspecError(Problem(message, hint, place=Place(str(path))))
+        raise file_error(path, "is not a kind of file that can be written here", hint)
     return path
 
 

@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from netspec.errors import NetspecError, Place, Problem, SpecError, quoted
-from netspec.files import write_bytes
+from netspec.errors import SpecError, quoted
+from netspec.files import file_error, refuse_existing, refuse_input, write_bytes
 
 if TYPE_CHECKING:
     from netspec.network import Network, StrPath
@@ -80,16 +80,13 @@ def convert(
 
     Formulas take the options `symbols`, `derivatives` and `digits`. Only `force` replaces a file.
     """
-    from netspec.model.saving import refuse_input
     from netspec.training.fit import Fit
 
     path, suffix = Path(target), Path(target).suffix.lower()
     write = None if suffix == ".toml" else _function(WRITERS, path, "write")
     for option in options.keys() - (list(inspect.signature(write).parameters)[1:] if write else ()):
         hint = "symbols, derivatives and digits are for formulas, in .txt or .tex"
-        raise NetspecError(
-            Problem(f"{suffix} takes no option {quoted(option)}", hint, place=Place(str(path)))
-        )
+        raise file_error(path, f"{suffix} takes no option {quoted(option)}", hint)
     if isinstance(source, str | os.PathLike):
         net, notes = _read(Path(source), variant, set)
     else:
@@ -104,9 +101,8 @@ def convert(
     files = {path.with_stem(path.stem + ending): part for ending, part in parts.items()}
     for file in files:
         refuse_input(file, net.source.named_files())
-        if not force and os.path.isfile(file) and file.stat().st_size:  # noqa: PTH113 (Path.is_file raises on odd names)
-            hint = "choose another path, or replace it with --force (in Python, force=True)"
-            raise NetspecError(Problem("exists, so it is not replaced", hint, place=Place(str(file))))
+        if not force:
+            refuse_existing(file)
     for file, part in files.items():
         _write(file, part)
     return Conversion(net, list(files), notes)
@@ -136,18 +132,18 @@ def _read(path: Path, variant: str | None, changes: "Changes") -> tuple["Network
 
 
 def _function(table: dict[str, str], path: Path, verb: str) -> Callable[..., Any]:
-    suffix, place = path.suffix.lower(), Place(str(path))
+    suffix = path.suffix.lower()
     if suffix not in table:
         hint = f"the name must end in one of .toml, {', '.join(table)}"
         if verb == "read" and suffix == ".xlsx":
             hint = LEARN_FROM_IT
         message = f"netspec cannot {verb} a network as {quoted(suffix)}" if suffix else "has no extension"
-        raise NetspecError(Problem(message, hint, place=place))
+        raise file_error(path, message, hint)
     module, _, name = table[suffix].rpartition(".")
     try:
         function: Callable[..., Any] = getattr(import_module(f"{__name__}.{module}"), name)
     except ModuleNotFoundError as error:
         package = str(error.name).partition(".")[0]
         message = f"{suffix} needs the package {package}, which is not installed"
-        raise NetspecError(Problem(message, f"pip install {package}", place=place)) from None
+        raise file_error(path, message, f"pip install {package}") from None
     return function

@@ -4,75 +4,43 @@ import logging
 import os
 import re
 import secrets
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from netspec.errors import NetspecError, Place, Problem
-from netspec.files import digest, is_among, write_bytes, write_text
+from netspec import files
+from netspec.errors import NetspecError
+from netspec.files import BY_FORCE, digest, file_error, text_of, write_bytes, write_text
 from netspec.model.model import Model
 from netspec.model.to_spec import IN_MEMORY, to_spec
 from netspec.spec.migrations import protected
 from netspec.spec.source import rebased
 
-_SEAL = "# Saved by netspec. It will replace this file only while it matches: "
-_SEAL_LINE = re.compile(rf"^{re.escape(_SEAL)}(\w*)\r?\n?", re.M)
 _TABLE_NAME = re.compile(r"\.values-[0-9a-f]{12}\.csv")
 _INTERRUPTED = re.compile(r'^stop = "interrupted"', re.M)
-_ELSEWHERE = "choose another path"
-_BY_FORCE = "with --force (in Python, force=True)"
-
-
-def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
-    if is_among(path, inputs):
-        raise _refusal(path, "is one of the files that this was read from, so it is not replaced")
 
 
 def refuse_unfit(path: Path) -> None:
     """Raise if no spec could be saved here, before the work of making one."""
     if path.suffix.lower() not in ("", ".toml"):
-        raise _refusal(path, "a spec is TOML", "end the name in .toml")
+        raise file_error(path, "a spec is TOML", "end the name in .toml")
     folder = next(filter(os.path.exists, path.absolute().parents), path)
     if not folder.is_dir() or not os.access(folder, os.W_OK) or os.path.isdir(path):  # noqa: PTH112
-        raise _refusal(path, "cannot be written")
+        raise file_error(path, "cannot be written")
 
 
 def refuse_overwrite(model: Model, path: Path) -> None:
     """Raise unless `path` is free, or holds a spec just as netspec saved it."""
-    refuse_input(path, model.source.named_files())
-    if not (os.path.isfile(path) and path.stat().st_size):  # noqa: PTH113
-        return
-    text, tables = _read(path), _tables_named(path, path.resolve().parent)
-    seal = _SEAL_LINE.search(text)
-    if seal is None:
-        cause = "exists, and netspec did not save it"
-    elif seal[1] != digest(_SEAL_LINE.sub("", text).encode()):
-        cause = "was edited after netspec saved it"
-    elif any(digest(_read(table).encode()) not in table.name and table.exists() for table in tables):
-        cause = "has a table of values that was edited after netspec saved it"
-    else:
-        return
-    raise _refusal(path, f"{cause}, so it is not replaced", f"{_ELSEWHERE}, or replace it {_BY_FORCE}")
-
-
-def _refusal(path: Path, message: str, hint: str = _ELSEWHERE) -> NetspecError:
-    return NetspecError(Problem(message, hint, place=Place(str(path))))
-
-
-def _read(path: Path) -> str:
-    """The text of a file; "" if there is none, or only a folder or a pipe."""
-    try:
-        return path.read_bytes().decode(errors="replace") if path.is_file() else ""
-    except OSError:
-        return ""
+    files.refuse_input(path, model.source.named_files())
+    if os.path.isfile(path):  # noqa: PTH113
+        files.refuse_unsealed(path, tables=_tables_named(path, path.resolve().parent))
 
 
 def destination(model: Model, path: Path) -> Path:
     """`path`, unless half-trained numbers would replace finished ones there: then STEM.interrupted.toml."""
     if model.source.trained.get("stop") != "interrupted" or not model.is_revalued:
         return path
-    if not (earlier := _read(path)) or _INTERRUPTED.search(earlier):
+    if not (earlier := text_of(path)) or _INTERRUPTED.search(earlier):
         return path
     for number in count(1):
         other = path.with_name(f"{path.stem}.interrupted{f'-{number}' * (number > 1)}.toml")
@@ -88,8 +56,8 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
 
     if not force:
         if model.source.trained.get("stop") == "diverged":
-            hint = f"change the settings, or save it {_BY_FORCE}"
-            raise _refusal(path, "training diverged, so nothing is saved", hint)
+            hint = f"change the settings, or save it {BY_FORCE}"
+            raise file_error(path, "training diverged, so nothing is saved", hint)
         refuse_overwrite(model, path)
         if (other := destination(model, path)) != path:
             logging.getLogger(__name__).warning(
@@ -108,11 +76,11 @@ def save(model: Model, path: Path, *, force: bool = False) -> None:
             if source.document.get(section, {}).get(key) == IN_MEMORY:
                 document = {**document, section: {**document[section], key: table.name}}
     newline = "\r\n" if "\r\n" in source.text else "\n"
-    text = rewrite(_SEAL_LINE.sub("", source.text), document).rstrip() + 2 * newline
+    text = rewrite(files.unsealed(source.text), document).rstrip() + 2 * newline
     if table:
         write_bytes(table, content)
     tables += _tables_named(path, folder)
-    write_text(path, f"{text}{_SEAL}{digest(text.encode())}{newline}")
+    write_text(path, files.sealed(text.encode(), "# {}" + newline).decode())
     if table and not table.exists():  # another save took it for unused, before this spec named it
         write_bytes(table, content)
     for old in set(tables):
@@ -128,7 +96,7 @@ def _remove_if_unused(table: Path, spec: Path) -> None:
 
     def is_used() -> bool:
         ending = _TABLE_NAME.findall(table.name)[-1]
-        return any(ending in _read(each) for each in [spec, *table.parent.glob("*.toml*")])
+        return any(ending in text_of(each) for each in [spec, *table.parent.glob("*.toml*")])
 
     aside = table.with_name(f".{secrets.token_hex(4)}.unused")
     if not is_used():
@@ -139,5 +107,5 @@ def _remove_if_unused(table: Path, spec: Path) -> None:
 
 def _tables_named(spec: Path, folder: Path) -> list[Path]:
     """The tables in `folder` that a spec refers to, known by the hash in their names."""
-    endings = set(_TABLE_NAME.findall(_read(spec)))
+    endings = set(_TABLE_NAME.findall(text_of(spec)))
     return [table for ending in endings for table in folder.glob(f"*{ending}")]

@@ -11,6 +11,7 @@ import numpy as np
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
+from netspec.files import refuse_input
 from netspec.model import costs, interchange, picture, provenance, saving, splitting
 from netspec.model import rows as spec_rows
 from netspec.model.metrics import Scores
@@ -195,7 +196,7 @@ class Network(Predictor):
 
     def draw(self, path: StrPath, case: Mapping[str, Any] | None = None, **options: Any) -> "Diagram":
         """Write the `diagram` as svg, png, pdf or dot, by the path's extension."""
-        saving.refuse_input(Path(path), self.source.named_files())
+        refuse_input(Path(path), self.source.named_files())
         diagram = self.diagram(case, **options)
         picture.write(diagram, Path(path))
         return diagram

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from netspec.errors import NetspecError, Place, Problem, SpecError
-from netspec.files import write_bytes
+from netspec.errors import NetspecError, Problem, SpecError
+from netspec.files import refuse_existing, write_bytes
 from netspec.model.saving import refuse_unfit
 from netspec.network import StrPath
 from netspec.network.loading import loads
@@ -81,7 +81,11 @@ def new(
             notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")
             text = rewrite(text, net.source.with_settings({"decay": decay}).document)
     files = {out: text.encode(), **beside}
-    _write_all(files, force)
+    if not force:
+        for file, content in files.items():
+            refuse_existing(file, unless=content)
+    for file, content in reversed(files.items()):  # the spec last, so that it never lacks its data
+        write_bytes(file, content)
     return Started(out, list(files), notes, "data" in source.document)
 
 
@@ -106,14 +110,3 @@ def _merged(base: Document, top: Document) -> Document:
 
 def _states_decay(document: Document) -> bool:
     return "decay" in (document.get("train") or {})
-
-
-def _write_all(files: dict[Path, bytes], force: bool) -> None:
-    for path, content in files.items():
-        if not force and path.is_file() and path.read_bytes() != content:
-            hint = "choose another folder or name, or replace it with --force (in Python, force=True)"
-            raise NetspecError(
-                Problem("exists already, so nothing was written", hint, place=Place(str(path)))
-            )
-    for path, content in reversed(files.items()):  # the spec last, so that it never lacks its data
-        write_bytes(path, content)

@@ -16,11 +16,10 @@ from netspec.analysis.reporting.page import document, figures
 from netspec.analysis.reporting.sections import Sections, side_metrics
 from netspec.data.split import Splits
 from netspec.errors import NetspecError, Place, Problem
-from netspec.files import refuse_unsealed, sealed, write_bytes
+from netspec.files import refuse_input, refuse_unsealed, sealed, write_bytes
 from netspec.model import picture
 from netspec.model.metrics import Scores
 from netspec.model.rows import Rows
-from netspec.model.saving import refuse_input
 from netspec.network import Network, StrPath
 from netspec.optim.stages import Progress
 from netspec.training.fit import Fit
@@ -102,7 +101,7 @@ def _refuse(path: Path, inputs: list[Path], force: bool) -> None:
             Problem("a report is an HTML file", "end the name with .html", place=Place(str(path)))
         )
     if not force:
-        refuse_unsealed(path, "choose another path, or replace it with --force (in Python, force=True)")
+        refuse_unsealed(path)
 
 
 def _replayed(net: Network, hand: Network) -> Fit[Network] | None:

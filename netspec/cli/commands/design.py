@@ -8,7 +8,7 @@ import typer
 from netspec.cli.app import Call, command
 from netspec.cli.options import SpecPath
 from netspec.cli.results import Result, say
-from netspec.errors import NetspecError, Place, Problem
+from netspec.files import file_error
 
 
 @command("design")
@@ -26,7 +26,7 @@ def design(
 
     if not is_spec(spec):
         hint = "make one first: netspec convert IN OUT.toml"
-        raise NetspecError(Problem("the designer edits only specs", hint, place=Place(str(spec))))
+        raise file_error(spec, "the designer edits only specs", hint)
     with serving(spec, variant=call.variant, set=call.changes or (), port=port) as url:
         say(f"Designing {spec} at {url}\nPress Ctrl-C to stop.")
         if call.as_json:  # a program needs the address while the server runs

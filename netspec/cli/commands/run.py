@@ -12,6 +12,7 @@ from netspec.cli.cases import doubts, parse_case
 from netspec.cli.options import CaseValues, DataPath, SpecPath
 from netspec.cli.results import Result
 from netspec.errors import DataError, NetspecError, Problem
+from netspec.files import refuse_input
 
 if TYPE_CHECKING:
     from netspec.network import Network
@@ -56,7 +57,6 @@ def run(
 
 def _table(net: "Network", data: Path, out: Path | None, keep: list[str], draws: int | None) -> Result:
     from netspec.data.tables import write_table
-    from netspec.model.saving import refuse_input
 
     rows = 0
 

@@ -10,7 +10,7 @@ from netspec.cli.outputs import rescuing
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, INTERRUPTED, Result
 from netspec.cli.verdicts import with_verdicts
-from netspec.files import TRAINED
+from netspec.files import TRAINED, refuse_input
 
 _STOPS = {
     "converged": "Converged after {}",
@@ -40,7 +40,7 @@ def train(
     from netspec.analysis.checking.checks import run_checks, validate_checks
     from netspec.analysis.checking.lints import lint_wiring
     from netspec.formats import load
-    from netspec.model.saving import destination, refuse_input, refuse_overwrite, refuse_unfit
+    from netspec.model.saving import destination, refuse_overwrite, refuse_unfit
 
     net, out = call.load(spec, data), out or call.result_path(spec, TRAINED)
     validate_checks(net)
