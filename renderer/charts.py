@@ -35,7 +35,34 @@ def xy(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Any labelled lines and points."""
+    """Plot any labelled lines and points.
+
+    Parameters
+    ----------
+    series
+        What to draw.
+    xlabel
+        The label of the x axis.
+    ylabel
+        The label of the y axis.
+    log_x
+        Use a log scale for x.
+    log_y
+        Use a log scale for y.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.xy([plots.Series([1, 2], [1, 4], "squares")])
+    """
     with new_plot(theme, title) as plot:
         axes = plot.figure.add_subplot(xlabel=words(xlabel), ylabel=words(ylabel))
         legend(plot, _draw(plot, axes, series, log_x, log_y))
@@ -51,9 +78,31 @@ def learning_curves(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Named curves over `epochs` (default 1, 2, ...), with the `best` epoch marked.
+    """Plot losses by epoch, on a log scale if they are positive and span more than a factor of 20.
 
-    The scale is logarithmic if the values are positive and span more than a factor of 20.
+    Parameters
+    ----------
+    losses
+        Label to values.
+    epochs
+        Default: 1, 2, ...
+    best
+        An epoch to mark.
+    ylabel
+        The label of the y axis.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.learning_curves({"training": [3, 2, 1.5]}, best=3)
     """
     require_some("learning curves", losses)
     curves = {name: floats(f'curve "{name}"', values, None) for name, values in losses.items()}
@@ -101,7 +150,30 @@ def bars(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Signed horizontal bars, the longest first. Only the `most` longest are drawn."""
+    """Plot signed horizontal bars, the longest first.
+
+    Parameters
+    ----------
+    values
+        Label to length.
+    xlabel
+        The label of the x axis.
+    most
+        How many bars to draw at most.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.bars({"a": 2, "b": -1})
+    """
     require_some("bars", range(min(len(values), most)))
     names, lengths = list(values), floats("bar lengths", list(values.values()), None)
     kept = np.argsort(-np.abs(lengths), kind="stable")[:most]

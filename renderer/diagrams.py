@@ -61,15 +61,37 @@ class Diagram:
 
 
 def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa: B008 (it is frozen)
-    """Draw a network from left to right. The graph is not changed.
+    """Draw a network from left to right.
 
-    Graph attributes: `name`, `caption`.
-    Node attributes: `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`,
-        `group`, `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`,
-        `levels`, `importance`, `deviation` (the standard deviation of what its edges see), a scale as `center`
-        and `spread` or by its name as `scaling`, and for one case `value`, `shown`, `signal`, `contribution`
-        and `extra_digits` (for the terms of a sum that nearly cancel).
-    Edge attributes, all optional: `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance`, `role`.
+    The graph may have the attributes `name` and `caption`.
+
+    A node has `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`, `group`,
+    `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`, `levels`,
+    `importance`, `deviation` (the standard deviation of what its edges see), and a scale as `center` and
+    `spread` or by its name as `scaling`. For one case it has `value`, `shown`, `signal` (what its edges
+    see), `mean` (of the signal), `contribution` and `extra_digits` (for the terms of a sum that nearly
+    cancel).
+
+    An edge may have `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance` and `role`.
+
+    Parameters
+    ----------
+    graph
+        An acyclic graph. It is not changed.
+    options
+        The view, the theme, and the part to draw.
+
+    Returns
+    -------
+    Diagram
+
+    Examples
+    --------
+    >>> import networkx, renderer
+    >>> graph = networkx.DiGraph([("x", "y", {"weight": 2})])
+    >>> networkx.set_node_attributes(graph, {"x": "input", "y": "output"}, "kind")
+    >>> b"<svg" in renderer.diagram(graph).render("svg")
+    True
     """
     _check(graph)
     view, theme = choose_view(graph, options.view), THEMES[options.theme]
@@ -119,6 +141,8 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
         traits = {trait for stroke in lines.values() for trait in stroke.traits}
         if traits & {"positive", "negative"} and view.ranking(graph) != view.meaning:
             traits.add("effect")
+        if view.name == "case" and nx.get_node_attributes(graph, "mean"):
+            traits.add("centred")
         margins.add_legend(canvas, body, view, traits.union(*(card.traits for card in faces.values())))
     margins.add_notes(canvas, body, notes)
     width, height = canvas.close().size

@@ -14,7 +14,28 @@ from renderer.figures import Floats, Plot, extent, floats, legend, new_plot, pai
 def predicted_against_actual(
     sets: Mapping[str, tuple[ArrayLike, ArrayLike]], *, name: str = "", title: str = "", theme: str = "light"
 ) -> Plot:
-    """`sets` maps a label, such as "test", to (actual, predicted). `name` is the quantity predicted."""
+    """Plot predictions against the actual values.
+
+    Parameters
+    ----------
+    sets
+        A label, such as "test", to `(actual, predicted)`.
+    name
+        The quantity predicted.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.predicted_against_actual({"test": ([1, 2], [1.1, 1.8])})
+    """
     require_some("sets of predictions", sets)
     pairs = {label: paired(f'set "{label}"', *pair) for label, pair in sets.items()}
     low, high = extent(*(values for pair in pairs.values() for values in pair))
@@ -44,9 +65,39 @@ def residuals(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Residuals against an input, with their histogram beside them.
+    """Plot residuals against an input, with their histogram beside them.
 
-    `trend` is (x, y), a line of means, and `band` is (x, low, high), to shade. `xlevels` maps words to positions.
+    Parameters
+    ----------
+    x
+        The input in each row.
+    errors
+        The residual in each row.
+    trend
+        `(x, y)` of a line of means.
+    band
+        `(x, low, high)` of an area to shade.
+    band_label
+        Its entry in the legend.
+    xlabel
+        The label of the x axis.
+    xlevels
+        Words to positions, for the ticks of the x axis.
+    ylabel
+        The label of the y axis.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.residuals([1, 2, 3], [0.1, -0.2, 0.1])
     """
     x, errors = paired("residuals", x, errors)
     with new_plot(theme, title, (6.6, 3.8)) as plot:
@@ -79,7 +130,28 @@ def residuals(
 
 
 def confusion(counts: ArrayLike, classes: Sequence[str], *, title: str = "", theme: str = "light") -> Plot:
-    """`counts[actual, predicted]`. Cells are shaded by their share of the row, so that rare classes show."""
+    """Plot a confusion matrix. Cells are shaded by their share of the row, so that rare classes show.
+
+    Parameters
+    ----------
+    counts
+        [actual, predicted].
+    classes
+        Their names.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.confusion([[8, 2], [1, 9]], ["no", "yes"])
+    """
     require_some("classes", classes)
     table = floats("the confusion matrix", counts, len(classes), len(classes))
     totals = table.sum(axis=1, keepdims=True)
@@ -98,7 +170,26 @@ def confusion(counts: ArrayLike, classes: Sequence[str], *, title: str = "", the
 
 
 def roc(sets: Mapping[str, Sequence[Any]], *, title: str = "", theme: str = "light") -> Plot:
-    """`sets` maps a label to (truth as 0 or 1, score), and perhaps weights. The legend gives each curve's area."""
+    """Plot ROC curves. The legend gives each curve's area.
+
+    Parameters
+    ----------
+    sets
+        Label to `(truth, score)` or `(truth, score, weight)`. A truth is 0 or 1.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.roc({"test": ([0, 0, 1], [0.1, 0.6, 0.8])})
+    """
     require_some("sets of scores", sets)
     with new_plot(theme, title, (4.6, 4.9)) as plot:
         axes = plot.figure.add_subplot(xlabel="false positive rate", ylabel="true positive rate", aspect=1)

@@ -56,6 +56,7 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
         "positive": ("weight rose" if change else f"positive {view.meaning}", theme.positive, 2.4),
         "negative": ("weight fell" if change else f"negative {view.meaning}", theme.negative, 2.4),
         "effect": (f"thicker: larger {view.meaning} × spread of source", theme.line, 3.4),
+        "centred": ("thicker: larger weight × (value − mean)", theme.line, 3.4),
         "important": ("thicker: edge more important", theme.accent, 2.4),
         "value": ("deeper fill: node more active", theme.tint(theme.positive, 0.3), 9),
         "importance": ("deeper fill: node more important", theme.tint(theme.accent, 0.45), 9),

@@ -32,10 +32,37 @@ def response_curves(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """A panel for each node's values over `x`, shaded outside the `trained` range.
+    """Plot a panel of each node's values over one input.
 
-    `points` gives (x, y) data for some of the nodes. `xlevels` maps words to positions, for the ticks.
-    Values that are not `joined`, as those of categories, are dots.
+    Parameters
+    ----------
+    x
+        The input's values.
+    values
+        Node to its values.
+    trained
+        The training range. What lies outside is shaded.
+    points
+        Node to `(x, y)` data to show as well.
+    joined
+        False draws dots, as for categories.
+    xlabel
+        The label of the x axis.
+    xlevels
+        Words to positions, for the ticks of the x axis.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.response_curves([0, 1, 2], {"y": [0, 1, 4]}, trained=(0, 1))
     """
     dots = {} if joined else {"linestyle": "", "marker": "o"}
     with _panels(values, theme, title, 1.7, xlabel, "") as (plot, panels):
@@ -70,7 +97,40 @@ def response_maps(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """A heat map of each node's values, of shape (len(y), len(x)). `trained` is the x and y range to box."""
+    """Plot a heat map of each node's values over two inputs.
+
+    Parameters
+    ----------
+    x
+        The first input's values.
+    y
+        The second input's values.
+    values
+        Node to its values, [y, x].
+    trained
+        The training ranges of x and y, to box.
+    xlabel
+        The label of the x axis.
+    ylabel
+        The label of the y axis.
+    xlevels
+        Words to positions, for the ticks of the x axis.
+    ylevels
+        The same for the y axis.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.response_maps([0, 1], [0, 1], {"xor": [[0, 1], [1, 0]]})
+    """
     x, y = floats("x", x, None), floats("y", y, None)
     require_some("grid points", range(x.size * y.size))
     rows, columns = (slice(None, None, math.ceil(len(side) / MOST_CELLS)) for side in (y, x))

@@ -23,7 +23,34 @@ def scores(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """A score ± its spread for each setting: a line over numbers, or dots over anything else."""
+    """Plot a score for each value of a setting: a line over numbers, or dots over anything else.
+
+    Parameters
+    ----------
+    settings
+        The values tried.
+    means
+        Their scores.
+    spreads
+        The standard deviations of the scores.
+    key
+        The name of the setting.
+    metric
+        The name of the score.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.scores([0.1, 1], [0.9, 0.8], key="decay")
+    """
     middle, spread = _checked(means, spreads, settings)
     with new_plot(theme, title) as plot:
         axes = plot.figure.add_subplot(xlabel=words(key), ylabel=words(metric))
@@ -43,7 +70,38 @@ def score_grid(
     title: str = "",
     theme: str = "light",
 ) -> Plot:
-    """Scores of shape (rows, columns), as a heat "map" or as "lines", one per row. `keys` names the two."""
+    """Plot the scores of a grid search over two settings.
+
+    Parameters
+    ----------
+    rows
+        The first setting's values.
+    columns
+        The second setting's values.
+    means
+        The scores, [row, column].
+    spreads
+        Their standard deviations.
+    keys
+        The names of the two settings.
+    metric
+        The name of the score.
+    style
+        "map" for a heat map, or "lines" for a line for each row.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.score_grid([2, 4], [0.1, 1], [[0.8, 0.7], [0.9, 0.8]], keys=("size", "decay"))
+    """
     require_choice("score grid style", style, ("map", "lines"))
     middle, spread = _checked(means, spreads, rows, columns)
 

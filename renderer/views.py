@@ -41,7 +41,10 @@ class View:
         if self.name != "case":
             return finite(amount * leverage(source, target))
         # A value far from 0, such as a year, is mostly an offset that the bias takes back.
-        most = abs(graph.edges[pair]["weight"]) * source.get("deviation", math.inf) / USUAL_DEVIATION
+        weight = graph.edges[pair]["weight"]
+        if source.get("mean") is not None:
+            return finite((amount - weight * source["mean"]) / unit(target))
+        most = abs(weight) * source.get("deviation", math.inf) / USUAL_DEVIATION
         return finite(math.copysign(min(abs(amount), most), amount) / unit(target))
 
     def ranking(self, graph: nx.DiGraph) -> str:
@@ -71,7 +74,7 @@ def largest(amounts: Iterable[float | None]) -> float:
     return max((abs(amount) for amount in amounts if amount is not None), default=0.0) or 1.0
 
 
-def _flow(edge: Attributes, graph: nx.DiGraph, pair: Pair) -> float | None:
+def _term(edge: Attributes, graph: nx.DiGraph, pair: Pair) -> float | None:
     source, target = (graph.nodes[end] for end in pair)
     weight, signal = edge.get("weight"), source.get("signal", source.get("value"))
     if weight is None or signal is None:
@@ -89,7 +92,7 @@ VIEWS = {
     for view in (
         View("structure", "connection", lambda *_: None),
         View("weights", "weight", lambda edge, *_: edge.get("weight")),
-        View("case", "weight × value", _flow, shade="value"),
+        View("case", "weight × value", _term, shade="value"),
         View("change", "change", _change),
         View("importance", "importance", lambda edge, *_: edge.get("importance"), "importance", signed=False),
     )

@@ -12,6 +12,7 @@ from netspec.arrays import Floats
 from netspec.errors import Problem, listed
 from netspec.model import rows as spec_rows
 from netspec.model.rows import Rows
+from netspec.model.spreads import deviations
 from netspec.network import Network
 
 _Key = tuple[str, str | None, str]
@@ -45,7 +46,7 @@ class Push(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Difference:
     changes: list[Change]
-    """Wiring first, then flipped signs, then by the size of the change."""
+    """Wiring first, then flipped signs, then by effect: the change times the spread of the edge's source."""
     unchanged: int
     nodes: dict[str, str]
     """Nodes that were added or removed, or that compute something else."""
@@ -66,9 +67,30 @@ class Difference:
 
 
 def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
-    """Match by name. Pushes are on the bounds of `b`, from its training rows or from `rows`.
+    """Compare the numbers of two networks, matched by name.
 
     Against a single network, an average of several starts is represented by the best of them.
+
+    Parameters
+    ----------
+    a
+        The network before.
+    b
+        The network after.
+    rows
+        The rows that push on bounds. Default: the training rows of `b`.
+
+    Returns
+    -------
+    Difference
+        The `changes`, and as `pushes` the bounds of `b` that the data pushes against.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> change, = netspec.diff(net, net.with_values({("maint", "costly"): -1})).changes
+    >>> change.source, change.status
+    ('maint', 'flipped')
     """
     (left, right), problems = _matched_names(a, b)
     old, new = _params(a, left), _params(b, right)
@@ -81,7 +103,8 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
         if status:
             changes.append(Change(kind, *key[1:], x, y, status))
     order = ["removed", "added", "flipped", "changed", "set", "unset"]
-    changes.sort(key=lambda c: (order.index(c.status), -abs(_or_zero(c.b) - _or_zero(c.a))))
+    spreads = _spreads(a, left) | _spreads(b, right)
+    changes.sort(key=lambda change: (order.index(change.status), -_effect(change, spreads)))
     unchanged = len(old.keys() | new.keys()) - len(changes)
     nodes = _nodes(_kinds(a, left), _kinds(b, right))
     return Difference(changes, unchanged, nodes, _pushes(b, new, rows), [*problems, *_rescaled(a, b)])
@@ -122,8 +145,16 @@ def _as_written(net: Network, key: _Key, param: int) -> tuple[str, int]:
     return ("threshold", -1) if is_threshold else (key[0], 1)
 
 
-def _or_zero(value: float) -> float:
-    return 0.0 if isnan(value) else value
+def _spreads(net: Network, matched: dict[str, str]) -> dict[str, float]:
+    """The standard deviation of each node, where it is known."""
+    found = zip(net.graph.names, deviations(net).tolist(), strict=True)
+    return {matched.get(name, name): spread for name, spread in found if not isnan(spread)}
+
+
+def _effect(change: Change, spreads: dict[str, float]) -> float:
+    """The size of a change, free of the units of the edge's source."""
+    a, b = (0.0 if isnan(value) else value for value in (change.a, change.b))
+    return abs(b - a) * spreads.get(change.source or "", 1.0)
 
 
 def _status(a: float, b: float) -> str:
@@ -155,18 +186,18 @@ def _pushes(net: Network, params: dict[_Key, int], rows: Rows) -> list[Push] | N
         return None
     if not (low | high).any():
         return []
-    slope = net.gradient(rows)[1].values
+    gradient = net.gradient(rows)[1].values
     weight = float(spec_rows.usable(net.encoding, net.split(rows).train).weight.sum())
-    pushed = set(np.flatnonzero((low & (slope > _FAINT)) | (high & (slope < -_FAINT))).tolist())
+    pushed = set(np.flatnonzero((low & (gradient > _FAINT)) | (high & (gradient < -_FAINT))).tolist())
     found = []
     for key, param in params.items():
         if param in pushed:
             kind, sign = _as_written(net, key, param)
-            is_floor = sign * slope[param] > 0
+            is_floor = sign * gradient[param] > 0
             bound = f"{'min' if is_floor else 'max'} = {sign * values[param] + 0.0:g}"
             if net.graph.declarations.polarity[param] and not values[param]:
                 bound = f'sign = "{"+" if is_floor else "-"}"'
-            found.append(Push(kind, *key[1:], bound, abs(float(slope[param])) * weight))
+            found.append(Push(kind, *key[1:], bound, abs(float(gradient[param])) * weight))
     return sorted(found, key=lambda push: -push.slope)
 
 

@@ -15,7 +15,7 @@ from netspec.model.splitting import split
 
 
 class Sample(NamedTuple):
-    """Cases to judge a network on. One of weight 2 counts as two."""
+    """Cases to evaluate a network on. One of weight 2 counts as two."""
 
     raw: Floats
     """[input, row], unscaled and filled."""
@@ -100,7 +100,7 @@ def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
 
 
 def labelled_splits(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:
-    """The usable rows of each side that has some; given rows are the side "all", if they have targets."""
+    """The usable rows of each split that has some; given rows are the split "all", if they have targets."""
     source, encoding = model.source, model.encoding
     if isinstance(given, Splits):
         splits = given.named()
@@ -111,4 +111,4 @@ def labelled_splits(model: Model, given: rows.Rows = None) -> dict[str, Dataset]
         splits = {"all": rows.dataset(source, encoding, table, complete=False)}
     else:
         splits = split(source, encoding).named() if has_rows(model) else {}
-    return {side: kept for side, data in splits.items() if len(kept := rows.usable(encoding, data))}
+    return {name: kept for name, data in splits.items() if len(kept := rows.usable(encoding, data))}

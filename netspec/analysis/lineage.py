@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from netspec.engine import pass_work
 from netspec.errors import NetspecError
 from netspec.files import TRAINED_NAME
 from netspec.graph.origins import Origin
@@ -57,5 +58,4 @@ def best_copy(model: Model) -> dict[str, str] | None:
 
 def trains_quickly(model: Model, rows: int) -> bool:
     """Whether an analysis may train it without being asked to."""
-    plan, train = model.graph.plan, model.source.spec.train
-    return rows * (plan.edges + 8 * plan.nodes) <= _QUICK and (train.restarts or 1) <= 20
+    return rows * pass_work(model.graph.plan) <= _QUICK and (model.source.spec.train.restarts or 1) <= 20

@@ -1,8 +1,4 @@
-"""Plots of a network or a fit. Each gives a `renderer.plots.Plot`; `save` writes one.
-
-`rows` (or `Splits`) take the place of the spec's own rows, `output` defaults to the first,
-and `look` is `title` and `theme`.
-"""
+"""Plots of a network or a fit. Each gives a `renderer.plots.Plot`; `save` writes one."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,28 +27,82 @@ from renderer.plots import Plot
 
 
 def save(plot: Plot, path: StrPath) -> None:
-    """As svg, png or pdf, by the path's extension."""
+    """Write a plot to a file.
+
+    Parameters
+    ----------
+    plot
+        From any function here.
+    path
+        Its extension picks the format: svg, png or pdf.
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plots.save(plots.roc(net), "roc.svg")
+    """
     picture.write(plot, Path(path))
 
 
 @picture.rendering()
 def learning(fit: Fit[Any], **look: Any) -> Plot:
-    """The objective of the best start at each epoch, and its loss on any validation rows. Stages run on."""
+    """Plot the best start's objective, and any validation loss, by epoch through all stages.
+
+    Parameters
+    ----------
+    fit
+        From `Network.train`.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.learning(net.train(epochs=5))
+    """
     history = fit.history
     curves = {"training": history["objective"]}
     if "validation" in history:
         curves["validation"] = history["validation"]
     epochs = np.cumsum(history["epoch"] > 0)
-    judged = np.where(history["stage"] == history["stage"][-1], curves.get("validation", np.nan), np.nan)
-    best = None if np.isnan(judged).all() else float(epochs[np.nanargmin(judged)])
+    validated = np.where(history["stage"] == history["stage"][-1], curves.get("validation", np.nan), np.nan)
+    best = None if np.isnan(validated).all() else float(epochs[np.nanargmin(validated)])
     return plots.learning_curves(curves, epochs, best=best, ylabel="objective J", **look)
 
 
 @picture.rendering()
 def predicted(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
-    """Predicted against actual, for each side."""
+    """Plot predicted against actual values, for each split.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    rows
+        In place of the spec's own rows.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.predicted(net)
+    """
     target, splits = _numeric_errors(net, rows, output)
-    pairs = {side: (errors.actual[0], errors.predicted[0]) for side, errors in splits.items()}
+    pairs = {split: (errors.actual[0], errors.predicted[0]) for split, errors in splits.items()}
     return plots.predicted_against_actual(pairs, name=target.name, **look)
 
 
@@ -60,12 +110,36 @@ def predicted(net: Subject, rows: Rows = None, *, output: str | None = None, **l
 def residuals(
     net: Subject, against: str | None = None, rows: Rows = None, *, output: str | None = None, **look: Any
 ) -> Plot:
-    """Actual less predicted on the training rows, against an input or else the prediction.
+    """Plot actual minus predicted values on the training rows.
 
-    The line is the mean in each bin. It would stay within the band 95% of the time if there were no pattern.
+    The line is the mean in each bin. It would stay within the band 95% of the time if there were no
+    pattern.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    against
+        The input on the x axis. Default: the prediction.
+    rows
+        In place of the spec's own rows.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.residuals(net, "safety")
     """
     target, splits = _numeric_errors(net, rows, output)
-    side, errors = next(iter(splits.items()))
+    split, errors = next(iter(splits.items()))
     space, sample = Space.of(network_of(net)), errors.at_most(20_000)
     if against is None:
         axis = Axis(f"predicted {target.name}", [], np.zeros(1), np.ones(1))
@@ -85,36 +159,80 @@ def residuals(
         band_label=f"95% of the means of {diagnostics.PERMUTATIONS} shuffles",
         xlabel=axis.name,
         xlevels=axis.places,
-        ylabel=f"residual of {target.name} ({side} rows)",
+        ylabel=f"residual of {target.name} ({split} rows)",
         **look,
     )
 
 
 @picture.rendering()
 def confusion(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
-    """Of the test rows, if there are any."""
+    """Plot the confusion matrix, of the test rows if there are any.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    rows
+        In place of the spec's own rows.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.confusion(net)
+    """
     target = find_target(net := network_of(net), output)
-    side, data = list(_splits(net, rows).items())[-1]
+    split, data = list(_splits(net, rows).items())[-1]
     if "confusion" not in (scores := net.scores(data, strict=False)[target.name]):
         raise _no_classes(target)
-    look.setdefault("title", f"{target.name}: {scores['accuracy']:.1%} right on {side} rows")
+    look.setdefault("title", f"{target.name}: {scores['accuracy']:.1%} right on {split} rows")
     return plots.confusion(scores["confusion"]["counts"], scores["confusion"]["labels"], **look)
 
 
 @picture.rendering()
 def roc(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
-    """A curve for each side; for a softmax, one for each class against the rest, on the last side."""
+    """Plot a ROC curve for each split; for a softmax, for each class against the rest on the last split.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    rows
+        In place of the spec's own rows.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.roc(net, theme="dark")
+    """
     target, splits = _errors(net, rows, output)
     if not all(np.isin(errors.actual, (-1, 0, 1)).all() for errors in splits.values()):
         raise _no_classes(target)
-    curves = {side: (e.actual[0] == 1, e.predicted[0], e.weight) for side, e in splits.items()}
+    curves = {split: (e.actual[0] == 1, e.predicted[0], e.weight) for split, e in splits.items()}
     if target.classes:
-        side, last = list(splits.items())[-1]
+        split, last = list(splits.items())[-1]
         curves = {
             name: (last.actual[k] == 1, last.predicted[k], last.weight)
             for k, name in enumerate(target.classes)
         }
-        look.setdefault("title", f"Each class against the rest, on {side} rows")
+        look.setdefault("title", f"Each class against the rest, on {split} rows")
     curves = {name: curve for name, curve in curves.items() if curve[0].any() and not curve[0].all()}
     if not curves:
         raise DataError(Problem("the rows are all of one class", "a ROC curve needs both"))
@@ -123,7 +241,27 @@ def roc(net: Subject, rows: Rows = None, *, output: str | None = None, **look: A
 
 @picture.rendering()
 def importance(net: Subject, rows: Rows = None, **look: Any) -> Plot:
-    """Of the inputs."""
+    """Plot the importance of each input.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    rows
+        In place of the spec's own rows.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.importance(net)
+    """
     net = network_of(net)
     shares = importance_of(net, typical_inputs(net, rows)[0]).axes.tolist()
     return importance_bars(dict(zip((axis.name for axis in Space.of(net).axes), shares, strict=True)), **look)
@@ -131,7 +269,24 @@ def importance(net: Subject, rows: Rows = None, **look: Any) -> Plot:
 
 @picture.rendering()
 def importance_bars(shares: Mapping[str, float], **look: Any) -> Plot:
-    """Of an overview's `inputs` or `nodes`."""
+    """Plot importances that are already computed.
+
+    Parameters
+    ----------
+    shares
+        Name to share, such as an overview's `inputs` or `nodes`.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> plot = plots.importance_bars({"safety": 0.6, "persons": 0.4})
+    """
     return plots.bars(
         {name: 100 * share for name, share in shares.items()}, xlabel="% of the output's swing", **look
     )
@@ -147,8 +302,8 @@ def _splits(net: Network, rows: Rows) -> dict[str, Dataset]:
 
 def _errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, dict[str, Errors]]:
     target = find_target(net := network_of(subject), output)
-    splits = {side: diagnostics.errors_of(net, target, data) for side, data in _splits(net, rows).items()}
-    if not (splits := {side: errors for side, errors in splits.items() if errors.actual.size}):
+    splits = {split: diagnostics.errors_of(net, target, data) for split, data in _splits(net, rows).items()}
+    if not (splits := {split: errors for split, errors in splits.items() if errors.actual.size}):
         raise DataError(Problem(f"no row has both a label and an answer for {quoted(target.name)}"))
     return target, splits
 

@@ -33,10 +33,34 @@ def response(
     rows: Rows = None,
     **look: Any,
 ) -> Plot:
-    """The outputs and every node that can respond, or `nodes`, as one input moves, or two.
+    """Plot the values of nodes as one input varies, or two.
 
-    By default the inputs are those that matter most. `over` gives an input's span, which may go beyond the
-    training range; that range is marked. The others are held `at` these values, or at their median or commonest word.
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    *inputs
+        One or two names. Default: those that matter most.
+    over
+        Input to `(low, high)`. It may go beyond the training range, which is marked.
+    at
+        Values for the other inputs. Default: their median, or commonest word.
+    nodes
+        Default: the outputs, and every node that can respond.
+    rows
+        In place of the spec's own rows.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.response(net, "persons", at={"safety": "high"})
     """
     net = network_of(net)
     net.require_weights()

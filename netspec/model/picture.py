@@ -112,6 +112,10 @@ def show_case(network: Any, model: Model, raw: Floats) -> None:
     for name, value, signal, digits in zip(names, shown.tolist(), inner.tolist(), extra, strict=True):
         network.nodes[name].update(value=value, signal=signal, extra_digits=digits)
     _show_scales(network, model, encoding)
+    if model.source.trained.get("statistics"):
+        means = (model.statistics[0] - encoding.inputs.center) / encoding.inputs.spread
+        for node in np.flatnonzero(np.isfinite(means)).tolist():
+            network.nodes[names[node]]["mean"] = float(means[node])
     for field in encoding.fields:
         if field.numbers:
             network.nodes[field.name]["shown"] = field.word(shown[list(field.features)])

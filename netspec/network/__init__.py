@@ -42,19 +42,50 @@ class Network(Predictor):
 
     @property
     def weights(self) -> Weights:
+        """The weights, by `[source, target]`. An unset weight is NaN.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.weights["maint", "costly"]
+        3.0
+        """
         return Weights(self.graph, self.values)
 
     @property
     def biases(self) -> PerNode:
+        """The biases, by node. A threshold of t is a bias of -t.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.biases["costly"]
+        -3.0
+        """
         return PerNode(self.graph, self.values, "bias")
 
     @property
     def widths(self) -> PerNode:
+        """The widths of `distance` nodes, by node.
+
+        Examples
+        --------
+        >>> net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": ["x"], "combine": "distance"}}})
+        >>> net.widths["y"]
+        1.0
+        """
         return PerNode(self.graph, self.values, "width")
 
     @property
     def op_parameters(self) -> dict[str, PerNode]:
-        """Each parameter that an op declares, such as "width", by node."""
+        """Each parameter that an op declares, such as "width", by node.
+
+        Examples
+        --------
+        >>> net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": ["x"], "combine": "distance"}}})
+        >>> net.op_parameters["width"]["y"]
+        1.0
+        """
         return {name: PerNode(self.graph, self.values, name) for name in self.graph.plan.op_parameters}
 
     def with_values(
@@ -63,9 +94,29 @@ class Network(Predictor):
         biases: Mapping[str, float] | None = None,
         widths: Mapping[str, float] | None = None,
     ) -> Self:
-        """A copy with some numbers replaced, and the same scales. A tie changes as a whole.
+        """Copy the network with some numbers replaced, and the same scales.
 
-        They are hand values, unless the network is trained: that one keeps the objective that it had.
+        A tie changes as a whole. The new numbers are hand values (those that decay shrinks toward), unless
+        the network is trained: that one keeps the objective that it had.
+
+        Parameters
+        ----------
+        weights
+            `(source, target)` to value.
+        biases
+            Node to value.
+        widths
+            Node to value.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.with_values({("maint", "costly"): 1}).weights["maint", "costly"]
+        1.0
         """
         given, parameters = self.given.copy(), self.graph.parameters
         ties = dict(
@@ -89,7 +140,27 @@ class Network(Predictor):
         return self.revalued(given, hand=self.hand if provenance.is_trained(self.source.trained) else given)
 
     def overlay(self, changes: Changes = (), *, variant: str | None = None, tables: Any = None) -> Self:
-        """A copy with a variant, then `tables` (a dict shaped like a spec), then dotted `changes` laid over it."""
+        """Copy the network with changes to its spec: `variant`, then `tables`, then `changes`.
+
+        Parameters
+        ----------
+        changes
+            Dotted keys to values.
+        variant
+            The `[variants.NAME]` table to apply.
+        tables
+            A dict shaped like a spec.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.overlay({"nodes.costly.threshold": 5}).biases["costly"]
+        -5.0
+        """
         source, stored = to_spec(self) if self.is_revalued else (self.source, self.stored)
         before = source.document
         source = source.with_variant(variant) if variant is not None else source
@@ -99,27 +170,99 @@ class Network(Predictor):
         return type(self)(source, self.edge_list if same_edges else None, stored)
 
     def split(self, rows: Rows = None) -> Splits:
-        """The spec's own rows on their splits; or the given rows, all for training."""
+        """Divide the spec's rows into training, validation and test rows.
+
+        Parameters
+        ----------
+        rows
+            In place of the spec's own. They are all training rows.
+
+        Returns
+        -------
+        Splits
+            The datasets `train`, `validation` and `test`.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> len(net.split().train)
+        575
+        """
         self.require_outputs()
         if rows is None:
             return splitting.split(self.source, self.encoding)
         return Splits.only(self.dataset(rows, complete=True))
 
     def dataset(self, rows: Rows, *, complete: bool = False) -> Dataset:
-        """The given rows as numbers. To be `complete`, as for training, they need any `row_weight` column too."""
+        """Encode rows as numbers.
+
+        Parameters
+        ----------
+        rows
+            A path, a DataFrame, a dict of columns or a list of dicts.
+        complete
+            Also require the `row_weight` column, as training does.
+
+        Returns
+        -------
+        Dataset
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> len(net.dataset("car.csv"))
+        1728
+        """
         table = spec_rows.read(self.source, self.encoding, rows)
         return spec_rows.dataset(self.source, self.encoding, table, complete=complete)
 
     def evaluate(self, rows: Rows = None) -> dict[str, dict[str, Scores]]:
-        """Side to output name to metrics: for each side of the spec's own rows, or "all" of the given ones."""
+        """Score the network.
+
+        Parameters
+        ----------
+        rows
+            Rows to score, as the one split "all". Default: each split of the spec's own rows.
+
+        Returns
+        -------
+        dict
+            Split to output name to metrics.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.evaluate()["test"]["reject"]["accuracy"] > 0.7
+        True
+        """
         self.require_outputs()
         self.require_weights()
         if rows is None:
-            return {side: self.scores(data) for side, data in self.split().named().items() if len(data)}
+            return {split: self.scores(data) for split, data in self.split().named().items() if len(data)}
         return {"all": self.scores(self.dataset(rows))}
 
     def gradient(self, rows: Rows = None, **settings: Any) -> tuple[float, Gradient]:
-        """J and its gradient on the rows (default: the training rows). `settings` are keys of [train]."""
+        """Compute the training objective J and its gradient.
+
+        Parameters
+        ----------
+        rows
+            Default: the training rows.
+        **settings
+            Keys of `[train]`.
+
+        Returns
+        -------
+        tuple[float, Gradient]
+            J, and its derivatives as `weights`, `biases` and `widths`.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> objective, gradient = net.gradient(decay=0)
+        >>> gradient.weights["unsafe", "reject"] != 0
+        True
+        """
         self.require_outputs()
         self.require_weights()
         graph, encoding = self.graph, self.encoding
@@ -155,10 +298,35 @@ class Network(Predictor):
         threads: int | None = None,
         **settings: Any,
     ) -> "Fit[Self]":
-        """Train on the spec's own rows, split as it says, or on all of the given `rows`.
+        """Train a copy of the network.
 
-        `settings` are keys of [train]. Ctrl-C, or setting `interrupt`, ends training with the best weights so
-        far. With a `checkpoint` file, the same call later goes on from there.
+        Parameters
+        ----------
+        rows
+            Rows to train on, all of them. Default: the spec's own, split as it says.
+        start_from
+            A network whose numbers and scales are the starting point, matched by name.
+        progress
+            Called as training goes on, perhaps from several threads.
+        interrupt
+            Setting it, like Ctrl-C, ends training with the best weights so far.
+        checkpoint
+            A file from which the same call resumes after an interruption.
+        threads
+            The most threads to use.
+        **settings
+            Keys of `[train]`, such as `optimizer`, `epochs` and `decay`.
+
+        Returns
+        -------
+        Fit
+            The trained `network`, with its `metrics`, `history` and `problems`.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.train(restarts=1).metrics["test"]["reject"]["accuracy"] > 0.9
+        True
         """
         net = self if start_from is None else warm_start.start_from(self, start_from)
         path = None if checkpoint is None else Path(checkpoint)
@@ -173,18 +341,61 @@ class Network(Predictor):
         )
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
-        """Write the spec with its numbers. Unless forced, it replaces only a spec just as netspec saved it."""
+        """Write the spec with its numbers.
+
+        Parameters
+        ----------
+        path
+            The TOML file to write.
+        force
+            Replace any file there. Otherwise only a spec that netspec saved, unedited, is replaced.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.save("copy.toml")
+        """
         saving.save(self, Path(path), force=force)
 
     def to_networkx(self) -> Any:
+        """Convert to a graph that `from_networkx` reads back.
+
+        Returns
+        -------
+        networkx.DiGraph
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.to_networkx().edges["maint", "costly"]["weight"]
+        3.0
+        """
         return interchange.to_networkx(self)
 
     def diagram(
         self, case: Mapping[str, Any] | None = None, *, since: "Network | None" = None, **options: Any
     ) -> "Diagram":
-        """With a `case`, its values flow through it; `since` shows the change from that network's numbers.
+        """Lay the network out as a diagram.
 
-        `options` are those of `renderer.Options`.
+        Parameters
+        ----------
+        case
+            Input to value. The diagram shows the values of that case.
+        since
+            A network whose numbers to show the change from.
+        **options
+            Those of `renderer.Options`, such as `view`, `theme`, `around` and `top`.
+
+        Returns
+        -------
+        Diagram
+            It shows itself in a notebook; `render(format)` gives bytes.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> b"<svg" in net.diagram(top=4).render("svg")
+        True
         """
         graph = picture.to_networkx(self)
         if case is not None and len(case):
@@ -195,7 +406,26 @@ class Network(Predictor):
         return picture.diagram(graph, **options)
 
     def draw(self, path: StrPath, case: Mapping[str, Any] | None = None, **options: Any) -> "Diagram":
-        """Write the `diagram` as svg, png, pdf or dot, by the path's extension."""
+        """Write the diagram to a file.
+
+        Parameters
+        ----------
+        path
+            Its extension picks the format: svg, png, pdf or dot.
+        case
+            As for `diagram`.
+        **options
+            As for `diagram`.
+
+        Returns
+        -------
+        Diagram
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> diagram = net.draw("car.svg", theme="dark")
+        """
         refuse_input(Path(path), self.source.named_files())
         diagram = self.diagram(case, **options)
         picture.write(diagram, Path(path))

@@ -14,13 +14,35 @@ from netspec.network import Network, StrPath
 from netspec.spec import source as sources
 from netspec.spec.source import Changes, Source
 from netspec.spec.text import Document, Text
+from netspec.spec.validation import INVALID, STRAY
 
 _ROUNDS = 4
 _TABLES = (".csv", ".tsv", ".tab", ".dat", ".data", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 def load(path: StrPath, *, variant: str | None = None, set: Changes = ()) -> Network:
-    """Read a spec file. `variant` and then `set`, dotted keys to values, are laid over it."""
+    """Read a spec file.
+
+    Parameters
+    ----------
+    path
+        A TOML file.
+    variant
+        The `[variants.NAME]` table to apply.
+    set
+        Dotted keys to values, such as `{"train.decay": 1}`, applied after the variant.
+
+    Returns
+    -------
+    Network
+        The compiled spec. A `SpecError` lists all of its mistakes at once.
+
+    Examples
+    --------
+    >>> path = netspec.new("car.toml", example="car").path
+    >>> netspec.load(path, set={"nodes.costly.from.maint": 5}).weights["maint", "costly"]
+    5.0
+    """
     path = Path(path)
     try:
         source = sources.from_file(path)
@@ -43,7 +65,30 @@ def _mistaken_file(path: Path) -> Problem | None:
 def loads(
     text: str, *, folder: StrPath = ".", name: str = "spec", variant: str | None = None, set: Changes = ()
 ) -> Network:
-    """Read a spec from text. Its paths are relative to `folder`, and messages call it `name`."""
+    """Read a spec from text.
+
+    Parameters
+    ----------
+    text
+        TOML.
+    folder
+        What the spec's paths are relative to.
+    name
+        What messages call the text.
+    variant
+        The `[variants.NAME]` table to apply.
+    set
+        Dotted keys to values, such as `{"train.decay": 1}`, applied after the variant.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> netspec.loads("inputs.x = {}\\nnodes.y.from.x = 2", name="line")
+    <Network "line": 2 nodes, 1 edges>
+    """
     return build(
         sources.from_text(Text(name, text.removeprefix("\ufeff")), Path(folder).resolve()), variant, set
     )
@@ -52,7 +97,26 @@ def loads(
 def from_dict(
     document: Mapping[str, Any], *, folder: StrPath = ".", edges: EdgeList | None = None
 ) -> Network:
-    """Build a network from what a TOML parser would give. `edges` does what an edge file would."""
+    """Build a network from a dict that is shaped like a spec.
+
+    Parameters
+    ----------
+    document
+        What a TOML parser would give.
+    folder
+        What the spec's paths are relative to.
+    edges
+        Edges as arrays, in place of an edge file.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": {"x": 2}}}}).weights["x", "y"]
+    2.0
+    """
     return build(sources.from_document(sources.plain(document), Path(folder).resolve()), edges=edges)
 
 
@@ -70,7 +134,7 @@ def _with_later_problems(source: Source, edges: EdgeList | None, problems: list[
     """A bad key stops a spec before its wiring is looked at. So leave such keys out, and look again."""
     found = problems
     for _ in range(_ROUNDS):
-        if not all(problem.kind == "invalid" for problem in found):
+        if not all(problem.kind in (INVALID, STRAY) for problem in found):
             break
         source = replace(source, document=_without_keys(source.document, found))
         try:
@@ -85,7 +149,8 @@ def _with_later_problems(source: Source, edges: EdgeList | None, problems: list[
         problems += [
             problem
             for problem in found
-            if problem.kind != MAY_FOLLOW and not (problem.kind == "invalid" and problem.key[:2] in spoiled)
+            if problem.kind != MAY_FOLLOW
+            and not (problem.kind in (INVALID, STRAY) and problem.key[:2] in spoiled)
         ]
     return sorted(problems, key=lambda p: (p.place.file, p.place.line or 0) if p.place else ("", 0))
 
@@ -93,7 +158,7 @@ def _with_later_problems(source: Source, edges: EdgeList | None, problems: list[
 def _loses_names(problem: Problem) -> bool:
     key = problem.key
     if len(key) == 1:
-        return not problem.hint.startswith("choose from")
+        return problem.kind != STRAY
     return len(key) == 2 and key[0] in ("inputs", "nodes", "edges")
 
 

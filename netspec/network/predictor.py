@@ -34,9 +34,24 @@ class Answer(NamedTuple):
 
 class Predictor(Model):
     def case(self, values: Mapping[str, Any]) -> Floats:
-        """One case as unscaled inputs, [input]. Keys are the names of inputs, or of their columns.
+        """Encode one case as numbers.
 
-        The columns of targets are passed over, so that a row of the data is a case.
+        Parameters
+        ----------
+        values
+            Input or column name to value. Target columns are ignored, so a row of the data is a case.
+
+        Returns
+        -------
+        numpy.ndarray
+            The unscaled inputs, [input].
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> case = dict(buying="low", maint="low", persons=4, lug_boot="big", safety="low")
+        >>> net.case(case).shape
+        (5,)
         """
         encoding, values = self.encoding, dict(values)
         columns = {column: column for column in encoding.input_columns}
@@ -71,7 +86,27 @@ class Predictor(Model):
         return raw[:, 0]
 
     def answer(self, case: Mapping[str, Any], *, sample: int | None = None) -> Answer:
-        """Every node's value for one case, and each output's verdict."""
+        """Run one case.
+
+        Parameters
+        ----------
+        case
+            Input or column name to value.
+        sample
+            A seed. A softmax's class is then drawn from its probabilities.
+
+        Returns
+        -------
+        Answer
+            Every node's `values`, the `outputs`, and the `words` that they stand for.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> case = dict(buying="low", maint="low", persons=4, lug_boot="big", safety="low")
+        >>> net.answer(case).words["reject"]
+        'unacc'
+        """
         self.require_weights()
         raw, names = self.case(case), self.graph.names
         values = self.run(raw[:, None])
@@ -92,10 +127,30 @@ class Predictor(Model):
     def predict(
         self, rows: Rows, *, keep: Sequence[str] = (), sample: int | None = None, engine: str | None = None
     ) -> Columns:
-        """Each output's column, in the data's units; NaN or None where a row is dropped.
+        """Predict the outputs for rows.
 
-        A softmax gives the chosen class, then `NAME[class]` probabilities. With `sample`, a seed, the class is
-        drawn from them instead. The columns of `rows` that `keep` names come first, as text.
+        Parameters
+        ----------
+        rows
+            A path, a DataFrame, a dict of columns or of single values, or a list of dicts.
+        keep
+            Columns of `rows` to copy, as text, in front of the predictions.
+        sample
+            A seed. A softmax's class is then drawn from its probabilities.
+        engine
+            "numpy", "compiled" or "auto". Default: as the spec says.
+
+        Returns
+        -------
+        dict
+            Output name to array, in the data's units; NaN or None where a row is dropped. A softmax gives
+            the chosen class, then `NAME[class]` probabilities.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.predict("car.csv")["reject"].shape
+        (1728,)
         """
         is_one = type(rows) is dict and isinstance(next(iter(rows.values()), None), _CELLS)
         if is_one and engine is None and not keep and (values := self._one_row(rows)) is not None:
@@ -122,7 +177,30 @@ class Predictor(Model):
     def predict_chunks(
         self, rows: Rows, *, keep: Sequence[str] = (), sample: int | None = None, engine: str | None = None
     ) -> Iterator[Columns]:
-        """As `predict`, a piece at a time, in bounded memory."""
+        """Predict a piece at a time, in bounded memory.
+
+        Parameters
+        ----------
+        rows
+            As for `predict`.
+        keep
+            As for `predict`.
+        sample
+            As for `predict`.
+        engine
+            As for `predict`.
+
+        Yields
+        ------
+        dict
+            What `predict` gives, for the next rows.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> sum(len(chunk["reject"]) for chunk in net.predict_chunks("car.csv"))
+        1728
+        """
         self.require_outputs()
         self.require_weights()
         rng, seen = _generator(sample), 0
@@ -163,7 +241,26 @@ class Predictor(Model):
         return columns
 
     def trace(self, rows: Rows, *, engine: str | None = None) -> dict[str, Floats]:
-        """Every node's value. Inputs and outputs are in the data's units; a level shows as its number."""
+        """Compute every node's value for rows.
+
+        Parameters
+        ----------
+        rows
+            A path, a DataFrame, a dict of columns or a list of dicts.
+        engine
+            "numpy", "compiled" or "auto". Default: as the spec says.
+
+        Returns
+        -------
+        dict
+            Node name to array. Inputs and outputs are in the data's units; a level shows as its number.
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.trace("car.csv")["unsafe"].shape
+        (1728,)
+        """
         raw = self.encoding.read(spec_rows.read(self.source, self.encoding, rows))
         order = self.graph.declared_order
         values = self.run(raw, order, self.executor(raw.shape[1], engine))

@@ -6,6 +6,18 @@ from netspec.spec.schema import Spec
 
 
 def json_schema() -> dict[str, Any]:
+    """Describe the spec format, for editors and validators.
+
+    Returns
+    -------
+    dict
+        A JSON Schema, draft 2020-12.
+
+    Examples
+    --------
+    >>> "nodes" in netspec.json_schema()["properties"]
+    True
+    """
     schema: dict[str, Any] = _without_null(Spec.model_json_schema())
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

@@ -11,6 +11,10 @@ from netspec.spec import columns, schema
 from netspec.spec.names import dotted
 from netspec.spec.values import Affine, Linspace, Parameter, Section
 
+INVALID = "invalid"
+STRAY = "stray key"
+"""The kind of an unknown key that is neither a misspelling nor misplaced, so that nothing refers to it."""
+
 _EXPECTED = {
     "bool_type": "true or false",
     "dict_type": "a table",
@@ -64,7 +68,7 @@ def validate(document: Mapping[str, Any]) -> schema.Spec:
         return schema.Spec.model_validate(document)
     except ValidationError as error:
         problems = (_reword(found["loc"], found) for found in error.errors())
-        raise SpecError(*(replace(problem, kind="invalid") for problem in problems)) from None
+        raise SpecError(*(replace(problem, kind=problem.kind or INVALID) for problem in problems)) from None
 
 
 def _reword(key: Key, found: Mapping[str, Any]) -> Problem:
@@ -113,11 +117,14 @@ def _unknown_key(key: Key, value: Any) -> Problem:
     name, table = str(key[-1]), next(_tables_at(key[:-1]), Parameter)
     known = _keys(table)
     hint = suggest(_SYNONYMS[name] if _SYNONYMS.get(name) in known else name, known)
+    kind = INVALID
     if not hint.startswith("did you mean"):
         homes = [place for place, other in _TABLES.items() if len(place) <= 1 and name in _keys(other)]
         if homes:
             hint = f"it belongs under [{homes[0][0]}]" if homes[0] else "it belongs above the first [table]"
         elif len(key) > 2 and (table is Parameter or isinstance(value, dict)):
             hint = f"a name with a dot in it needs quotes, as in {quoted(f'{key[-2]}.{name}')}; else {hint}"
+        elif len(key) == 1:
+            kind = STRAY
     where = f" in {dotted(key[:-1])}" if key[:-1] else ""
-    return Problem(f"unknown key {quoted(name)}{where}", hint, key)
+    return Problem(f"unknown key {quoted(name)}{where}", hint, key, kind=kind)

@@ -65,3 +65,9 @@ def test_a_spec_that_was_moved_from_its_data_is_compared_without_pushes(car_path
     net = netspec.load(car_path, set={"nodes.reject.from.buying": {"value": 0, "sign": "-"}})
     car_path.with_suffix(".csv").unlink()
     assert netspec.diff(net, net).pushes is None
+
+
+def test_changes_are_sorted_by_effect_so_units_do_not_decide():
+    net = line({"a": 0.001, "b": 1}).overlay({"inputs.a.range": [0, 100_000], "inputs.b.range": [0, 1]})
+    changed = net.with_values({("a", "y"): 0.002, ("b", "y"): 3})
+    assert [change.source for change in netspec.diff(net, changed).changes] == ["a", "b"]

@@ -7,7 +7,7 @@ from scipy import stats
 import netspec
 from netspec.analysis.domain import Sample
 from netspec.analysis.explaining.overview import overview
-from netspec.analysis.explaining.stability import meanings
+from netspec.analysis.explaining.stability import stabilities
 
 RNG = np.random.default_rng(0)
 A, B, C, NOISE = RNG.normal(size=(4, 400))
@@ -67,7 +67,7 @@ def test_a_node_that_flips_swaps_dies_or_changes_is_told_apart():
     first = net({"a": 1}, {"b": 1})
     starts = [net({"a": 3}, {"b": 1}), net({"a": -1}, {"b": 1}), net({"b": 1}, {"a": -1})]
     starts += [net({"a": 1}, {"b": 1}, out=0), net({"c": 1}, {"b": 1})]
-    found = meanings(first, starts, Sample.even(np.array([A, B, C])))
+    found = stabilities(first, starts, Sample.even(np.array([A, B, C])))
     assert found["p"].fates == ["kept", "flipped", "swapped with q", "died", "changed"]
     assert str(found["q"]) == "kept in 4, swapped with p in 1"
 

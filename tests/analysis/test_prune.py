@@ -145,3 +145,12 @@ def test_a_class_without_edges_is_not_reported_as_lost_while_another_has_some():
     for within, lost in ((1.5, False), (1e9, True)):
         result = netspec.prune(net, rows, samples=4, within=within, workers=1)
         assert ("pruned away" in [problem.kind for problem in result.problems]) == lost
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_large_weight_that_never_moves_gives_no_overflow_warning():
+    x = np.linspace(-1, 1, 40)
+    y = {"from": {"tiny": {"value": 2.0**40, "fixed": True}, "x": {}}, "activation": "linear"}
+    net = netspec.from_dict({"inputs": ["tiny", "x"], "nodes": {"y": y}, "outputs": ["y"]})
+    pruned = netspec.prune(net, {"tiny": x**2 / 2.0**40, "x": x, "y": x**2 + x}, samples=4)
+    assert not pruned.edges

@@ -6,7 +6,7 @@ import pytest
 import netspec
 from netspec.analysis import plots
 from netspec.analysis.domain import Sample, known_rows
-from netspec.analysis.explaining.stability import meanings
+from netspec.analysis.explaining.stability import stabilities
 
 RNG = np.random.default_rng(0)
 A, B, NOISE = RNG.normal(size=(3, 60))
@@ -50,7 +50,7 @@ def test_in_an_overview():
 
 def test_in_the_meaning_of_a_node():
     other = [network(ROWS, derivative=0.2)]
-    found, wanted = (meanings(net, other, known_rows(net))["h"] for net in (WEIGHTED, REPEATED))
+    found, wanted = (stabilities(net, other, known_rows(net))["h"] for net in (WEIGHTED, REPEATED))
     assert found.correlations == pytest.approx(wanted.correlations)
 
 

@@ -1,6 +1,10 @@
 """What a network hands to the renderer."""
 
+import pytest
+
+import netspec
 from netspec.model import picture
+from renderer.views import VIEWS
 
 
 def test_every_copy_in_an_average_shows_its_change_from_the_hand_numbers(car):
@@ -13,3 +17,16 @@ def test_every_copy_in_an_average_shows_its_change_from_the_hand_numbers(car):
     assert graph.edges["maint", "costly@2"]["hand"] == car.weights["maint", "costly"]
     assert "hand" not in graph.edges["reject@1", "reject"]
     assert not {"hand_bias", "hand_threshold"} & graph.nodes["reject"].keys()
+
+
+def test_an_input_at_its_mean_has_a_thin_edge_and_its_full_label():
+    rows = {"year": [2000, 2020, 2000, 2020], "dose": [0, 0, 2, 2], "y": [0, 20, 2, 22]}
+    y = {"from": ["year", "dose"], "activation": "linear"}
+    spec = netspec.from_dict({"inputs": ["year", "dose"], "nodes": {"y": y}, "outputs": ["y"]})
+    net = spec.train(rows, decay=0).network
+    graph, view = picture.to_networkx(net), VIEWS["case"]
+    picture.show_case(graph, net, net.case({"year": 2010, "dose": 2}))
+    assert view.effect(graph, ("year", "y")) == pytest.approx(0, abs=1e-9)
+    assert view.effect(graph, ("dose", "y")) > 0.05
+    terms = [view.amount(graph, (source, "y")) for source in ("year", "dose")]
+    assert sum(terms) + net.biases["y"] == pytest.approx(graph.nodes["y"]["value"])

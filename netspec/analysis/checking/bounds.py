@@ -22,7 +22,7 @@ class Enclosure(NamedTuple):
 class Bounds(Walk[Enclosure]):
     """`inputs` are unscaled. Derivatives are along `rising`, the input nodes that rise together.
 
-    With `signs_only`, a derivative keeps its sign and forgets its size, so paths of both signs settle nothing.
+    With `signs_only`, a derivative keeps its sign and forgets its size, so paths of both signs prove nothing.
     A derivative may be infinite, as that of a step is at its threshold.
     """
 
@@ -91,14 +91,14 @@ class Bounds(Walk[Enclosure]):
                 total[fed] = np.add.reduceat(terms, starts[:-1][fed] - starts[0])
             return total
 
-        def end(near: Floats, far: Floats, bias: Real, side: int) -> Floats:
+        def end(near: Floats, far: Floats, bias: Real, direction: int) -> Floats:
             x = np.where(w > 0, near, far)
             terms = np.where(w == 0, 0.0, w * x)
             size = add_up(abs(terms)) + abs(bias)
-            # Sums of short numbers are exact in any order, so a step can be settled right at its threshold.
+            # Sums of short numbers are exact in any order, so a step can be decided right at its threshold.
             is_exact = (add_up(1.0 - (_is_short(x) & _is_short(w))) == 0) & _is_short(bias) & (size < 2**30)
             return np.asarray(
-                add_up(terms) + bias + side * np.where(is_exact, 0, (fan + 2) * ROUNDING * size)
+                add_up(terms) + bias + direction * np.where(is_exact, 0, (fan + 2) * ROUNDING * size)
             )
 
         def span(x: Interval, bias: Real) -> Interval:
@@ -156,15 +156,15 @@ class Bounds(Walk[Enclosure]):
         )
 
     def _softmax(self, nodes: Ints, z: Interval, dz: Interval) -> tuple[Interval, Interval]:
-        """A member is least when its own sum is least and every rival's is greatest."""
+        """A member is least when its own sum is least and every other member's is greatest."""
         mask = self.plan.mask[nodes]
         switch = self.ranges.at(mask).unless(mask[:, None] < 0, 1.0)
         surely, maybe = switch.low > 0, ~(switch.high <= 0)
         doubt = ROUNDING * (np.where(maybe, intervals.absolute(z).high, 0).max(axis=0) + 4) * len(mask)
         low, high = np.where(surely, z.low - doubt, -np.inf), np.where(maybe, z.high + doubt, -np.inf)
         y = Interval(
-            np.where(surely, 1 / (1 + np.exp(_rivals(high) - low)), 0.0),
-            np.where(maybe, 1 / (1 + np.exp(_rivals(low) - high)) + UNDERFLOW, 0.0),
+            np.where(surely, 1 / (1 + np.exp(_log_sum_others(high) - low)), 0.0),
+            np.where(maybe, 1 / (1 + np.exp(_log_sum_others(low) - high)) + UNDERFLOW, 0.0),
         )
         # The engines subtract the logarithm of the total, whose rounding grows with the size of the sums.
         y = intervals.multiply(y, intervals.exp(Interval(-doubt.clip(max=700), doubt.clip(max=700))))
@@ -173,14 +173,14 @@ class Bounds(Walk[Enclosure]):
         if not self.has_derivatives:
             return y, dz
         lead = exactly(0.0)
-        for rival in range(len(mask)):
-            gain = _times(y.at(rival), intervals.subtract(dz, dz.at(rival)))
-            lead = intervals.add(lead, gain.unless(np.arange(len(mask))[:, None] == rival, 0.0))
+        for other in range(len(mask)):
+            gain = _times(y.at(other), intervals.subtract(dz, dz.at(other)))
+            lead = intervals.add(lead, gain.unless(np.arange(len(mask))[:, None] == other, 0.0))
         switches = (surely != maybe) & ~self.derivatives.at(mask).is_zero
         return y, _anything(_times(y, lead), switches.any(axis=0))
 
 
-def _rivals(z: Floats) -> Floats:
+def _log_sum_others(z: Floats) -> Floats:
     """For each row, the logarithm of the sum of the exponentials of the other rows."""
     padded = np.pad(z, ((1, 1), (0, 0)), constant_values=-np.inf)
     before, after = np.logaddexp.accumulate(padded), np.logaddexp.accumulate(padded[::-1])[::-1]

@@ -29,9 +29,27 @@ def _claims(net: Model, encoding: Encoding) -> list[Claim]:
 
 
 def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -> list[Verdict]:
-    """A verdict for each of the spec's checks.
+    """Prove or refute each of a spec's `[[checks]]`.
 
-    `seen`, from `domain.known_inputs`, saves reading the data again. `effort` scales the search for a proof.
+    Parameters
+    ----------
+    net
+        The network.
+    seen
+        The unscaled inputs of the training rows, [input, row], to save reading them again.
+    effort
+        Scales the search for a proof.
+
+    Returns
+    -------
+    list[Verdict]
+        Each has a `status`: "proved", "held" (on samples), "failed" or "waiting" (for training).
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> netspec.run_checks(net)[0].status
+    'proved'
     """
     claims, names = validate_checks(net), [check.name for check in net.spec.checks]
     if np.isnan(net.values).any() or not (net.encoding.is_fitted or rows.has_data(net.source)):

@@ -78,8 +78,8 @@ def search(claim: Claim, effort: float) -> Verdict:
 
 
 def _branch(claim: Claim, budget: float) -> Verdict | None:
-    """Halve every box that is not settled, and try its middle."""
-    axes, along, boxes, settled = claim.space.axes, claim.along, _whole(claim.space), 0
+    """Halve every box that is not proved, and try its middle."""
+    axes, along, boxes, proved = claim.space.axes, claim.along, _whole(claim.space), 0
     is_open = np.array([[axis.is_open] for axis in axes])
 
     def warped(x: Floats) -> Floats:
@@ -106,9 +106,9 @@ def _branch(claim: Claim, budget: float) -> Verdict | None:
             right_low[at, chosen] = cut if at == along else axes[at].above(np.nextafter(cut, np.inf))
         boxes = Interval(np.c_[boxes.low, np.minimum(right_low, boxes.high)], np.c_[left_high, boxes.high])
         holds = claim.holds_on(boxes)
-        boxes, settled = boxes.at(np.s_[:, ~holds]), settled + int(holds.sum())
+        boxes, proved = boxes.at(np.s_[:, ~holds]), proved + int(holds.sum())
         if holds.all():
-            return _proved("intervals", f" on {settled:,} boxes")
+            return _proved("intervals", f" on {proved:,} boxes")
     return None
 
 

@@ -24,7 +24,7 @@ class Summary:
     scales: dict[str, str]
     """For each input and output: "none", "standard", "minmax", or "set" where the spec gives numbers."""
     rows: dict[str, int]
-    """On each side, and dropped; empty without data."""
+    """In each split, and dropped; empty without data."""
     problems: list[Problem]
     unlabelled: dict[str, int]
     """For each output, the rows that have no label."""
@@ -47,8 +47,8 @@ def summarise(model: Model) -> Summary:
         problems.append(model.source.located(problem))
     elif rows.has_data(model.source):
         splits = split(model.source, encoding)
-        kept = {side: rows.usable(encoding, part) for side, part in splits.named(in_training=True).items()}
-        counts = {side: len(part) for side, part in kept.items()}
+        kept = {split: rows.usable(encoding, part) for split, part in splits.named(in_training=True).items()}
+        counts = {split: len(part) for split, part in kept.items()}
         counts["dropped"] = sum(map(len, splits)) - sum(counts.values())
         train, problems = kept["train"], list(splits.problems)
         with model.source.locating():

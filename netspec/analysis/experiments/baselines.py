@@ -72,7 +72,7 @@ def is_twin(a: Network, b: Network) -> bool:
         plan, encoding = net.graph.plan, net.encoding
         arrays = plan.source, plan.target, plan.mask, net.graph.parameters.free
         targets = [target._replace(name="", key=()) for target in encoding.targets]
-        scales = [(side.method, side.internal.tolist()) for side in (encoding.inputs, encoding.outputs)]
+        scales = [(scale.method, scale.internal.tolist()) for scale in (encoding.inputs, encoding.outputs)]
         return [plan.blocks, *(array.tobytes() for array in arrays), targets, scales, net.spec.train]
 
     return traits(a) == traits(b) and not has_beliefs(a) and not has_beliefs(b)

@@ -102,7 +102,39 @@ def compare(
     metric: str | None = None,
     **running: Unpack[Running],
 ) -> Comparison:
-    """Every network is validated within the first one's training rows, or within all of `rows`."""
+    """Cross-validate specs against random rewirings, a dense net, a linear model and a constant.
+
+    Parameters
+    ----------
+    net
+        The first spec. All are validated within its training rows.
+    *others
+        More specs to compare.
+    rows
+        In place of the spec's own. They are all training rows.
+    rewirings
+        How many random wirings, with the same degrees, to try for each spec.
+    folds
+        The k of k-fold cross-validation. Default: `data.folds`, or 5.
+    bootstrap
+        Use this many bootstrap samples instead of folds.
+    metric
+        "rmse", "mse", "r2", "accuracy" or "auc". Default: by the kind of outputs.
+    **running
+        `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
+        `progress(done, total)`.
+
+    Returns
+    -------
+    Comparison
+        Its `entries` have the scores, and their differences from the first spec.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path, set={"train.restarts": 1})
+    >>> netspec.compare(net, rewirings=0, folds=2).entries[-1].name
+    'majority'
+    """
     if rewirings < 0:
         raise NetspecError(Problem("rewirings must be 0 or more"))
     refuse_too_many(rewirings, "rewirings")

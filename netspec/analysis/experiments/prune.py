@@ -68,10 +68,32 @@ class Pruning:
 def prune(
     net: Network, rows: Rows = None, *, samples: int = 100, within: float = 1.5, **running: Unpack[Running]
 ) -> Pruning:
-    """Train; train on from there on bootstrap samples; cut the weights that stay near zero; and train again.
+    """Remove the edges whose weights stay near zero over bootstrap samples, and train again.
 
-    A weight is near zero if its mean is `within` so many of its standard deviations. Given `rows` are all
-    training rows. Test rows are only scored.
+    Parameters
+    ----------
+    net
+        The network to prune. It is trained first.
+    rows
+        In place of the spec's own. They are all training rows.
+    samples
+        How many bootstrap samples to train on.
+    within
+        A weight is near zero if its mean is within this many standard deviations of it.
+    **running
+        `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
+        `progress(done, total)`.
+
+    Returns
+    -------
+    Pruning
+        The smaller `spec`, its removed `edges`, and the fits `before` and `after`. Test rows are only scored.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path, set={"train.restarts": 1})
+    >>> netspec.prune(net, samples=4).sizes["after"]["edges"] <= len(net.weights)
+    True
     """
     if samples < 2 or not 0 <= within < np.inf:
         raise NetspecError(Problem("pruning needs 2 or more samples, and `within` of 0 or more"))
@@ -90,11 +112,12 @@ def prune(
     mean, spread = np.mean(drawn, axis=0), np.std(drawn, axis=0, ddof=1)
     is_near = np.abs(mean) <= within * spread
     weak = _may_go(graph) & is_near & graph.upstream(aimed_at(net))[plan.target]
-    nodes, edges, reasons = _survivors(net, weak, np.abs(mean) / (spread + 1e-300))
+    # The angle ranks as |mean| / spread does, and is finite for a weight that never moved.
+    nodes, edges, reasons = _survivors(net, weak, np.arctan2(np.abs(mean), spread))
 
     spec = keeping(net, nodes, edges)
     start = started_from(spec, _absorbing(current, ~edges, spec_rows.usable(net.encoding, splits.train)))
-    after = trained(start, splits.mapped(lambda side: renumbered(side, net, spec)))
+    after = trained(start, splits.mapped(lambda split: renumbered(split, net, spec)))
     batch.finish()
 
     names, cut = graph.names, np.flatnonzero(~edges)
@@ -128,7 +151,7 @@ def _sample_settings(net: Network, before: Fit[Network]) -> dict[str, Any]:
 
 
 def _trials(net: Network, splits: Splits, samples: int, settings: dict[str, Any]) -> list[Trial]:
-    train, validation, _ = (spec_rows.usable(net.encoding, side) for side in splits)
+    train, validation, _ = (spec_rows.usable(net.encoding, split) for split in splits)
     data = spec_rows.dataset(net.source, net.encoding, train.table, complete=True)
     data = data.take(np.concatenate([train.rows, validation.rows]))
     rest = Part.of(data, np.arange(len(train), len(data))), Part.of(data, np.arange(0))

@@ -18,6 +18,7 @@ from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
+from netspec.engine import pass_work
 from netspec.errors import NetspecError, Problem
 from netspec.model import rows as spec_rows
 from netspec.model.rows import Rows
@@ -55,7 +56,31 @@ class Suggestions:
 
 
 def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Running]) -> Suggestions:
-    """Rank absent edges into sum nodes, on the training rows or on all of `rows`. Trains `net` if need be."""
+    """Rank the absent edges into sum nodes by how much they would lower the training objective.
+
+    Parameters
+    ----------
+    net
+        It is trained first, if need be.
+    rows
+        In place of the spec's own. They are all training rows.
+    top
+        The most edges to give.
+    **running
+        `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
+        `progress(done, total)`.
+
+    Returns
+    -------
+    Suggestions
+        Its `edges`, the best first, have `source`, `target`, `gain` and `weight`.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path, set={"train.restarts": 1})
+    >>> netspec.suggest(net, top=1).edges[0].gain > 0
+    True
+    """
     if top < 1:
         raise NetspecError(Problem("top must be 1 or more"))
     data = spec_rows.usable(net.encoding, net.split(rows).train)
@@ -66,7 +91,7 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
 
     wanted = [(names[s], names[t]) for s, t in zip(source, target, strict=True)]
     grown = {edge: new for edge in wanted if edge in (new := with_edge(net, *edge)).weights}
-    work = len(data) * (plan.edges + 8 * plan.nodes) * (len(grown) + 1)
+    work = len(data) * pass_work(plan) * (len(grown) + 1)
     settings = {key: value for key, value in first.settings.items() if key != "engine"}
     settings |= {"stages": [], "restarts": 1, "keep": 1, "weights": "best"}
     settings |= {"epochs": int(np.clip(_REFIT_WORK / work, 10, 300))}
@@ -83,7 +108,7 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     edges = [
         Suggestion(
             *edge,
-            1 - outcome.objective / plain.objective,
+            float(1 - outcome.objective / plain.objective),
             float(outcome.values[new.weights.param(edge)]),
             evidence[edge],
             evidence[edge] > bar,

@@ -119,9 +119,36 @@ def sweep(
     metric: str | None = None,
     **running: Unpack[Running],
 ) -> Sweep:
-    """Try every point of `grid` (default: the spec's [sweep]) on the same folds, or bootstrap samples.
+    """Run a cross-validated grid search, and train the best setting on all the training rows.
 
-    Given `rows` are all training rows.
+    Parameters
+    ----------
+    net
+        The spec to vary.
+    grid
+        Dotted keys to the values to try, or `KEY=A,B` strings. Default: the spec's `[sweep]`.
+    rows
+        In place of the spec's own. They are all training rows.
+    folds
+        The k of k-fold cross-validation. Default: `data.folds`, or 5.
+    bootstrap
+        Use this many bootstrap samples instead of folds.
+    metric
+        "rmse", "mse", "r2", "accuracy" or "auc". Default: by the kind of outputs.
+    **running
+        `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
+        `progress(done, total)`.
+
+    Returns
+    -------
+    Sweep
+        The `best` setting, the `chosen` spec, its `fit`, and a `table()` of all scores.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path, set={"train.restarts": 1})
+    >>> netspec.sweep(net, {"train.decay": [0.1, 100]}, folds=2).best
+    {'train.decay': 0.1}
     """
     net = from_hand_values(net, rows)
     grid = read_grid(net, grid)
@@ -152,9 +179,9 @@ def sweep(
     if rows is None and not np.array_equal(splits.test.rows, parts.splits.test.rows):
         # Its own test rows took part in the choice, so it is trained and scored on those of the sweep.
         whole = spec_rows.dataset(chosen.source, chosen.encoding, splits.train.table, complete=True)
-        splits = parts.splits.mapped(lambda side: whole.take(side.rows))
+        splits = parts.splits.mapped(lambda split: whole.take(split.rows))
         message = "by itself the chosen spec draws other test rows than those that were scored here"
-        hint = "its columns split the rows differently; fix the sides with data.split or data.test_file"
+        hint = "its columns split the rows differently; fix the splits with data.split or data.test_file"
         problems.append(Problem.warning("other rows", message, hint))
     fit = uninterrupted(fit_on(chosen, splits))
     batch.finish()

@@ -30,7 +30,7 @@ class Ablation(NamedTuple):
     after: float | None
 
 
-def knock_outs(net: Model, names: list[str], cases: Sample, labelled: Dataset | None) -> Iterator[Ablation]:
+def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | None) -> Iterator[Ablation]:
     """Of as many of the nodes as there is time for, on the `labelled` rows if there are any."""
     probe, encoding = Probe(net), net.fitted_encoding
     if labelled and labelled.weight.any():

@@ -36,7 +36,7 @@ class Search:
         self.budget = min(_CELLS // (plan.nodes + plan.edges), _MOST_CASES)
         self.is_exhaustive = all(self.space.axes[at].size < inf for at in self.free)
 
-    def flip(self) -> Counterfactual | None:
+    def nearest(self) -> Counterfactual | None:
         """If there is none, `is_exhaustive` says whether there can be none."""
         found = self._by_few()
         found = self._from_afar() if found is None else found
@@ -56,7 +56,7 @@ class Search:
     def _values(self, points: Floats) -> Floats:
         return self.space.model.run(self.space.read(points), np.array(self.outcome.nodes))
 
-    def _counterfactuals(self, points: Floats) -> Bools:
+    def _decides_otherwise(self, points: Floats) -> Bools:
         decided = self.outcome.decide(self._values(points))
         return np.asarray((decided != self.now) & (decided >= 0))
 
@@ -82,8 +82,8 @@ class Search:
                 batches.append(np.repeat(self.point, values.shape[1], axis=1))
                 batches[-1][list(chosen)] = values
             points = np.concatenate(batches, axis=1)
-            if (flips := self._counterfactuals(points)).any():
-                return np.asarray(points[:, flips])
+            if (differs := self._decides_otherwise(points)).any():
+                return np.asarray(points[:, differs])
             if is_cut:
                 return None
         return self.point[:, :0]
@@ -94,7 +94,7 @@ class Search:
         points = np.c_[
             self.space.locate(self.seen[:, :count]), self.space.draw(count, np.random.default_rng(0))
         ]
-        points = points[:, self._counterfactuals(points)]
+        points = points[:, self._decides_otherwise(points)]
         found = points[:, np.argsort(self._distance(points))[:_POLISHED]]
         rng, budget = np.random.default_rng(0), 2 * self.budget
         for point in found.T:
@@ -108,7 +108,7 @@ class Search:
                 undone = np.repeat(point[:, None], undo.shape[1], axis=1)
                 undone[changed] = np.where(undo, self.point[changed], undone[changed])
                 undone, budget = (
-                    undone[:, self._counterfactuals(undone) & undo.any(axis=0)],
+                    undone[:, self._decides_otherwise(undone) & undo.any(axis=0)],
                     budget - undo.shape[1],
                 )
                 if not undone.size:
@@ -126,6 +126,6 @@ class Search:
             for _ in range(3):
                 tries = np.repeat(point, 33, axis=1)
                 tries[at, :-1] = axis.below(np.linspace(near, point[at, 0], 32).round(places))
-                first = int(self._counterfactuals(tries).argmax())
+                first = int(self._decides_otherwise(tries).argmax())
                 near, point = tries[at, max(first - 1, 0)], tries[:, [first]]
         return point

@@ -60,8 +60,8 @@ class Explanation:
         yield f"{self.output} is {legible(self.value, change)}" + (
             f": {self.decision}." if self.decision else "."
         )
-        side = f"{legible(abs(change))} {'above' if change > 0 else 'below'}" if change else "the same as"
-        yield f"That is {side} the baseline of {legible(self.baseline, change)}, {self.baseline_is}."
+        offset = f"{legible(abs(change))} {'above' if change > 0 else 'below'}" if change else "the same as"
+        yield f"That is {offset} the baseline of {legible(self.baseline, change)}, {self.baseline_is}."
         for verb, sign in (("raises", 1), ("lowers", -1)):
             name = max(self.inputs, key=lambda name: sign * self.inputs[name], default=None)
             if name is not None and sign * self.inputs[name] > 1e-12 * min(
@@ -104,10 +104,34 @@ def explain(
     baseline: Mapping[str, Any] | None = None,
     rows: Rows = None,
 ) -> Explanation:
-    """Explain an `output` (default: the first), a class of one such as "rating[good]", or any other node.
+    """Explain one prediction with Shapley values and a counterfactual.
 
-    The baseline is the average over `rows`, or the training rows, or else over the inputs' ranges. A `baseline`
-    is one other case instead; inputs that it leaves out are as in `case`.
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    case
+        Input or column name to value.
+    output
+        An output (default: the first), a class such as "rating[good]", or any other node.
+    baseline
+        One other case to compare with; inputs that it leaves out are as in `case`. Default: the average
+        over `rows`.
+    rows
+        Default: the training rows, or else cases spread over the inputs' ranges.
+
+    Returns
+    -------
+    Explanation
+        The contributions of `inputs` and `nodes`, and as `flip` the smallest change of the inputs that
+        changes the decision.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> case = dict(buying="low", maint="low", persons=4, lug_boot="big", safety="low")
+    >>> next(iter(netspec.explain(net, case).inputs))
+    'safety'
     """
     net, baseline = network_of(net), dict(() if baseline is None else baseline)
     probe, outcome, names = Probe(net), outcome_of(net, output), net.graph.names
@@ -130,7 +154,7 @@ def explain(
     between = net.graph.upstream([node]) & (np.arange(len(names)) >= net.graph.plan.inputs)
     between[outcome.nodes] = False
     search = Search(space, outcome, point, (seen or start).raw) if outcome.labels else None
-    flip = search.flip() if search else None
+    counterfactual = search.nearest() if search else None
     return Explanation(
         space.case(point),
         names[node],
@@ -141,8 +165,8 @@ def explain(
         ranked(dict(zip(players, found.players.tolist(), strict=True))),
         ranked({names[n]: float(found.nodes[n]) for n in net.graph.declared_order.tolist() if between[n]}),
         found.orders,
-        flip,
-        True if flip else False if search and search.is_exhaustive else None,
+        counterfactual,
+        True if counterfactual else False if search and search.is_exhaustive else None,
         net,
     )
 

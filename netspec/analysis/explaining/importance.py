@@ -32,7 +32,7 @@ class Importance(NamedTuple):
 
 
 def typical_inputs(model: Model, rows: Rows = None) -> tuple[Sample, str]:
-    """The cases to judge a network on, and what they are in words."""
+    """The cases to evaluate a network on, and what they are in words."""
     model.require_weights()
     if seen := known_rows(model, rows):
         return seen, f"{len(seen.weight):,} {'training' if rows is None else 'given'} rows"
@@ -73,8 +73,8 @@ def _pairs(weight: Floats, count: int) -> Ints:
     return np.array([first, (first + rng.integers(1, max(rows, 2), count)) % rows])
 
 
-def importance_diagram(model: Model, found: Importance, judged_on: str, **options: Any) -> "Diagram":
+def importance_diagram(model: Model, found: Importance, description: str, **options: Any) -> "Diagram":
     graph = picture.to_networkx(model)
     picture.show_importance(graph, model, found.nodes, found.edges)
-    graph.graph["caption"] = f"The share of the output's swing that passes through each, over {judged_on}."
+    graph.graph["caption"] = f"The share of the output's swing that passes through each, over {description}."
     return picture.diagram(graph, **{**options, "view": "importance"})

@@ -1,4 +1,4 @@
-"""What matters in a network overall: importance, knock-outs, residuals, and how firm its named nodes are."""
+"""What matters in a network overall: importance, ablations, residuals, and stability across restarts."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -8,11 +8,11 @@ import numpy as np
 
 from netspec.analysis import domain, lineage
 from netspec.analysis.experiments.refitting import uninterrupted
-from netspec.analysis.explaining.ablation import Ablation, knock_outs
+from netspec.analysis.explaining.ablation import Ablation, ablations
 from netspec.analysis.explaining.explain import ranked
 from netspec.analysis.explaining.importance import Importance, importance, importance_diagram, typical_inputs
 from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_residuals
-from netspec.analysis.explaining.stability import Stability, meanings, named_nodes
+from netspec.analysis.explaining.stability import Stability, named_nodes, stabilities
 from netspec.analysis.space import Space
 from netspec.errors import DataError, NetspecError, Problem, listed
 from netspec.model.rows import Rows
@@ -45,12 +45,12 @@ class Overview:
             "judged_on": self.judged_on,
             "inputs": self.inputs,
             "nodes": self.nodes,
-            "knock_outs": [knock_out._asdict() for knock_out in self.knock_outs],
+            "knock_outs": [ablation._asdict() for ablation in self.knock_outs],
             "residuals": {
                 name: {**vars(found), "patterns": [pattern._asdict() for pattern in found.patterns]}
                 for name, found in self.residuals.items()
             },
-            "meanings": {name: asdict(meaning) for name, meaning in self.meanings.items()},
+            "meanings": {name: asdict(found) for name, found in self.meanings.items()},
         }
 
     def __str__(self) -> str:
@@ -76,7 +76,7 @@ class Overview:
                 yield f"The errors of {name} show no pattern along any input."
         if self.meanings:
             starts = len(next(iter(self.meanings.values())).fates)
-            loose = [name for name, meaning in self.meanings.items() if not meaning.is_stable]
+            loose = [name for name, found in self.meanings.items() if not found.is_stable]
             yield (
                 f"Over {starts} starts of training, {listed(loose)} did not always mean the same."
                 if loose
@@ -97,15 +97,34 @@ def overview(
     restarts: int | None = None,
     hand: Network | None = None,
 ) -> Overview:
-    """Judge a network on `rows`, or its training rows, or else on cases spread over its inputs' values.
+    """Measure what matters in a network overall.
 
-    To see whether named nodes keep their meaning, a fit's own starts are compared. Else the spec is trained
-    `restarts` times: by default 5 if that is quick, and 0 never. For a trained network that spec is `hand`, by
-    default the one that lies beside its file.
+    Parameters
+    ----------
+    net
+        A network, or a fit, whose own starts are then compared for stability.
+    rows
+        Default: the training rows, or else cases spread over the inputs' values.
+    restarts
+        How many starts to train for stability. Default: 5 if that is quick.
+    hand
+        The spec to restart, for a trained network. Default: the one beside its file.
+
+    Returns
+    -------
+    Overview
+        The importance of `inputs` and `nodes`, ablations (`knock_outs`), `residuals`, and the stability of
+        named nodes across restarts (`meanings`).
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> next(iter(netspec.overview(net, restarts=0).inputs))
+    'safety'
     """
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     net.require_outputs()
-    cases, judged_on = typical_inputs(net, rows)
+    cases, description = typical_inputs(net, rows)
     splits, graph, found = domain.labelled_splits(net, rows), net.graph, importance(net, cases)
     hidden = np.arange(graph.plan.nodes) >= graph.plan.inputs
     hidden[list(net.encoding.scored)] = False
@@ -115,12 +134,12 @@ def overview(
     space = Space.of(net)
     starts = _starts(net, fit, hand, rows, restarts, sum(map(len, splits.values())))
     return Overview(
-        judged_on,
+        description,
         ranked({space.axes[at].name: float(found.axes[at]) for at in space.declared_order}),
         nodes,
-        list(knock_outs(net, list(nodes), cases, next(iter(splits.values()), None))),
+        list(ablations(net, list(nodes), cases, next(iter(splits.values()), None))),
         {t.name: diagnose_residuals(net, t, splits) for t in net.encoding.targets if splits},
-        meanings(net, starts, cases) if len(starts) > 1 else {},
+        stabilities(net, starts, cases) if len(starts) > 1 else {},
         found,
         net,
     )

@@ -58,11 +58,11 @@ class Pattern(NamedTuple):
 @dataclass(frozen=True)
 class Residuals:
     rmse: dict[str, float]
-    """By side."""
+    """By split."""
     linear_rmse: dict[str, float]
-    """Of linear, logistic or softmax regression on the same inputs, fitted on the first side. Empty for many inputs."""
+    """Of a linear model of the same inputs, fitted on the first split. Empty for many inputs."""
     patterns: list[Pattern]
-    """For every input that varies on the first side, the clearest first."""
+    """For every input that varies on the first split, the clearest first."""
 
     @property
     def flagged(self) -> list[Pattern]:
@@ -79,10 +79,10 @@ def errors_of(model: Model, target: Target, data: Dataset) -> Errors:
 def diagnose_residuals(model: Model, target: Target, splits: dict[str, Dataset]) -> Residuals:
     def rmse(predictions: dict[str, Floats]) -> dict[str, float]:
         found = {
-            side: score(target, y, splits[side].targets, splits[side].weight)
-            for side, y in predictions.items()
+            split: score(target, y, splits[split].targets, splits[split].weight)
+            for split, y in predictions.items()
         }
-        return {side: scores["rmse"] for side, scores in found.items() if scores["rows"]}
+        return {split: scores["rmse"] for split, scores in found.items() if scores["rows"]}
 
     first, space = next(iter(splits.values())), Space.of(model)
     errors, patterns = errors_of(model, target, first).at_most(_MOST_ROWS), []
@@ -92,14 +92,14 @@ def diagnose_residuals(model: Model, target: Target, splits: dict[str, Dataset])
             if np.ptp(x):
                 patterns.append(_pattern(axis, bins_of(axis, x), *shuffles))
     return Residuals(
-        rmse({side: model.run_outputs(data.inputs) for side, data in splits.items()}),
+        rmse({split: model.run_outputs(data.inputs) for split, data in splits.items()}),
         rmse(_linear(model, target, splits)) if model.graph.plan.inputs <= _MOST_LINEAR else {},
         sorted(patterns, key=lambda pattern: (pattern.p > LEVEL, -pattern.explained)),
     )
 
 
 def _linear(model: Model, target: Target, splits: dict[str, Dataset]) -> dict[str, Floats]:
-    """The linear model of `compare`, trained on the first side."""
+    """The linear model of `compare`, trained on the first split."""
     first = next(iter(splits.values()))
     labelled = first.take(~np.isnan(first.targets[target.rows[0]]) & (first.weight > 0))
     if not len(labelled):
@@ -111,9 +111,9 @@ def _linear(model: Model, target: Target, splits: dict[str, Dataset]) -> dict[st
     sample = replace(labelled.take(kept), weight=weight)
     sample = replace(sample, targets=sample.targets[rows], class_weight=sample.class_weight[rows])
     trained = uninterrupted(fit(linear, Splits.only(sample), {"restarts": 1})).network
-    found = {side: np.full_like(data.targets, np.nan) for side, data in splits.items()}
-    for side, data in splits.items():
-        found[side][rows] = trained.run_outputs(data.inputs)
+    found = {split: np.full_like(data.targets, np.nan) for split, data in splits.items()}
+    for split, data in splits.items():
+        found[split][rows] = trained.run_outputs(data.inputs)
     return found
 
 
@@ -147,13 +147,13 @@ def _pattern(axis: Axis, bins: Ints, shuffles: Floats, weights: Floats) -> Patte
 
 def _welch(x: Floats, weight: Floats, chosen: Bools) -> float:
     """The p of the chosen rows' mean against that of the rest. A heavy row is still one observation."""
-    sizes, side = np.bincount(chosen, minlength=2), chosen.astype(int)
+    sizes, group = np.bincount(chosen, minlength=2), chosen.astype(int)
     if sizes.min() < 2:
         return 1.0
-    share = weight / np.bincount(side, weight)[side]
-    means = np.bincount(side, share * x)
-    doubts = np.bincount(side, np.square(share * (x - means[side]))) * sizes / (sizes - 1)
-    if not doubts.any():
+    share = weight / np.bincount(group, weight)[group]
+    means = np.bincount(group, share * x)
+    variances = np.bincount(group, np.square(share * (x - means[group]))) * sizes / (sizes - 1)
+    if not variances.any():
         return float(means[0] == means[1])
-    freedom = 1 / (np.square(doubts / doubts.sum()) / (sizes - 1)).sum()
-    return float(2 * stdtr(freedom, -abs(means[0] - means[1]) / np.sqrt(doubts.sum())))
+    freedom = 1 / (np.square(variances / variances.sum()) / (sizes - 1)).sum()
+    return float(2 * stdtr(freedom, -abs(means[0] - means[1]) / np.sqrt(variances.sum())))

@@ -48,7 +48,7 @@ def named_nodes(model: Model) -> list[str]:
     ]
 
 
-def meanings(model: Model, starts: Sequence[Model], cases: Sample) -> dict[str, Stability]:
+def stabilities(model: Model, starts: Sequence[Model], cases: Sample) -> dict[str, Stability]:
     """`starts` are the same wiring trained several times, and `cases` the rows to compare them on."""
     names = [name for name in named_nodes(starts[0]) if name in model.graph.index]
     cases = cases.at_most(_MOST_ROWS)

@@ -13,7 +13,7 @@ from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
 from netspec.analysis.reporting.page import document, figures
-from netspec.analysis.reporting.sections import Sections, side_metrics
+from netspec.analysis.reporting.sections import Sections, split_metrics
 from netspec.data.split import Splits
 from netspec.errors import NetspecError, Place, Problem
 from netspec.files import refuse_input, refuse_unsealed, sealed, write_bytes
@@ -49,10 +49,37 @@ def report(
     force: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Report:
-    """Write the page. An untrained spec that has rows is trained first, unless `train` is off; nothing is saved.
+    """Write a self-contained HTML report on a network.
 
-    A trained network is compared with `hand`, by default the spec that lies beside its file. `rows` take the place of
-    the spec's own. Unless forced, only an earlier report, unedited, is replaced.
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    path
+        The file to write.
+    hand
+        The spec to compare a trained network with. Default: the one beside its file.
+    rows
+        In place of the spec's own rows.
+    train
+        Train an untrained spec first, if it has rows. No trained spec is saved.
+    theme
+        "light" or "dark".
+    force
+        Replace any file there. Otherwise only an earlier report, unedited, is replaced.
+    progress
+        As for `Network.train`.
+
+    Returns
+    -------
+    Report
+        The `path`, and the network, fit, metrics and checks that the page shows.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> netspec.report(net, "car.html", train=False).path.name
+    'car.html'
     """
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     path, hand = Path(path), hand or lineage.origin(net)
@@ -71,7 +98,7 @@ def report(
     has_weights = not np.isnan(net.values).any() and not (fit and fit.stop == "diverged")
     can_run = has_weights and bool(net.encoding.targets) and (net.encoding.is_fitted or domain.has_rows(net))
     plotted = net.split() if can_run and count and rows is None else rows
-    metrics = side_metrics(net, plotted) if can_run else {}
+    metrics = split_metrics(net, plotted) if can_run else {}
     seen = overview(fit or net, rows, restarts=None if train else 0, hand=hand) if can_run else None
     checks, problems = run_checks(net), [*lint_wiring(net), *(fit.problems if fit else ())]
     if isinstance(plotted, Splits):

@@ -25,8 +25,10 @@ from netspec.version import __version__
 _MOST_PLOTTED, _MOST_RESPONDING, _MOST_SOURCE = 4, 8, 50_000
 
 
-def side_metrics(net: Network, rows: Rows) -> dict[str, dict[str, Scores]]:
-    return {side: net.scores(data, strict=False) for side, data in domain.labelled_splits(net, rows).items()}
+def split_metrics(net: Network, rows: Rows) -> dict[str, dict[str, Scores]]:
+    return {
+        split: net.scores(data, strict=False) for split, data in domain.labelled_splits(net, rows).items()
+    }
 
 
 def _owner(number: Change | Push) -> str:
@@ -72,9 +74,9 @@ class Sections:
         if net.spec.description:
             yield tag("p", net.spec.description)
         facts = []
-        for side, outputs in list(metrics.items())[-1:]:
+        for split, outputs in list(metrics.items())[-1:]:
             for name, s in list(outputs.items())[:_MOST_PLOTTED]:
-                where = f"{s['rows']:,} {'given' if side == 'all' else side} rows"
+                where = f"{s['rows']:,} {'given' if split == 'all' else split} rows"
                 if "accuracy" in s:
                     usual = f"the commonest answer gets {s['baseline']['accuracy']:.1%}"
                     facts.append(f"{name} is right on {s['accuracy']:.1%} of {where}; {usual}.")
@@ -105,7 +107,7 @@ class Sections:
     def results(self, metrics: dict[str, dict[str, Scores]]) -> Iterator[Markup]:
         by_hand = self._hand_metrics() if metrics else {}
         for at, name in enumerate(next(iter(metrics.values()), ())):
-            scored = {side: outputs[name] for side, outputs in metrics.items() if outputs[name]["rows"]}
+            scored = {split: outputs[name] for split, outputs in metrics.items() if outputs[name]["rows"]}
             if not scored:
                 continue
             has_classes = all("accuracy" in scores for scores in scored.values())
@@ -113,11 +115,11 @@ class Sections:
             head = ["accuracy", "hand weights", "majority", "AUC", "RMSE"]
             head = head if has_classes else ["RMSE", "hand weights", "mean", "R²", "MSE"]
             body = []
-            for side, s in scored.items():
-                rivals = [s, by_hand.get(side, {}).get(name, {}), s["baseline"]]
+            for split, s in scored.items():
+                compared = [s, by_hand.get(split, {}).get(name, {}), s["baseline"]]
                 more = [s["auc"], s["rmse"]] if has_classes else [s["r2"], s["mse"]]
-                body.append([side, s["rows"], *(show(scores.get(key)) for scores in rivals), *more])
-            yield from (tag("h3", name), table(["side", "rows", *head], body))
+                body.append([split, s["rows"], *(show(scores.get(key)) for scores in compared), *more])
+            yield from (tag("h3", name), table(["split", "rows", *head], body))
             if at < _MOST_PLOTTED:
                 makers = (plots.confusion, plots.roc) if has_classes else (plots.predicted, plots.residuals)
                 yield self._plots(*makers, output=name)
@@ -130,11 +132,12 @@ class Sections:
         try:
             splits = domain.labelled_splits(self.net, self.plotted)
             read = {
-                side: rows.dataset(hand.source, hand.encoding, d.table, complete=False)
-                for side, d in splits.items()
+                split: rows.dataset(hand.source, hand.encoding, d.table, complete=False)
+                for split, d in splits.items()
             }
             return {
-                side: hand.scores(read[side].take(data.rows), strict=False) for side, data in splits.items()
+                split: hand.scores(read[split].take(data.rows), strict=False)
+                for split, data in splits.items()
             }
         except NetspecError:
             return {}
@@ -160,8 +163,8 @@ class Sections:
             yield tag("p", "Training reported no problem.")
         for name, found in list(seen.residuals.items())[:_MOST_PLOTTED] if seen else ():
             yield tag("h3", f"The errors of {name}")
-            body = [[side, rmse, found.linear_rmse.get(side)] for side, rmse in found.rmse.items()]
-            yield table(["side", "RMSE", "a linear model's"], body)
+            body = [[split, rmse, found.linear_rmse.get(split)] for split, rmse in found.rmse.items()]
+            yield table(["split", "RMSE", "a linear model's"], body)
             if found.patterns:
                 chance = f"By chance alone, one input in 20 has p ≤ {LEVEL}."
                 yield tag("p", f"Do they still depend on an input? {chance}")
@@ -186,10 +189,8 @@ class Sections:
             yield table(head, body, left=2, most=15)
         if seen.meanings:
             yield tag("h3", "Named nodes, over several starts of training")
-            body = [
-                [name, str(meaning), min(meaning.correlations)] for name, meaning in seen.meanings.items()
-            ]
-            yield table(["node", "meaning", "lowest correlation"], body, left=2)
+            body = [[name, str(found), min(found.correlations)] for name, found in seen.meanings.items()]
+            yield table(["node", "stability across restarts", "lowest correlation"], body, left=2)
 
     def responses(self, seen: Overview) -> Iterator[Markup]:
         if not seen.inputs:
