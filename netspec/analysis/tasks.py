@@ -1,4 +1,4 @@
-"""Trials as work for some worker: their engine, their cost, and which of them run side by side."""
+"""Trials as work for some worker: their engine, their cost, and which of them form a batch of fits."""
 
 import os
 import signal
@@ -10,28 +10,36 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from netspec.analysis.trials import Trial, TrialResult
-from netspec.engine import Scored, choose_engine, fit_batches, is_compilable, one_blas_thread, pass_work
+from netspec.engine import (
+    Scored,
+    batches_of,
+    choose_engine,
+    one_blas_thread,
+    pass_seconds,
+    run_together,
+)
 from netspec.errors import NetspecError, Problem
-from netspec.model import costs, rows
+from netspec.model import rows
 from netspec.ops.activations import ACTIVATIONS, Activation
 from netspec.ops.losses import LOSSES, Loss
 from netspec.ops.updates import UPDATES
-from netspec.optim.settings import Settings, has_trained_jumps, resolve
-from netspec.training.staging import stated_settings
+from netspec.optim.settings import Settings
+from netspec.training.staging import outline
 from netspec.version import __version__
 
 _SETUP_SECONDS = 0.01
+_SOLVER_SECONDS = 5e-5  # of Python around each pass, where the step loop is not the engine's
 
 
 class Job(NamedTuple):
-    """A trial with its engine settled, and a rough time for it."""
+    """A trial with its engine chosen, and a rough time for it."""
 
     trial: Trial
     seconds: float
     python_seconds: float  # the part that threads cannot share
     cells: int  # in its table of rows
     batch_key: tuple[Hashable, str] | None
-    """A wiring and a precision, if it can run beside others that have them."""
+    """A wiring and a precision, if it can be vectorised with others that have them."""
 
 
 def jobs_of(trials: Sequence[Trial]) -> list[Job]:
@@ -70,15 +78,8 @@ def _size(trial: Trial) -> _Size:
     train = rows.usable(model.encoding, trial.splits.train)
     if not train.weight.sum():
         raise NetspecError(Problem("a fold has no rows to train on", "use more rows, or fewer empty cells"))
-    with model.source.locating():
-        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
-        examples = costs.examples(model.graph, encoding, train)
     table = model.source.with_settings(trial.settings).spec.train
-    own = [stated_settings(stage) for stage in table.stages] or [{}]
-    jumps = has_trained_jumps(plan, model.graph.parameters.moves())
-    stages = [resolve(stated_settings(table) | stage, plan, examples, jumps=jumps) for stage in own]
-    losses = {output.loss for stage in table.stages for output in (stage.outputs or {}).values()}
-    compilable = is_compilable(plan, Scored(losses=(*examples.scored.losses, *filter(None, losses))))
+    examples, stages, compilable = outline(model, table, train)
     engine = table.engine or "auto"
     return _Size(
         (plan.blocks, plan.source.tobytes(), plan.target.tobytes(), examples.scored),
@@ -92,9 +93,8 @@ def _size(trial: Trial) -> _Size:
 
 def _job(trial: Trial, size: _Size, engine: Any) -> Job:
     settings = replace(size.settings, engine=engine)
-    call, cell = (2e-4, 2e-9) if engine == "numpy" else (0 if settings.optimizer in UPDATES else 5e-5, 3e-10)
-    python = _SETUP_SECONDS + size.passes * call
-    kernel = size.passes * cell * max(settings.batch, 4) * pass_work(trial.model.graph.plan)
+    kernel = size.passes * pass_seconds(trial.model.graph.plan, size.scored, engine, settings.batch)
+    python = _SETUP_SECONDS + size.passes * _SOLVER_SECONDS * (settings.optimizer not in UPDATES)
     return Job(
         replace(trial, settings={**trial.settings, "engine": engine}),
         python + kernel,
@@ -119,15 +119,14 @@ class Task:
             message = f"a worker has netspec {__version__}, not {self.version}"
             raise NetspecError(Problem(message, "install the same version everywhere"))
         if self.sender != os.getpid() and threading.current_thread() is threading.main_thread():
-            signal.signal(
-                signal.SIGINT, signal.SIG_IGN
-            )  # Ctrl-C reaches every process; the sender answers it
+            # Ctrl-C reaches every process, and the sender handles it.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
         for activation in self.activations:
             ACTIVATIONS.add(activation)
         for loss in self.losses:
             LOSSES.add(loss)
         with one_blas_thread():
-            outcomes = fit_batches.together([partial(trial.run, **options) for trial in self.trials.values()])
+            outcomes = run_together([partial(trial.run, **options) for trial in self.trials.values()])
         shared = [replace(outcome, seconds=outcome.seconds / len(outcomes)) for outcome in outcomes]
         return dict(zip(self.trials, shared, strict=True))
 
@@ -142,6 +141,6 @@ def tasks_of(jobs: Mapping[int, Job], workers: int) -> list[Task]:
             groups.append([at])
     for (_, dtype), members in by_key.items():
         cells = max(jobs[at].cells for at in members)
-        groups += fit_batches.shares(members, dtype, -(-workers // len(by_key)), cells)
+        groups += batches_of(members, dtype, -(-workers // len(by_key)), cells)
     context = (ACTIVATIONS.added(), LOSSES.added(), os.getpid(), __version__)
     return [Task({at: jobs[at].trial for at in group}, *context) for group in groups]

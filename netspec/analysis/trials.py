@@ -2,26 +2,18 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from netspec.arrays import Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
-from netspec.errors import NetspecError, Place, Problem
-from netspec.files import write_text
+from netspec.errors import NetspecError
 from netspec.model.metrics import Scores
 from netspec.model.model import Model
-from netspec.optim import checkpoint_cleanup
 from netspec.training.fit import fit
 from netspec.version import __version__
-
-_HEADER = "netspec experiment checkpoint"
 
 
 class Part(NamedTuple):
@@ -54,7 +46,7 @@ class TrialResult:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """It holds arrays, not paths, so it can run on a machine that has none of the files."""
+    """It holds arrays, not paths, so it can run on a computer that has none of the files."""
 
     model: Model
     data: Dataset
@@ -108,40 +100,3 @@ def _digest(text: str, *arrays: Any) -> str:
     for array in arrays:
         digest.update(repr(array.shape).encode() + array.tobytes())
     return digest.hexdigest()[:32]
-
-
-class TrialCache:
-    """Finished trials by fingerprint, a line of JSON each. A line that was cut short is ignored."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.known: dict[str, TrialResult] = {}
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
-            return
-        try:
-            text = path.read_bytes().decode(errors="replace")
-        except OSError:
-            text = ""
-        if not text.startswith(_HEADER):
-            hint = "delete it, or choose another path"
-            raise NetspecError(Problem("is not a checkpoint of an experiment", hint, place=Place(str(path))))
-        for line in text.splitlines()[1:]:
-            try:
-                key, fields = json.loads(line)
-                self.known[key] = TrialResult(**fields)
-            except (ValueError, TypeError):
-                continue
-
-    def note(self, key: str, outcome: TrialResult) -> None:
-        line = "\n" + json.dumps([key, vars(outcome)], default=np.ndarray.tolist)
-        if not os.path.exists(self.path):  # noqa: PTH110
-            write_text(self.path, _HEADER)
-        try:
-            with self.path.open("ab") as file:
-                file.write(line.encode())
-        except OSError as error:
-            cause = f"cannot be written: {error.strerror}"
-            raise NetspecError(Problem(cause, "choose another path", place=Place(str(self.path)))) from None
-
-    def remove(self) -> None:
-        checkpoint_cleanup.release(self.path)

@@ -4,8 +4,9 @@ import gc
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, suppress
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from os import PathLike
@@ -14,9 +15,10 @@ from typing import Any, NamedTuple, TypedDict
 from uuid import uuid4
 
 from netspec.analysis.tasks import Job, Task, jobs_of, tasks_of
-from netspec.analysis.trials import Trial, TrialCache, TrialResult, fingerprints
-from netspec.engine import cores
+from netspec.analysis.trials import Trial, TrialResult, fingerprints
+from netspec.engine import cores, on_threads
 from netspec.errors import NetspecError, Problem, quoted
+from netspec.optim.checkpoint import Checkpoint
 
 _WORTH_PROCESSES = 6.0  # estimated seconds of fitting; a worker takes about two to import and load everything
 _CONNECT_SECONDS = 10.0
@@ -28,7 +30,7 @@ class Running(TypedDict, total=False):
     """How an experiment's fits are run. None of it changes a result."""
 
     workers: int | None
-    """How many cores of this machine to use. Default: all, if the job is large enough to gain."""
+    """How many cores of this machine to use. Default: all, if the job is large stop to gain."""
     scheduler: str | None
     """The address of a Dask scheduler, to run on its workers instead."""
     checkpoint: str | PathLike[str] | None
@@ -41,7 +43,7 @@ class Batch(NamedTuple):
     outcomes: list[TrialResult]
     resumed: int
     """How many came from the checkpoint."""
-    cache: TrialCache | None
+    cache: Checkpoint | None
 
     def by(self, size: int) -> list[list[TrialResult]]:
         return [self.outcomes[at : at + size] for at in range(0, len(self.outcomes), size)]
@@ -63,9 +65,10 @@ def run_trials(
     if workers is not None and (workers < 1 or scheduler):
         raise NetspecError(Problem("workers must be 1 or more, and cannot go with a scheduler"))
     jobs = jobs_of(trials)
-    cache = None if checkpoint is None else TrialCache(Path(checkpoint))
+    cache = None if checkpoint is None else Checkpoint(Path(checkpoint), "experiment")
     keys = fingerprints([job.trial for job in jobs]) if cache else []
-    done = {at: cache.known[key] for at, key in enumerate(keys) if key in cache.known} if cache else {}
+    known = cache.records if cache else {}
+    done = {at: TrialResult(**known[key]) for at, key in enumerate(keys) if key in known}
     resumed, left = len(done), {at: job for at, job in enumerate(jobs) if at not in done}
     with closing(_start(left, workers, scheduler)) as finished:
         for at, outcome in chain.from_iterable(each.items() for each in finished):
@@ -73,7 +76,7 @@ def run_trials(
                 raise KeyboardInterrupt
             done[at] = outcome
             if cache:
-                cache.note(keys[at], outcome)
+                cache.append(keys[at], vars(outcome))
             if progress:
                 progress(len(done), len(trials))
     return Batch([done[at] for at in range(len(trials))], resumed, cache)
@@ -100,21 +103,17 @@ def _start(jobs: Mapping[int, Job], workers: int | None, scheduler: str | None) 
 
 def _on_threads(tasks: Iterable[Task], workers: int) -> Finished:
     """For fits that spend their time in compiled code: threads begin at once, where processes take seconds."""
-    enough = threading.Event()
-    with ThreadPoolExecutor(workers, "netspec-trials") as pool:
-        try:
-            for future in as_completed([pool.submit(task.run, interrupt=enough) for task in tasks]):
-                yield future.result()
-        finally:
-            enough.set()
-            pool.shutdown(cancel_futures=True)
+    stop = threading.Event()
+    runs = [partial(task.run, interrupt=stop) for task in tasks]
+    with closing(on_threads(runs, workers, stop)) as finished:
+        yield from (outcomes for _, outcomes in finished)
 
 
 def _compile_once(trials: Iterable[Trial]) -> None:
     """Begin one fit here, so that the workers find the compiled engine in the cache."""
     if trial := next((each for each in trials if each.settings["engine"] != "numpy"), None):
-        enough = threading.Event()
-        trial.run(interrupt=enough, progress=lambda at: enough.set() if at.epoch else None)
+        stop = threading.Event()
+        trial.run(interrupt=stop, progress=lambda at: stop.set() if at.epoch else None)
 
 
 def _on_cores(tasks: Iterable[Task], workers: int) -> Finished:

@@ -14,7 +14,7 @@ from netspec.cli.results import BAD_INPUT, INTERRUPTED, Result, say, show
 from netspec.cli.usage_errors import Commands, refuse_extra
 from netspec.errors import NetspecError, Problem
 from netspec.files import TRAINED, TRAINED_NAME, result_path
-from netspec.optim.checkpoint_cleanup import keeping_checkpoints
+from netspec.optim.checkpoint import keeping_checkpoints
 from netspec.version import __version__
 
 if TYPE_CHECKING:

@@ -1,20 +1,46 @@
-"""A `Plan`, weights and arrays in; values, gradients and steps out. Import from here, not from the submodules."""
+"""A `Plan`, weights and arrays in; values, gradients and steps out.
+
+- `Executor` predicts, and gives every node's value, sum and delta.
+- `MeanLoss` gives the loss of some rows, and `Evaluator` the objective with its gradient.
+- `StepLoop` runs the updates of sgd, adam and Rprop; `run_together` vectorises those of several fits.
+- `choose_engine` and `pass_seconds` are the cost model.
+
+Buffers, shards, packing and kernels stay inside. numba is imported only when a compiled engine is first used.
+"""
 
 from netspec.engine.buffers import Scored
+from netspec.engine.evaluator import Evaluator, MeanLoss
 from netspec.engine.executor import Executor
-from netspec.engine.selection import MOST_UNROLLED, EngineName, choose_engine, is_compilable, pass_work
+from netspec.engine.fit_batches import batches_of, is_in_batch, run_together
+from netspec.engine.selection import (
+    MOST_UNROLLED,
+    EngineName,
+    choose_engine,
+    is_compilable,
+    pass_seconds,
+    pass_work,
+)
+from netspec.engine.step_loop import StepLoop
 from netspec.engine.steps import projected
-from netspec.engine.threads import cores, one_blas_thread
+from netspec.engine.threads import cores, on_threads, one_blas_thread
 
 __all__ = [
     "MOST_UNROLLED",
     "EngineName",
+    "Evaluator",
     "Executor",
+    "MeanLoss",
     "Scored",
+    "StepLoop",
+    "batches_of",
     "choose_engine",
     "cores",
     "is_compilable",
+    "is_in_batch",
+    "on_threads",
     "one_blas_thread",
+    "pass_seconds",
     "pass_work",
     "projected",
+    "run_together",
 ]

@@ -1,6 +1,6 @@
-"""The bundles of arrays that the sweep works on.
+"""The bundles of arrays that the forward and backward passes work on.
 
-Both engines read the same frames. A `Lanes` field is a 2-D array that is only ever indexed by its first
+Both engines read the same buffers. A `Lanes` field is a 2-D array that is only ever indexed by its first
 axis: numpy sees a row of it, and compiled code sees one vector register's worth (or a few).
 """
 
@@ -19,7 +19,7 @@ Lanes = Annotated[NDArray[Any], "lanes"]
 
 SPARSE, DENSE, FOLD = range(3)
 TILE_LOSS, TILE_GRADIENT, PASS = range(3)
-"""In `Pass.code`: this network unrolled, without and with its gradient; and `sweep.score_rows`."""
+"""In `Pass.code`: this network unrolled, without and with its gradient; and `passes.score_rows`."""
 CACHE_LINE = 64
 HAS_AVX512 = bool({"X86_V4", "AVX512_SKX"} & set(np.show_config("dicts")["SIMD Extensions"].get("found", ())))
 REGISTER = 64 if HAS_AVX512 else 32  # bytes
@@ -54,9 +54,7 @@ class FlatPlan(NamedTuple):
     nodes: int
     outputs: int
     fused: int  # whether this is for compiled code
-    in_place: (
-        int  # whether a node's derivative may take the place of its value, which is by then no longer needed
-    )
+    in_place: int  # whether a node's derivative may overwrite its value, which is no longer needed by then
     first: Ints  # [blocks + 1]
     form: Ints  # [blocks]: SPARSE, DENSE or FOLD
     combiner: Ints  # [blocks]
@@ -78,8 +76,8 @@ class FlatPlan(NamedTuple):
     output_loss: Ints
 
 
-def wire(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
-    """Compiled code is held up by the cache, so it keeps only what it reads again."""
+def flatten(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
+    """Compiled code is limited by the CPU's cache, so it keeps only what it reads again."""
     compiled = engine != "numpy"
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
@@ -159,12 +157,12 @@ class Tile(NamedTuple):
     cost: Lanes  # what each row's loss counts for; 0 where there is no label
     y: Lanes  # values
     z: Lanes  # sums
-    d: Lanes  # derivatives of the loss: by y until a node's turn in the backward sweep, by z after it
+    d: Lanes  # derivatives of the loss: by y until a node's turn in the backward pass, by z after it
     direct: Lanes  # the derivative of each output's own loss, by its z
-    running: Lanes  # the totals along one node's fold; in compiled code, also a square of values turned over
-    partial: (
-        Lanes  # compiled: gradients that are still one register wide; if unrolled, one for each parameter
+    running: (
+        Lanes  # the totals along one node's fold; in compiled code, also room to transpose a square of values
     )
+    partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
 
 
@@ -210,7 +208,7 @@ def rows_of(table: Floats, order: Ints | None = None) -> Rows:
 
 
 class Pass(NamedTuple):
-    """Everything that one thread needs to sweep over rows."""
+    """Everything that one thread needs for a pass over rows."""
 
     net: FlatPlan
     w: Numbers

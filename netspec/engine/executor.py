@@ -1,6 +1,6 @@
-"""Run the sweep: cut the rows into tiles and shards, and share them among threads."""
+"""Run the passes: cut the rows into tiles and shards, and share them among threads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
@@ -54,7 +54,7 @@ def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _PLAIN = SimpleNamespace(
-    Packed=lambda frame: frame,
+    Packed=lambda struct: struct,
     score_rows=_quietly(passes.score_rows),
     run_rows=_quietly(passes.run_rows),
     add_penalty=_quietly(steps.add_penalty),
@@ -63,12 +63,12 @@ _PLAIN = SimpleNamespace(
 
 
 class Executor:
-    """A plan on one engine, with room for its weights `w` and their gradient `g`. For one caller at a time."""
+    """A plan on one engine, with room for its `weights` and their `gradient`. For one caller at a time."""
 
     def __init__(
         self, plan: Plan, scored: Scored, engine: EngineName, dtype: DTypeLike, threads: int | None = None
     ) -> None:
-        self.plan, self.engine, self.dtype = plan, engine, np.dtype(dtype)
+        self.plan, self.scored, self.engine, self.dtype = plan, scored, engine, np.dtype(dtype)
         self.threads = threads or cores()
         self.kernels: Any = _PLAIN
         self.is_compiled = engine != "numpy"
@@ -79,7 +79,7 @@ class Executor:
             self.kernels = compiled
         flat_plans = _FLAT_PLANS.setdefault(plan, {})
         if (key := (scored, engine)) not in flat_plans:
-            flat_plans[key] = self.kernels.Packed(net := buffers.wire(plan, scored, engine)), net
+            flat_plans[key] = self.kernels.Packed(net := buffers.flatten(plan, scored, engine)), net
         packed_net, self.net = flat_plans[key]
         self.w, self.g = buffers.numbers(plan, dtype), buffers.numbers(plan, dtype)
         self.shared = {"net": packed_net, "w": self.kernels.Packed(self.w)}
@@ -107,6 +107,28 @@ class Executor:
                     lambda job, start, stop: self.kernels.run_rows(job, output, start, stop), 0, count
                 )
         return out
+
+    def values_and_sums(self, inputs: Floats, held: Mapping[int, float]) -> tuple[Floats, Floats]:
+        """Every node's value and sum, as [node, row], with the nodes in `held` clamped. On numpy only."""
+        tile = buffers.tile(self.net, inputs.shape[1], len(inputs), self.dtype, backward=False)
+        tile.y[: self.plan.inputs] = inputs
+        for block in range(self.net.blocks):
+            if block:
+                _quietly(passes.forward)(self.net, self.w, tile, block, block + 1)
+            for node, value in held.items():
+                tile.y[node] = value
+        return tile.y, tile.z
+
+    def values_and_deltas(self, table: Floats) -> Floats:
+        """[2, node, row]: every node's value, and the derivative of the row's loss by its sum. On numpy only."""
+        rows = table.shape[1]
+        shards = Shards(self, buffers.rows_of(table), rows, backward=True)
+        found, tile = np.empty((2, self.plan.nodes, rows)), shards.passes[0].tile
+        for start in range(0, rows, tile.rows):
+            count = min(tile.rows, rows - start)
+            shards.score(start, start + count, False, True)
+            found[:, :, start : start + count] = tile.y[:, :count], tile.d[:, :count]
+        return found
 
 
 class Shards:
@@ -182,7 +204,7 @@ class Shards:
                 other.result()
 
     def score(self, start: int, stop: int, want_loss: bool, want_gradient: bool) -> float:
-        """As `sweep.score_rows`; the gradient ends up in the machine's `g`."""
+        """As `passes.score_rows`; the gradient ends up in the executor's `g`."""
         score_rows = self.executor.kernels.score_rows
         losses = self.share(lambda job, a, b: score_rows(job, a, b, want_loss, want_gradient), start, stop)
         if want_gradient:

@@ -1,7 +1,7 @@
-"""Let fits that know nothing of each other take their per-row updates together.
+"""Vectorise the per-row updates of independent fits, like `vmap`.
 
-Each fit runs on a thread of its own. When it has a leg of updates to make, it waits until all the others have one too,
-or have finished, and the engine then runs the legs side by side. No fit's result depends on its company.
+Each fit runs on a thread of its own. When it has a range of steps to make, it waits until all the others have one too,
+or have finished, and the engine then runs the ranges in the lanes of one vector. No result depends on the other fits.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,33 +21,33 @@ _member = local()
 
 class _FitBatch:
     def __init__(self, members: int) -> None:
-        self.barrier = Barrier(members, self._drive)
-        # Held to do anything but wait: a batch of fits has one core, and its threads would fight over Python.
-        self.turn = Lock()
+        self.barrier = Barrier(members, self._run_submitted)
+        # Held to do anything but wait: a batch of fits has one core, and its threads would contend for the GIL.
+        self.running = Lock()
         self.step_ranges: dict[Any, list[Any]] = {}
         self.widths: dict[Any, int] = {}
         self.is_over = False
 
     def submit(self, kind: Any, step_range: Any) -> None:
         self.step_ranges.setdefault(kind, []).append(step_range)
-        self.turn.release()
+        self.running.release()
         try:
             self.barrier.wait()
         finally:
-            self.turn.acquire()
+            self.running.acquire()
 
-    def _drive(self) -> None:
-        waiting, self.step_ranges, self.is_over = self.step_ranges, {}, not self.step_ranges
-        for kind, step_ranges in waiting.items():
+    def _run_submitted(self) -> None:
+        submitted, self.step_ranges, self.is_over = self.step_ranges, {}, not self.step_ranges
+        for kind, step_ranges in submitted.items():
             # Each width is compiled apart, so it is kept as the fits finish.
             lanes = register_lanes(kind.dtype)
             self.widths[kind] = max(self.widths.get(kind, 0), -(-len(step_ranges) // lanes) * lanes)
             _run(kind, step_ranges, self.widths[kind] if len(step_ranges) > 1 else 1)
 
-    def carry(self, task: Callable[[], T]) -> T:
+    def run_member(self, task: Callable[[], T]) -> T:
         _member.batch = self
         try:
-            with self.turn:
+            with self.running:
                 result = task()
         except BaseException:
             self.barrier.abort()
@@ -57,13 +57,13 @@ class _FitBatch:
         return result
 
 
-def is_member() -> bool:
+def is_in_batch() -> bool:
     return hasattr(_member, "batch")
 
 
 def submit(kind: Any, step_range: Any) -> None:
-    """Make a leg's updates, in this thread's batch of fits or else alone."""
-    if is_member():
+    """Make a range of steps, in this thread's batch of fits or else alone."""
+    if is_in_batch():
         _member.batch.submit(kind, step_range)
     else:
         _run(kind, [step_range], 1)
@@ -75,14 +75,14 @@ def _run(kind: Any, step_ranges: Sequence[Any], width: int) -> None:
     compiled.run_step_ranges(kind, step_ranges, width)
 
 
-def together(tasks: Sequence[Callable[[], T]]) -> list[T]:
+def run_together(tasks: Sequence[Callable[[], T]]) -> list[T]:
     """The result of each task, run as one batch of fits."""
     if len(tasks) == 1:
         return [tasks[0]()]
     batch = _FitBatch(len(tasks))
-    with ThreadPoolExecutor(len(tasks), "netspec-convoy") as pool:
+    with ThreadPoolExecutor(len(tasks), "netspec-batch") as pool:
         try:
-            futures = [pool.submit(batch.carry, task) for task in tasks]
+            futures = [pool.submit(batch.run_member, task) for task in tasks]
             failures = [error for future in futures if (error := future.exception())]
         finally:
             batch.barrier.abort()
@@ -91,8 +91,8 @@ def together(tasks: Sequence[Callable[[], T]]) -> list[T]:
     return [future.result() for future in futures]
 
 
-def shares(fits: Sequence[T], dtype: str, workers: int, cells: int = 1) -> list[Sequence[T]]:
-    """The fits as batches of fits of even size: as few as keep all the workers busy to the end.
+def batches_of(fits: Sequence[T], dtype: str, workers: int, cells: int = 1) -> list[Sequence[T]]:
+    """The fits, in batches of even size: as few as keep all the workers busy to the end.
 
     Each fit has a table of so many `cells` to itself.
     """

@@ -1,6 +1,7 @@
-"""Which engine is quickest for a job, among those that work here."""
+"""The cost model: how long a pass takes on each engine, and so which is quickest among those that work here."""
 
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,8 @@ _ALONE = 8  # a single row costs as much as so many in a tile
 _MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
 
+_COSTS: WeakKeyDictionary[Plan, tuple[float, float, float]] = WeakKeyDictionary()
+
 
 def is_compilable(plan: Plan, scored: Scored) -> bool:
     """Whether every op is built in."""
@@ -33,27 +36,35 @@ def pass_work(plan: Plan) -> int:
     return plan.edges + 8 * plan.nodes
 
 
-def _row_seconds(plan: Plan) -> tuple[float, float]:
-    """Roughly what one row costs in a forward and backward sweep: on numpy, and compiled."""
+def pass_seconds(plan: Plan, scored: Scored, engine: str, rows: int) -> float:
+    """Roughly how long a forward and backward pass over `rows` rows takes. Unrolled code counts as compiled."""
+    if plan not in _COSTS:
+        _COSTS[plan] = _costs(plan)
+    numpy_calls, numpy_row, compiled_row = _COSTS[plan]
+    if engine == "numpy":
+        return 1e-5 * (numpy_calls + len(scored.nodes)) + 1e-8 * plan.size + rows * numpy_row
+    return max(rows, _ALONE) * compiled_row
+
+
+def _costs(plan: Plan) -> tuple[float, float, float]:
+    """The calls of numpy in one pass; and the seconds for one row, on numpy and compiled."""
     edges, nodes = np.diff(plan.start[plan.bounds]), plan.nodes - plan.inputs
+    folded = int(edges[1:] @ [block.combiner != "sum" for block in plan.blocks])
     dense, large = (int(edges @ buffers.is_dense(plan, large=large)) for large in (False, True))
     by_numpy = 0.07 * dense + 4 * (plan.edges - dense) + 12 * nodes
-    return 1e-9 * by_numpy, 1e-9 * (0.07 * large + 0.2 * (plan.edges - large) + 3 * nodes)
+    by_compiled = 0.07 * large + 0.2 * (plan.edges - large) + 3 * nodes
+    return 3 * len(plan.blocks) + 2 * folded + 4, 1e-9 * by_numpy, 1e-9 * by_compiled
 
 
 def quickest_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:
     """The quickest engine for `passes` forward and backward passes over `rows` rows, from sizes alone."""
-    folded = int(np.diff(plan.start[plan.bounds])[1:] @ [block.combiner != "sum" for block in plan.blocks])
-    calls = 3 * len(plan.blocks) + len(scored.nodes) + 2 * folded + 4
-    by_numpy, by_compiled = _row_seconds(plan)
-    plain = passes * (1e-5 * calls + 1e-8 * plan.size + rows * by_numpy)
-    compiled = passes * max(rows, _ALONE) * by_compiled
+    plain, compiled = (passes * pass_seconds(plan, scored, engine, rows) for engine in ("numpy", "compiled"))
     if plain <= _MARGIN * (_LOAD_SECONDS + compiled) or not is_compilable(plan, scored):
         return "numpy"
     # Unrolling saves over half of an update by one row, and less of a tile.
     most, gain = (MOST_UNROLLED, 0.6) if rows == 1 else (MOST_IN_TILES, 0.25)
     work = pass_work(plan)
-    unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for many fits side by side
+    unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for a batch of fits
     pays = work <= most and gain * compiled > unrolling
     return "unrolled" if pays and scored.nodes else "compiled"
 

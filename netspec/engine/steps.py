@@ -1,4 +1,4 @@
-"""The objective and the only step loop. Like the sweep, they run plain or compiled.
+"""The objective and the only step loop. Like the passes, they run plain or compiled.
 
 They work on the whole vector of parameters. A parameter that must not move has both bounds at its value; a tied
 parameter follows its leader.
@@ -42,7 +42,7 @@ class EpochLog(NamedTuple):
     objective: Floats  # [epochs]
     steepest: Floats  # [epochs]: the largest entry of the projected weight · ∇J
     weights: Lanes  # [epochs · vectors]
-    watch_gradient: int  # whether `steepest` is wanted
+    log_gradient: int  # whether `steepest` is wanted
 
 
 class Descent(NamedTuple):
@@ -60,18 +60,16 @@ class Descent(NamedTuple):
     more_memory: Lanes
 
 
-def add_penalty(objective_state: ObjectiveState, loss: float, rows: int) -> float:
+def add_penalty(state: ObjectiveState, loss: float, rows: int) -> float:
     """Turn the summed loss of `rows` rows into (an estimate of) J, and its gradient into ∇J."""
-    w, g = objective_state.w, objective_state.g
-    for k in each(0, objective_state.ties):
-        add_to(
-            g.flat, objective_state.leader[k], objective_state.sign[k] * g.flat[objective_state.follower[k]]
-        )
-    share, penalty = objective_state.per_weight / rows, 0.0
+    w, g = state.w, state.g
+    for k in each(0, state.ties):
+        add_to(g.flat, state.leader[k], state.sign[k] * g.flat[state.follower[k]])
+    share, penalty = state.per_weight / rows, 0.0
     for i in each(0, w.vectors):
-        away = w.lanes[i] - objective_state.toward[i]
-        penalty += total(objective_state.strength[i] * away * away)
-        g.lanes[i] = g.lanes[i] * share + objective_state.strength[i] * away
+        away = w.lanes[i] - state.toward[i]
+        penalty += total(state.strength[i] * away * away)
+        g.lanes[i] = g.lanes[i] * share + state.strength[i] * away
     return loss * share + 0.5 * penalty
 
 
@@ -85,54 +83,36 @@ def clipped(w: Real, lower: Real, upper: Real) -> Real:
     return np.where(raised > upper, upper, raised)
 
 
-def steepest(objective_state: ObjectiveState) -> float:
+def steepest(state: ObjectiveState) -> float:
     most = 0.0
-    for i in each(0, objective_state.w.vectors):
+    for i in each(0, state.w.vectors):
         most = max(
-            most,
-            largest(
-                projected(
-                    objective_state.w.lanes[i],
-                    objective_state.g.lanes[i],
-                    objective_state.lower[i],
-                    objective_state.upper[i],
-                )
-            ),
+            most, largest(projected(state.w.lanes[i], state.g.lanes[i], state.lower[i], state.upper[i]))
         )
-    return most * objective_state.weight
+    return most * state.weight
 
 
 def move(job: Descent, rate: float) -> None:
-    objective_state, w = job.objective_state, job.objective_state.w
+    state, w = job.objective_state, job.objective_state.w
     for i in each(0, w.vectors):
         moved, job.memory[i], job.more_memory[i] = update(
-            job.rule,
-            w.lanes[i],
-            objective_state.g.lanes[i],
-            job.memory[i],
-            job.more_memory[i],
-            rate,
-            job.momentum,
+            job.rule, w.lanes[i], state.g.lanes[i], job.memory[i], job.more_memory[i], rate, job.momentum
         )
-        w.lanes[i] = clipped(moved, objective_state.lower[i], objective_state.upper[i])
-    for k in each(0, objective_state.ties):
-        w.flat[objective_state.follower[k]] = objective_state.sign[k] * w.flat[objective_state.leader[k]]
+        w.lanes[i] = clipped(moved, state.lower[i], state.upper[i])
+    for k in each(0, state.ties):
+        w.flat[state.follower[k]] = state.sign[k] * w.flat[state.leader[k]]
 
 
 Score = Callable[[Pass, int, int, bool, bool], float]
 
 
 def open_epoch(job: Descent, epoch: int, score_rows: Score) -> None:
-    """Score all the rows, and note the state in the trail."""
-    objective_state, log = job.objective_state, job.log
-    loss = score_rows(
-        job.whole, 0, objective_state.rows, True, job.batch >= objective_state.rows or log.watch_gradient != 0
-    )
-    log.objective[epoch] = add_penalty(objective_state, loss, objective_state.rows)
-    log.steepest[epoch] = steepest(objective_state) if log.watch_gradient else 0.0
-    copy_to(
-        log.weights, epoch * objective_state.w.vectors, objective_state.w.lanes, objective_state.w.vectors
-    )
+    """Score all the rows, and note the state in the epoch log."""
+    state, log = job.objective_state, job.log
+    loss = score_rows(job.whole, 0, state.rows, True, job.batch >= state.rows or log.log_gradient != 0)
+    log.objective[epoch] = add_penalty(state, loss, state.rows)
+    log.steepest[epoch] = steepest(state) if log.log_gradient else 0.0
+    copy_to(log.weights, epoch * state.w.vectors, state.w.lanes, state.w.vectors)
 
 
 def run_steps(job: Descent, first: int, last: int, score_rows: Score) -> None:

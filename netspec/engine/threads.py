@@ -2,14 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
-from threading import Lock
-from typing import Any
+from threading import Event, Lock
+from typing import Any, TypeVar
 
-MOST_THREADS = 8  # for one sweep
+T = TypeVar("T")
+
+MOST_THREADS = 8  # for one pass
 
 _LIMITING = Lock()
 _limits: dict[bool, Any] = {}
@@ -28,6 +30,21 @@ def pool() -> ThreadPoolExecutor:
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, since threads do not survive a fork."""
     return ThreadPoolExecutor(MOST_THREADS, "netspec")
+
+
+def on_threads(
+    tasks: Iterable[Callable[[], T]], workers: int, stop: Event
+) -> Generator[tuple[int, T], None, None]:
+    """Each task's number and result, as it finishes. A failure, or closing early, sets `stop` for those that run."""
+    with ThreadPoolExecutor(workers, "netspec-tasks") as threads:
+        try:
+            futures = {threads.submit(task): at for at, task in enumerate(tasks)}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except BaseException:
+            stop.set()
+            threads.shutdown(cancel_futures=True)
+            raise
 
 
 @contextmanager

@@ -141,7 +141,7 @@ class Graph(NamedPlan):
     def complete(self, given: Floats) -> Floats:
         """The values to run with: given ones, else defaults. An unset weight is NaN."""
         default = np.clip(self.declarations.default, self.parameters.lower, self.parameters.upper)
-        default[self.parameters.follower] = self.parameters.sign * default[self.parameters.leader]
+        self.parameters.apply_ties(default)
         return np.where(np.isnan(given), default, given)
 
     def param_problems(self, params: Ints, fault: str, hint: str) -> Iterator[Problem]:

@@ -16,7 +16,7 @@ Complain = Callable[[int, str, str], None]
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
-    """θ is `weights[free]`. Each follower is `sign` times its leader, which speaks for the whole tie.
+    """θ is `weights[free]`. Each follower is `sign` times its leader, whose entries apply to the whole tie.
 
     The other arrays have an entry for each parameter.
     """
@@ -37,8 +37,27 @@ class Parameters:
         """The parameters, with θ in the free ones and `base` in the rest."""
         weights = base.copy()
         weights[self.free] = np.clip(theta.astype(float), self.lower[self.free], self.upper[self.free])
-        weights[self.follower] = self.sign * weights[self.leader]
-        return weights
+        return self.apply_ties(weights)
+
+    def apply_ties(self, values: Floats) -> Floats:
+        """Set each follower from its leader, in place."""
+        if len(self.follower):
+            values[self.follower] = self.sign * values[self.leader]
+        return values
+
+    def tied_gradient(self, gradient: Floats) -> Floats:
+        """Give each use of a tie the derivative of the whole tie, in place."""
+        np.add.at(gradient, self.leader, self.sign * gradient[self.follower])
+        return self.apply_ties(gradient)
+
+    def leaders(self) -> tuple[Ints, Floats]:
+        """[size]: the parameter that each one follows, which may be itself, and with what sign."""
+        leader, sign = np.arange(len(self.lower)), np.ones(len(self.lower))
+        leader[self.follower], sign[self.follower] = self.leader, self.sign
+        return leader, sign
+
+    def untied(self) -> "Parameters":
+        return replace(self, follower=self.follower[:0], leader=self.leader[:0], sign=self.sign[:0])
 
     def only(self, chosen: Bools) -> "Parameters":
         """Free only the chosen parameters. A tie stays free if any of its uses is chosen."""

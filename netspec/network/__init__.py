@@ -136,7 +136,7 @@ class Network(Predictor):
                 raise NetspecError(Problem(message, f"the spec keeps it within [{low:g}, {high:g}]"))
             leader, sign = ties.get(param, (param, 1))
             given[leader] = sign * value
-        given[parameters.follower] = parameters.sign * given[parameters.leader]
+        parameters.apply_ties(given)
         return self.revalued(given, hand=self.hand if provenance.is_trained(self.source.trained) else given)
 
     def overlay(self, changes: Changes = (), *, variant: str | None = None, tables: Any = None) -> Self:

@@ -12,7 +12,7 @@ from netspec.engine import Scored
 @dataclass(frozen=True, eq=False)
 class Examples:
     scored: Scored
-    table: Floats  # see `frames.Rows`
+    table: Floats  # [column, row]: each output's targets, each output's costs, then the inputs
     weight: float  # of all the rows together
     error_cost: Floats  # [output, row]: weighs squared errors so that they add up to the data's own MSE
     file_order: Ints

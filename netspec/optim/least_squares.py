@@ -38,8 +38,7 @@ def solve(objective: Objective, monitor: StopMonitor, rng: np.random.Generator) 
 def _solve_together(objective: Objective, monitor: StopMonitor, outputs: list[int]) -> None:
     plan, parameters, examples = objective.plan, objective.parameters, objective.examples
     weights, nodes = objective.weights, [examples.scored.nodes[k] for k in outputs]
-    leader, sign = np.arange(plan.size), np.ones(plan.size)
-    leader[parameters.follower], sign[parameters.follower] = parameters.leader, parameters.sign
+    leader, sign = parameters.leaders()
     moves = parameters.moves()
     free = np.unique(leader[moves & np.isin(plan.owner, nodes)])
     designs, residuals, costs = [], [], []
@@ -58,14 +57,14 @@ def _solve_together(objective: Objective, monitor: StopMonitor, outputs: list[in
         costs.append(examples.table[len(examples.scored.nodes) + k])
     design, residual, cost = np.vstack(designs), np.concatenate(residuals), np.concatenate(costs)
 
-    strength = objective.objective_state.strength.reshape(-1)
+    strength = objective.strength
     if monitor.settings.standardize and cost.any():
         variance = np.average(np.square(design - np.average(design, 0, cost)), 0, cost)
         decays = np.isnan(parameters.pull[free]) & parameters.is_weight[free]
         strength[free[decays]] = monitor.settings.decay / examples.weight * variance[decays]
     root, pull = np.sqrt(cost), np.sqrt(strength[free] * examples.weight)
     matrix = np.vstack([design * root[:, None], np.diag(pull)])
-    vector = np.concatenate([residual * root, pull * objective.objective_state.toward.reshape(-1)[free]])
+    vector = np.concatenate([residual * root, pull * objective.toward[free]])
     weights[free] = _least_squares(matrix, vector, parameters.lower[free], parameters.upper[free])
     objective.place(weights[parameters.free])
 

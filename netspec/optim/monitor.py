@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from math import inf
 from threading import Event
+from typing import Any
 
 import numpy as np
 
@@ -31,10 +32,10 @@ class Run:
     ceiling: float = inf
     objective: list[Floats] = field(default_factory=list)
     validation: list[Floats] = field(default_factory=list)
-    state: dict[str, Floats] = field(default_factory=dict)  # what the optimiser needs to go on
+    state: dict[str, Any] = field(default_factory=dict)  # what the optimiser needs to go on
     nbytes: int = 0
 
-    def copy(self, **state: Floats) -> "Run":
+    def copy(self, **state: Any) -> "Run":
         return replace(self, objective=self.objective[:], validation=self.validation[:], state=state)
 
 
@@ -107,7 +108,7 @@ class StopMonitor:
     def see_one(self, objective: float, weights: Floats) -> None:
         self.see(np.array([objective]), np.array([inf]), weights[None])
 
-    def pause(self, **state: Floats) -> None:
+    def pause(self, **state: Any) -> None:
         """Note a point from which the run could go on."""
         if self.remember and not self.run.stop:
-            self.remember(self.run.copy(**{name: array.copy() for name, array in state.items()}))
+            self.remember(self.run.copy(**{name: part.copy() for name, part in state.items()}))

@@ -27,7 +27,7 @@ ONLY_FOR = {
 }
 """The keys that only some optimisers use."""
 
-_FULL_BATCH_WORK = 1e9  # edge-rows in one sweep; past this, minibatches reach a good fit sooner
+_FULL_BATCH_WORK = 1e9  # edge-rows in one pass; past this, minibatches reach a good fit sooner
 _RESTART_WORK = 1e7
 
 
@@ -67,7 +67,7 @@ class Settings:
 
     @property
     def is_vectorized(self) -> bool:
-        """Whether fits like this one can take their updates side by side: see `batch`."""
+        """Whether fits like this one can be vectorised across models: see `engine.run_together`."""
         return self.engine == "unrolled" and self.batch == 1 and self.optimizer in _DESCENTS
 
     def passes(self, rows: int) -> float:

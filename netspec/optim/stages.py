@@ -4,18 +4,26 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain
 from math import inf
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine import Scored, cores, fit_batches, one_blas_thread, pass_work
+from netspec.engine import (
+    MeanLoss,
+    Scored,
+    batches_of,
+    cores,
+    is_in_batch,
+    on_threads,
+    one_blas_thread,
+    pass_seconds,
+    run_together,
+)
 from netspec.graph.parameters import Parameters
 from netspec.optim.checkpoint import Checkpoint
 from netspec.optim.descent import descend
@@ -23,15 +31,13 @@ from netspec.optim.examples import Examples
 from netspec.optim.lbfgs import minimise
 from netspec.optim.least_squares import solve
 from netspec.optim.monitor import Run, StopMonitor
-from netspec.optim.objective import MeanLoss, Objective
+from netspec.optim.objective import Objective, mean_loss
 from netspec.optim.settings import Settings
 from netspec.optim.standardization import Standardization
 from netspec.optim.starts import Starts
 
-T = TypeVar("T")
-
 _SOLVERS = {"lbfgs": minimise, "least_squares": solve}
-_THREADED_WORK = 1e8  # edge-rows in one start; shorter ones are mostly Python, which threads cannot share
+_THREADED_SECONDS = 0.025  # of one start; shorter ones are mostly Python, which threads cannot share
 
 
 class Stage(NamedTuple):
@@ -95,18 +101,18 @@ class Trainer:
         )
         mse = None if settings.target_rmse is None else stage.train.for_mse()
         deadline = time.monotonic() + (settings.seconds or inf)
-        work = stage.train.rows * pass_work(plan) * settings.epochs
-        side_by_side = (
-            settings.engine != "numpy" and settings.optimizer not in _SOLVERS and work > _THREADED_WORK
+        seconds = settings.epochs * pass_seconds(plan, stage.scored, settings.engine, stage.train.rows)
+        is_threaded = (
+            settings.engine != "numpy" and settings.optimizer not in _SOLVERS and seconds > _THREADED_SECONDS
         )
-        workers = min(self.threads or cores(), settings.restarts) if side_by_side else 1
+        workers = min(self.threads or cores(), settings.restarts) if is_threaded else 1
         threads = max(1, (self.threads or cores()) // workers)
 
         @cache
         def executors(thread: int) -> tuple[Objective, MeanLoss | None, MeanLoss | None]:
-            """A thread's starts all use the same."""
+            """The starts that run on one thread share these buffers."""
             validation, error = (
-                None if rows is None else MeanLoss(plan, rows, settings, threads)
+                None if rows is None else mean_loss(plan, rows, settings, threads)
                 for rows in (stage.validation, mse)
             )
             return Objective(plan, parameters, stage.train, settings, threads), validation, error
@@ -128,10 +134,10 @@ class Trainer:
                 values = standard.decode_change(found, drawn, np.where(jittered, np.nan, starts.given))
                 return self.parameters.place(values[self.parameters.free], values)
 
-            saved = self.checkpoint.runs.get(name) if self.checkpoint else None
-            if saved and saved.stop:
-                return saved
-            run = saved.copy(**saved.state) if saved else Run(weights)
+            saved = self.checkpoint.records.get(name) if self.checkpoint else None
+            run = Run(**saved).copy(**saved["state"]) if saved else Run(weights)
+            if run.stop:
+                return run
             objective, validation, error = executors(threading.get_ident())
             objective.begin(weights)
             monitor = StopMonitor(
@@ -142,7 +148,7 @@ class Trainer:
                 deadline,
                 self.interrupt,
                 partial(self._report, number, start, decoded),
-                partial(self.checkpoint.note, name) if self.checkpoint else None,
+                partial(self._save, name) if self.checkpoint else None,
             )
             if len(stage.parameters.free):
                 _SOLVERS.get(settings.optimizer, descend)(objective, monitor, rng)
@@ -154,33 +160,24 @@ class Trainer:
                 [part * standard.loss_unit for part in curve] for curve in (run.objective, run.validation)
             )
             run.nbytes, run.state = objective.nbytes, {}
-            if self.checkpoint and run.stop != "interrupted":
-                self.checkpoint.note(name, run)
+            if run.stop != "interrupted":
+                self._save(name, run)
             return run
 
         tasks = [partial(run_start, start) for start in range(settings.restarts)]
-        is_vectorized = settings.is_vectorized and not fit_batches.is_member()
-        groups = (
-            fit_batches.shares(tasks, settings.dtype, workers)
-            if is_vectorized
-            else [[task] for task in tasks]
-        )
+        is_batched = settings.is_vectorized and not is_in_batch()
+        batches = batches_of(tasks, settings.dtype, workers) if is_batched else [[task] for task in tasks]
+        jobs = [partial(run_together, batch) for batch in batches]
         with _holding_blas(settings):
-            runs = chain.from_iterable(self._share(groups, workers))
-        return sorted(filter(None, runs), key=lambda run: (run.stop == "diverged", run.score))
+            done = dict(
+                on_threads(jobs, workers, self.interrupt) if workers > 1 else enumerate(job() for job in jobs)
+            )
+        runs = [run for at in range(len(jobs)) for run in done[at] if run]
+        return sorted(runs, key=lambda run: (run.stop == "diverged", run.score))
 
-    def _share(self, groups: Sequence[Sequence[Callable[[], T]]], workers: int) -> list[list[T]]:
-        if workers == 1:
-            return list(map(fit_batches.together, groups))
-        with ThreadPoolExecutor(workers, "netspec-starts") as pool:
-            try:
-                futures = [pool.submit(fit_batches.together, group) for group in groups]
-                for future in as_completed(futures):
-                    future.result()
-                return [future.result() for future in futures]
-            except BaseException:
-                self.interrupt.set()  # or the pool would finish its starts before the error shows
-                raise
+    def _save(self, name: str, run: Run) -> None:
+        if self.checkpoint:
+            self.checkpoint.update(name, vars(run))
 
     def _report(self, number: int, start: int, decoded: Callable[[Floats], Floats], run: Run) -> None:
         if self.progress:

@@ -106,7 +106,7 @@ def fit(
         stages = list(stages_of(model, encoding, splits, problems, fitted))
     model = model.revalued(model.given)
     model.source = with_stage_scales(model, fitted)
-    checkpointer = Checkpoint(checkpoint, _fingerprint(model, stages)) if checkpoint else None
+    checkpointer = Checkpoint(checkpoint, "fit", _fingerprint(model, stages)) if checkpoint else None
     default = graph.complete(np.full(graph.plan.size, np.nan))
     trainer = Trainer(
         graph.parameters,

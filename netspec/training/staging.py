@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from netspec.arrays import Bools
+from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import Splits
-from netspec.engine import Scored
+from netspec.engine import Scored, is_compilable
 from netspec.errors import Key, Problem, SpecError, listed
 from netspec.model import binding, costs, rows
 from netspec.model.model import Model
@@ -23,6 +25,24 @@ from netspec.spec.columns import Output
 
 def stated_settings(table: spec.Settings) -> dict[str, Any]:
     return {key: value for key in spec.Settings.model_fields if (value := getattr(table, key)) is not None}
+
+
+def outline(model: Model, table: spec.Train, train: Dataset) -> tuple[Examples, list[Settings], bool]:
+    """The rows, each stage's settings, and whether every stage compiles: enough to cost a fit, with no checks."""
+    graph = model.graph
+    with model.source.locating():
+        examples = costs.examples(
+            graph, model.encoding.fitted(train.inputs, train.targets, train.weight), train
+        )
+    stages = table.stages or [spec.Stage()]
+    settings = [_settings(model, table, stage, examples, graph.parameters.moves()) for stage in stages]
+    losses = [output.loss for stage in stages for output in (stage.outputs or {}).values() if output.loss]
+    return examples, settings, is_compilable(graph.plan, Scored(losses=(*examples.scored.losses, *losses)))
+
+
+def _settings(model: Model, table: spec.Train, stage: spec.Stage, train: Examples, moving: Bools) -> Settings:
+    plan, stated = model.graph.plan, stated_settings(table) | stated_settings(stage)
+    return resolve(stated, plan, train, jumps=has_trained_jumps(plan, moving))
 
 
 def stages_of(
@@ -47,10 +67,9 @@ def stages_of(
             message = "`only` names no node that this stage's outputs depend on"
             raise SpecError(Problem(message, "name nodes, not inputs", (*key, "only")))
         parameters = graph.parameters.only(chosen[graph.plan.owner])
-        stated = stated_settings(table) | stated_settings(stage)
-        model.engine_name(stated.get("engine"), train.scored)
+        model.engine_name(stage.engine or table.engine, train.scored)
         moving = parameters.moves()
-        settings = resolve(stated, graph.plan, train, jumps=has_trained_jumps(graph.plan, moving))
+        settings = _settings(model, table, stage, train, moving)
         _refuse_contradictions(model, moving, train.scored, settings, key)
         unused = [name for name in unused if not settings.uses(name)]
         is_last = at >= len(table.stages) - 1
@@ -85,12 +104,13 @@ def _stage_rows(
         )
     everything = rows.dataset(model.source, encoding, splits.train.table, complete=True)
     train, validation = (
-        replace(everything.take(side.rows), weight=side.weight) for side in (splits.train, splits.validation)
+        replace(everything.take(split.rows), weight=split.weight)
+        for split in (splits.train, splits.validation)
     )
     return encoding.fitted(train.inputs, train.targets, train.weight), Splits(train, validation, validation)
 
 
-def _refuse_contradictions(model: Model, moves: Any, scored: Scored, settings: Settings, key: Key) -> None:
+def _refuse_contradictions(model: Model, moves: Bools, scored: Scored, settings: Settings, key: Key) -> None:
     if settings.keep > settings.restarts:
         message = f"keep = {settings.keep} asks for more than the {settings.restarts} starts"
         raise SpecError(Problem(message, "raise restarts", (*key, "keep")))

@@ -31,6 +31,17 @@ def test_the_screen_for_large_networks_finds_it_too(monkeypatch):
     )
 
 
+@pytest.mark.parametrize("most_projected", [0, 600])
+def test_a_source_with_a_large_offset_is_found(most_projected, monkeypatch):
+    monkeypatch.setattr(screening, "_MOST_PROJECTED", most_projected)
+    a, b, c = np.random.default_rng(0).normal(size=(3, 200))
+    nodes = {"y": {"from": "a", "activation": "linear"}}
+    net = netspec.from_dict({"inputs": ["a", "b", "c"], "nodes": nodes, "outputs": "y"})
+    data = {"a": a, "b": b, "c": 1.7e9 + 3600 * c, "y": a + c}
+    best = netspec.suggest(net, data, top=1, workers=1).edges[0]
+    assert (best.source, best.target, best.clear) == ("c", "y", True)
+
+
 def test_nothing_stands_out_when_the_wiring_is_right():
     net = planted.network(train={"decay": 0.001, "restarts": 2})
     result = netspec.suggest(net, planted.rows(), top=3, workers=1)

@@ -13,6 +13,7 @@ from netspec.analysis.experiments.folds import Folds
 from netspec.analysis.tasks import jobs_of
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.losses import LOSSES
+from netspec.optim.checkpoint import Checkpoint
 
 GRID = {
     "train.decay": [0.01, 1],
@@ -105,4 +106,4 @@ def test_an_interrupted_fit_is_no_result(net, monkeypatch, tmp_path):
     monkeypatch.setattr(trials.Trial, "run", lambda self: trials.TrialResult("interrupted"))
     with pytest.raises(KeyboardInterrupt):
         table(net, workers=1, checkpoint=tmp_path / "fits")
-    assert not trials.TrialCache(tmp_path / "fits").known
+    assert not Checkpoint(tmp_path / "fits", "experiment").records

@@ -32,7 +32,7 @@ def small():
 
 @pytest.fixture
 def widest(monkeypatch):
-    """The numbers of fits that ran side by side."""
+    """The numbers of fits that ran in one batch."""
     seen, run_step_ranges = [], compiled.run_step_ranges
     monkeypatch.setattr(
         compiled,
@@ -80,13 +80,13 @@ def test_a_fit_is_the_same_to_the_bit_whatever_runs_beside_it(dtype, widest):
     ]
     alone = [task() for task in tasks]
     assert max(widest) == 1 and alone[3].stop == "diverged"
-    for one, other in zip(alone, fit_batches.together(tasks), strict=True):
+    for one, other in zip(alone, fit_batches.run_together(tasks), strict=True):
         assert one.network.values.tolist() == other.network.values.tolist()
         np.testing.assert_array_equal(one.history["objective"], other.history["objective"])
     assert max(widest) == 5
 
 
-def test_restarts_and_the_fits_of_a_sweep_run_side_by_side(widest):
+def test_restarts_and_the_fits_of_a_sweep_run_in_one_batch(widest):
     net, data = small()
     net = net.overlay({"train": PER_ROW | {"engine": "unrolled"}})
     best = net.train(data, restarts=3).starts
@@ -104,7 +104,7 @@ def test_a_batch_of_fits_runs_one_member_at_a_time():
         most.append(len(running))
         running.remove(threading.get_ident())
 
-    fit_batches.together([member] * 4)
+    fit_batches.run_together([member] * 4)
     assert most == [1] * 4
 
 
@@ -112,7 +112,7 @@ def test_a_failure_in_one_fit_ends_the_others_and_is_the_one_raised():
     net, data = small()
     before = threading.active_count()
     with pytest.raises(ZeroDivisionError):
-        fit_batches.together(
+        fit_batches.run_together(
             [lambda: net.train(data, batch=1, epochs=10**9, engine="unrolled"), lambda: 1 / 0]
         )
     assert threading.active_count() <= before
@@ -143,7 +143,7 @@ def test_a_dense_block_and_a_tie_of_a_thousand_edges_unroll(edge):
     np.testing.assert_allclose(unrolled, plain, rtol=1e-8, atol=1e-12)
 
 
-def test_starts_side_by_side_share_one_copy_of_the_rows(monkeypatch):
+def test_starts_in_one_batch_share_one_copy_of_the_rows(monkeypatch):
     tables = set()
     run_step_ranges = compiled.run_step_ranges
 
@@ -157,7 +157,7 @@ def test_starts_side_by_side_share_one_copy_of_the_rows(monkeypatch):
     assert len(tables) == 1
 
 
-def test_fewer_fits_run_side_by_side_where_each_holds_many_rows(widest, monkeypatch):
+def test_fewer_fits_run_in_one_batch_where_each_holds_many_rows(widest, monkeypatch):
     net, data = small()
     monkeypatch.setattr(fit_batches, "_MOST_CELLS", 2 * 5 * 151)
     net = net.overlay({"train": PER_ROW | {"engine": "unrolled"}})
@@ -186,10 +186,10 @@ def test_ctrl_c_reaches_a_batch_of_fits_in_a_stage_that_it_does_not_share(monkey
     net = net.overlay({"train": {"engine": "unrolled", "stages": stages}})
     calls, halted = itertools.count(), StopMonitor.halted
 
-    def pressing(watch):
+    def pressing(monitor):
         if next(calls) == 4:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        return halted(watch)
+        return halted(monitor)
 
     monkeypatch.setattr(StopMonitor, "halted", pressing)
     with pytest.raises(KeyboardInterrupt):

@@ -189,8 +189,8 @@ def test_the_engines_agree_with_the_other_width_of_register():
 import numpy as np
 np.show_config = lambda mode: {{"SIMD Extensions": {{"found": {[] if TILE_BYTES == 256 else ["X86_V4"]}}}}}
 import netspec, oracle
-from netspec.engine import frames
-assert frames.TILE_BYTES != {TILE_BYTES}
+from netspec.engine import buffers
+assert buffers.TILE_BYTES != {TILE_BYTES}
 spec, data = oracle.random_spec(1, rows=150)
 small = {{"inputs": ["a"], "nodes": {{"h": {{"from": "a", "size": 3}}, "yes": {{"from": "h"}}}}, "outputs": "yes"}}
 for spec, settings in ((spec, {{"batch": 70}}), (small, {{"batch": 70}}), (small, {{"batch": 1, "restarts": 9}})):

@@ -4,8 +4,7 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
-from netspec.engine import buffers
-from netspec.engine.executor import Executor, Shards
+from netspec.engine import Executor
 from netspec.graph.graph import Graph
 from netspec.model import costs
 from netspec.network import Network
@@ -24,6 +23,7 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
     plan, parameters = net.graph.plan, net.graph.parameters
     sample = np.random.default_rng(0).permutation(len(data))[: max(_CELLS // plan.nodes, 200)]
     value, derivative = _values_and_deltas(net, data.take(sample))
+    value, offset = _standardized(value)
     steepness = np.square(derivative).sum(axis=1)
     is_sum = plan.is_sum()
     targets = np.flatnonzero(is_sum & (steepness > 0))
@@ -46,15 +46,31 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
     )
     if len(moves) <= min(_MOST_PROJECTED, len(sample) // 3):
         # In a small network, so is what all the present weights could do.
-        factors = np.vstack([value, np.ones(len(sample))])[np.append(plan.source, [-1] * plan.nodes)[moves]]
-        basis = _basis(factors * derivative[plan.owner[moves]])
+        # Centring a source changes the test unless the target's bias can make up for it.
+        is_biased = parameters.moves()[plan.index("bias", np.arange(plan.nodes))]
+        value, offset = np.vstack([value, np.ones(len(sample))]), np.append(offset, 0.0)
+
+        def gradients(source: Ints, target: Ints) -> Floats:
+            """[edge, row]. A source of -1 stands for the bias."""
+            shift = np.where(is_biased[target], 0.0, offset[source])
+            return np.asarray((value[source] + shift[:, None]) * derivative[target])
+
+        basis = _basis(gradients(np.append(plan.source, [-1] * plan.nodes)[moves], plan.owner[moves]))
         step = max(_CELLS // len(sample), 1)
         for part in (best[:, at : at + step] for at in range(0, best.shape[1], step)):
-            along = value[part[0].astype(int)] * derivative[part[1].astype(int)]
+            along = gradients(part[0].astype(int), part[1].astype(int))
             rest = along - along @ basis.T @ basis
             part[2] = _z(rest.sum(axis=1), np.square(rest).sum(axis=1), np.square(along).sum(axis=1))
     best = _best(best[:, best[2] > 0], most)
     return best[0].astype(int), best[1].astype(int), best[2], candidates
+
+
+def _standardized(value: Floats) -> tuple[Floats, Floats]:
+    """Each node's values, centred and scaled, and its mean on that scale. A large offset would swamp the variance."""
+    mean, deviation = value.mean(axis=1), value.std(axis=1)
+    varies = deviation > 1e-12 * abs(mean)
+    scale = np.where(varies, deviation, np.where(mean == 0, 1.0, abs(mean)))
+    return (value - mean[:, None]) * (varies / scale)[:, None], mean / scale
 
 
 def _z(total: Floats, variance: Floats, before: Floats) -> Floats:
@@ -77,12 +93,7 @@ def _values_and_deltas(net: Network, data: Dataset) -> tuple[Floats, Floats]:
     examples = costs.examples(net.graph, net.encoding, data)
     executor = Executor(net.graph.plan, examples.scored, "numpy", float)
     executor.weights[:] = net.values
-    shards = Shards(executor, buffers.rows_of(examples.table), len(data), backward=True)
-    found, tile = np.empty((2, executor.plan.nodes, len(data))), shards.passes[0].tile
-    for start in range(0, len(data), tile.rows):
-        count = min(tile.rows, len(data) - start)
-        shards.score(start, start + count, False, True)
-        found[:, :, start : start + count] = tile.y[:, :count], tile.d[:, :count]
+    found = executor.values_and_deltas(examples.table)
     value, derivative = np.nan_to_num(found, copy=False, posinf=0, neginf=0)
     return value, derivative
 

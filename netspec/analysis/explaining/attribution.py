@@ -1,7 +1,7 @@
 """How the change of one node, from one case to another, passes through the edges and nodes before it.
 
-Each node hands its part back to its sources by the derivative of the chord between its two states, not the tangent. So
-nothing is lost on the way, even at a step: the parts on any cut through the graph add up to the change.
+This is secant backpropagation, as in DeepLIFT's rescale rule: each derivative is replaced by the secant between
+the two cases. Nothing is lost on the way, even at a step: the parts on any cut through the graph add up to the change.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,14 +11,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netspec.arrays import Floats, Ints
-from netspec.engine import buffers, passes
 from netspec.graph.plan import Block
 from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 
 _CELLS = 1 << 20  # of the largest array for one chunk of rows
-_CLOSE = 1e-9  # below this a chord is mostly rounding, and the tangent serves
+_CLOSE = 1e-9  # below this a secant is mostly rounding, and the tangent serves
 
 
 class State(NamedTuple):
@@ -49,16 +48,7 @@ class Probe:
 
     def run(self, raw: Floats, held: Mapping[int, float] | None = None) -> State:
         """The nodes in `held` keep those values, whatever comes in."""
-        net = self._executor.net
-        tile = buffers.tile(net, raw.shape[1], len(raw), float, backward=False)
-        tile.y[: self.plan.inputs] = self.model.fitted_encoding.prepare(raw)
-        with np.errstate(all="ignore"):
-            for block in range(net.blocks):
-                if block:
-                    passes.forward(net, self._executor.w, tile, block, block + 1)
-                for node, value in (held or {}).items():
-                    tile.y[node] = value
-        return State(tile.y, tile.z)
+        return State(*self._executor.values_and_sums(self.model.fitted_encoding.prepare(raw), held or {}))
 
     def flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:
         """[node, row] and [edge, row]: the part of `node`'s change, in its own units, that passes through each."""
@@ -72,14 +62,14 @@ class Probe:
                     continue
                 edges = plan.edges_of(block)
                 owner, arriving = plan.target[edges] - block.first, change[plan.source[edges]]
-                passes = self.w[edges] if block.combiner == "sum" else self._folds(block, before, after)
+                by_edge = self.w[edges] if block.combiner == "sum" else self._folds(block, before, after)
                 if block.is_softmax:
                     rise = np.zeros((block.last - block.first, change.shape[1]))
-                    np.add.at(rise, owner, passes * arriving)
+                    np.add.at(rise, owner, by_edge * arriving)
                     by_sum = self._softmax(block, before, after, rise, gain)
                 else:
-                    by_sum = gain[block.first : block.last] * self._chords(block, before, after)
-                by_source = by_sum[owner] * passes
+                    by_sum = gain[block.first : block.last] * self._secants(block, before, after)
+                by_source = by_sum[owner] * by_edge
                 through[edges] = by_source * arriving
                 sources, gather = self._gather(block, edges)
                 gain[sources] += gather @ by_source
@@ -94,7 +84,7 @@ class Probe:
         return self._sums[block]
 
     def _folds(self, block: Block, before: State, after: State) -> Floats:
-        """[edge, row]: chords from source to sum. Each join is shared out evenly between its two arguments."""
+        """[edge, row]: secants from source to sum. Each join is shared out evenly between its two arguments."""
         plan, combiner, found = self.plan, COMBINERS[block.combiner], list[Floats]()
         y, join = np.array([before.y, after.y]), combiner.join
         for node in range(block.first, block.last):
@@ -107,11 +97,11 @@ class Probe:
                 steps.append((_ratio(by_total, total[1] - total[0]), _ratio(by_x, x[1] - x[0])))
                 total = joined
             z = combiner.finish(total, self.w[plan.index_of(combiner.parameter, node)])
-            gain, chords = _ratio(z[1] - z[0], total[1] - total[0]), []
+            gain, secants = _ratio(z[1] - z[0], total[1] - total[0]), []
             for by_total, by_x in reversed(steps):
-                chords.append(gain * by_x)
+                secants.append(gain * by_x)
                 gain = gain * by_total
-            found += reversed(chords)
+            found += reversed(secants)
         return np.reshape(found, (len(found), y.shape[2]))
 
     def _softmax(self, block: Block, before: State, after: State, rise: Floats, gain: Floats) -> Floats:
@@ -121,7 +111,7 @@ class Probe:
         """
         nodes = slice(block.first, block.last)
         offered = np.isfinite(before.z[nodes]), np.isfinite(after.z[nodes])
-        mean = np.where(offered[0] & offered[1], self._chords(block, before, after), 0.0)
+        mean = np.where(offered[0] & offered[1], self._secants(block, before, after), 0.0)
         by_sum = gain[nodes] * mean
         by_sum -= _ratio(mean, mean.sum(axis=0)) * by_sum.sum(axis=0)
         switched, mask = offered[0] != offered[1], self.plan.mask[nodes]
@@ -131,14 +121,14 @@ class Probe:
         )
         return np.asarray(by_sum)
 
-    def _chords(self, block: Block, before: State, after: State) -> Floats:
+    def _secants(self, block: Block, before: State, after: State) -> Floats:
         op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
         run, y = after.z[nodes] - before.z[nodes], before.y[nodes]
-        chord = _ratio(after.y[nodes] - y, run)
+        secant = _ratio(after.y[nodes] - y, run)
         if op.surrogate:
-            return chord
+            return secant
         p = self.w[self.plan.index_of(op.parameter, np.arange(block.first, block.last))]
-        return np.where(abs(run) > _CLOSE, chord, _finite(op.backward(before.z[nodes], y, p)))
+        return np.where(abs(run) > _CLOSE, secant, _finite(op.backward(before.z[nodes], y, p)))
 
 
 def _finite(x: Any) -> Floats:

@@ -97,7 +97,7 @@ def _read_field(context: Any, builder: Any, kind: Frame, frame: Any, name: str) 
 
 
 @intrinsic
-def frame_at(typing: Any, address: Any, like: Any) -> Any:
+def struct_at(typing: Any, address: Any, like: Any) -> Any:
     return like(types.int64, like), lambda context, builder, call, v: builder.inttoptr(v[0], v[1].type)
 
 

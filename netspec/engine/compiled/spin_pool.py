@@ -15,10 +15,10 @@ from numba.extending import intrinsic
 
 from netspec.arrays import Floats, Ints
 from netspec.engine.buffers import cut
-from netspec.engine.compiled.packing import Packed, frame_at
+from netspec.engine.compiled.packing import Packed, struct_at
 
 # Places on the board. The three counters only ever grow.
-OFFERED, CLAIMED, DONE, START, STOP, WANT_LOSS, WANT_GRADIENT, DISMISSED = range(8)
+OFFERED, CLAIMED, DONE, START, STOP, WANT_LOSS, WANT_GRADIENT, CLOSED = range(8)
 
 
 class SpinPool(NamedTuple):
@@ -85,7 +85,7 @@ def claim_shards(pool: Any, thread: int, score_rows: Any) -> None:
             return
         if _advance(queue, CLAIMED, ticket, ticket + 1):
             shard = ticket % pool.shards
-            job = frame_at(pool.passes[thread * pool.shards + shard], pool.first)
+            job = struct_at(pool.passes[thread * pool.shards + shard], pool.first)
             start = cut(queue[START], queue[STOP], job.tile.rows, shard, pool.shards)
             stop = cut(queue[START], queue[STOP], job.tile.rows, shard + 1, pool.shards)
             pool.losses[shard] = score_rows(
@@ -106,14 +106,14 @@ def coordinate(
         _pause()
     for shard in range(pool.shards):
         loss += pool.losses[shard]
-        own = frame_at(pool.passes[shard], pool.first).g
+        own = struct_at(pool.passes[shard], pool.first).g
         for i in range(total.vectors if shard and want_gradient else 0):
             total.lanes[i] += own.lanes[i]
     return loss
 
 
 def work(whole: Any, part: Any, thread: int, score_rows: Any) -> None:
-    while not _read(whole.queue, DISMISSED):
+    while not _read(whole.queue, CLOSED):
         claim_shards(whole, thread, score_rows)
         claim_shards(part, thread, score_rows)
         _pause()

@@ -12,7 +12,7 @@ from netspec.arrays import Floats, Ints
 from netspec.engine import buffers
 from netspec.engine.buffers import Rows
 from netspec.engine.compiled.lanes import scalars
-from netspec.engine.compiled.packing import Packed, call, frame_at
+from netspec.engine.compiled.packing import Packed, call, struct_at
 from netspec.engine.compiled.unrolled.straight import Code
 from netspec.engine.compiled.unrolled.update import FEED, state_of
 from netspec.engine.steps import Descent, open_epoch
@@ -74,7 +74,7 @@ def run_vectorized(line: Any, score_rows: Any) -> None:
     while True:
         count, busy = 1 << 62, -1
         for fit in range(line.fits):
-            job, step = frame_at(line.jobs[fit], line.like), line.step[fit]
+            job, step = struct_at(line.jobs[fit], line.like), line.step[fit]
             if step < line.last[fit]:
                 epoch, at = divmod(step, job.objective_state.rows)
                 if at == 0:
@@ -92,7 +92,7 @@ def run_vectorized(line: Any, score_rows: Any) -> None:
         for k in range(count):
             call(line.code, line.state, line.feeds, k)
         for fit in range(line.fits):
-            job = frame_at(line.jobs[fit], line.like)
+            job = struct_at(line.jobs[fit], line.like)
             line.step[fit] += count
             if line.step[fit] == line.last[fit]:
                 _copy_out(line, fit, 0, job.objective_state.w.flat)

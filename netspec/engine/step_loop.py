@@ -1,0 +1,122 @@
+"""Set up the buffers of `steps.run_steps`, and run it on one thread, on a spin pool, or in a batch of fits."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.engine import buffers, fit_batches
+from netspec.engine.evaluator import Evaluator
+from netspec.engine.executor import Shards
+from netspec.engine.selection import pass_seconds
+from netspec.engine.steps import Descent, EpochLog
+from netspec.ops.updates import UPDATES
+
+_CALL_SECONDS = 0.1  # at most, so that Ctrl-C and the time limit are soon noticed
+_LOG_CELLS, _ORDER_CELLS = 1 << 22, 1 << 18  # of a chunk
+
+
+class StepLoop:
+    """Updates an evaluator's weights, a chunk of up to `most_epochs` at a time, `most_updates` to a call of `run`.
+
+    The caller fills `order`, [epoch, row], with the rows that minibatches visit in `by_row()`, the table laid out row
+    by row. `memory` is the optimiser's state. If `vectorized`, each row makes an update of its own, in unrolled code.
+    """
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        by_row: Callable[[], Floats],
+        *,
+        optimizer: str,
+        rate: float,
+        momentum: float,
+        batch: int,
+        epochs: int,
+        log_gradient: bool,
+        vectorized: bool,
+    ) -> None:
+        executor, rows, self._size = evaluator.executor, evaluator.rows, evaluator.plan.size
+        self.per_epoch = -(-rows // batch)
+        ordered_rows = rows if self.per_epoch > 1 else 0
+        seconds = pass_seconds(executor.plan, executor.scored, executor.engine, batch)
+        self.most_updates = int(max(1, _CALL_SECONDS // seconds))
+        room = min(_LOG_CELLS // self._size, _ORDER_CELLS // max(ordered_rows, 1))
+        self.most_epochs = most = max(1, min(self.most_updates // self.per_epoch, room, epochs + 1))
+
+        vectors, width = executor.w.lanes.shape
+        self.order = np.zeros((most, ordered_rows), np.int32)
+        self.memory = buffers.aligned(2 * vectors, width, executor.dtype)
+        self._rate_scale = UPDATES[optimizer].rate_scale
+        scaled_updates = min(self.most_updates, most * self.per_epoch) if self._rate_scale else 0
+        data = buffers.rows_of(by_row(), self.order.reshape(-1)) if ordered_rows else None
+        part = evaluator.whole
+        if data and not vectorized:
+            part = Shards(executor, data, batch, backward=True, spinning=evaluator.spinning).unroll(
+                gradient=True
+            )
+        logged_weights = buffers.aligned(most * vectors, width, executor.dtype)
+        self._job = Descent(
+            objective_state=evaluator.state,
+            log=EpochLog(np.zeros(most), np.zeros(most), logged_weights, int(log_gradient)),
+            whole=evaluator.whole.passes[0],
+            part=part.passes[0],
+            batch=batch,
+            rule=UPDATES.codes[optimizer],
+            momentum=float(momentum),
+            rate=float(rate),
+            has_rate_scale=int(self._rate_scale is not None),
+            rate_scales=np.zeros(scaled_updates, executor.dtype),
+            memory=self.memory[:vectors],
+            more_memory=self.memory[vectors:],
+        )
+        self._run = _runner(evaluator, part, self._job, data if vectorized else None)
+
+    def run(self, epochs_before: int, first: int, last: int) -> None:
+        """Make updates first..last-1 of the chunk that follows so many epochs."""
+        if self._rate_scale:
+            counts = epochs_before * self.per_epoch + np.arange(first + 1, last + 1)
+            self._job.rate_scales[: last - first] = self._rate_scale(counts)
+        self._run(first, last)
+
+    def logged(self, epochs: int) -> tuple[Floats, Floats, Floats]:
+        """J, its largest derivative, and the weights as [epoch, parameter], at the start of the chunk's epochs."""
+        log = self._job.log
+        weights = log.weights.reshape(self.most_epochs, -1)[:epochs, : self._size]
+        return log.objective[:epochs], log.steepest[:epochs], weights
+
+
+def _runner(
+    evaluator: Evaluator, part: Shards, job: Descent, single_rows: buffers.Rows | None
+) -> Callable[[int, int], None]:
+    if single_rows is None and len(part.passes) > 1:
+        return _on_spin_pool(evaluator, part, job)
+    kernels, whole = evaluator.executor.kernels, evaluator.whole.packed[0][0]
+    packed = kernels.Packed(
+        job._replace(objective_state=evaluator.packed, whole=whole, part=part.packed[0][0])
+    )
+    if single_rows is None:
+        return partial(kernels.run_steps, packed)
+    kind = kernels.kind_of(job)
+    return lambda first, last: fit_batches.submit(
+        kind, kernels.StepRange(job, packed, single_rows, first, last)
+    )
+
+
+def _on_spin_pool(evaluator: Evaluator, part: Shards, job: Descent) -> Callable[[int, int], None]:
+    kernels = evaluator.executor.kernels
+    pools = {shards: kernels.spin_pool.spin_pool_of(shards.packed) for shards in (evaluator.whole, part)}
+    whole = pools[evaluator.whole]
+    packed = kernels.Packed(job._replace(objective_state=evaluator.packed, whole=whole, part=pools[part]))
+    kernels.coordinate_steps(packed, 0, 0)  # so that no worker spins while it compiles
+
+    def run_steps(first: int, last: int) -> None:
+        whole.queue[kernels.spin_pool.CLOSED] = 0
+        with part.beside(partial(kernels.work, packed)):
+            try:
+                kernels.coordinate_steps(packed, first, last)
+            finally:
+                whole.queue[kernels.spin_pool.CLOSED] = 1
+
+    return run_steps
