@@ -30,8 +30,8 @@ def command(*arguments: object) -> dict:
 def peer_score(net: netspec.Network, seed: int) -> float:
     train, _, test = net.split()
     encoding = net.fitted_encoding
-    x_train, x_test = (encoding.filled(side.inputs).T for side in (train, test))
-    labels = [encoding.targets[0].labels(side.targets) for side in (train, test)]
+    x_train, x_test = (encoding.filled(split.inputs).T for split in (train, test))
+    labels = [encoding.targets[0].labels(split.targets) for split in (train, test)]
     if labels[0] is not None:
         return (
             make_pipeline(StandardScaler(), MLPClassifier(random_state=seed))

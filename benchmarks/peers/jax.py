@@ -70,7 +70,7 @@ def _sparse(dag: Dag) -> Form:
         taken, columns, pointers = compressed(*ends, *span)
         return BCSR((w[taken], columns, pointers), shape=(span[1] - span[0], dag.nodes)) @ values
 
-    def slopes(weights: Any, x: jax.Array, t: jax.Array) -> tuple[jax.Array, Any]:
+    def value_and_grad(weights: Any, x: jax.Array, t: jax.Array) -> tuple[jax.Array, Any]:
         (w, b), blank = weights, jnp.zeros((dag.nodes, x.shape[1]))
         values = blank.at[: dag.inputs].set(x)
         for first, stop in spans:
@@ -84,7 +84,7 @@ def _sparse(dag: Dag) -> Form:
             deltas = deltas.at[first:stop].set(back * own * (1 - own))
         return _loss(y, t), ((values[dag.source] * deltas[dag.target]).sum(axis=1), deltas.sum(axis=1))
 
-    return (dag.weight, dag.bias), slopes
+    return (dag.weight, dag.bias), value_and_grad
 
 
 def _sgd(rate: Any, count: Any, w: Any, g: Any, *unused: Any) -> tuple:
@@ -93,8 +93,8 @@ def _sgd(rate: Any, count: Any, w: Any, g: Any, *unused: Any) -> tuple:
 
 def _adam(rate: Any, count: Any, w: Any, g: Any, mean: Any, square: Any) -> tuple:
     mean, square = 0.9 * mean + 0.1 * g, 0.999 * square + 0.001 * g * g
-    pace = rate * jnp.sqrt(1 - 0.999**count) / (1 - 0.9**count)
-    return w - pace * mean / (jnp.sqrt(square) + 1e-8), mean, square
+    scaled_rate = rate * jnp.sqrt(1 - 0.999**count) / (1 - 0.9**count)
+    return w - scaled_rate * mean / (jnp.sqrt(square) + 1e-8), mean, square
 
 
 def _rprop(rate: Any, count: Any, w: Any, g: Any, previous: Any, last: Any) -> tuple:
@@ -104,12 +104,14 @@ def _rprop(rate: Any, count: Any, w: Any, g: Any, previous: Any, last: Any) -> t
     return jnp.where(turned, w + previous * last, w - sign * step), jnp.where(turned, 0, sign), step
 
 
-def _fit(task: Task, slopes: Callable, steps: Any, x: Any, t: Any, start: Any, rate: Any) -> tuple:
+def _fit(task: Task, value_and_grad: Callable, steps: Any, x: Any, t: Any, start: Any, rate: Any) -> tuple:
     """The loss after `steps` epochs, and the weights, so that no work can be optimised away."""
     rule = {"sgd": _sgd, "adam": _adam, "rprop+": _rprop}[task.optimizer]
 
     def update(state: tuple, count: Any, x: jax.Array, t: jax.Array) -> tuple:
-        moved = jax.tree.map(partial(rule, rate, count), state[0], slopes(state[0], x, t)[1], *state[1:])
+        moved = jax.tree.map(
+            partial(rule, rate, count), state[0], value_and_grad(state[0], x, t)[1], *state[1:]
+        )
         return jax.tree.transpose(jax.tree.structure(start), None, moved)
 
     def epoch(count: Any, state: tuple) -> tuple:
@@ -121,7 +123,7 @@ def _fit(task: Task, slopes: Callable, steps: Any, x: Any, t: Any, start: Any, r
 
     zeros = jax.tree.map(jnp.zeros_like, start)
     weights = lax.fori_loop(1, steps + 1, epoch, (start, zeros, zeros))[0]
-    return slopes(weights, x, t)[0], weights
+    return value_and_grad(weights, x, t)[0], weights
 
 
 def _trainer(fit: Callable, shares: Sequence[tuple]) -> Train:
@@ -137,8 +139,8 @@ def forms(task: Task) -> dict[str, Train | str]:
     dag = task.dag
 
     def trainer(form: Callable[[Dag], Form]) -> Train:
-        start, slopes = form(dag)
-        return _trainer(partial(_fit, task, slopes), [(task.x.T, task.t.T, start, task.rate)])
+        start, value_and_grad = form(dag)
+        return _trainer(partial(_fit, task, value_and_grad), [(task.x.T, task.t.T, start, task.rate)])
 
     found = {"JAX dense": too_sparse(dag) or trainer(_dense)}
     if dag.hidden == "sigmoid":

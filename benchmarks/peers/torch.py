@@ -75,13 +75,13 @@ def _sparse(task: Task, steps: int) -> float:
             torch.sigmoid(torch.addmm(bias, block, values), out=y)
         return y
 
-    slope = torch.ops.aten.sigmoid_backward.grad_input
+    sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
     for _ in range(steps):
         y = forward()
-        slope((y - t) / len(task.x), y, grad_input=deltas[-dag.outputs :])
+        sigmoid_backward((y - t) / len(task.x), y, grad_input=deltas[-dag.outputs :])
         for block, taken, y, delta in back:
             torch.index_select(w, 0, taken, out=block.values())
-            slope(block @ deltas, y, grad_input=delta)
+            sigmoid_backward(block @ deltas, y, grad_input=delta)
         w.sub_(torch.sparse.sampled_addmm(pattern, deltas, values.T, beta=0).values(), alpha=task.rate)
         b.sub_(deltas.sum(1, keepdim=True), alpha=task.rate)
     return (forward() - t).square().sum().item() / (2 * len(task.x))

@@ -88,7 +88,7 @@ def per_row_sweep(bench: Bench) -> Iterator[Comparison]:
     kept = len(task.x) * (_FOLDS - 1) // _FOLDS
     fold = replace(task, x=task.x[:kept], t=task.t[:kept])
     tasks = [replace(fold, rate=rate) for rate in reversed(_RATES) for _ in range(_FOLDS)]
-    # The first fit is the one that is checked, and FANN's slopes are exact only while no node saturates.
+    # The first fit is the one that is checked, and FANN's derivatives are exact only while no node saturates.
     tasks.sort(key=lambda each: each.rate != task.rate)
 
     def swept(dtype: str) -> Time:

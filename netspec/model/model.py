@@ -94,6 +94,12 @@ class Model:
         new.hand = self.hand if hand is None else hand
         return new
 
+    def with_source(self, source: Source) -> Self:
+        """The same wiring and numbers, under a source that differs only in how to train."""
+        new = copy.copy(self)
+        new.source = source
+        return new
+
     @cached_property
     def origins(self) -> dict[str, Origin]:
         """Of the nodes that the user did not write, by name."""

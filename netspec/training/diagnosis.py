@@ -20,7 +20,7 @@ _STUCK = 1e-3  # of the activation's range
 _FEWEST_HELD_OUT = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
     plan: Plan
     names: Sequence[str]
@@ -32,7 +32,7 @@ class Evidence:
     low: Floats  # [node]: the least and the greatest value on the training rows, as the network has them
     high: Floats
     flat: Floats  # [node]: the share of training rows on which a bounded activation is at one of its ends
-    trained: Bools  # [node]: whether any of its numbers was free
+    trained: Bools  # [node]: whether any of its parameters was free
     train: dict[str, Scores]
     held_out: dict[str, Scores]
 

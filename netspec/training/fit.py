@@ -46,26 +46,58 @@ class Start(NamedTuple):
     values: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fit(Generic[M]):
+    """The result of training: the trained network, its metrics, and what went wrong.
+
+    Attributes
+    ----------
+    network : Network
+        The trained network. The one that `train` was called on is unchanged.
+    metrics : dict
+        By split ("train", "validation", "test"), then by output. A split with no rows is left out.
+    history : dict of arrays
+        The best start's `stage`, `epoch`, `objective` and, with validation rows, `validation`.
+    stop : str
+        Why training ended, such as "converged", "epochs" or "interrupted".
+    epochs : int
+        Of the best start, summed over the stages.
+    problems : list of Problem
+        Warnings about the fit, each with the setting to change. A healthy fit has none.
+    settings : dict
+        Of the last stage, with defaults resolved.
+    starts : list of Start
+        The `score`, `stop`, `epochs` and `values` of each start of the last stage, best first.
+    dropped : int
+        The number of rows left out for an empty input.
+    resumed : bool
+        Whether training went on from a checkpoint.
+    seconds : float
+        The time that the whole fit took.
+    memory : int
+        Bytes of arrays: one start's rows and buffers, and every start's result.
+
+    Examples
+    --------
+    >>> import netspec
+    >>> net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": "x"}}, "outputs": "y"})
+    >>> fit = net.train({"x": [0, 1, 2, 3], "y": [0, 0, 1, 1]})
+    >>> fit.stop, fit.metrics["train"]["y"]["accuracy"]
+    ('converged', 1.0)
+    """
+
     network: M
     metrics: dict[str, dict[str, Scores]]
-    """Side ("train", "validation", "test") to output name to metrics. A side with no rows is left out."""
     history: dict[str, Floats]
-    """Columns `stage`, `epoch`, `objective` and, with validation rows, `validation`, of the best start."""
     stop: str
     epochs: int
     problems: list[Problem]
     settings: dict[str, Any]
-    """Of the last stage, with defaults resolved."""
     starts: list[Start]
-    """Best first."""
     dropped: int
-    """Rows left out for an empty input."""
     resumed: bool
     seconds: float
     memory: int
-    """Bytes of arrays: one start's rows, tiles and vectors, and every start's result."""
 
     if not TYPE_CHECKING:  # or every misspelt attribute would pass for one
 
@@ -93,74 +125,91 @@ def fit(
     split_by = rows.split_by(model.source, splits.train.table) or model.encoding.input_columns
     if settings:
         model = _with_settings(model, settings)
-    as_read, all_rows = splits, sum(map(len, splits))
-    splits, earlier = splits.mapped(partial(rows.for_training, model.encoding)), model.source.trained
-    train, graph = splits.train, model.graph
-    if not train.weight.sum():
-        cause = "every one has an empty input or a weight of 0" if all_rows else "the table is empty"
-        raise DataError(Problem("there are no rows to train on", cause, place=Place(train.table.origin)))
-    with model.source.locating():
-        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight).with_labels(train.table)
-        problems: list[Problem] = []
-        fitted: dict[int, Encoding] = {}
-        stages = list(stages_of(model, encoding, splits, problems, fitted))
-    model = model.revalued(model.given)
-    model.source = with_stage_scales(model, fitted)
-    checkpointer = Checkpoint(checkpoint, "fit", _fingerprint(model, stages)) if checkpoint else None
-    default = graph.complete(np.full(graph.plan.size, np.nan))
+    earlier = model.source.trained
+    usable = _usable(model, splits)
+    model, encoding, stages, problems = _staged(model, usable)
+
     trainer = Trainer(
-        graph.parameters,
-        stages,
-        default,
-        _hidden_groups(model),
-        progress,
-        checkpointer,
-        threads,
-        interrupt or Event(),
+        parameters=model.graph.parameters,
+        stages=stages,
+        default=model.graph.complete(np.full(model.graph.plan.size, np.nan)),
+        group=_hidden_groups(model),
+        progress=progress,
+        checkpoint=Checkpoint(checkpoint, "fit", _fingerprint(model, stages)) if checkpoint else None,
+        threads=threads,
+        interrupt=interrupt or Event(),
     )
     results = trainer.train(model.given)
 
     stage, runs = stages[len(results) - 1], results[-1]
     best = replace(runs[0], stop="interrupted") if trainer.interrupt.is_set() else runs[0]
     kept = [best, *(run for run in runs[1 : stage.settings.keep] if run.stop != "diverged")]
-    models = [
-        model.revalued(np.where(graph.declarations.unit, np.nan, run.weights), encoding) for run in kept
-    ]
+    is_unit = model.graph.declarations.unit
+    models = [model.revalued(np.where(is_unit, np.nan, run.weights), encoding) for run in kept]
     network = average(models, stage.scored) if len(models) > 1 else models[0]
+
     engine = model.source.spec.train.engine if stage.settings.engine == "numpy" else "compiled"
     metrics = {
-        side: network.scores(renumbered(data, model, network), strict=False, engine=engine)
-        for side, data in as_read.named(in_training=True).items()
+        split: network.scores(renumbered(data, model, network), strict=False, engine=engine)
+        for split, data in splits.named(in_training=True).items()
         if len(data)
     }
-    problems += diagnose(_evidence(models[0], stages, best, train, metrics, engine))
-    resolved = replace(stage.settings, keep=len(kept)).record()
+    problems += diagnose(_evidence(models[0], stages, best, usable.train, metrics, engine))
+
+    epochs, resolved = (
+        sum(runs[0].epochs for runs in results),
+        replace(stage.settings, keep=len(kept)).record(),
+    )
     record = {
         "version": __version__,
         "stop": best.stop,
-        "epochs": sum(runs[0].epochs for runs in results),
-        **provenance.record_of(earlier, as_read),
-        **({"split_by": split_by} if len(splits.test) and 0 < len(split_by) <= _MOST_LISTED else {}),
-        **_statistics(encoding, train),
+        "epochs": epochs,
+        **provenance.record_of(earlier, splits),
+        **({"split_by": split_by} if len(usable.test) and 0 < len(split_by) <= _MOST_LISTED else {}),
+        **_statistics(encoding, usable.train),
         "settings": resolved,
         "metrics": {
-            side: {name: _brief(s) for name, s in scores.items()} for side, scores in metrics.items()
+            split: {name: _brief(s) for name, s in scores.items()} for split, scores in metrics.items()
         },
     }
     return Fit(
-        network.revalued(network.given, trained=record),
-        metrics,
-        _history([runs[0] for runs in results]),
-        best.stop,
-        sum(runs[0].epochs for runs in results),
-        [*model.source.locate_all(problems), *as_read.problems],
-        resolved,
-        [Start(run.score, run.stop, run.epochs, run.weights) for run in runs],
-        all_rows - sum(map(len, splits)),
-        bool(checkpointer and checkpointer.resumed),
-        time.perf_counter() - began,
-        best.nbytes + sum(array.nbytes for run in runs for array in (run.weights, *run.objective)),
+        network=network.revalued(network.given, trained=record),
+        metrics=metrics,
+        history=_history([runs[0] for runs in results]),
+        stop=best.stop,
+        epochs=epochs,
+        problems=[*model.source.locate_all(problems), *splits.problems],
+        settings=resolved,
+        starts=[Start(run.score, run.stop, run.epochs, run.weights) for run in runs],
+        dropped=sum(map(len, splits)) - sum(map(len, usable)),
+        resumed=bool(trainer.checkpoint and trainer.checkpoint.resumed),
+        seconds=time.perf_counter() - began,
+        memory=best.nbytes + sum(array.nbytes for run in runs for array in (run.weights, *run.objective)),
     )
+
+
+def _usable(model: Model, splits: Splits) -> Splits:
+    usable = splits.mapped(partial(rows.for_training, model.encoding))
+    if not usable.train.weight.sum():
+        cause = (
+            "every one has an empty input or a weight of 0" if any(map(len, splits)) else "the table is empty"
+        )
+        raise DataError(
+            Problem("there are no rows to train on", cause, place=Place(usable.train.table.origin))
+        )
+    return usable
+
+
+def _staged(model: M, splits: Splits) -> tuple[M, Encoding, list[Stage], list[Problem]]:
+    """The model with its stages' scales, the encoding fitted on the training rows, the stages, and warnings."""
+    train = splits.train
+    problems: list[Problem] = []
+    fitted: dict[int, Encoding] = {}
+    with model.source.locating():
+        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight).with_labels(train.table)
+        stages = list(stages_of(model, encoding, splits, problems, fitted))
+    model = model.revalued(model.given)
+    return model.with_source(with_stage_scales(model, fitted)), encoding, stages, problems
 
 
 def _hidden_groups(model: Model) -> Ints:
@@ -174,7 +223,7 @@ def _hidden_groups(model: Model) -> Ints:
 
 
 def _statistics(encoding: Encoding, train: Dataset) -> dict[str, Any]:
-    """Of the number columns, unless they are too many to read."""
+    """The mean and deviation of each numeric column, unless they are too many to read."""
     fields = [field for field in encoding.fields if not field.words]
     features = {column: at for f in fields for column, at in zip(f.columns, f.features, strict=True)}
     if not 0 < len(features) <= _MOST_LISTED:
@@ -197,8 +246,8 @@ def _statistics(encoding: Encoding, train: Dataset) -> dict[str, Any]:
 
 def _with_settings(model: M, settings: Mapping[str, Any]) -> M:
     """Settings change no wiring, so nothing is compiled again."""
-    changed = model.revalued(model.given)
-    changed.source = changed.source.with_settings(settings)
+    model = model.revalued(model.given)
+    changed = model.with_source(model.source.with_settings(settings))
     for at, stage in enumerate(changed.source.spec.train.stages):
         for name in [*(stage.only or ()), *(stage.outputs or ())]:
             if name not in model.graph.symbols.spans:
@@ -221,7 +270,7 @@ def target_rows(old: Model, new: Model) -> list[int]:
 
 
 def _fingerprint(model: Model, stages: list[Stage]) -> str:
-    """Of all that decides the result."""
+    """A hash of all that decides the result."""
     plan = model.graph.plan
     digest = hashlib.sha256(repr((__version__, plan.blocks)).encode())
     arrays: list[Any] = [plan.source, plan.target, plan.mask, model.given, model.hand]
@@ -250,7 +299,7 @@ def _evidence(
 ) -> Evidence:
     plan, encoding = model.graph.plan, model.encoding
     ends = [(op.low, op.high) for op in (ACTIVATIONS[block.activation] for block in plan.blocks)]
-    floor, ceiling = (plan.per_node(np.nan, [end[side] for end in ends])[:, None] for side in (0, 1))
+    floor, ceiling = (plan.per_node(np.nan, [end[at] for end in ends])[:, None] for at in (0, 1))
     low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
     step = max(_EXAMINED_CELLS // plan.nodes, 32)
     executor = model.executor(len(train), engine)
@@ -262,19 +311,19 @@ def _evidence(
     for stage in stages:
         trained[plan.owner[stage.parameters.moves()]] = True
     return Evidence(
-        plan,
-        model.graph.names,
-        stages[-1].settings,
-        run,
-        encoding.targets,
-        encoding.scored,
-        encoding.outputs.apply(train.targets),
-        low,
-        high,
-        flat / len(train),
-        trained,
-        metrics["train"],
-        metrics.get("test") or metrics.get("validation") or {},
+        plan=plan,
+        names=model.graph.names,
+        settings=stages[-1].settings,
+        run=run,
+        targets=encoding.targets,
+        scored=encoding.scored,
+        wanted=encoding.outputs.apply(train.targets),
+        low=low,
+        high=high,
+        flat=flat / len(train),
+        trained=trained,
+        train=metrics["train"],
+        held_out=metrics.get("test") or metrics.get("validation") or {},
     )
 
 

@@ -1,4 +1,4 @@
-"""The sweep and the step loop, compiled. Nothing outside this package imports numba."""
+"""The passes and the step loop, compiled. Nothing outside this package imports numba."""
 
 import hashlib
 import sys
@@ -47,14 +47,14 @@ __all__ = [
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-def _teach(function: Callable[..., Any], form: Any = None, *, inline: bool = True) -> None:
+def _register(function: Callable[..., Any], form: Any = None, *, inline: bool = True) -> None:
     """Let compiled code call `function`, or its `form` in its place."""
     options = {**_OPTIONS, "no_cfunc_wrapper": True, "forceinline": inline}
     overload(function, jit_options=options, strict=False)(lambda *arguments: form or function)
 
 
 def _score_alone(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> Any:
-    """By address, since the sweep takes seconds to compile, and would again inside each of its callers."""
+    """By address, since the pass takes seconds to compile, and would again inside each of its callers."""
     return call(job.code[buffers.PASS], job, start, stop, int(want_loss), int(want_gradient))
 
 
@@ -64,31 +64,23 @@ def _score_together(job: Any, start: int, stop: int, want_loss: bool, want_gradi
 
 _function: Any
 for _function, _form in FORMS.items():
-    _teach(_function, _form)
+    _register(_function, _form)
 for _function in (
-    *(
-        passes.forward,
-        passes.backward,
-        passes.fold,
-        passes.unfold,
-        passes.seed,
-        passes.score_tile,
-        buffers.cut,
-    ),
-    *(softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
+    *(passes.forward, passes.backward, passes.fold, passes.unfold, passes.seed, passes.score_tile),
+    *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
     *(*spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
 ):
-    _teach(_function)
-_teach(dense.add_product, inline=False)
+    _register(_function)
+_register(dense.add_product, inline=False)
 for _function, _arity in (
     *((np.exp, 1), (np.log, 1), (np.maximum, 2)),
     *((softmax.masked, 2), (passes.counted, 2), (steps.projected, 4), (steps.clipped, 3)),
 ):
     define_elementwise(_function, _arity)
-for _choice in (*vars(passes).values(), *vars(steps).values()):
-    if isinstance(_choice, Dispatch):
-        define_dispatch(_choice)
+for _dispatch in (*vars(passes).values(), *vars(steps).values()):
+    if isinstance(_dispatch, Dispatch):
+        define_dispatch(_dispatch)
 
 
 @cache
@@ -110,11 +102,9 @@ def _kernel(function: Callable[..., Any], *, from_python: bool = True) -> Any:
 
 
 _whole_pass = _kernel(passes.score_rows, from_python=False)
-score_rows, run_rows, add_penalty = (
-    _kernel(_score_alone),
-    _kernel(passes.run_rows),
-    _kernel(steps.add_penalty),
-)
+score_rows = _kernel(_score_alone)
+run_rows = _kernel(passes.run_rows)
+add_penalty = _kernel(steps.add_penalty)
 
 
 @_kernel
@@ -133,12 +123,12 @@ def work(job: Any, thread: int) -> None:
 
 
 @_kernel
-def _run_vectorized(line: Any) -> None:
-    vectorized.run_vectorized(line, _score_alone)
+def _run_vectorized(batch: Any) -> None:
+    vectorized.run_vectorized(batch, _score_alone)
 
 
 def pass_address(job: Packed) -> int:
-    """Of `sweep.score_rows`, compiled for passes of this type."""
+    """Of `passes.score_rows`, compiled for passes of this type."""
     return _address(numba.typeof(job))
 
 
@@ -150,7 +140,7 @@ def _address(kind: Any) -> int:
 
 def run_step_ranges(kind: Kind, step_ranges: Sequence[StepRange], width: int) -> None:
     code = update_code(kind, width)
-    _run_vectorized(vectorized.lined_up(step_ranges, code, width))
+    _run_vectorized(vectorized.stacked(step_ranges, code, width))
 
 
 class _Announcer(event.Listener):

@@ -1,4 +1,4 @@
-"""Dense blocks inside the compiled sweep.
+"""Dense blocks inside the compiled passes.
 
 BLAS would rearrange the whole matrix for every tile. Here a tile's values already lie as a matrix product wants
 them, so one small kernel serves the weighted sum and both of its transposes.

@@ -82,33 +82,35 @@ def define_elementwise(function: Any, arity: int, meaning: Callable[..., Any] | 
     define(function, lambda *arguments: _lanes_among(arguments), emit, *forms)
 
 
-def define_dispatch(choice: Dispatch) -> None:
+def define_dispatch(dispatch: Dispatch) -> None:
     """Compile a `Dispatch` as a jump to the traced code of each built-in op."""
 
     def typer(code: Any, *arguments: Any) -> Any:
         lanes = _lanes_among(arguments)
-        return lanes if choice.results == 1 else types.UniTuple(lanes, choice.results)
+        return lanes if dispatch.results == 1 else types.UniTuple(lanes, dispatch.results)
 
     def emit(context: Any, builder: Any, call: Any, values: Any) -> Value:
         lanes = _lanes_among(call.args)
         assert lanes is not None
         vectors, operands = _as_vectors(context, builder, lanes, call.args[1:], values[1:])
-        results = [cgutils.alloca_once(builder, vectors.vector) for _ in range(choice.results)]
-        cases = [builder.append_basic_block() for _ in range(choice.registry.built_in)]
+        results = [cgutils.alloca_once(builder, vectors.vector) for _ in range(dispatch.results)]
+        cases = [builder.append_basic_block() for _ in range(dispatch.registry.built_in)]
         end = builder.append_basic_block()
         jump = builder.switch(values[0], cases[0])
         for code, case in enumerate(cases):
             jump.add_case(code, case)
             builder.position_at_end(case)
-            traced = trace(vectors.primitives(), getattr(choice.registry.ops[code], choice.method), *operands)
-            for result, value in zip(results, traced if choice.results > 1 else [traced], strict=True):
+            traced = trace(
+                vectors.primitives(), getattr(dispatch.registry.ops[code], dispatch.method), *operands
+            )
+            for result, value in zip(results, traced if dispatch.results > 1 else [traced], strict=True):
                 builder.store(value, result)
             builder.branch(end)
         builder.position_at_end(end)
         loaded = [builder.load(result) for result in results]
-        return loaded[0] if choice.results == 1 else context.make_tuple(builder, call.return_type, loaded)
+        return loaded[0] if dispatch.results == 1 else context.make_tuple(builder, call.return_type, loaded)
 
-    define(choice, typer, emit, (types.Integer, types.VarArg(types.Any)))
+    define(dispatch, typer, emit, (types.Integer, types.VarArg(types.Any)))
 
 
 def define_reduction(function: Any, reduce: Callable[..., Value]) -> None:

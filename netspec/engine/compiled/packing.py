@@ -1,7 +1,7 @@
-"""Hand a frame to compiled code as one pointer.
+"""Pass a struct (a named tuple of buffers) to compiled code as one pointer.
 
-numba would unpack every array of a frame on each call, count references to it and copy it between
-functions, which costs more than a whole row of a small network. A packed frame is a run of 8-byte words
+numba would unpack every array of a struct on each call, count references to it and copy it between
+functions, which costs more than a whole row of a small network. A packed struct is a run of 8-byte words
 (integers, floats and addresses) that compiled code reads by field name.
 """
 
@@ -20,21 +20,21 @@ from netspec.engine import buffers
 from netspec.engine.compiled.lanes import Lanes, LanesArray
 
 
-class Frame(types.Type):
+class Struct(types.Type):
     def __init__(self, title: str, fields: tuple[tuple[str, Any], ...]) -> None:
         self.fields = dict(fields)
         super().__init__(f"{title}({', '.join(str(kind) for _, kind in fields)})")
 
 
 class Packed:
-    """Keeps the frame's arrays alive for as long as their addresses are in use."""
+    """Keeps the struct's arrays alive for as long as their addresses are in use."""
 
-    def __init__(self, frame: Any) -> None:
-        self.frame = frame
-        self.parts = [Packed(part) if isinstance(part, tuple) else part for part in frame]
+    def __init__(self, struct: Any) -> None:
+        self.struct = struct
+        self.parts = [Packed(part) if isinstance(part, tuple) else part for part in struct]
         self.words = np.array([_word(part) for part in self.parts], np.int64)
         self.address = self.words.ctypes.data
-        self._numba_type_ = _frame_type(frame.__class__, tuple(_shape(part) for part in self.parts))
+        self._numba_type_ = _struct_type(struct.__class__, tuple(_shape(part) for part in self.parts))
 
 
 def _word(part: Any) -> int:
@@ -55,7 +55,7 @@ def _shape(part: Any) -> Any:
 
 
 @cache
-def _frame_type(frame: Any, shapes: tuple[Any, ...]) -> Frame:
+def _struct_type(struct: Any, shapes: tuple[Any, ...]) -> Struct:
     def kind(annotation: Any, shape: Any) -> Any:
         if not isinstance(shape, tuple):
             return shape
@@ -64,15 +64,15 @@ def _frame_type(frame: Any, shapes: tuple[Any, ...]) -> Frame:
             LanesArray(Lanes(element, shape[1])) if annotation is buffers.Lanes else types.CPointer(element)
         )
 
-    fields = zip(frame.__annotations__.items(), shapes, strict=True)
-    return Frame(frame.__name__, tuple((name, kind(note, shape)) for (name, note), shape in fields))
+    fields = zip(struct.__annotations__.items(), shapes, strict=True)
+    return Struct(struct.__name__, tuple((name, kind(note, shape)) for (name, note), shape in fields))
 
 
-register_model(Frame)(models.OpaqueModel)
+register_model(Struct)(models.OpaqueModel)
 
 
-@unbox(Frame)
-def _unbox(kind: Frame, packed: Any, context: Any) -> Any:
+@unbox(Struct)
+def _unbox(kind: Struct, packed: Any, context: Any) -> Any:
     address = context.pyapi.object_getattr_string(packed, "address")
     pointer = context.pyapi.long_as_voidptr(address)
     context.pyapi.decref(address)
@@ -81,17 +81,17 @@ def _unbox(kind: Frame, packed: Any, context: Any) -> Any:
 
 @infer_getattr
 class _Fields(AttributeTemplate):
-    key = Frame
+    key = Struct
 
-    def generic_resolve(self, kind: Frame, name: str) -> Any:
+    def generic_resolve(self, kind: Struct, name: str) -> Any:
         return kind.fields.get(name)
 
 
-@lower_getattr_generic(Frame)
-def _read_field(context: Any, builder: Any, kind: Frame, frame: Any, name: str) -> Any:
-    at = builder.gep(frame, [ir.IntType(64)(8 * list(kind.fields).index(name))])
+@lower_getattr_generic(Struct)
+def _read_field(context: Any, builder: Any, kind: Struct, struct: Any, name: str) -> Any:
+    at = builder.gep(struct, [ir.IntType(64)(8 * list(kind.fields).index(name))])
     value = builder.load(builder.bitcast(at, context.get_value_type(kind.fields[name]).as_pointer()))
-    # A frame never changes, which lets LLVM keep its fields in registers across stores.
+    # A struct never changes, which lets LLVM keep its fields in registers across stores.
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 

@@ -13,7 +13,7 @@ from netspec.engine.compiled.packing import call, shifted
 from netspec.engine.compiled.vectors import Vectors
 from netspec.engine.primitives import across
 
-_RUN = 64  # a power of two, within `frames.PARTIALS`
+_RUN = 64  # a power of two, within `buffers.PARTIALS`
 
 
 @intrinsic
@@ -107,7 +107,7 @@ def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
 def add_gradient(net: Any, k: Any, g: Any, tile: Any, value: Any, derivative: Any) -> None:
     """Adding across one register costs more than the products do, so a run of them is done at once.
 
-    The sweep comes to the edges from the last to the first.
+    The backward pass visits the edges from the last to the first.
     """
     if width_of(tile.y) == 1:
         g.edge[net.out_edge[k]] += across(value * derivative)

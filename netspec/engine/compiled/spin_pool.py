@@ -1,8 +1,8 @@
 """Threads that share the shards of every update without leaving compiled code.
 
 Waking a thread from Python takes as long as a whole update of a few thousand edges. So, for the length of one call
-of the step loop, helpers watch a board for shards to claim. The leader claims shards too, and so never waits for a
-helper that has not begun. A shard has its own gradient, which makes the result the same whoever runs it.
+of the step loop, workers poll a queue for shards to claim. The coordinator claims shards too, and so never waits for a
+worker that has not begun. A shard has its own gradient, which makes the result the same whoever runs it.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from netspec.arrays import Floats, Ints
 from netspec.engine.buffers import cut
 from netspec.engine.compiled.packing import Packed, struct_at
 
-# Places on the board. The three counters only ever grow.
+# Indices into the queue. The three counters only ever grow.
 OFFERED, CLAIMED, DONE, START, STOP, WANT_LOSS, WANT_GRADIENT, CLOSED = range(8)
 
 
@@ -97,7 +97,7 @@ def claim_shards(pool: Any, thread: int, score_rows: Any) -> None:
 def coordinate(
     pool: Any, start: int, stop: int, want_loss: bool, want_gradient: bool, score_rows: Any
 ) -> float:
-    """As `sweep.score_rows`."""
+    """As `passes.score_rows`."""
     queue, total, loss = pool.queue, pool.first.g, 0.0
     queue[START], queue[STOP], queue[WANT_LOSS], queue[WANT_GRADIENT] = start, stop, want_loss, want_gradient
     _add(queue, OFFERED, pool.shards)

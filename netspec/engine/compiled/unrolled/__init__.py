@@ -1,5 +1,5 @@
 """Machine code for one small network.
 
-Python runs the usual sweep once, with the wiring known and tracers for the numbers. What is left is the
+Python runs the usual passes once, with the wiring known and tracers for the numbers. What is left is the
 arithmetic alone, with no loop, index or choice of op, and with values in registers.
 """

@@ -111,7 +111,7 @@ class Straight:
     def deferring(self) -> Iterator[None]:
         """Hold back what is computed inside, and any product not yet used, until `store_now` needs it.
 
-        LLVM keeps to the order that it is given, and would run out of registers for all the values in waiting.
+        LLVM keeps to the order that it is given, and would run out of registers for all the live values.
         """
         self.builder.fence("seq_cst", "singlethread")  # or earlier loads would be kept for use after it
         used, steps = self.operands(), self.builder.block.instructions

@@ -1,4 +1,4 @@
-"""`sweep.score_tile` unrolled. Its lanes are rows."""
+"""`passes.score_tile` unrolled. Its lanes are rows."""
 
 from typing import Any
 

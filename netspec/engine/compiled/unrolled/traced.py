@@ -1,4 +1,4 @@
-"""The sweep and the steps as they run on tracers, and the frames that they then work on."""
+"""The passes and the steps as they run on tracers, and the buffers that they then work on."""
 
 from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
@@ -46,13 +46,13 @@ def frozen(net: FlatPlan) -> FlatPlan:
 
 
 def numbers(net: FlatPlan, flat: Cells, size: int) -> Any:
-    """As `frames.numbers`, with each parameter a vector of its own."""
+    """As `buffers.numbers`, with each parameter a vector of its own."""
     bias = flat.starting(len(net.source))
     return SimpleNamespace(flat=flat, edge=flat, bias=bias, lanes=flat, vectors=size)
 
 
 def tile(code: Straight, net: FlatPlan, loaded: Callable[[int], Value]) -> Any:
-    """As `frames.tile`. `loaded` gives a column of the data."""
+    """As `buffers.tile`. `loaded` gives a column of the data."""
     values = code.registers(loaded)
     arrays = {name: code.registers() for name in ("z", "d", "direct", "running")}
     return SimpleNamespace(

@@ -1,4 +1,4 @@
-"""One row's sweep and update unrolled. Its lanes are separate fits."""
+"""One SGD or Adam step on one row, unrolled, and vectorised across fits like `vmap`."""
 
 from collections import defaultdict
 from itertools import compress
@@ -16,7 +16,7 @@ from netspec.engine.compiled.vectors import Value
 from netspec.engine.steps import Descent
 
 TABLE, ORDER, RATE_SCALES, FEED = range(4)
-"""A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's pace."""
+"""A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's learning-rate scale."""
 
 _WORD = ir.IntType(64)
 _RUN = 4  # columns of a row that are loaded at once
@@ -35,7 +35,7 @@ def state_of(job: Descent) -> Floats:
 
 
 class Kind(NamedTuple):
-    """All that the code of an update depends on. Fits of one kind can run side by side."""
+    """All that the code of an update depends on. Fits of one kind can form a batch."""
 
     net: FlatPlan
     dtype: np.dtype[Any]

@@ -42,7 +42,7 @@ class Vectorized(NamedTuple):
     last: Ints
 
 
-def lined_up(step_ranges: Sequence[StepRange], code: Code, width: int) -> Packed:
+def stacked(step_ranges: Sequence[StepRange], code: Code, width: int) -> Packed:
     states = np.column_stack([state_of(step_range.job) for step_range in step_ranges])
     state = buffers.aligned(len(states), width, step_ranges[0].rows.table.dtype)
     state[:, : len(step_ranges)] = states
@@ -63,41 +63,41 @@ def lined_up(step_ranges: Sequence[StepRange], code: Code, width: int) -> Packed
     )
 
 
-def _copy_out(line: Any, lane: int, vector: int, target: Any) -> None:
-    size = line.like.objective_state.w.size
+def _copy_out(batch: Any, lane: int, vector: int, target: Any) -> None:
+    size = batch.like.objective_state.w.size
     for param in range(size):
-        target[param] = line.state[(vector * size + param) * line.width + lane]
+        target[param] = batch.state[(vector * size + param) * batch.width + lane]
 
 
-def run_vectorized(line: Any, score_rows: Any) -> None:
+def run_vectorized(batch: Any, score_rows: Any) -> None:
     """Fits may differ in their rows, so their epochs open apart. An idle lane reads a busy one's rows."""
     while True:
         count, busy = 1 << 62, -1
-        for fit in range(line.fits):
-            job, step = struct_at(line.jobs[fit], line.like), line.step[fit]
-            if step < line.last[fit]:
+        for fit in range(batch.fits):
+            job, step = struct_at(batch.jobs[fit], batch.like), batch.step[fit]
+            if step < batch.last[fit]:
                 epoch, at = divmod(step, job.objective_state.rows)
                 if at == 0:
-                    _copy_out(line, fit, 0, job.objective_state.w.flat)
+                    _copy_out(batch, fit, 0, job.objective_state.w.flat)
                     open_epoch(job, epoch, score_rows)
-                count, busy = min(count, line.last[fit] - step, job.objective_state.rows - at), fit
+                count, busy = min(count, batch.last[fit] - step, job.objective_state.rows - at), fit
         if busy < 0:
             return
-        for lane in range(line.width):
-            fit = lane if lane < line.fits and line.step[lane] < line.last[lane] else busy
+        for lane in range(batch.width):
+            fit = lane if lane < batch.fits and batch.step[lane] < batch.last[lane] else busy
             for part in range(FEED):
-                line.feeds[lane * FEED + part] = (
-                    line.origins[fit * FEED + part] + line.strides[part] * line.step[fit]
+                batch.feeds[lane * FEED + part] = (
+                    batch.origins[fit * FEED + part] + batch.strides[part] * batch.step[fit]
                 )
         for k in range(count):
-            call(line.code, line.state, line.feeds, k)
-        for fit in range(line.fits):
-            job = struct_at(line.jobs[fit], line.like)
-            line.step[fit] += count
-            if line.step[fit] == line.last[fit]:
-                _copy_out(line, fit, 0, job.objective_state.w.flat)
-                _copy_out(line, fit, 1, scalars(job.memory))
-                _copy_out(line, fit, 2, scalars(job.more_memory))
+            call(batch.code, batch.state, batch.feeds, k)
+        for fit in range(batch.fits):
+            job = struct_at(batch.jobs[fit], batch.like)
+            batch.step[fit] += count
+            if batch.step[fit] == batch.last[fit]:
+                _copy_out(batch, fit, 0, job.objective_state.w.flat)
+                _copy_out(batch, fit, 1, scalars(job.memory))
+                _copy_out(batch, fit, 2, scalars(job.more_memory))
 
 
 INLINED = (_copy_out, run_vectorized)
