@@ -16,7 +16,7 @@ from netspec.engine.compiled.vectors import Value
 from netspec.engine.steps import Descent
 
 TABLE, ORDER, RATE_SCALES, FEED = range(4)
-"""A lane's feed is the addresses of its rows, which lie row by row, of their order, and of each update's learning-rate scale."""
+"""A lane's feed is three addresses: of its rows (row-major), their order, and each update's rate scale."""
 
 _WORD = ir.IntType(64)
 _RUN = 4  # columns of a row that are loaded at once
