@@ -38,7 +38,11 @@ def bind(graph: Graph, stored: WeightTable | None = None) -> Encoding:
             fill[features] = means[features]
         usual = "standard" if all(needs_scale[feature] for feature in features) else None
         scales.resolve(
-            features, entry.scale, spec.defaults.scale or ("none" if field.words else usual), ("inputs", name)
+            features,
+            entry.scale,
+            spec.defaults.scale
+            or ("none" if field.words and field.numbers == tuple(range(len(field.numbers))) else usual),
+            ("inputs", name),
         )
     no_outputs = Scaling((), np.empty(0), np.empty(0), np.empty(0, bool))
     encoding = Encoding(tuple(fields), (), (), scales.scaling(), no_outputs, fill)

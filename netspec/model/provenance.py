@@ -39,9 +39,10 @@ def is_listed(record: Record, rows: Dataset) -> Bools:
     return np.isin(truncated(rows.identity, _BYTES), unpacked(record.get("held_out", ""), _BYTES))
 
 
-def is_unseen(record: Record, rows: Dataset) -> Bools:
-    """[row]: whether the record shows that training never saw it, whatever else has changed."""
-    return is_listed(record, rows) | (rows.time > float(record.get("until", np.inf)))
+def past(record: Record, rows: Dataset) -> Dataset | None:
+    """The rows up to the end of training, if those are just the ones that the network has seen."""
+    earlier = rows.take(rows.time <= record.get("until", -np.inf))
+    return earlier if len(earlier) and is_trained_on(record, earlier) else None
 
 
 def record_of(earlier: Record, splits: Splits) -> dict[str, Any]:
@@ -50,12 +51,11 @@ def record_of(earlier: Record, splits: Splits) -> dict[str, Any]:
     record: dict[str, Any] = {}
     if not is_trained(earlier) or is_trained_on(earlier, seen) or (len(test) and splits.is_as_trained):
         record["data_hash"] = seen.digest()
-    elif len(test):
-        test = test.take(is_unseen(earlier, test))
+        record |= {"until": float(seen.time.max())} if seen.has_times else {}
+    elif not splits.is_unseen:
+        return record
     # A row that is alike by chance to a training row cannot be told from it.
     distinct = test.identity[(test.cluster != ALONE) | ~np.isin(test.identity, seen.identity)]
     if len(distinct) and len(distinct) == len(test):
         record["held_out"] = packed(np.unique(distinct)[:_MOST_ROWS], _BYTES)
-    if seen.has_times and ("data_hash" in record or "until" in earlier):
-        record["until"] = max(float(seen.time.max()), earlier.get("until", -np.inf))
     return record

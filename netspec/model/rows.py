@@ -97,11 +97,12 @@ def dataset(source: Source, encoding: Encoding, table: Table, *, complete: bool)
 
 
 def clustered(source: Source, encoding: Encoding, *parts: Dataset) -> list[Dataset]:
-    """Whole tables, with the rows marked that must stay together. One that lacks the `group` column has no subjects."""
+    """Whole tables, with the rows marked that must stay together."""
     inputs, group = encoding.input_columns, source.spec.data.group
     columns = (len(parts) == 1 and split_by(source, parts[0].table)) or inputs
     keys = [columns, inputs] if source.spec.data.split_by and not set(inputs) <= set(columns) else [columns]
-    group = group if group and all(part.table.find(group) for part in parts) else None
+    with source.locating():
+        parts[0].table.require(list(filter(None, (group, source.spec.data.time))))
     return find_clusters(parts, encoding, keys, group)
 
 

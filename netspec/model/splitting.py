@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import TEST, VALIDATION, Splits, hold_out, leaks
@@ -18,7 +20,7 @@ def split(source: Source, encoding: Encoding) -> Splits:
     parts = _read(source, encoding)
     splits = _drawn(source, encoding, parts)
     if provenance.is_trained(source.trained):
-        splits = _verified(source, encoding, splits, parts[0])
+        splits = _verified(source, encoding, splits, parts)
     validation = splits.validation.take(~leaks(splits.validation, splits.train))
     leaked = leaks(splits.test, splits.train) | leaks(splits.test, validation)
     splits = replace(splits, validation=validation, test=splits.test.take(~leaked))
@@ -33,10 +35,11 @@ def _read(source: Source, encoding: Encoding) -> list[Dataset]:
     if data.test_file is not None:
         tables.append(rows.read(source, encoding, source.existing_file("data", "test_file")))
     with source.locating():
-        tables[0].require(list(filter(None, (data.group, data.time))))
+        for table in tables:
+            table.require(list(filter(None, (data.group, data.time))))
     parts = [rows.dataset(source, encoding, tables[0], complete=True)]
     parts += [rows.dataset(source, encoding.with_labels(tables[0]), t, complete=False) for t in tables[1:]]
-    if data.time and len(tables) > 1 and tables[1].find(data.time):
+    if data.time and len(tables) > 1:
         parts[1] = replace(parts[1], time=tables[1].times(data.time))
     return rows.clustered(source, encoding, *parts)
 
@@ -71,15 +74,24 @@ def _with_validation(source: Source, encoding: Encoding, splits: Splits) -> Spli
     return replace(splits, train=train, validation=validation)
 
 
-def _verified(source: Source, encoding: Encoding, splits: Splits, everything: Dataset) -> Splits:
+def _verified(source: Source, encoding: Encoding, splits: Splits, parts: list[Dataset]) -> Splits:
     """The splits of a network that was trained already."""
-    record, data = source.trained, source.spec.data
-    seen = splits.train.joined(splits.validation)
-    if provenance.is_trained_on(record, seen) or provenance.is_trained_on(
-        record, rows.usable(encoding, splits.train)
-    ):
+    record, data, everything = source.trained, source.spec.data, parts[0]
+
+    def is_as_trained(splits: Splits) -> bool:
+        seen = splits.train.joined(splits.validation), rows.usable(encoding, splits.train)
+        return any(provenance.is_trained_on(record, each) for each in seen)
+
+    if is_as_trained(splits):
         return splits
-    splits, unseen = replace(splits, is_as_trained=False), provenance.is_unseen(record, splits.test)
+    if everything.cluster.any() and data.split is None and data.test_file is None:
+        # Training may not have kept these clusters together. What leaks is then left out of its test rows.
+        plain = _drawn(source, encoding, [replace(everything, cluster=np.zeros_like(everything.cluster))])
+        if is_as_trained(plain):
+            return plain.mapped(lambda part: everything.take(part.rows))
+    splits, unseen = replace(splits, is_as_trained=False), provenance.is_listed(record, splits.test)
+    if (past := provenance.past(record, everything)) is not None:
+        unseen |= ~leaks(splits.test, past)
     if unseen.all():
         return splits
     if (

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
+from netspec.data.scaling import moments
 from netspec.engine import Scored
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
@@ -22,10 +23,11 @@ from netspec.optim.settings import Settings
 from netspec.optim.units import CENTERED, RAW, units_of
 
 _LEAST_WIDTH = 1e-6
+_FAR = 10.0  # of a standardised hand value
 
 
 class Standardization:
-    """`parameters` go by the parameters of the spec's plan. The engine's `plan` may have more inputs: see `param`."""
+    """`parameters` are numbered as in the spec's plan. The engine's `plan` may have more inputs: see `param`."""
 
     def __init__(
         self,
@@ -37,7 +39,7 @@ class Standardization:
         settings: Settings,
     ) -> None:
         """`moving` marks what this stage trains. `hand` has the numbers that a person wrote, else NaN."""
-        self.original, self.bounds = plan, (parameters.lower, parameters.upper)
+        self.original, self.hand, self.bounds = plan, hand, (parameters.lower, parameters.upper)
         filled = np.where(np.isnan(hand) & parameters.is_bias, 0, hand)
         self.units = units = units_of(plan, parameters, moving, filled, examples, settings)
         center, scale = (
@@ -55,6 +57,8 @@ class Standardization:
         """J is this times the engine's objective. So with one output, J is in the data's units."""
         relative = np.ones(plan.size)
         relative[: plan.edges] = np.where(self.is_center, 1, units.spread[plan.source] / scale)
+        self.sensitivity = relative[moving & (relative > 0)].min(initial=1) * _target_size(examples)
+        """How much smaller than on standardised rows a gradient may be, while the fit is as poor."""
         self.parameters = self._parameters(parameters, hand, relative, settings)
 
     def _map(self, center: Floats, scale: Floats) -> None:
@@ -134,7 +138,8 @@ class Standardization:
             toward=np.where(np.isnan(given.pull), toward, (given.toward - self.shift) * gain),
             is_weight=is_weight,
             is_bias=is_bias,
-            decay_factor=np.square(relative),
+            # A hand value that is far out may be wrong by as much, and decay must not keep a share of that.
+            decay_factor=np.square(relative) / np.maximum(np.square(toward * relative / _FAR), 1),
         )
 
     def _carried(self, values: Floats) -> Floats:
@@ -222,3 +227,15 @@ class Standardization:
             table[2 * outputs :][(view == CENTERED) & (units.spread[source] == 0)] = 0
         scored = Scored(tuple(node + self._extra for node in nodes), rows.scored.losses)
         return replace(rows, scored=scored, table=table, error_cost=rows.error_cost * np.square(target_scale))
+
+
+def _target_size(examples: Examples) -> float:
+    """The squared loss's gradient goes by the variance of targets that are not standardised, if that is small."""
+    rows = [
+        k
+        for k, loss in enumerate(examples.scored.losses)
+        if loss == "squared" and not examples.standardized_targets[k]
+    ]
+    costs = examples.table[len(examples.scored.nodes) :]
+    variances = np.square([moments(examples.table[k : k + 1], costs[k])[1][0] for k in rows])
+    return float(np.min(100 * variances[variances > 0], initial=1))

@@ -47,6 +47,9 @@ class Starts:
         self.spread[: plan.edges] /= np.hypot(1, offset * ~np.isnan(self.given[bias]))
         usual = np.clip(np.where(has_default, default, 0), parameters.lower, parameters.upper)
         self.mean = np.where(self.spread > 0, 0.0, usual)
+        self.is_stale = plan.in_segment("bias") & ~np.isnan(given) & np.isnan(standard.hand)
+        self.is_stale &= np.bincount(bias, standard.means != 0, plan.size) > 0
+        """Learned biases that hold their sources' means, and so mean nothing once such a source is removed."""
         self.centers = np.flatnonzero(
             standard.is_center & (plan.source < plan.inputs) & (settings.init != "normal")
         )
@@ -61,6 +64,8 @@ class Starts:
             drawn[self.centers] = self.inputs[standard.source[self.centers], row]
         drawn = self._within_bounds(drawn)
         stated = standard.encode(np.where(unset, standard.decode(drawn), self.given))
+        reach = np.bincount(plan.index("bias", plan.target), np.abs(stated[: plan.edges]), plan.size)
+        stated[self.is_stale & (np.abs(stated) > np.where(jittered, 3 + reach, 20 + 5 * reach))] = 0
         jitter = jittered * self.settings.jitter * noise * self.reach
         return self._within_bounds(np.where(unset, drawn, stated + jitter))
 

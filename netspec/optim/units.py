@@ -31,9 +31,8 @@ class Units(NamedTuple):
     view_scale: Floats
     center: Floats  # [node]: 0 for inputs
     scale: Floats  # [node]: 1 for inputs
-    spread: (
-        Floats  # [node]: decay acts on a weight times its source's spread, which is 0 for a constant input
-    )
+    spread: Floats
+    """[node]: decay acts on a weight times its source's spread, which is 0 for a constant input."""
 
 
 def units_of(
@@ -115,38 +114,67 @@ def _views(plan: Plan, parameters: Parameters, absorbs: Bools, standardized: Boo
 def _node_units(
     plan: Plan, parameters: Parameters, absorbs: Bools, hand: Floats, examples: Examples
 ) -> tuple[Floats, Floats, Floats]:
-    """Of the outputs whose targets are standardised, and of the hidden nodes that carry the inputs' units on."""
+    """Of the outputs whose targets are standardised, and of the hidden nodes that share their units or the inputs'."""
     is_distance, scored = plan.combines("distance"), np.array(examples.scored.nodes, int)
     scalable = plan.per_node(False, [ACTIVATIONS[block.activation].homogeneous for block in plan.blocks])
     scalable &= ~is_distance
     scalable[plan.source[is_distance[plan.target]]] = scalable[plan.mask[plan.mask >= 0]] = False
-    mean, deviation = np.full(plan.nodes, np.nan), np.full(plan.nodes, np.nan)
-
-    carries = np.pad(examples.standardized_inputs, (0, plan.nodes - plan.inputs))
-    hidden = scalable & ~plan.any_per_node(np.isnan(hand[: plan.edges]))
-    hidden[scored] = False
-    for block in plan.blocks if hidden.any() else ():
-        edges = plan.edges_of(block)
-        carries[plan.target[edges][carries[plan.source[edges]]]] = True
-        carries[block.first : block.last] &= hidden[block.first : block.last]
-    if len(nodes := np.flatnonzero(hidden & carries)):
-        executor = Executor(plan, Scored(), "numpy", float)
-        executor.weights[:] = hand
-        rows = slice(None, None, -(-examples.rows // max(_CELLS // plan.nodes, 1000)))
-        values = executor.run(examples.inputs[:, rows], nodes)
-        mean[nodes], deviation[nodes] = moments(values, examples.row_weight[rows])
-        deviation[deviation == 0] = np.nan
-
-    outputs = len(scored)
+    mean, deviation = _hand_moments(plan, hand, examples)
     for row in np.flatnonzero(examples.standardized_targets & scalable[scored]).tolist():
-        labelled = examples.row_weight * (examples.table[outputs + row] > 0)
+        labelled = examples.row_weight * (examples.table[len(scored) + row] > 0)
         (mean[scored[row]],), (found,) = moments(examples.table[row : row + 1], labelled)
         deviation[scored[row]] = found or abs(mean[scored[row]]) or 1.0
 
     known = np.isfinite(mean) & np.isfinite(deviation)
     centered = known & plan.is_sum() & plan.per_node(False, [b.activation == "linear" for b in plan.blocks])
-    centered &= ~parameters.tied()[plan.segments["bias"]]
+    centered &= scalable & ~parameters.tied()[plan.segments["bias"]]
     centered[plan.source[~absorbs[plan.target]]] = False
     scale: Floats = np.where(centered, deviation, np.hypot(mean, deviation))
     scale[scored] = deviation[scored]
-    return np.where(centered, mean, 0.0), np.where(known, scale, 1.0), np.where(known, deviation, 1.0)
+    scale[~(known & scalable)] = np.nan
+    scalable[scored] = False
+    _pass_back(plan, hand, scale, scalable)
+    scale = np.nan_to_num(scale, nan=1)
+    return np.where(centered, mean, 0.0), scale, np.where(known, deviation, scale)
+
+
+def _hand_moments(plan: Plan, hand: Floats, examples: Examples) -> tuple[Floats, Floats]:
+    """Of the unbounded hidden nodes to which hand weights carry the units of standardised inputs; else NaN."""
+    mean, deviation = np.full(plan.nodes, np.nan), np.full(plan.nodes, np.nan)
+    unset = np.isnan(hand[: plan.edges])
+    hidden = plan.per_node(False, [ACTIVATIONS[block.activation].high == np.inf for block in plan.blocks])
+    hidden[list(examples.scored.nodes)] = False
+    carries = np.pad(examples.standardized_inputs, (0, plan.nodes - plan.inputs))
+    for block in plan.blocks if (hidden & plan.any_per_node(~unset)).any() else ():
+        edges = plan.edges_of(block)
+        carries[plan.target[edges][carries[plan.source[edges]] & ~unset[edges]]] = True
+        carries[block.first : block.last] &= hidden[block.first : block.last]
+    if len(nodes := np.flatnonzero(hidden & carries)):
+        executor = Executor(plan, Scored(), "numpy", float)
+        executor.weights[:] = np.where(np.isnan(hand), ~plan.in_segment("weight"), hand)
+        rows = slice(None, None, -(-examples.rows // max(_CELLS // plan.nodes, 1000)))
+        values = executor.run(examples.inputs[:, rows], nodes)
+        mean[nodes], deviation[nodes] = moments(values, examples.row_weight[rows])
+    # Weights that are left to training add about 1 to a node's deviation.
+    deviation[(deviation == 0) | (plan.any_per_node(unset) & (deviation < _LARGE))] = np.nan
+    return mean, deviation
+
+
+def _pass_back(plan: Plan, hand: Floats, scale: Floats, scalable: Bools) -> None:
+    """Fill in the `scale` of each source that must supply a node's units, since its weight there is a hand number."""
+    for block in reversed(plan.blocks):
+        edges = plan.edges_of(block)
+        source, target, size = plan.source[edges], plan.target[edges], np.abs(hand[edges])
+        supplies = np.isnan(scale[source]) & scalable[source] & (size > 0) & ~np.isnan(scale[target])
+        if not supplies.any():
+            continue
+        if block.combiner == "product":
+            factors = np.log(np.where(size > 0, size, 1) * np.nan_to_num(scale[source], nan=1))
+            rest = scale[target] / np.exp(np.bincount(target, factors))[target]
+            shares = rest ** (1 / np.maximum(np.bincount(target, supplies), 1)[target])
+        else:
+            total = (
+                np.bincount(target, np.where(supplies, size, 0))[target] if block.combiner == "sum" else size
+            )
+            shares = scale[target] / np.where(supplies, total, 1)
+        np.fmax.at(scale, source[supplies], shares[supplies])

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from netspec.arrays import Ints
+from netspec.arrays import Floats, Ints
 from netspec.data.scaling import Scaling
 from netspec.errors import Key, Problem, SpecError, quoted
 from netspec.model import provenance
@@ -31,6 +31,7 @@ def start_from(model: M, start: Model) -> M:
         lambda name: best.get(name, name)
     )
     values, parameters = stored.params(graph), graph.parameters
+    _fold_lost_inputs(model, start, values)
     np.copyto(values, np.nan, where=~parameters.moves())
     if np.isnan(values).all():
         message = f"{start.source.name} has no value for any weight that this spec trains"
@@ -59,6 +60,19 @@ def start_from(model: M, start: Model) -> M:
     output_scales = _carried(model, start, encoding.outputs, theirs.outputs, outputs, encoding.scored)
     encoding = replace(encoding, inputs=input_scales, outputs=output_scales, fill=fills)
     return model.revalued(given, encoding, _joint_record(model, start), hand)
+
+
+def _fold_lost_inputs(model: Model, start: Model, values: Floats) -> None:
+    """A bias takes over what an input added on average, where `model` lacks the start's edge from it."""
+    plan, theirs = model.graph.plan, start.graph.plan
+    number = np.array([model.graph.index.get(name, -1) for name in start.graph.names])
+    source, target = number[theirs.source], number[theirs.target]
+    lost = (theirs.source < theirs.inputs) & theirs.is_sum()[theirs.target] & (target >= 0)
+    lost &= (source < 0) | (plan.find_edges(source, target) < 0)
+    means = start.fitted_encoding.inputs.apply(start.statistics[:1].T)[theirs.source[lost], 0]
+    np.add.at(
+        values, plan.index("bias", target[lost]), np.nan_to_num(start.given[: theirs.edges][lost] * means)
+    )
 
 
 def _joint_record(model: Model, start: Model) -> dict[str, Any]:

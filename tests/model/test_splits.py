@@ -255,3 +255,31 @@ def test_the_linear_model_of_a_yes_or_no_target_is_logistic_regression(tmp_path)
     chance = LogisticRegression(C=10, tol=1e-8).fit(x, train.y).predict_proba(unseen)[:, 1]
     found = netspec.overview(fit).residuals["y"].linear_rmse["test"]
     assert found == pytest.approx(np.sqrt(np.mean((chance - test.y) ** 2)), abs=1e-4)
+
+
+@pytest.mark.parametrize("edit", ["another column", "shifted", "later visits"])
+def test_a_later_time_alone_does_not_make_a_row_a_test_row(edit, tmp_path):
+    table = coin_flips(200).assign(day=range(200), other=np.random.default_rng(0).permutation(200) + 500)
+    trained = network(table, tmp_path, time="day", group="subject").train(epochs=2).network
+    later = table[:150].assign(day=table.day[:150] + 1000, a=table.a[:150] + (edit == "later visits"))
+    if edit == "another column":
+        trained = trained.overlay({"data.time": "other"})
+        assert set(trained.split().named()["test"].rows) <= set(range(150, 200))
+    else:
+        later.to_csv(tmp_path / "rows.csv", index=False)
+        assert "test" not in trained.evaluate()
+
+
+def test_a_test_file_must_have_the_column_of_subjects(tmp_path):
+    visits()[:100].drop(columns="subject").to_csv(tmp_path / "test.csv", index=False)
+    with pytest.raises(netspec.DataError, match=r'test.csv.*no column "subject"'):
+        network(visits()[100:], tmp_path, group="subject", test_file="test.csv").split()
+
+
+def test_subjects_that_are_named_after_training_are_taken_out_of_its_test_rows(tmp_path):
+    table = pd.concat([coin_flips(200), visits()[:60]], ignore_index=True)
+    trained = network(table, tmp_path).train(epochs=2).network
+    train, _, test = trained.split()
+    later = trained.overlay({"data.group": "subject"}).split().named()
+    assert set(later["train"].rows) == set(train.rows)
+    assert set(later["test"].rows) == {row for row in test.rows if row % 200 not in train.rows % 200}

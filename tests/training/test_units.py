@@ -257,3 +257,66 @@ def test_a_column_that_only_looks_like_an_attribute_is_named_and_can_be_ignored(
         netspec.from_dict(spec, folder=tmp_path)
     spec["edges"]["ignore"] = ["sign"]
     assert netspec.from_dict(spec, folder=tmp_path).graph.plan.edges == 1
+
+
+X, Z = np.random.default_rng(0).normal(size=(2, 200))
+LINEAR, ONE = {"activation": "linear"}, {"value": 1, "fixed": True}
+AWKWARD = {
+    "through a fixed weight": ({"p": {**LINEAR, "from": ["x"]}, "y": {"from": {"p": ONE}}}, X, X),
+    "the greater of two lines": (
+        {"p": {**LINEAR, "size": 2, "from": ["x"]}, "y": {"combine": "max", "from": ["p"]}},
+        X,
+        abs(X),
+    ),
+    "a gate times a line": (
+        {
+            "g": {"from": ["z"]},
+            "q": {**LINEAR, "from": ["x"]},
+            "y": {"combine": "product", "from": ["g", "q"]},
+        },
+        X,
+        (X + 3) / (1 + np.exp(-2 * Z)),
+    ),
+    "a reciprocal": (
+        {"p": {"activation": "reciprocal", "from": {"x": ONE}, "bias": False}, "y": {"from": ["p"]}},
+        X + 6,
+        1 / (X + 6),
+    ),
+    "a hand weight that is far out": ({"y": {"from": {"x": 1}}}, 5e4 + 1e4 * X, X),
+    "one fixed weight of two": (
+        {"p": {**LINEAR, "from": {"x": ONE, "w": {}}}, "y": {"from": ["p"]}},
+        100 * X,
+        X + Z,
+    ),
+    "no bias": ({"y": {"from": ["x", "big"], "bias": False}}, 1e6 + 10 * X, X - Z),
+}
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+@pytest.mark.parametrize("case", AWKWARD)
+def test_the_defaults_fit_wirings_that_carry_units_inward(case, unit):
+    nodes, x, y = AWKWARD[case]
+    data = {"x": x, "z": Z, "w": 100 * Z, "big": 1e6 + 10 * Z, "y": unit * y}
+    assert network(nodes, ["x", "z", "w", "big"]).train(data).metrics["train"]["y"]["r2"] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("activation", "y"), [("exp", 1e-3 * np.exp(X / 2)), ("sigmoid", 1 / (1 + np.exp(9 - X)))]
+)
+def test_small_targets_do_not_stop_training_early(activation, y):
+    net = network({"y": {"from": ["x"], "activation": activation}}, ["x"])
+    assert net.train({"x": X, "y": y}).metrics["train"]["y"]["r2"] > 0.99
+
+
+def test_levels_that_stand_for_amounts_are_standardised():
+    net = network({"y": {"from": ["dose"]}}, {"dose": {"levels": {"a": 0.01, "b": 0.02, "c": 0.05}}})
+    assert net.train({"dose": list("abc") * 50, "y": [1, 2, 5] * 50}).metrics["train"]["y"]["r2"] > 0.999
+
+
+@pytest.mark.parametrize("restarts", [1, 4])
+def test_training_goes_on_after_an_edge_from_an_input_with_a_large_mean_is_removed(restarts):
+    data = {"x": X, "year": 2010 + 3 * Z, "y": np.tanh(2 * X) + 0.1 * Z}
+    net = network({"h": {"from": ["x", "year"], "activation": "tanh"}, "y": {"from": ["h"]}}, ["x", "year"])
+    trained, cut = net.train(data).network, {"nodes.h.from.year": False}
+    assert trained.overlay(cut).train(data, restarts=restarts).metrics["train"]["y"]["r2"] > 0.95
+    assert net.overlay(cut).train(data, start_from=trained, epochs=0).metrics["train"]["y"]["r2"] > 0.95
