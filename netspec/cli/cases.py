@@ -32,8 +32,8 @@ def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
     return case
 
 
-def doubts(case: dict[str, str], net: "Network") -> Iterator[Problem]:
-    """What may make the answer that of another case than the one that was meant."""
+def case_warnings(case: dict[str, str], net: "Network") -> Iterator[Problem]:
+    """Warnings that the case may not be the one that the user meant."""
     raw, encoding = net.case(case), net.fitted_encoding
     if filled := [field.name for field in encoding.fields if any(isnan(raw[at]) for at in field.features)]:
         yield Problem.warning("filled", f"no value is given for {listed(filled)}, so `missing` fills in")

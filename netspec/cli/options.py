@@ -1,7 +1,7 @@
 """The arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,3 +24,7 @@ Metric = Annotated[str | None, typer.Option(metavar="NAME", help="rmse, mse, r2,
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 PlotPath = Annotated[Path | None, typer.Option(metavar="FILE", help="The plot: svg, png or pdf.")]
+
+
+def out_option(help: str) -> Any:
+    return typer.Option("-o", "--out", metavar="FILE", help=help)

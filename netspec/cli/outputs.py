@@ -31,8 +31,8 @@ def check_output(
     return path
 
 
-def usual_picture(path: Path) -> Path:
-    """A name that the user did not choose may replace only a picture just as a command wrote it."""
+def check_default_picture(path: Path) -> Path:
+    """Check a default path: only an unedited picture that netspec wrote may be replaced there."""
     refuse_unsealed(path, "name a file with -o; that one is replaced")
     return path
 

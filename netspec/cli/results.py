@@ -25,12 +25,12 @@ class Result:
 
 
 def say(text: str) -> None:
-    """For the person, not for a pipe."""
+    """Print to stderr, so that piped output stays clean."""
     print(_printable(text), file=sys.stderr)
 
 
 def _printable(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Escape control characters, so that a user's text cannot send commands to the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 

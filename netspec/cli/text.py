@@ -70,9 +70,9 @@ def fold_problems(record: "Record") -> str:
 
 
 def metrics(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[str]:
-    """A table for each output, and the confusion of its last side."""
+    """A table for each output, and the confusion matrix of its last split."""
     for name in next(iter(splits.values()), ()):
-        scored = {side: scores[name] for side, scores in splits.items() if scores[name]["rows"]}
+        scored = {split: scores[name] for split, scores in splits.items() if scores[name]["rows"]}
         if not scored:
             yield from ("", f"{name}: no row has a label")
             continue
@@ -87,11 +87,11 @@ def metrics(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[s
         else:
             head = ["RMSE", "(of the mean)", "MSE", "R²"]
             body = [[s["rmse"], s["baseline"]["rmse"], s["mse"], s["r2"]] for s in scored.values()]
-        rows = [[side, s["rows"], *cells] for (side, s), cells in zip(scored.items(), body, strict=True)]
+        rows = [[split, s["rows"], *cells] for (split, s), cells in zip(scored.items(), body, strict=True)]
         yield from ("", *table([[name, "rows", *head], *rows]))
-        side, last = list(scored.items())[-1]
+        split, last = list(scored.items())[-1]
         if head[0] == "accuracy" and len(labels := last["confusion"]["labels"]) <= _MOST_CLASSES:
             rows = [
                 [f"is {label}", *row] for label, row in zip(labels, last["confusion"]["counts"], strict=True)
             ]
-            yield from ("", *table([[f"{side} rows", *(f"called {label}" for label in labels)], *rows]))
+            yield from ("", *table([[f"{split} rows", *(f"called {label}" for label in labels)], *rows]))

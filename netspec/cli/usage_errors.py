@@ -1,4 +1,4 @@
-"""The usual slips in a command line, each answered with what was probably meant."""
+"""Common usage errors, each answered with what was probably meant."""
 
 import shlex
 from collections.abc import Collection
@@ -33,7 +33,7 @@ class Commands(TyperGroup):
 
 
 def stray(word: str, otherwise: str, options: Collection[str] = ("-o", "--data")) -> NetspecError:
-    """For a word that has no place in a command that has these `options`."""
+    """The error for a word that a command with these `options` does not take."""
     suffix = Path(word).suffix.lower()
     option, file = (
         ("-o", "a file to write") if suffix in (*DIAGRAMS, ".html", ".toml") else ("--data", "a table")

@@ -175,5 +175,5 @@ class Encoding:
                 commonest = min(range(len(counts)), key=lambda at: (-counts[at], fold(field.words[at])))
                 fill[features] = codes[:, commonest]
         inputs, outputs = self.inputs.fitted(raw, weight), self.outputs.fitted(targets, weight)
-        settled = tuple(target.fitted(targets) for target in self.targets)
-        return replace(self, targets=settled, inputs=inputs, outputs=outputs, fill=fill)
+        fitted_targets = tuple(target.fitted(targets) for target in self.targets)
+        return replace(self, targets=fitted_targets, inputs=inputs, outputs=outputs, fill=fill)

@@ -76,7 +76,7 @@ class Target(NamedTuple):
         return table.codes(self.column, known), known
 
     def _refuse_strays(self, table: Table, codes: Ints, words: list[str]) -> None:
-        """A word that was not meant as a no must not silently become one."""
+        """Refuse a stray label, such as a typo, that would silently count as a negative."""
         counts, meanings = np.bincount(codes + 1, minlength=len(words) + 1)[1:], list(map(meaning, words))
         stated = {meaning(word) for word in (*self.positive, *self.negative)}
         yes = {

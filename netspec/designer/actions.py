@@ -1,4 +1,4 @@
-"""One gesture of the mouse, by its name, to the text that it gives."""
+"""Dispatch a named mouse action to the edit that gives the spec's new text."""
 
 from collections.abc import Callable
 from typing import Any

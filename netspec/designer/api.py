@@ -190,12 +190,12 @@ def problems_json(problems: list[Problem]) -> list[Document]:
 
 
 def _scores(net: Network, splits: dict[str, Dataset]) -> Iterator[Document]:
-    for side, data in splits.items():
+    for split, data in splits.items():
         for name, found in list(net.scores(data, strict=False).items())[:_MOST_SHOWN]:
             if found["rows"]:
                 share = found.get("accuracy")
                 yield {
-                    "measure": f"{side} {'RMSE' if share is None else 'accuracy'}",
+                    "measure": f"{split} {'RMSE' if share is None else 'accuracy'}",
                     "output": name,
                     "rows": count(found["rows"], "row"),
                     "text": number(found["rmse"]) if share is None else f"{share:.1%}",

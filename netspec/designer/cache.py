@@ -14,7 +14,7 @@ _KEPT = 6
 
 
 class Forgotten(Exception):
-    """The page asks about a design that has made room for newer ones. It sends the text again."""
+    """The design was evicted from the cache, so the page must send its text again."""
 
 
 class View(BaseModel, frozen=True):

@@ -1,4 +1,4 @@
-"""One state of the text, with all that can be made of it.
+"""One version of the spec's text, and everything derived from it.
 
 A design in progress is often no valid spec. Whatever the text has reached is kept: its document if it parses, a
 graph to draw and edit if it has names, a network if it compiles, and one that runs if every weight is set.
@@ -32,7 +32,7 @@ from netspec.spec.text import Document
 
 
 class Survey(NamedTuple):
-    """What takes the data to find out."""
+    """The findings that need the data to be read."""
 
     problems: list[Problem]
     splits: dict[str, Dataset]
@@ -96,7 +96,7 @@ class Design:
         return {*self.graph, *part(self.document, "inputs"), *part(self.document, "nodes")}
 
     def _mended(self) -> tuple[Network, set[str]] | None:
-        """If all that it lacks is the inputs of some new nodes, it compiles with those as constants."""
+        """If the only fault is new nodes with no inputs, compile with those nodes as constants."""
         if self.source is None:
             return None
         document, nodes = self.source.document, part(self.source.document, "nodes")

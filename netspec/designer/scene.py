@@ -184,7 +184,7 @@ def _level(value: float) -> float:
 
 
 def _usual_weight(effect: float) -> float:
-    """The power of ten that has a middling effect, given that of a weight of 1."""
+    """A power of ten that, as a weight, has a moderate effect, given the effect of a weight of 1."""
     return 10.0 ** -math.trunc(math.log10(effect)) if 1e-100 < effect < 1e100 else 1.0
 
 

@@ -123,7 +123,32 @@ def _themes() -> str:
 
 @contextmanager
 def serving(path: Path, *, variant: str | None = None, set: Changes = (), port: int = 0) -> Iterator[str]:
-    """Serve the designer for a spec while the block runs. Yields its address; port 0 is any free one."""
+    """Serve the designer, on this computer only, while a ``with`` block runs.
+
+    Parameters
+    ----------
+    path : path
+        The spec to edit. A file that does not exist starts an empty design.
+    variant : str, optional
+        The name of a ``[variants.NAME]`` table to lay over the spec.
+    set : mapping or sequence of str, optional
+        Keys to change, as ``{"train.decay": 0.1}`` or ``["train.decay=0.1"]``.
+    port : int, default 0
+        The port to listen on; 0 takes any free one.
+
+    Yields
+    ------
+    str
+        The address to open in a browser. It includes the access token.
+
+    Examples
+    --------
+    >>> from netspec.designer.server import serving
+    >>> _ = netspec.new("car.toml", example="car")
+    >>> with serving("car.toml") as address:
+    ...     address.startswith("http://127.0.0.1:")
+    True
+    """
     workspace = Workspace(Path(path), set)
     if variant is not None or set:
         workspace.source(workspace.read()[0]).with_overlays(variant, set)

@@ -60,7 +60,7 @@ class Training:
         """The design's text with the trained numbers in it."""
         design, net = self.design, self.trained()
         if net.graph.names != self.net.graph.names:
-            # Its document has neither this one's wiring nor its variants, sweep and stages.
+            # Its document has neither this one's edges nor its variants, sweep and stages.
             message = "with keep, the result is a larger network than this one"
             raise refusal(message, "save the result as a trained spec")
         source, stored = to_spec(net)

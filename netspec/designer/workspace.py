@@ -33,7 +33,7 @@ class Workspace:
                     _visit_files(source.with_overlays(variant, changes), self._grant)
 
     def source(self, text: str) -> Source:
-        """What a text adds up to with the specs that it extends. No other file is opened."""
+        """The text merged with the specs that it extends. No other file is opened."""
         return self._source(text, self._admit)
 
     def admit(self, source: Source) -> Source:
@@ -106,7 +106,7 @@ def variants(source: Source) -> list[str]:
 
 
 def stamp(source: Source) -> str:
-    """Changes whenever a file does that the source names or extends."""
+    """A value that changes when any file that the source names or extends changes."""
     paths = [*source.files[1:], *(_real(source, written) for _, written in _files(source))]
     marks = []
     for path in filter(None, paths):

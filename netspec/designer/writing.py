@@ -13,7 +13,7 @@ from netspec.spec.values import is_number
 
 
 def written(design: Design, document: Document) -> str:
-    """The text that adds up to `document`. Under a variant, or over another spec, the change is an overlay."""
+    """The text that resolves to `document`. Under a variant, or over another spec, the change is an overlay."""
     assert design.plain is not None
     own, variant = design.plain.layers[-1].text.parse(), design.variant  # type: ignore[union-attr]
     if variant is not None:
@@ -26,7 +26,9 @@ def written(design: Design, document: Document) -> str:
         return rewrite(design.text, document)
     text = rewrite(design.text, own)
     reached = design.workspace.source(text).with_overlays(variant, ()).document
-    got, wanted = (_meaning({**side, "variants": {}, "trained": {}}, "fixed") for side in (reached, document))
+    got, wanted = (
+        _canonical({**each, "variants": {}, "trained": {}}, "fixed") for each in (reached, document)
+    )
     if got != wanted:
         where = "the spec that this one extends" if variant is None else "the spec under this variant"
         raise refusal("an overlay cannot say that", f"change it in {where}")
@@ -38,12 +40,12 @@ def _layer(layer: Document, base: Document, old: Document, new: Document) -> Doc
     result = {name: value for name, value in layer.items() if name in new or name not in old}
     result |= {name: False for name in old if name not in new and name in base}
     for name, value in new.items():
-        if name in old and _meaning(old[name]) == _meaning(value):
+        if name in old and _canonical(old[name]) == _canonical(value):
             continue
         merges = isinstance(value, dict) or (isinstance(base.get(name), dict) and _is_value(value))
         if merges and name in base and not _is_names(layer.get(name)):
-            splits = (layer.get(name, {}), base[name], old.get(name, {}), value)
-            value = _layer(*(_opened(name, side) for side in splits))
+            versions = (layer.get(name, {}), base[name], old.get(name, {}), value)
+            value = _layer(*(_opened(name, each) for each in versions))
             if name != "from" and list(value) == ["value"] and _is_value(value["value"]):
                 value = value["value"]
         result[name] = value
@@ -78,11 +80,11 @@ def _opened(name: str, value: Any) -> Document:
     return {} if isinstance(value, str) and name not in ("from", "inputs", "outputs") else entries(value)
 
 
-def _meaning(value: Any, ignored: str | None = None) -> Any:
-    """The same for all the ways to write one thing. The key `ignored` says nothing where it is false."""
+def _canonical(value: Any, ignored: str | None = None) -> Any:
+    """One form for all the ways to write a value. The key `ignored` is dropped where it is false."""
     if _is_names(value):
         return entries(value)
     if not isinstance(value, dict):
         return None if value is False else value  # which Python would take for 0
-    table = {k: _meaning(item, ignored) for k, item in value.items() if item is not False or k != ignored}
+    table = {k: _canonical(item, ignored) for k, item in value.items() if item is not False or k != ignored}
     return table["value"] if list(table) == ["value"] else table

@@ -63,7 +63,29 @@ def is_spec(path: Path) -> bool:
 
 
 def load(path: "StrPath", *, variant: str | None = None, set: "Changes" = ()) -> "Network":
-    """As `netspec.load`, but the file may be in any format that can be read."""
+    """Load a network from a spec, or from a file in any format that `convert` reads.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. Its extension names the format.
+    variant : str, optional
+        The name of a ``[variants.NAME]`` table to lay over the spec.
+    set : mapping or sequence of str, optional
+        Keys to change, as ``{"train.decay": 0.1}`` or ``["train.decay=0.1"]``.
+
+    Returns
+    -------
+    Network
+        The network, with the weights that the file holds.
+
+    Examples
+    --------
+    >>> net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": {"x": 2}}}, "outputs": "y"})
+    >>> _ = netspec.convert(net, "net.graphml")
+    >>> netspec.formats.load("net.graphml").to_networkx()["x"]["y"]["weight"]
+    2.0
+    """
     return _read(Path(path), variant, set)[0]
 
 
@@ -76,9 +98,35 @@ def convert(
     force: bool = False,
     **options: Any,
 ) -> Conversion:
-    """Write a network, or the file of one, in the format that the extension of `target` names.
+    """Write a network in the format that the extension of `target` names.
 
-    Formulas take the options `symbols`, `derivatives` and `digits`. Only `force` replaces a file.
+    Parameters
+    ----------
+    source : Network, Fit, str or path
+        The network, or a file in any format that can be read.
+    target : str or path
+        The file to write: a spec (.toml), a graph (.graphml, .json, .dot, .gv), tables (.csv, .tsv, .parquet),
+        a program (.onnx, .py, .js, .mjs, .html, .xlsx) or formulas (.txt, .tex).
+    variant : str, optional
+        The name of a ``[variants.NAME]`` table to lay over the spec.
+    set : mapping or sequence of str, optional
+        Keys to change, as ``{"train.decay": 0.1}`` or ``["train.decay=0.1"]``.
+    force : bool, default False
+        Replace a file that exists. A file that the network was read from is never replaced.
+    **options
+        For formulas only: `symbols` and `derivatives`, as in `netspec.formats.formulas.formulas`, and `digits`,
+        the significant digits to round to.
+
+    Returns
+    -------
+    Conversion
+        The `network`, the `files` written, and `notes` on how the source was read.
+
+    Examples
+    --------
+    >>> _ = netspec.new("car.toml", example="car")
+    >>> [file.name for file in netspec.convert("car.toml", "car.graphml").files]
+    ['car.graphml']
     """
     from netspec.training.fit import Fit
 

@@ -34,15 +34,15 @@ class Draft:
 
     def network(self, name: str, variant: str | None = None, changes: Changes = ()) -> Network:
         """`name` stands for the source in messages."""
-        document, edges = self._wired()
+        document, edges = self._with_edges()
         folder = self.files[0].resolve().parent if self.files else Path.cwd()
         source = Source(
             document, name, folder=folder, files=self.files, layers=(Layer(document, None, name),)
         )
         return loading.build(source, variant, changes, edges)
 
-    def _wired(self) -> tuple[Document, EdgeList | None]:
-        """Few edges go into the document, where they can be read. Many go into a list, but for special ones."""
+    def _with_edges(self) -> tuple[Document, EdgeList | None]:
+        """A few edges are written inline. With many, those that have only a weight go into an edge list."""
         document, is_large = plain(self.document), len(self.edges) > MOST_INLINE
         index: dict[str, int] = {}
         rows = []
@@ -64,7 +64,7 @@ class Draft:
 
 
 def imported(document: Document) -> Document:
-    """Another tool learned these numbers, so they are no hand values for decay to shrink toward."""
+    """Mark the weights as trained, so that decay does not shrink toward them as it does toward hand values."""
     return {**document, "trained": {"version": __version__}}
 
 

@@ -182,10 +182,41 @@ def _input(name: str, cells: Array, is_declared: bool) -> Document:
 
 
 class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """Fits `spec`, which is a path, a dict or a `Network`; or else layers of the sizes in `hidden`.
+    """A netspec network as a scikit-learn regressor. Needs the `sklearn` extra.
 
-    `variant` and `set` are laid over the spec. The other parameters are keys of [train], and `random_state` is
-    its `seed`; None leaves each to the spec. After `fit`, `network_` is the trained network.
+    Parameters
+    ----------
+    spec : str, path, dict or Network, optional
+        The network to fit. By default, dense layers are built from the columns of X.
+    variant : str, optional
+        The name of a ``[variants.NAME]`` table to lay over the spec.
+    set : mapping, optional
+        Keys to change, as ``{"train.decay": 0.1}``.
+    hidden : int or sequence of int, default 8
+        The sizes of the hidden layers, if there is no `spec`.
+    activation : str, default "tanh"
+        The activation of those layers.
+    optimizer, decay, epochs, restarts : optional
+        The keys of ``[train]`` with these names. None leaves each to the spec.
+    random_state : int or numpy.random.RandomState, optional
+        Gives ``train.seed``.
+
+    Attributes
+    ----------
+    network_ : Network
+        The trained network.
+    problems_ : sequence of Problem
+        The warnings from training.
+    stop_ : str
+        Why training stopped.
+    n_iter_ : int
+        The number of epochs run.
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(20)], [2 * x + 1 for x in range(20)]
+    >>> netspec.NetspecRegressor(hidden=2, decay=0.001, random_state=0).fit(X, y).score(X, y) > 0.99
+    True
     """
 
     def __sklearn_tags__(self) -> Any:
@@ -208,7 +239,29 @@ class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """As `NetspecRegressor`. A spec has one output: a softmax that has y's classes, or a node for two classes."""
+    """A netspec network as a scikit-learn classifier. Needs the `sklearn` extra.
+
+    Parameters
+    ----------
+    spec : str, path, dict or Network, optional
+        The network to fit. It has one output: a softmax with the classes of y, or one node for two classes.
+        By default, dense layers are built from the columns of X.
+    variant, set, hidden, activation, optimizer, decay, epochs, restarts, random_state
+        As for `NetspecRegressor`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, in the order of the columns of `predict_proba`.
+    network_, problems_, stop_, n_iter_
+        As for `NetspecRegressor`.
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+    >>> netspec.NetspecClassifier(hidden=2, random_state=0).fit(X, y).predict([[1], [18]]).tolist()
+    ['low', 'high']
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         rows, y = self._features(X, reset=True), column_or_1d(_targets(self, X, y, None), warn=True)

@@ -20,9 +20,29 @@ _ANSWERING = ("transform", "predict", "predict_proba", "_predict", "_forward_pas
 
 
 def from_sklearn(estimator: Any, *, inputs: Sequence[str] | None = None, output: str = "y") -> Network:
-    """From an `MLPClassifier` or `MLPRegressor`, or a `Pipeline` of scalers that ends in one.
+    """Make a network from a fitted scikit-learn multi-layer perceptron.
 
-    `inputs` names the columns, by default as the estimator knows them, or else x0, x1, ...
+    Parameters
+    ----------
+    estimator : MLPClassifier, MLPRegressor or Pipeline
+        A pipeline may have only scalers before the perceptron.
+    inputs : sequence of str, optional
+        The names of the columns. By default, those that the estimator knows, or else x0, x1, ...
+    output : str, default "y"
+        The name of the output.
+
+    Returns
+    -------
+    Network
+        A network that predicts as the estimator does.
+
+    Examples
+    --------
+    >>> from sklearn.neural_network import MLPRegressor
+    >>> mlp = MLPRegressor(hidden_layer_sizes=[2], solver="lbfgs", random_state=0).fit([[0], [1]], [0, 1])
+    >>> net = netspec.from_sklearn(mlp, inputs=["x"])
+    >>> bool(abs(net.predict({"x": [0.5]})["y"][0] - mlp.predict([[0.5]])[0]) < 1e-9)
+    True
     """
     from sklearn.neural_network import MLPClassifier, MLPRegressor
     from sklearn.pipeline import Pipeline
@@ -72,7 +92,7 @@ def from_sklearn(estimator: Any, *, inputs: Sequence[str] | None = None, output:
 
 
 def _refuse_overrides(step: Any) -> None:
-    """The fitted numbers say what scikit-learn's own code would answer, and nothing of anyone else's."""
+    """Refuse a subclass that overrides prediction: the fitted weights describe only scikit-learn's own code."""
     classes = type(step).__mro__
     own = [kind for kind in classes if kind.__module__.partition(".")[0] != "sklearn"]
     for method in _ANSWERING:
@@ -91,7 +111,7 @@ def named_inputs(columns: Sequence[str], entries: Sequence[Document]) -> Documen
 
 
 def _scale(scalers: list[Any], width: int) -> tuple[Floats, Floats]:
-    """The one center and spread that the scalers come to."""
+    """The center and spread of all the scalers combined."""
     from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
     center, spread = np.zeros(width), np.ones(width)

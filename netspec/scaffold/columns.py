@@ -154,7 +154,7 @@ class Columns:
             return any(not kind.reason for other, kind in kinds.items() if other not in taken)
 
         if "group" not in data and (found := guess_group(self.table, kinds)) and is_spare(found[0]):
-            why = f"its {found[1]:,} values repeat, so the rows of each stay on one side of every split"
+            why = f"its {found[1]:,} values repeat, so the rows of each stay in one split"
             self.roles["group"] = found[0], why
         if "time" not in data:
             time, faults = guess_time(

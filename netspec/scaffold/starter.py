@@ -45,10 +45,42 @@ def new(
     set: Changes = (),
     force: bool = False,
 ) -> Started:
-    """Write a copy of an `example`, or a spec that predicts the column `target` of the file `data`.
+    """Write a first spec: a copy of an example, or one inferred from a table.
 
-    It is named after them unless a `path` is given. With `classes`, the target's numbers are names of classes.
-    Only `force` replaces a file that differs.
+    Parameters
+    ----------
+    path : str or path, optional
+        The spec to write. By default it is named after the example or the table.
+    example : str, optional
+        The example to copy, with its data. Give either this or `data`.
+    data : str or path, optional
+        The table to infer a spec from.
+    target : str, optional
+        The column of `data` to predict.
+    columns : sequence of str, optional
+        The names of the columns, for a table with no header.
+    sheet : str, optional
+        The sheet to read, for a workbook.
+    encoding : str, optional
+        The code page, for text that is not Unicode.
+    classes : bool, default False
+        Treat the numbers in the target as class labels.
+    variant : str, optional
+        The name of a ``[variants.NAME]`` table to lay over the spec.
+    set : mapping or sequence of str, optional
+        Keys to change, as ``{"train.decay": 0.1}`` or ``["train.decay=0.1"]``.
+    force : bool, default False
+        Replace files that exist with other content.
+
+    Returns
+    -------
+    Started
+        The `path` of the spec, all the `files` written, and `notes` on what was inferred.
+
+    Examples
+    --------
+    >>> [file.name for file in netspec.new("car.toml", example="car").files]
+    ['car.toml', 'car.csv']
     """
     if (example is None) == (data is None) or (
         example is not None and (target or columns or sheet or encoding or classes)

@@ -24,11 +24,11 @@ def choose_decay(net: Network) -> float | None:
         Splits(rows.take(n > 0), rows.take([]), rows.take(held))
         for n, held in folds(rows, targets, _FOLDS, 0)
     ]
-    if not all(len(side.train) and len(side.test) for side in splits):
+    if not all(len(split.train) and len(split.test) for split in splits):
         return None
 
     def errors(decay: float) -> Floats:
-        fits = [fit(net, side, {"decay": decay, "restarts": 1, "epochs": _EPOCHS}) for side in splits]
+        fits = [fit(net, split, {"decay": decay, "restarts": 1, "epochs": _EPOCHS}) for split in splits]
         return np.array([each.metrics["test"][targets[0].name].get("mse", np.nan) for each in fits])
 
     best, least = _DECAYS[0], errors(_DECAYS[0])

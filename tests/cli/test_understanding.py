@@ -18,7 +18,9 @@ def test_explain_gives_contributions_a_diagram_and_a_flip_that_run_confirms(cli,
 
 def test_explain_without_a_case_ranks_and_knocks_out(cli, car_path):
     ran = cli("explain", car_path, "--restarts", 2, *QUICK)
-    assert "what matters most is safety" in ran.out and "knocked out" in ran.out and "by start" in ran.out
+    assert (
+        "what matters most is safety" in ran.out and "knocked out" in ran.out and "across restarts" in ran.out
+    )
 
 
 def test_the_change_and_importance_views_need_no_more_arguments(cli, car_path):

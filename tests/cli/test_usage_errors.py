@@ -33,7 +33,7 @@ CASE = ["buying=low", "maint=low", "persons=4", "lug_boot=big", "safety=low"]
         ("new --example car --target class", "either an example or a table"),
     ],
 )
-def test_a_slip_is_answered_with_what_was_meant(cli, car_path, line, said):
+def test_a_usage_error_is_answered_with_what_was_meant(cli, car_path, line, said):
     Path("rows.data").write_text("1 2\n3 4\n")
     ran = cli(*line.split())
     assert ran.status == 2 and said in ran.err

@@ -93,10 +93,10 @@ def labels(words, output='{ positive = ["bad"] }'):
     )
 
 
-@pytest.mark.parametrize("slip", ["bda", "bad.", "baad", "bd", "bsd", "'Bad'"])
-def test_a_near_miss_of_a_positive_word_is_an_error(slip):
+@pytest.mark.parametrize("typo", ["bda", "bad.", "baad", "bd", "bsd", "'Bad'"])
+def test_a_near_miss_of_a_positive_word_is_an_error(typo):
     with pytest.raises(DataError, match=r'row 12, column "y": .* is nearly "bad"'):
-        labels(["good", "bad"] * 5 + ["pending", slip])
+        labels(["good", "bad"] * 5 + ["pending", typo])
 
 
 def test_a_word_that_is_like_the_positive_one_can_be_a_class():

@@ -32,7 +32,7 @@ def _lines(summary: "Summary") -> Iterator[str]:
         names = [name for name, its in summary.scales.items() if its == method]
         yield f"Scale {'as given' if method == 'set' else method}: {listed(names, 16)}."
     if summary.rows:
-        yield f"Rows: {', '.join(f'{n:,} {side}' for side, n in summary.rows.items() if n or side == 'train')}."
+        yield f"Rows: {', '.join(f'{n:,} {split}' for split, n in summary.rows.items() if n or split == 'train')}."
     yield from summary.labels
     for name, count in summary.unlabelled.items():
         if count:

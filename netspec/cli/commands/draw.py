@@ -5,8 +5,8 @@ import typer
 
 from netspec.cli.app import Call, command
 from netspec.cli.cases import parse_case
-from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme
-from netspec.cli.outputs import DIAGRAMS, check_output, usual_picture, write_picture
+from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme, out_option
+from netspec.cli.outputs import DIAGRAMS, check_default_picture, check_output, write_picture
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
 
@@ -16,9 +16,7 @@ def draw(
     call: Call,
     spec: SpecPath,
     case: CaseValues = None,
-    out: Annotated[
-        Path | None, typer.Option("-o", "--out", metavar="FILE", help="svg, png, pdf or dot.")
-    ] = None,
+    out: Annotated[Path | None, out_option("svg, png, pdf or dot.")] = None,
     view: Annotated[str | None, typer.Option(help="structure, weights, case, change or importance.")] = None,
     since: Annotated[
         Path | None, typer.Option(metavar="SPEC", help="Show the change from this spec. Default: STEM.toml.")
@@ -35,7 +33,7 @@ def draw(
     from netspec.analysis.lineage import origin
     from netspec.formats import load
 
-    net, out = call.load(spec), out or usual_picture(call.result_path(spec, ".svg"))
+    net, out = call.load(spec), out or check_default_picture(call.result_path(spec, ".svg"))
     options = {"around": around, "depth": depth, "top": top, "fold": fold, "theme": theme, "legend": legend}
     earlier = load(since) if since else origin(net) if view == "change" else None
     if view == "change" and earlier is None:
@@ -53,8 +51,8 @@ def draw(
             raise NetspecError(
                 Problem("importance is over many rows", "for one case, use netspec explain -o")
             )
-        raw, judged_on = typical_inputs(net, data)
-        diagram = importance_diagram(net, importance(net, raw), judged_on, **options)
+        raw, rows_used = typical_inputs(net, data)
+        diagram = importance_diagram(net, importance(net, raw), rows_used, **options)
     else:
         diagram = net.diagram(
             parse_case(case, net), since=earlier, **options, **({"view": view} if view else {})

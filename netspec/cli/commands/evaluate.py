@@ -19,10 +19,10 @@ def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
         problems = list(rows.no_positives(net.encoding, given))
     else:
         split = net.split()
-        parts = {side: part for side, part in split.named().items() if len(part)}
+        parts = {name: part for name, part in split.named().items() if len(part)}
         scored = f"the rows of {split.train.table.origin}, split as the spec says"
         problems = list(split.problems)
-    splits = {side: net.scores(part) for side, part in parts.items()}
+    splits = {name: net.scores(part) for name, part in parts.items()}
     if dropped := sum(next(iter(scores.values())).get("dropped", 0) for scores in splits.values()):
         scored += f", less {text.count(dropped, 'row')} with an empty input"
     lines = [f"Scored {scored}.", *text.metrics(splits)]

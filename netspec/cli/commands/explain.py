@@ -6,8 +6,8 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.cases import doubts, parse_case
-from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme
+from netspec.cli.cases import case_warnings, parse_case
+from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme, out_option
 from netspec.cli.outputs import DIAGRAMS, check_output, write_picture
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
@@ -24,9 +24,7 @@ def explain(
     spec: SpecPath,
     case: CaseValues = None,
     data: DataPath = None,
-    out: Annotated[
-        Path | None, typer.Option("-o", "--out", metavar="FILE", help="Also write the diagram.")
-    ] = None,
+    out: Annotated[Path | None, out_option("Also write the diagram.")] = None,
     output: Annotated[str | None, typer.Option(metavar="NODE", help="Of a case: what to explain.")] = None,
     baseline: Annotated[
         list[str] | None, typer.Option(metavar="IN=VALUE", help="Of a case: compare with this value instead.")
@@ -63,7 +61,7 @@ def explain(
     if case:
         values = parse_case(case, net)
         found = explain(net, values, output=output, baseline=parse_case(baseline, net), rows=data)
-        problems = list(doubts(values, net))
+        problems = list(case_warnings(values, net))
         lines = [*found.sentences(), *_case_tables(found, top)]
     else:
         found = overview(net, data, restarts=restarts)
@@ -110,7 +108,7 @@ def _overall_tables(found: "Overview", top: int) -> Iterator[str]:
         rows.append([name, f"{found.nodes[k.node]:.1%}", k.shift, flipped, scores])
     yield from _ranking(["node", "importance", "knocked out: moves by", "flips", "score"], rows, top)
     yield from _ranking(
-        ["node", "its meaning, by start"], [[n, str(m)] for n, m in found.meanings.items()], top, 2
+        ["node", "stability across restarts"], [[n, str(m)] for n, m in found.meanings.items()], top, 2
     )
 
 

@@ -5,8 +5,8 @@ import typer
 
 from netspec.cli.app import Call, command
 from netspec.cli.cases import parse_case
-from netspec.cli.options import DataPath, SpecPath, Theme
-from netspec.cli.outputs import PLOTS, check_output, usual_picture, write_picture
+from netspec.cli.options import DataPath, SpecPath, Theme, out_option
+from netspec.cli.outputs import PLOTS, check_default_picture, check_output, write_picture
 from netspec.cli.progress import training_bar
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem, quoted, suggest
@@ -38,7 +38,7 @@ def plot(
         list[str] | None, typer.Argument(metavar="[IN[=LOW:HIGH]]...", help="For response and residuals.")
     ] = None,
     data: DataPath = None,
-    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="svg, png or pdf.")] = None,
+    out: Annotated[Path | None, out_option("svg, png or pdf.")] = None,
     output: Annotated[str | None, typer.Option(metavar="NODE", help="Default: the first output.")] = None,
     at: Annotated[list[str] | None, typer.Option(metavar="IN=VALUE", help="Hold another input here.")] = None,
     node: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Show only these responses.")] = None,
@@ -62,7 +62,7 @@ def plot(
 
     from netspec.analysis import lineage, plots
 
-    net, out = call.load(spec), out or usual_picture(call.result_path(spec, f".{kind}.svg"))
+    net, out = call.load(spec), out or check_default_picture(call.result_path(spec, f".{kind}.svg"))
     check_output(out, PLOTS, net, read=[data])
     look: dict[str, Any] = {"theme": theme} | ({} if title is None else {"title": title})
     notes = []

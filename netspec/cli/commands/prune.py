@@ -6,7 +6,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import DataPath, Force, Scheduler, SpecPath, Workers
+from netspec.cli.options import DataPath, Force, Scheduler, SpecPath, Workers, out_option
 from netspec.cli.outputs import rescuing
 from netspec.cli.progress import many_fits
 from netspec.cli.results import FAILED, Result
@@ -23,7 +23,7 @@ def prune(
     call: Call,
     spec: SpecPath,
     data: DataPath = None,
-    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The smaller spec.")] = None,
+    out: Annotated[Path | None, out_option("The smaller spec.")] = None,
     samples: Annotated[
         int, typer.Option(min=2, max=limits.SAMPLES, metavar="N", help="Bootstrap samples.")
     ] = 100,
@@ -72,9 +72,9 @@ def _lines(result: "Pruning") -> Iterator[str]:
         yield f"Nothing reads {listed(result.unused_inputs, 20)} any more."
     before, after = result.sizes["before"], result.sizes["after"]
     figures: list[list[Any]] = [[name, before[name], after[name]] for name in before]
-    for side, outputs in result.before.metrics.items():
+    for split, outputs in result.before.metrics.items():
         for name, scores in outputs.items():
             for metric in (metric for metric in ("accuracy", "rmse") if metric in scores):
-                pair = (scores[metric], result.after.metrics[side][name][metric])
-                figures.append([f"{name}, {side} {metric}", *(text.score(value, metric) for value in pair)])
+                pair = (scores[metric], result.after.metrics[split][name][metric])
+                figures.append([f"{name}, {split} {metric}", *(text.score(value, metric) for value in pair)])
     yield from ("", *text.table([["", "before", "after"], *figures]))

@@ -8,8 +8,8 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.cases import doubts, parse_case
-from netspec.cli.options import CaseValues, DataPath, SpecPath
+from netspec.cli.cases import case_warnings, parse_case
+from netspec.cli.options import CaseValues, DataPath, SpecPath, out_option
 from netspec.cli.results import Result
 from netspec.errors import DataError, NetspecError, Problem
 from netspec.files import refuse_input
@@ -25,9 +25,7 @@ def run(
     spec: SpecPath,
     case: CaseValues = None,
     data: DataPath = None,
-    out: Annotated[
-        Path | None, typer.Option("-o", "--out", metavar="FILE", help="csv, tsv or parquet.")
-    ] = None,
+    out: Annotated[Path | None, out_option("csv, tsv or parquet.")] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Copy this column, such as an id, to the output. Repeatable."),
@@ -91,4 +89,4 @@ def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Resul
         [name, answer.words.get(name, ""), v] for name, v in answer.values.items() if v or name not in one_hot
     ]
     classes = [[name, value, ""] for name, value in answer.outputs.items() if isinstance(value, str)]
-    return Result(answer._asdict(), text.table([*rows, *classes], left=2), list(doubts(case, net)))
+    return Result(answer._asdict(), text.table([*rows, *classes], left=2), list(case_warnings(case, net)))

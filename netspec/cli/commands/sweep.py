@@ -4,19 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from netspec.cli import text
+from netspec.cli import options, text
 from netspec.cli.app import Call, command
-from netspec.cli.options import (
-    Bootstrap,
-    DataPath,
-    FoldCount,
-    Force,
-    Metric,
-    PlotPath,
-    Scheduler,
-    SpecPath,
-    Workers,
-)
 from netspec.cli.outputs import PLOTS, check_output, rescuing, unused_stem, write_picture
 from netspec.cli.progress import many_fits
 from netspec.cli.results import DONE, FAILED, Result
@@ -28,22 +17,22 @@ if TYPE_CHECKING:
 @command("sweep")
 def sweep(
     call: Call,
-    spec: SpecPath,
+    spec: options.SpecPath,
     grid: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=A,B,C]...", help="Default: the spec's [sweep].")
     ] = None,
-    data: DataPath = None,
-    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The chosen spec.")] = None,
+    data: options.DataPath = None,
+    out: Annotated[Path | None, options.out_option("The chosen spec.")] = None,
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="All scores: csv, tsv or parquet.")
     ] = None,
-    plot: PlotPath = None,
-    folds: FoldCount = None,
-    bootstrap: Bootstrap = None,
-    metric: Metric = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
+    plot: options.PlotPath = None,
+    folds: options.FoldCount = None,
+    bootstrap: options.Bootstrap = None,
+    metric: options.Metric = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    force: options.Force = False,
 ) -> Result:
     """Choose settings by cross-validation, and write the best as STEM.chosen.toml."""
     from netspec.analysis.experiments.refitting import Diverged

@@ -5,7 +5,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import DataPath, Force, SpecPath
+from netspec.cli.options import DataPath, Force, SpecPath, out_option
 from netspec.cli.outputs import rescuing
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, INTERRUPTED, Result
@@ -30,7 +30,7 @@ def train(
     call: Call,
     spec: SpecPath,
     data: DataPath = None,
-    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The trained spec.")] = None,
+    out: Annotated[Path | None, out_option("The trained spec.")] = None,
     start_from: Annotated[
         Path | None, typer.Option(metavar="SPEC", help="Begin with this spec's numbers.")
     ] = None,

@@ -12,7 +12,7 @@ EVIDENCE_ROWS = 10_000
 
 _CONSTANTS = {"true": 1.0, "false": 0.0}
 _GROUPS = {".": ",", ",": "."}  # the mark between thousands that goes with each decimal mark
-_FORMS = {
+NUMBER_FORMS = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}([{group} '’])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?|[{mark}]\d+)"
         r"(?:e[+-]?\d+)?",
@@ -26,10 +26,10 @@ def readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it: "1,5" has one, "1,500" two."""
     text = fold(text).replace("−", "-")
     if text in _CONSTANTS:
-        return dict.fromkeys(_FORMS, _CONSTANTS[text])
+        return dict.fromkeys(NUMBER_FORMS, _CONSTANTS[text])
     return {
         mark: float(re.sub(rf"[^\de+{mark}-]", "", text).replace(mark, "."))
-        for mark, form in _FORMS.items()
+        for mark, form in NUMBER_FORMS.items()
         if form.fullmatch(text)
     }
 
@@ -40,7 +40,7 @@ def meaning(word: str) -> str | float:
 
 
 class Notation:
-    """Settles numbers like 1,200 by the others in their column, or else by those in the other columns.
+    """Resolves numbers like 1,200 by the others in their column, or else by those in the other columns.
 
     Only the first rows count, so a file read in pieces gives what it gives when read whole. `semicolons` says
     that the file is of the kind that spreadsheets write where 1.200 means twelve hundred.

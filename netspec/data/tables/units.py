@@ -6,8 +6,8 @@ import unicodedata
 from netspec.data.tables.spelling import fold
 
 _NUMBER = r"[-+−]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?"
-_UNIT_FIRST = re.compile(rf"([-+−]?) ?([^\d\s.,+−-]\D*?) ?({_NUMBER})")
-_UNIT_LAST = re.compile(rf"({_NUMBER}) ?([^\d\s.,:+−–-].*)")
+UNIT_FIRST = re.compile(rf"([-+−]?) ?([^\d\s.,+−-]\D*?) ?({_NUMBER})")
+UNIT_LAST = re.compile(rf"({_NUMBER}) ?([^\d\s.,:+−–-].*)")
 _CURRENCIES = re.compile(
     r"USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|BRL|MXN|SEK|NOK|DKK|PLN|ZAR|HKD|SGD|KRW|(Rs|Rp|kr|Fr)\.?"
 )
@@ -18,9 +18,9 @@ def split_unit(text: str) -> tuple[str, str]:
     inner, sign = " ".join(text.split()), ""
     if inner.startswith("(") and inner.endswith(")"):
         inner, sign = inner[1:-1], "-"
-    if found := _UNIT_FIRST.fullmatch(inner):
+    if found := UNIT_FIRST.fullmatch(inner):
         return sign + found[1] + found[3], found[2]
-    if (found := _UNIT_LAST.fullmatch(inner)) and not re.fullmatch(_NUMBER, inner):
+    if (found := UNIT_LAST.fullmatch(inner)) and not re.fullmatch(_NUMBER, inner):
         return sign + found[1], found[2]
     return text, ""
 

@@ -41,7 +41,30 @@ _TAKEN = {"exp", "log", "sqrt", "sin", "cos", "tanh", "sign", "Abs", "Max", "Min
 
 
 def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) -> Formulas:
-    """With `symbols`, letters stand for all numbers; otherwise only for those that are not set."""
+    """Write a network as sympy equations, one for each node. Needs the `formulas` extra.
+
+    Parameters
+    ----------
+    model : Network
+        A network that has outputs.
+    symbols : bool, default False
+        Use a letter for every parameter. Otherwise only parameters that have no value get one.
+    derivatives : bool, default False
+        Add the partial derivatives of each output.
+
+    Returns
+    -------
+    Formulas
+        The equations. Its methods `text` and `latex` print them.
+
+    Examples
+    --------
+    >>> from netspec.formats.formulas import formulas
+    >>> y = {"from": {"x": 2}, "bias": 1, "activation": "linear"}
+    >>> net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": y}, "outputs": "y"})
+    >>> print(formulas(net).text(digits=3).splitlines()[-1])
+    y = 2*x + 1
+    """
     model.require_outputs()
     outputs, size = len(model.encoding.scored), model.graph.plan.size
     if derivatives and outputs * size > _MOST_DERIVATIVES:

@@ -1,4 +1,4 @@
-"""sympy as a language for traced ops, and what sympy's own methods would take too long over."""
+"""The table of sympy primitives for traced ops, and faster versions of some sympy methods."""
 
 import operator
 from bisect import insort

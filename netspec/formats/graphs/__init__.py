@@ -1,4 +1,4 @@
-"""From a networkx graph to a network. `netspec.interchange` writes the attributes that are read here."""
+"""From a networkx graph to a network. `model.interchange` writes the attributes that are read here."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -33,10 +33,31 @@ def from_networkx(
     outputs: Iterable[Any] | None = None,
     activation: str = "sigmoid",
 ) -> Network:
-    """A network from a directed graph, whose edges may have a `weight`.
+    """Make a network from a directed networkx graph.
 
-    Unless `inputs`, `outputs` or a node's `kind` say otherwise, nodes that no edge enters are inputs, and
-    nodes that no edge leaves are outputs. `activation` is for nodes that name none.
+    Parameters
+    ----------
+    graph : networkx.DiGraph
+        Its edges may have a `weight`, and its nodes the attributes that `Network.to_networkx` writes.
+    inputs : iterable of nodes, optional
+        By default, the nodes whose `kind` says so, or else those that no edge enters.
+    outputs : iterable of nodes, optional
+        By default, the nodes marked as outputs, or else those that no edge leaves.
+    activation : str, default "sigmoid"
+        The activation of nodes that name none.
+
+    Returns
+    -------
+    Network
+        A network with the same nodes, edges and weights.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> graph = nx.DiGraph([("x", "y", {"weight": 2.0})])
+    >>> graph.nodes["y"]["bias"] = 1.0
+    >>> netspec.from_networkx(graph, activation="linear").predict({"x": [3]})["y"]
+    array([7.])
     """
     return draft(graph, inputs, outputs, activation).network("the graph")
 

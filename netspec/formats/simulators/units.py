@@ -1,4 +1,4 @@
-"""Other tools' units, restated exactly with netspec's nodes.
+"""Other tools' units, expressed exactly with netspec's nodes.
 
 A steepness goes into the weights. A function that netspec lacks is put together from a few more nodes, which
 are named after their unit and whose own weights are fixed.
@@ -44,7 +44,7 @@ class Sum:
 
 
 class Unit:
-    """The nodes that one unit comes to."""
+    """The nodes that express one unit."""
 
     def __init__(self, name: str) -> None:
         self.name = name

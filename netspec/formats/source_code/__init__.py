@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from netspec.codegen import infix
 from netspec.codegen.program import Program, Term, members, runnable
 from netspec.data.encoding import Encoding
+from netspec.data.tables.notation import NUMBER_FORMS
 from netspec.data.tables.spelling import MARKERS
+from netspec.data.tables.units import UNIT_FIRST, UNIT_LAST
 from netspec.formats.empty_cells import missing_codes
 from netspec.formats.source_code import javascript, python
 from netspec.model.model import Model
@@ -30,16 +32,10 @@ class _Dialect(NamedTuple):
 _PYTHON = _Dialect(python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "  #", ascii)
 _JAVASCRIPT = _Dialect(javascript.TEMPLATE, javascript.CALLS, "Infinity", "null", "  ", ";  //", json.dumps)
 
-_DIGITS = r"[-+−]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?"
-_GROUPED = (
-    r"^[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}([G '’])[0-9]{3}(?:\1[0-9]{3})*)(?:[M][0-9]*)?|[M][0-9]+)"
-    r"(?:e[+-]?[0-9]+)?$"
-)
 _PATTERNS = {
-    ".": _GROUPED.replace("G", ",").replace("M", "."),
-    ",": _GROUPED.replace("G", ".").replace("M", ","),
-    "unit first": rf"^([-+−]?) ?([^\d\s.,+−-]\D*?) ?({_DIGITS})$",
-    "unit last": rf"^({_DIGITS}) ?([^\d\s.,:+−–-].*)$",
+    **{mark: f"^{form.pattern}$".replace(r"\d", "[0-9]") for mark, form in NUMBER_FORMS.items()},
+    "unit first": f"^{UNIT_FIRST.pattern}$",
+    "unit last": f"^{UNIT_LAST.pattern}$",
 }
 """A number with each decimal mark, and one with a unit, in the syntax that both languages share."""
 

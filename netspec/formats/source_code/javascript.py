@@ -1,4 +1,4 @@
-"""The JavaScript module around a network's steps, and its words for the primitives."""
+"""The JavaScript module around a network's steps, and its table of primitives."""
 
 CALLS = {
     **{name: f"Math.{name}({{}})" for name in ("sqrt", "log1p", "sin", "cos", "tanh", "exp", "log")},

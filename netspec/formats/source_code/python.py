@@ -1,4 +1,4 @@
-"""The Python module around a network's steps, and its words for the primitives."""
+"""The Python module around a network's steps, and its table of primitives."""
 
 CALLS = {
     **{name: f"math.{name}({{}})" for name in ("sqrt", "log1p", "sin", "cos", "tanh")},
