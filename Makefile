@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 FLOORS := build/floors
 
-.PHONY: demo test lint bench floors
+.PHONY: demo docs test lint bench floors
 
 demo: .venv/installed
 	$(BIN)/netspec new demo/car.toml --example car --force
 	$(BIN)/netspec check demo/car.toml
 	$(BIN)/netspec train demo/car.toml --force
 	$(BIN)/netspec draw demo/car.trained.toml -o demo/car.svg
+
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/docs
+	@echo "Open build/docs/index.html"
 
 test: lint
 	$(BIN)/pytest -q -n auto

@@ -11,12 +11,21 @@ from renderer.views import VIEWS
 class Options:
     """The choices behind one diagram.
 
-    view: "structure", "weights", "case", "change" or "importance". "auto" is "case" if nodes have values,
+    Parameters
+    ----------
+    view
+        "structure", "weights", "case", "change" or "importance". "auto" is "case" if nodes have values,
         "weights" if any weight is set, and otherwise "structure".
-    theme: "light" or "dark".
-    around, depth: draw only what lies within `depth` edges upstream or downstream of this node or group.
-    top: draw only this many edges, the strongest by the view's measure.
-    fold: True folds every group into a box, False folds nothing, None folds what would be illegible.
+    theme
+        "light" or "dark".
+    legend
+        Whether to explain the styles that occur.
+    around, depth
+        Draw only what lies within `depth` edges upstream or downstream of this node or group.
+    top
+        Draw only this many edges, the strongest by the view's measure.
+    fold
+        True folds every group into a box, False folds nothing, None folds what would be illegible.
     """
 
     view: str = "auto"

@@ -15,7 +15,7 @@ import pytest
 import tomli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.M | re.S)
 
 
@@ -40,12 +40,12 @@ def test_examples_run_and_links_lead_somewhere(page, cli):
     text, namespace = page.read_text(encoding="utf-8"), {}
     for link in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", BLOCK.sub("", text)):
         assert (page.parent / link).exists(), link
-    for primitives, name, block in BLOCK.findall(text):
+    for language, name, block in BLOCK.findall(text):
         if name:
             Path(name).write_text(block, encoding="utf-8")
-        elif primitives == "toml":
+        elif language == "toml":
             tomli.loads(block)
-        elif primitives == "console":
+        elif language == "console":
             run_console(block, cli)
-        elif primitives == "python":
+        elif language == "python":
             exec(compile(block, str(page), "exec"), namespace)
