@@ -24,9 +24,7 @@ _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread
 _SPIN_WORK = 1 << 15
 _SHARD_ROWS = 256  # so that adding up the shards' gradients is little beside making them
 
-_FLAT_PLANS: WeakKeyDictionary[Plan, dict[tuple[Scored, EngineName], tuple[Any, FlatPlan]]] = (
-    WeakKeyDictionary()
-)
+_FLAT_PLANS = WeakKeyDictionary[Plan, dict[tuple[Scored, EngineName], tuple[Any, FlatPlan]]]()
 """Packed and plain, since every start and every fold of a plan needs them again."""
 
 

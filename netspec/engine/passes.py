@@ -80,10 +80,8 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
     for block in range(net.blocks - 1, 0, -1):
         first, last = net.first[block], net.first[block + 1]
         z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
-        p, by_p = (
-            segment(w.flat, net.activation_parameter[block]),
-            segment(g.flat, net.activation_parameter[block]),
-        )
+        at = net.activation_parameter[block]
+        p, by_p = segment(w.flat, at), segment(g.flat, at)
         for n in each_back(first, last):
             by_y = gather_deltas(net, n, w, g, tile)
             if net.has_parameter[block]:
@@ -136,12 +134,8 @@ def seed(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
     """Start the backward pass from the derivatives of the losses."""
     for k in range(net.outputs):
         n, block = net.output_node[k], net.output_block[k]
-        z, y, activation, at = (
-            tile.z[n],
-            tile.y[n],
-            net.activation[block],
-            net.activation_parameter[block] + n,
-        )
+        z, y = tile.z[n], tile.y[n]
+        activation, at = net.activation[block], net.activation_parameter[block] + n
         by_z, by_y = loss_derivatives(net.output_loss[k], z, y, tile.target[k])
         if net.has_parameter[block]:
             g.flat[at] += across(

@@ -14,6 +14,9 @@ from netspec.engine.steps import Descent, EpochLog
 from netspec.ops.updates import UPDATES
 
 _CALL_SECONDS = 0.1  # at most, so that Ctrl-C and the time limit are soon noticed
+_NUMPY_CALL_SECONDS = (
+    0.015  # a call costs numpy nothing extra, and a short chunk wastes less when a run stops
+)
 _LOG_CELLS, _ORDER_CELLS = 1 << 22, 1 << 18  # of a chunk
 
 
@@ -41,7 +44,8 @@ class StepLoop:
         self.per_epoch = -(-rows // batch)
         ordered_rows = rows if self.per_epoch > 1 else 0
         seconds = pass_seconds(executor.plan, executor.scored, executor.engine, batch)
-        self.most_updates = int(max(1, _CALL_SECONDS // seconds))
+        call_seconds = _CALL_SECONDS if executor.is_compiled else _NUMPY_CALL_SECONDS
+        self.most_updates = int(max(1, call_seconds // seconds))
         room = min(_LOG_CELLS // self._size, _ORDER_CELLS // max(ordered_rows, 1))
         self.most_epochs = most = max(1, min(self.most_updates // self.per_epoch, room, epochs + 1))
 

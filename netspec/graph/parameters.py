@@ -56,6 +56,11 @@ class Parameters:
         leader[self.follower], sign[self.follower] = self.leader, self.sign
         return leader, sign
 
+    def fill_leaders(self, values: Floats) -> None:
+        """Give each leader that is NaN the value that a follower implies, in place."""
+        unset = np.isnan(values[self.leader])
+        values[self.leader[unset]] = (self.sign * values[self.follower])[unset]
+
     def untied(self) -> "Parameters":
         return replace(self, follower=self.follower[:0], leader=self.leader[:0], sign=self.sign[:0])
 

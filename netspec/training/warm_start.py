@@ -38,8 +38,7 @@ def start_from(model: M, start: Model) -> M:
         raise SpecError(
             model.source.located(Problem(message, "weights are matched by the names of their nodes"))
         )
-    led = np.isnan(values[parameters.leader])
-    values[parameters.leader[led]] = (parameters.sign * values[parameters.follower])[led]
+    parameters.fill_leaders(values)
     given = parameters.place(np.where(np.isnan(values), model.given, values)[parameters.free], model.given)
 
     # A start that was never trained has only hand values.

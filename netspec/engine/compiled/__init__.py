@@ -16,15 +16,14 @@ from numba.core import event
 from numba.extending import overload
 
 from netspec.engine import buffers, passes, steps
-from netspec.engine.compiled import dense, spin_pool
+from netspec.engine import primitives as plain
+from netspec.engine.compiled import dense, primitives, spin_pool
 from netspec.engine.compiled.lanes import define_dispatch, define_elementwise
 from netspec.engine.compiled.packing import Packed, call
-from netspec.engine.compiled.primitives import FORMS
 from netspec.engine.compiled.unrolled import vectorized
 from netspec.engine.compiled.unrolled.tile import tile_code
 from netspec.engine.compiled.unrolled.update import Kind, kind_of, update_code
 from netspec.engine.compiled.unrolled.vectorized import StepRange
-from netspec.engine.primitives import Dispatch
 from netspec.ops import softmax
 
 __all__ = [
@@ -63,13 +62,13 @@ def _score_together(job: Any, start: int, stop: int, want_loss: bool, want_gradi
 
 
 _function: Any
-for _function, _form in FORMS.items():
-    _register(_function, _form)
+for _form in primitives.FORMS:
+    _register(getattr(plain, _form.__name__), _form)
 for _function in (
     *(passes.forward, passes.backward, passes.fold, passes.unfold, passes.seed, passes.score_tile),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
-    *(*spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
+    *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
 ):
     _register(_function)
 _register(dense.add_product, inline=False)
@@ -79,7 +78,7 @@ for _function, _arity in (
 ):
     define_elementwise(_function, _arity)
 for _dispatch in (*vars(passes).values(), *vars(steps).values()):
-    if isinstance(_dispatch, Dispatch):
+    if isinstance(_dispatch, plain.Dispatch):
         define_dispatch(_dispatch)
 
 

@@ -45,13 +45,15 @@ def weighted_sum(net: Any, block: int, w: Any, y: Any, z: Any) -> None:
 
 def scatter_deltas(net: Any, block: int, w: Any, g: Any, tile: Any) -> None:
     (first, nodes, source, fan, edge), y, width = _shape(net, block), tile.y, width_of(tile.y)
-    d, cells, turned = scalars(tile.d), scalars(y), scalars(tile.running)
+    d, cells, transposed = scalars(tile.d), scalars(y), scalars(tile.running)
     # For the gradient, lanes are sources. The last run is moved back to end with them, and repeats only zeros.
     for k in range(0, fan, width):
         begin = min(k, fan - width)
         for j in range(tile.rows):
             for row in range(tile.rows):
-                turned[row * width + j] = cells[(source + begin + j) * width + row] if begin + j >= k else 0
+                transposed[row * width + j] = (
+                    cells[(source + begin + j) * width + row] if begin + j >= k else 0
+                )
         out, derivatives = shifted(g.edge, edge + begin), shifted(d, first * width)
         add_product(out, fan, nodes, derivatives, width, 1, tile.running, width)
     if source + fan > net.first[1]:

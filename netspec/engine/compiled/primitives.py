@@ -139,12 +139,8 @@ def gather_deltas(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
 
 
 def call_unrolled(job: Any, want_gradient: Any) -> Any:
-    return call(
-        job.code[TILE_GRADIENT if want_gradient else TILE_LOSS],
-        job.w.flat,
-        job.tile.loaded,
-        job.tile.partial,
-    )
+    address = job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]
+    return call(address, job.w.flat, job.tile.loaded, job.tile.partial)
 
 
 def finish_gradient(job: Any) -> None:
@@ -159,21 +155,9 @@ def finish_gradient(job: Any) -> None:
             job.g.edge[net.out_edge[k]], summed[k] = summed[k], 0
 
 
-FORMS: dict[Any, Any] = {
-    add_gradient: add_gradient,
-    each_back: each_back,
-    sum_run: sum_run,
-    plain.each: each,
-    plain.each_back: each_back,
-    plain.segment: segment,
-    plain.add_to: add_to,
-    plain.copy_to: copy_to,
-    plain.load: load,
-    plain.store: store,
-    plain.weighted_sum: weighted_sum,
-    plain.finish_gradient: finish_gradient,
-    plain.gather_gradient: gather_gradient,
-    plain.gather_deltas: gather_deltas,
-    plain.scatter_deltas: dense.scatter_deltas,
-    plain.call_unrolled: call_unrolled,
-}
+INLINED = (add_gradient, each_back, sum_run)
+FORMS: tuple[Any, ...] = (
+    *(each, each_back, segment, add_to, copy_to, load, store, call_unrolled),
+    *(weighted_sum, gather_gradient, gather_deltas, dense.scatter_deltas, finish_gradient),
+)
+"""Each takes the place of the function of that name in `engine.primitives`."""

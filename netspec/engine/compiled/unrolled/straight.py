@@ -19,7 +19,7 @@ _MAKING = Lock()
 class _Exact(Vectors):
     """Drops terms that are constantly zero, and leaves LLVM no choice of which products to fuse with a sum.
 
-    It might choose anew for each width, and a fit's result must not depend on how many ran beside it.
+    It might choose anew for each width, and a fit's result must not depend on the size of its batch.
     """
 
     flags = ()
@@ -57,7 +57,7 @@ class Cells:
 
 
 class Straight:
-    """Takes so many pointers and then integers, and returns a float64. Its numbers are `width` wide."""
+    """Takes `pointers` pointers and then `integers` integers, and returns a float64. Its numbers are `width` wide."""
 
     def __init__(self, dtype: np.dtype[Any], width: int, *, pointers: int, integers: int = 0) -> None:
         self.element = ir.DoubleType() if dtype == np.float64 else ir.FloatType()
@@ -68,7 +68,7 @@ class Straight:
         signature = ir.FunctionType(ir.DoubleType(), kinds)
         function = ir.Function(self.module, signature, "run")
         function.attributes.add("nounwind")  # llvmlite writes no alignment for a function without attributes
-        function.attributes.alignstack = REGISTER  # or each value that is set aside straddles two cache lines
+        function.attributes.alignstack = REGISTER  # or each value that is spilled straddles two cache lines
         self.arguments = function.args
         self._deferred: dict[int, Value] = {}
         self.builder = ir.IRBuilder(function.append_basic_block())
@@ -150,13 +150,13 @@ class Code:
     """`address` is good for as long as this object lives."""
 
     def __init__(self, text: str) -> None:
-        module, executor = binding.parse_assembly(text), _target().create_target_machine(**_host())
-        builder = binding.create_pass_builder(executor, binding.create_pipeline_tuning_options())
+        module, target_machine = binding.parse_assembly(text), _target().create_target_machine(**_host())
+        builder = binding.create_pass_builder(target_machine, binding.create_pipeline_tuning_options())
         passes = binding.create_new_module_pass_manager()
         passes.add_instruction_combine_pass()
         passes.add_aggressive_dce_pass()
         passes.run(module, builder)
-        self._engine = binding.create_mcjit_compiler(module, executor)
+        self._engine = binding.create_mcjit_compiler(module, target_machine)
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("run")
 

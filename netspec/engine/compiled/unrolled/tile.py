@@ -11,7 +11,7 @@ from netspec.engine.compiled.unrolled import traced
 from netspec.engine.compiled.unrolled.straight import Cells, Code, Straight, once
 from netspec.engine.compiled.vectors import Value, is_product
 
-# Bytes of a tile that are swept at once. Any more, and the registers overflow; AVX-512 has twice as many.
+# Bytes of a tile that are computed at once. Any more, and the registers spill; AVX-512 has twice as many.
 _PIECE = (4 if HAS_AVX512 else 2) * REGISTER
 
 

@@ -48,22 +48,17 @@ class Kind(NamedTuple):
 
 
 def kind_of(job: Descent) -> Kind:
-    objective_state, size = job.objective_state, job.objective_state.w.size
-    idle = np.concatenate(
-        [
-            np.repeat(list(_VECTORS.values()), size),
-            list(_SCALARS.values()),
-            np.sign(objective_state.sign).ravel(),
-        ]
-    )
+    state, size = job.objective_state, job.objective_state.w.size
+    vectors = np.repeat(list(_VECTORS.values()), size)
+    idle = np.concatenate([vectors, list(_SCALARS.values()), np.sign(state.sign).ravel()])
     return Kind(
         traced.frozen(job.whole.net),
-        objective_state.w.flat.dtype,
+        state.w.flat.dtype,
         job.rule,
         job.has_rate_scale,
-        follower=tuple(objective_state.follower.tolist()),
-        leader=tuple(objective_state.leader.tolist()),
-        moves=tuple((objective_state.lower != objective_state.upper).ravel()[:size].tolist()),
+        follower=tuple(state.follower.tolist()),
+        leader=tuple(state.leader.tolist()),
+        moves=tuple((state.lower != state.upper).ravel()[:size].tolist()),
         idle=tuple(np.where(state_of(job) == idle, idle, np.array(None)).tolist()),
     )
 
@@ -93,10 +88,8 @@ def _make(kind: Kind, fits: int) -> Code:
         sign=state.starting(len(_VECTORS) * size + len(_SCALARS)),
         ties=len(kind.follower),
     )
-    job.objective_state, job.w, job.g = (
-        job,
-        *(traced.numbers(net, flat, size) for flat in (job.w, code.registers())),
-    )
+    job.objective_state = job
+    job.w, job.g = (traced.numbers(net, flat, size) for flat in (job.w, code.registers()))
 
     traced.passes.score_tile(net, job.w, job.g, traced.tile(code, net, columns.__getitem__), False, True)
     with code.deferring():
