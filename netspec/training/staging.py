@@ -80,7 +80,7 @@ def stages_of(
                 hint = "remove it, or choose another optimizer"
                 problems.append(Problem.warning("unused setting", message, hint, (*where, names[0])))
         standard = Standardization(graph.plan, graph.parameters, moving, model.beliefs, train, settings)
-        if settings.optimizer == "lbfgs" and "tolerance" not in stated:
+        if settings.optimizer == "lbfgs" and stage.tolerance is None and table.tolerance is None:
             settings = replace(settings, tolerance=float(f"{settings.tolerance * standard.sensitivity:.3g}"))
         standardized = (
             standard.examples(train, are_training=True),
