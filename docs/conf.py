@@ -21,6 +21,7 @@ suppress_warnings = ["misc.highlighting_failure"]
 html_theme = "furo"
 html_title = f"netspec {release}"
 html_show_copyright = html_copy_source = False
+html_show_search_summary = False  # summaries are fetched, which a page opened from disk may not do
 
 MENU = {
     "Guide": "spec tables splits training experiments checks explaining diagrams gallery designer",

@@ -34,7 +34,17 @@ StrPath = str | PathLike[str]
 
 
 class Network(Predictor):
-    """A compiled spec. It never changes: training and overlays give new networks."""
+    """A compiled spec. It never changes: training and overlays give new networks.
+
+    Get one from `load`, `loads` or `from_dict`.
+
+    Examples
+    --------
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> trained = net.train(restarts=1).network
+    >>> net.weights["maint", "costly"] == trained.weights["maint", "costly"]
+    False
+    """
 
     def __repr__(self) -> str:
         plan = self.graph.plan
