@@ -172,10 +172,33 @@ def register_activation(
     parameter: tuple[str, float] | None = None,
     parameter_slope: Callable[[Real, Real, Real], Real] | None = None,
 ) -> None:
-    """Let specs say `activation = name`. `value(z)` and `slope(z, y)` work elementwise on arrays.
+    """Add an activation that specs can name. Its functions work elementwise on numpy arrays.
 
-    With a `parameter`, its name and its default, each node has one more number p to train. The functions are then
-    `value(z, p)`, `slope(z, y, p)` and `parameter_slope(z, y, p)`.
+    Parameters
+    ----------
+    name
+        What `activation` says in a spec.
+    value
+        `value(z)`, or `value(z, p)` with a parameter.
+    slope
+        The derivative by z: `slope(z, y)`, or `slope(z, y, p)`.
+    low
+        The least value that it takes.
+    high
+        The greatest.
+    increasing
+        Whether y never falls as z rises.
+    parameter
+        The name and default of a number p that each node trains.
+    parameter_slope
+        The derivative by p: `parameter_slope(z, y, p)`.
+
+    Examples
+    --------
+    >>> netspec.register_activation("softsign", lambda z: z / (1 + abs(z)), lambda z, y: (1 - abs(y)) ** 2)
+    >>> y = {"from": {"x": 1}, "activation": "softsign"}
+    >>> netspec.from_dict({"inputs": ["x"], "nodes": {"y": y}}).answer({"x": 3}).values["y"]
+    0.75
     """
     if (parameter is None) != (parameter_slope is None):
         raise ValueError("give both parameter and parameter_slope, or neither")

@@ -91,5 +91,21 @@ def loss_after(activation: str, loss: str) -> str:
 def register_loss(
     name: str, value: Callable[[Real, Real], Real], slope: Callable[[Real, Real], Real]
 ) -> None:
-    """Let specs say `loss = name`. `value(y, t)` and its `slope(y, t)` by y work elementwise on arrays."""
+    """Add a loss that specs can name. Its functions work elementwise on numpy arrays.
+
+    Parameters
+    ----------
+    name
+        What `loss` says in a spec.
+    value
+        `value(y, t)`, of the prediction and the target.
+    slope
+        The derivative by y: `slope(y, t)`.
+
+    Examples
+    --------
+    >>> netspec.register_loss("quartic", lambda y, t: (y - t) ** 4, lambda y, t: 4 * (y - t) ** 3)
+    >>> path = netspec.new("car.toml", example="car").path
+    >>> fit = netspec.load(path, set={"outputs.reject.loss": "quartic"}).train(epochs=5)
+    """
     LOSSES.add(Loss(name, lambda z, y, t: value(y, t), lambda z, y, t: (0.0, slope(y, t))))
