@@ -35,7 +35,9 @@ def test_example_runs(example, tmp_path, monkeypatch):
 
 
 def public_calls():
-    yield from (getattr(netspec, name) for name in [*netspec.__all__, "NetspecClassifier", "NetspecRegressor"])
+    yield from (
+        getattr(netspec, name) for name in [*netspec.__all__, "NetspecClassifier", "NetspecRegressor"]
+    )
     for owner in (netspec.Network, Predictor):
         members = (member for name, member in vars(owner).items() if not name.startswith("_"))
         yield from (member.fget if isinstance(member, property) else member for member in members)
