@@ -39,6 +39,8 @@ class Problem:
     place: Place | None = None
     severity: Literal["error", "warning"] = "error"
     kind: str = ""
+    part: tuple[str, int, int] | None = None
+    """If it is about a part of the text at `key`: that text, and where the part starts and ends."""
 
     @classmethod
     def warning(

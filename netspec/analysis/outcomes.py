@@ -51,7 +51,9 @@ def outcome_of(model: Model, name: str | None = None) -> Outcome:
     nodes = sorted(model.encoding.scored[row] for row in target.rows)
     if target.classes:
         return Outcome(target.name, nodes, tuple(str(graph.label(node)) for node in nodes))
-    is_switch = target.activation in ("sigmoid", "step", "sign") or target.loss == "cross_entropy"
+    is_switch = (
+        target.activation in ("sigmoid", "step", "indicator", "sign") or target.loss == "cross_entropy"
+    )
     is_scaled = model.encoding.outputs.method[target.rows[0]] != "none"
     if not (target.positive or target.cutoff is not None or (is_switch and not is_scaled)):
         return Outcome(target.name, nodes)

@@ -18,6 +18,7 @@ OneRow = Callable[[dict[str, Any]], tuple[float, ...] | None]
 
 _MOST_EDGES = 1000
 _NAMES = {name: getattr(math, name) for name in ("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "inf")}
+_NAMES["arctan"] = math.atan
 _CALLS = {
     **{name: f"{name}({{}})" for name in _NAMES},
     "square": "(({0}) ** 2)",

@@ -25,7 +25,7 @@ from netspec.ops.tracing import Primitives, Tracer, trace
 
 PRIMITIVES = (
     *("add", "subtract", "multiply", "divide", "negative", "positive", "power", "square", "sqrt", "absolute"),
-    *("exp", "log", "log1p", "sin", "cos", "tanh", "maximum", "minimum"),
+    *("exp", "log", "log1p", "sin", "cos", "tanh", "arctan", "maximum", "minimum"),
     *("where", "greater", "greater_equal", "less", "less_equal"),
 )
 """What every language has, beside `constant`."""

@@ -19,6 +19,7 @@ from netspec.errors import NetspecError, Problem, listed
 from netspec.formats.empty_cells import missing_codes
 from netspec.graph.walk import Walk
 from netspec.model.model import Model
+from netspec.ops import series
 from netspec.ops.combiners import Combiner
 from netspec.ops.tracing import trace
 from netspec.version import __version__
@@ -89,6 +90,9 @@ class _Builder(Walk[str]):
         self.primitives = {
             **{name: partial(self.op, operator) for name, operator in _OPERATORS.items()},
             "square": lambda x: self.op("Mul", x, x),
+            "arctan": lambda x: trace(
+                self.primitives, series.arctan, x
+            ),  # onnxruntime's Atan takes no doubles
             "log1p": lambda x: self.op("Log", self.op("Add", x, self.tensor(1.0))),
             "constant": self.tensor,
         }

@@ -27,6 +27,7 @@ _HUGE = "1E+300"
 """Stands for infinity, which a spreadsheet does not have."""
 _CALLS = {
     **{name: f"{name.upper()}({{}})" for name in ("sqrt", "sin", "cos", "tanh")},
+    "arctan": "ATAN({})",
     "maximum": "MAX({}, {})",
     "minimum": "MIN({}, {})",
     "absolute": "ABS({})",

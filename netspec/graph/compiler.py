@@ -12,6 +12,8 @@ from netspec.graph.connections import Connections, partners
 from netspec.graph.declarations import Declarations, Declared
 from netspec.graph.edgelist import Attributes, EdgeList, blank
 from netspec.graph.graph import Graph, NamedPlan, param_key
+from netspec.graph.lowering.declare import declare_generated
+from netspec.graph.lowering.lower import lower
 from netspec.graph.parameters import resolve
 from netspec.graph.plan import Block, Plan
 from netspec.graph.symbols import MAY_FOLLOW, SymbolTable
@@ -38,11 +40,14 @@ def compile_graph(
     problems: list[Problem] = []
     symbols = SymbolTable(spec, edge_list, problems)
     connections = Connections(symbols, edge_list, document)
+    lowered = lower(symbols, connections)
     mask = _masks(symbols)
     for key, name in _references(spec):
         symbols.find(name, key, f"{quoted(name)} is not an input or a node")
-    unit = topology.units(symbols, connections)
-    named = _lay_out(symbols, connections, unit, topology.levels(symbols, connections, unit, mask), mask)
+    unit = topology.units(symbols, connections, lowered)
+    level = topology.levels(symbols, connections, unit, mask, lowered)
+    plan, number = _lay_out(symbols, connections, unit, level, mask)
+    named = NamedPlan(plan, symbols, number, lowered)
     declarations, from_file, listed = _declare_parameters(named, connections)
     if not any(problem.key[2:3] == ("from",) for problem in problems):
         _refuse_empty_nodes(named, declarations)
@@ -57,7 +62,7 @@ def compile_graph(
     parameters, given, hand = resolve(named.plan, declarations, saved, hand, complain)
     if problems:
         raise SpecError(*problems)
-    return Graph(named.plan, symbols, named.number, declarations, parameters, given, hand, from_file, listed)
+    return Graph(plan, symbols, number, lowered, declarations, parameters, given, hand, from_file, listed)
 
 
 def _hand_values(
@@ -126,7 +131,7 @@ def _masks(symbols: SymbolTable) -> Ints:
 
 def _lay_out(
     symbols: SymbolTable, connections: Connections, unit: Ints, level: Ints, mask: Ints
-) -> NamedPlan:
+) -> tuple[Plan, Ints]:
     """Number the nodes by level, ops and name, so that the order of declaration changes nothing."""
     names, dead = symbols.names, set(symbols.dead)
     heads = {entry.nodes.start: entry.name for entry in symbols.entries if entry.labels}
@@ -157,7 +162,7 @@ def _lay_out(
         np.sort(number[connections.target] * nodes + number[connections.source]), nodes
     )
     switch = np.where(mask >= 0, number[mask], -1)[order]
-    return NamedPlan(Plan(symbols.inputs, tuple(blocks), source, target, switch), symbols, number)
+    return Plan(symbols.inputs, tuple(blocks), source, target, switch), number
 
 
 def _declare_parameters(named: NamedPlan, connections: Connections) -> tuple[Declarations, Bools, Attributes]:
@@ -179,7 +184,7 @@ def _declare_parameters(named: NamedPlan, connections: Connections) -> tuple[Dec
         from_file[listed], declarations.hand[listed] = True, weights
         declarations.unit[listed[~np.isnan(weights)]] = False
     for at, wire in enumerate(connections.connections):
-        if wire.parameter is not None:
+        if wire.parameter is not None and not (wire.parameter.curve or wire.parameter.bands):
             sizes = (len(wire.targets),) if wire.pairs else (len(wire.targets), len(wire.sources))
             shape = tuple(size for size in sizes if size > 1)
             declarations.declare(
@@ -187,6 +192,8 @@ def _declare_parameters(named: NamedPlan, connections: Connections) -> tuple[Dec
             )
     for declared in _node_parameters(named):
         declarations.declare(declared, problems)
+    if named.lowered.owner:
+        declare_generated(named, declarations)
     return declarations, from_file, attributes
 
 
@@ -197,6 +204,9 @@ def _node_parameters(named: NamedPlan) -> Iterator[Declared]:
     for name, node in [*declared, *symbols.overlays.items()]:
         span = symbols.spans[name]
         nodes = named.number[span.start : span.stop]
+        nodes = np.where(nodes >= 0, named.sum_of[nodes], -1)
+        if named.lowered.owner:
+            nodes[[getattr(symbols.settings[at], "text", None) is not None for at in span]] = -1
         for field in sorted(node.model_fields_set & set(node_parameters())):
             key, parameter = ("nodes", name, field), getattr(node, field)
             segment = "bias" if field == "threshold" else field
@@ -227,6 +237,7 @@ def _refuse_empty_nodes(named: NamedPlan, declarations: Declarations) -> None:
     biases = plan.segments["bias"]
     sums = plan.is_sum()
     constant = sums & declarations.exists[biases] & (declarations.said_by[biases] >= 0)
+    constant |= declarations.generated[biases]
     empty = np.flatnonzero((np.diff(plan.start) == 0) & ~constant)
     entries = {named.entry(node).name: node for node in empty[empty >= plan.inputs].tolist()}
     for name, node in list(entries.items())[:MOST_REPORTED]:

@@ -15,7 +15,7 @@ from netspec.graph.symbols import MAY_FOLLOW, SymbolTable
 from netspec.spec import limits
 from netspec.spec.names import ALL_INPUTS, matching_order
 from netspec.spec.schema import Node
-from netspec.spec.values import Parameter, is_one_to_one
+from netspec.spec.values import Weight, is_one_to_one
 
 _FILE, _NODES, _MEMBERS = range(3)
 
@@ -24,7 +24,7 @@ class Connection(NamedTuple):
     """One entry of a `from`. Its edges run target by target."""
 
     key: Key
-    parameter: Parameter | None
+    parameter: Weight | None
     sources: range
     targets: range
     pairs: bool
@@ -163,6 +163,12 @@ class Connections:
         if self.edge_list is not None and origin < self.file_rows:
             return self.edge_list.problem(origin, message, hint)
         return Problem(message, hint, self.connections[origin - self.file_rows].key)
+
+    def rewire(self, kept: Bools, generated: Ints) -> None:
+        """Keep only some of the edges, and add others, [edge, source and target], which no declaration covers."""
+        self.edge = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.edge]
+        self.source = np.concatenate([self.source[kept], generated[:, 0]])
+        self.target = np.concatenate([self.target[kept], generated[:, 1]])
 
     def edges_of(self, wire: int) -> Ints:
         at = self.file_rows + wire

@@ -26,7 +26,7 @@ class Declared(NamedTuple):
     @property
     def sign(self) -> int:
         """A parameter holds this times what the user writes."""
-        return -1 if self.key[2] == "threshold" else 1
+        return -1 if self.key[2:] == ("threshold",) else 1
 
 
 def spread(values: Any, declared: Declared) -> Floats | None:
@@ -77,6 +77,9 @@ class Declarations:
         self.tie_sign = np.ones(size, np.int8)
         self.ties: dict[str, int] = {}
         self.pull, self.toward = np.full(size, np.nan), np.full(size, np.nan)
+        self.generated = np.zeros(size, bool)
+        """Whether it belongs to a formula, a rule or a curve, and so is none of the user's weights and biases."""
+        self.decays, self.decay_factor = plan.in_segment("weight"), np.ones(size)
         self.said_by = np.full(size, -1, np.int32)
         """The last declaration that covers each parameter."""
         self.declared: list[Declared] = []
@@ -92,7 +95,7 @@ class Declarations:
             self.hand[params], self.tie[params], self.polarity[params] = np.nan, -1, 0
             self.lower[params], self.upper[params] = -np.inf, np.inf
             return
-        if parameter.model_fields_set - {"connect"}:
+        if parameter.model_fields_set - {"connect", "curve"}:
             self.unit[params] = False
         for name, array in (("value", self.hand), ("hand", self.earlier), ("toward", self.toward)):
             if (values := getattr(parameter, name)) is not None:

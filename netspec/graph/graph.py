@@ -10,6 +10,7 @@ from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import Key, Problem, quoted
 from netspec.graph.declarations import Declarations
 from netspec.graph.edgelist import Attributes
+from netspec.graph.lowering.records import BIAS, Lowered
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.graph.symbols import Entry, SymbolTable
@@ -25,15 +26,59 @@ class NamedPlan:
     symbols: SymbolTable
     number: Ints
     """The plan's number for each of the symbol table's nodes; -1 if it was removed."""
+    lowered: Lowered
 
     @cached_property
     def declared_order(self) -> Ints:
-        return self.number[self.number >= 0]
+        """The user's inputs and nodes."""
+        nodes = self.number[self.number >= 0]
+        return np.asarray(nodes[~self.is_generated[nodes]])
+
+    @cached_property
+    def owner(self) -> Ints:
+        """[nodes]: the user's node or input that each is a part of. One that the user wrote is its own."""
+        if not self.lowered.owner:
+            return np.arange(self.plan.nodes)
+        return np.asarray(self.number[np.array(self.lowered.owner)[self._declared_at]])
+
+    @cached_property
+    def is_generated(self) -> Bools:
+        """[nodes]"""
+        return np.asarray(self.owner != np.arange(self.plan.nodes))
+
+    @cached_property
+    def sum_of(self) -> Ints:
+        """[nodes]: the node that has each one's declared edges and its bias: itself, but for [activations]."""
+        sums = np.arange(self.plan.nodes)
+        sums[self.number[list(self.lowered.sums)]] = self.number[list(self.lowered.sums.values())]
+        return sums
+
+    def find_weights(self, source: Ints, target: Ints) -> Ints:
+        """The plain weight between each pair of the user's nodes, or -1 where there is none."""
+        plan = self.plan
+        if not self.lowered.owner:
+            return plan.find_edges(source, target)
+        keys, edges = self._weight_keys
+        wanted = np.asarray(target, np.int64) * plan.nodes + source
+        at = keys.searchsorted(wanted)
+        return np.where(keys[at] == wanted, edges[at], -1)
+
+    @cached_property
+    def weight_edges(self) -> Ints:
+        """The plan's edges that are the user's plain weights. Their ends are the `owner`s of the plan's."""
+        ends = np.array([ends for ends in self.lowered.fixed if ends[0] != BIAS], int).reshape(-1, 2)
+        return np.delete(np.arange(self.plan.edges), self.plan.find_edges(*self.number[ends].T))
+
+    @cached_property
+    def _weight_keys(self) -> tuple[Ints, Ints]:
+        plan, edges = self.plan, self.weight_edges
+        keys = self.owner[plan.target[edges]] * plan.nodes + self.owner[plan.source[edges]]
+        return np.append(np.sort(keys), plan.nodes**2), np.append(edges[np.argsort(keys)], -1)
 
     @cached_property
     def _declared_at(self) -> list[int]:
         back = np.empty(self.plan.nodes, int)
-        back[self.declared_order] = np.flatnonzero(self.number >= 0)
+        back[self.number[self.number >= 0]] = np.flatnonzero(self.number >= 0)
         return list(back.tolist())
 
     @cached_property
@@ -42,7 +87,7 @@ class NamedPlan:
 
     @cached_property
     def index(self) -> dict[str, int]:
-        return {name: node for node, name in enumerate(self.names)}
+        return {name: node for node, name in enumerate(self.names) if name in self.symbols.spans}
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -54,12 +99,12 @@ class NamedPlan:
 
     def entry(self, node: int) -> Entry:
         """The input, node or group that a node comes from."""
-        return self._entry_of[self._declared_at[node]]
+        return self._entry_of[self._declared_at[int(self.owner[node])]]
 
     def label(self, node: int) -> str | None:
         """What a member is called within its group."""
         entry = self.entry(node)
-        return entry.labels[self._declared_at[node] - entry.nodes.start] if entry.labels else None
+        return entry.labels[self._declared_at[self.owner[node]] - entry.nodes.start] if entry.labels else None
 
     def settings(self, node: int) -> Input | Node:
         return self.symbols.settings[self._declared_at[node]]
@@ -78,9 +123,12 @@ class NamedPlan:
         return nodes[nodes >= 0]
 
     def describe(self, param: int) -> str:
-        plan, node = self.plan, quoted(self.names[self.plan.owner[param]])
+        for numbers in self.lowered.numbers:
+            if param in numbers.params:
+                return numbers.description
+        plan, node = self.plan, quoted(self.names[self.owner[self.plan.owner[param]]])
         if param < plan.edges:
-            return f"the weight from {quoted(self.names[plan.source[param]])} to {node}"
+            return f"the weight from {quoted(self.names[self.owner[plan.source[param]]])} to {node}"
         return f"the {self.key_of(param)} of {node}"
 
     def key_of(self, param: int) -> str:
@@ -90,6 +138,7 @@ class NamedPlan:
 
     def has_threshold(self, node: int) -> bool:
         """Whether the user writes this node's bias as a threshold."""
+        node = int(self.owner[node])
         settings = self.symbols.overlays.get(self.names[node])
         if settings is None or not settings.model_fields_set & {"bias", "threshold"}:
             return getattr(self.settings(node), "threshold", None) is not None

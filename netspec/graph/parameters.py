@@ -174,8 +174,8 @@ def resolve(
         upper=upper,
         pull=pull,
         toward=centre,
-        is_weight=plan.in_segment("weight"),
+        is_weight=declarations.decays,
         is_bias=plan.in_segment("bias"),
-        decay_factor=np.ones(plan.size),
+        decay_factor=declarations.decay_factor,
     )
     return parameters, given, hand

@@ -85,6 +85,8 @@ class SymbolTable:
         if node.members:
             return len(node.members)
         tables = [self.spec.outputs, *(stage.outputs or {} for stage in self.spec.train.stages)]
+        if node.text is not None:
+            return node.size
         return node.size or (None if any(name in outputs for outputs in tables) else self.spec.defaults.size)
 
     def _refuse_too_many(self, inputs: int, sizes: dict[str, int | None]) -> None:
@@ -126,6 +128,8 @@ class SymbolTable:
             self.dead.append(span.start)
         else:
             changes = {field: getattr(overlay, field) for field in overlay.model_fields_set - {"sources"}}
+            if overlay.text is not None:
+                changes = {"formula": None, "rule": None, "conditions": {}} | changes
             node = group.model_copy(update=changes)
             for field in changes.keys() & _GROUP_KEYS:
                 message = f"{field} belongs to the whole group, not to {quoted(name)}"
@@ -153,7 +157,9 @@ class SymbolTable:
                 self.problems.append(Problem(f"there is no {quoted(name)} to remove", hint, key))
 
     def activation(self, node: Node) -> str:
-        return node.activation or self.spec.defaults.activation
+        if node.rule is not None:
+            return "sigmoid" if node.soft else "indicator"
+        return node.activation or (self.spec.defaults.activation if node.formula is None else "linear")
 
     def is_removed(self, name: str) -> bool:
         return name in self.removed or any(group in self.removed for group in possible_groups(name))

@@ -11,6 +11,7 @@ import numpy as np
 from netspec.arrays import Ints
 from netspec.errors import Problem, quoted
 from netspec.graph.connections import Connections
+from netspec.graph.lowering.records import Lowered
 from netspec.graph.symbols import SymbolTable
 from netspec.spec.schema import Node
 
@@ -18,10 +19,11 @@ _LONGEST_SHOWN = 12
 _MOST_CYCLES = 10
 
 
-def units(symbols: SymbolTable, connections: Connections) -> Ints:
+def units(symbols: SymbolTable, connections: Connections, lowered: Lowered) -> Ints:
     """For each node, the first node of the vertex that it is sorted with."""
     named = {name for node in symbols.spec.nodes.values() if node for name in node.sources}
     named.update(symbols.overlays, connections.edge_list.names if connections.edge_list else ())
+    named.update(symbols.names[node] for node in lowered.read)
     unit = np.arange(len(symbols.names))
     for entry in symbols.entries:
         if entry.labels and isinstance(entry.settings, Node):
@@ -31,7 +33,7 @@ def units(symbols: SymbolTable, connections: Connections) -> Ints:
     return unit
 
 
-def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Ints) -> Ints:
+def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Ints, lowered: Lowered) -> Ints:
     """Each node's longest path from an input. Cycles are noted as problems."""
     import networkx as nx
 
@@ -54,6 +56,9 @@ def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Int
         knots = [k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)]
         for knot in sorted(knots, key=min)[:_MOST_CYCLES]:
             cycle = [step[0] for step in nx.find_cycle(graph.subgraph(knot), min(knot))]
+            cycle = (
+                list(dict.fromkeys(int(unit[lowered.owner[n]]) for n in cycle)) if lowered.owner else cycle
+            )
             _report(cycle, lambda n: groups[n] if whole[n] else symbols.names[n], connections, unit)
     return level[unit]
 
@@ -64,8 +69,10 @@ def _report(cycle: list[int], name: Callable[[int], str], connections: Connectio
         steps[_LONGEST_SHOWN - 2 : -2] = ["..."]
     message, hint = f"the wiring has a cycle: {' -> '.join(steps)}", "remove one of these edges"
     closing = np.flatnonzero((unit[connections.source] == cycle[-1]) & (unit[connections.target] == cycle[0]))
+    declared = np.flatnonzero(np.isin(connections.edge, closing))
+    has_mask = getattr(connections.symbols.settings[cycle[0]], "mask", None)
     connections.symbols.problems.append(
-        connections.problem(int(np.argmax(connections.edge == closing[0])), message, hint)
-        if len(closing)
-        else Problem(message, hint, ("nodes", name(cycle[0]), "mask"))
+        connections.problem(int(declared[0]), message, hint)
+        if len(declared)
+        else Problem(message, hint, ("nodes", name(cycle[0]), *["mask"] * bool(has_mask)))
     )

@@ -10,7 +10,7 @@ from netspec.data.tables import fold
 from netspec.data.targets import Target
 from netspec.errors import Key, Problem, quoted, suggest
 from netspec.graph.graph import Graph
-from netspec.spec.columns import EMPTY_WORD, Input, Output
+from netspec.spec.columns import EMPTY_NUMBER, EMPTY_WORD, Input, Output
 from netspec.spec.values import word
 
 _POLICIES = ("error", "drop", "mean")
@@ -43,8 +43,8 @@ def fill_of(field: Field, missing: Any, problems: list[Problem]) -> Any:
         return field.encode()[:, field.own]
     if fold(str(missing)) == "own" and "own" not in map(fold, field.words):
         if not field.words:
-            cause, hint = "holds numbers", 'use "mean", "drop" or a number'
-        elif field.numbers:
+            return EMPTY_NUMBER
+        if field.numbers:
             cause, hint = (
                 "has levels, and an empty cell has no place in their order",
                 "make them `categories`",

@@ -12,6 +12,7 @@ from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.graph.declarations import Declared, spread
 from netspec.model import provenance
+from netspec.model.lowered_spec import with_generated
 from netspec.model.model import Model
 from netspec.model.weight_table import WeightTable
 from netspec.spec import learned
@@ -43,10 +44,11 @@ def to_spec(model: Model, *, in_table: bool = False) -> tuple[Source, WeightTabl
     )
     covered = np.full(graph.plan.size, stored is not None)
     for declared in [*([] if stored else _unstated(model)), *graph.declarations.declared]:
-        _write_parameter(document, model, declared, covered, inline=stored is None)
+        if not graph.declarations.generated[declared.params[declared.params >= 0]].any():
+            _write_parameter(document, model, declared, covered, inline=stored is None)
     if is_trained:
         # A table has its own record, which also covers any number that the text repeats.
-        written = model.learned & (stored is None)
+        written = model.learned & (graph.declarations.generated | (stored is None))
         record = document.setdefault("trained", {})
         record |= {
             "version": record.get("version", __version__),
@@ -64,7 +66,7 @@ def to_spec(model: Model, *, in_table: bool = False) -> tuple[Source, WeightTabl
             _declare_stranded(document, model, stored)
         _write_inputs(document, model, only_stated=True)
     _write_outputs(document, model)
-    source = replace(model.source, document=document)
+    source = replace(model.source, document=with_generated(document, model))
     # Overlays on members can say things that a group's matrix cannot; the table goes by name, and says anything.
     if stored is None and graph.symbols.overlays and not _holds(source, model):
         return to_spec(model, in_table=True)
@@ -91,7 +93,10 @@ def _holds(source: Source, model: Model) -> bool:
 
 def _fits_inline(model: Model) -> bool:
     graph, nodes = model.graph, model.source.document.get("nodes", {})
-    if model.edge_list is not None or np.count_nonzero(~np.isnan(model.given)) > MOST_INLINE:
+    if (
+        model.edge_list is not None
+        or np.count_nonzero(~np.isnan(model.given) & ~graph.declarations.generated) > MOST_INLINE
+    ):
         return False
     # A member's own list of sources, or its own combiner, has no place in its group's matrix.
     for name, overlay in graph.symbols.overlays.items():
@@ -105,6 +110,8 @@ def _fits_inline(model: Model) -> bool:
     moved = by_hand & model.learned
     for declared in (d for d in graph.declarations.declared if d.parameter):
         params = declared.params[declared.params >= 0]
+        if graph.declarations.generated[params].any():
+            continue
         if declared.key[2] == "from" and len(set(unset[params])) > 1:
             return False
         if not graph.symbols.overlays and len(set(by_hand[params])) > 1 and moved[params].any():
@@ -118,7 +125,8 @@ def _unstated(model: Model) -> list[Declared]:
     for name, span, _, node in graph.symbols.entries:
         nodes = graph.number[span.start : span.stop]
         for segment in ("bias", *plan.op_parameters):
-            params = np.where(nodes >= 0, plan.index(segment, nodes), -1)
+            params = np.where(nodes >= 0, plan.index(segment, graph.sum_of[nodes]), -1)
+            params[graph.declarations.generated[params]] = -1
             is_unstated = node.model_fields_set.isdisjoint(
                 ("bias", "threshold") if segment == "bias" else (segment,)
             )
@@ -136,6 +144,12 @@ def _write_parameter(
     parameter, live = declared.parameter, declared.params >= 0
     params = declared.params[live]
     if parameter is None or not len(params) or model.graph.declarations.unit[params].any():
+        return
+
+    if parameter.tie in model.graph.lowered.parameters:  # the value stands under [parameters]
+        if parameter.value is not None:
+            _change(document, model, declared, {"value": None, "hand": None})
+        covered[params] = True
         return
 
     def written(values: Floats) -> Floats:

@@ -25,8 +25,8 @@ class Weights(Mapping[tuple[str, str], float]):
         if not isinstance(key, tuple) or len(key) != 2:
             raise KeyError(f"{key!r} is not a pair of source and target")
         source, target = (np.array(_node(self.graph, name)) for name in key)
-        if (edge := int(self.graph.plan.find_edges(source, target))) < 0:
-            raise KeyError(f"there is no edge from {quoted(key[0])} to {quoted(key[1])}")
+        if (edge := int(self.graph.find_weights(source, target))) < 0:
+            raise KeyError(f"there is no edge with a weight from {quoted(key[0])} to {quoted(key[1])}")
         return edge
 
     def __getitem__(self, key: tuple[str, str]) -> float:
@@ -34,10 +34,11 @@ class Weights(Mapping[tuple[str, str], float]):
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         plan, names = self.graph.plan, self.graph.names
-        return ((names[s], names[t]) for s, t in zip(plan.source.tolist(), plan.target.tolist(), strict=True))
+        ends = (self.graph.owner[end[self.graph.weight_edges]].tolist() for end in (plan.source, plan.target))
+        return ((names[s], names[t]) for s, t in zip(*ends, strict=True))
 
     def __len__(self) -> int:
-        return self.graph.plan.edges
+        return len(self.graph.weight_edges)
 
     def __repr__(self) -> str:
         return repr(dict(self)) if len(self) <= 100 else f"<{len(self):,} weights>"
@@ -48,16 +49,19 @@ class PerNode(Mapping[str, float]):
 
     def __init__(self, graph: Graph, values: Floats, segment: str) -> None:
         self.graph, self._values, self._segment = graph, values, segment
-        self._nodes = np.flatnonzero(graph.declarations.exists[graph.plan.segments.get(segment, slice(0))])
+        own = graph.declarations.exists & ~graph.declarations.generated
+        self._nodes = graph.owner[np.flatnonzero(own[graph.plan.segments.get(segment, slice(0))])]
 
     def param(self, name: str) -> int:
-        plan, node = self.graph.plan, _node(self.graph, name)
-        if (
-            self._segment not in plan.segments
-            or not self.graph.declarations.exists[plan.index(self._segment, node)]
-        ):
+        graph, node = self.graph, _node(self.graph, name)
+        param = (
+            graph.plan.index(self._segment, graph.sum_of[node])
+            if self._segment in graph.plan.segments
+            else -1
+        )
+        if param < 0 or not graph.declarations.exists[param] or graph.declarations.generated[param]:
             raise KeyError(f"{quoted(name)} has no {self._segment}")
-        return int(plan.index(self._segment, node))
+        return int(param)
 
     def __getitem__(self, name: str) -> float:
         return float(self._values[self.param(name)])
@@ -72,6 +76,30 @@ class PerNode(Mapping[str, float]):
         return repr(dict(self)) if len(self) <= 100 else f"<{len(self):,} values>"
 
 
+class NamedParameters(Mapping[str, float]):
+    """The spec's [parameters]. A member of a group is `name[member]`."""
+
+    def __init__(self, graph: Graph, values: Floats) -> None:
+        self._named, self._values = graph.lowered.parameters, values
+
+    def param(self, name: str) -> int:
+        if name not in self._named:
+            raise KeyError(f"there is no parameter {quoted(name)}; {suggest(str(name), self._named)}")
+        return int(self._named[name].params[0])
+
+    def __getitem__(self, name: str) -> float:
+        return float(self._values[self.param(name)])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._named)
+
+    def __len__(self) -> int:
+        return len(self._named)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
 class Gradient:
     """∂J by each number. Every use of a tie shows the derivative for the whole tie."""
 
@@ -80,4 +108,5 @@ class Gradient:
         self.weights = Weights(graph, values)
         self.biases = PerNode(graph, values, "bias")
         self.widths = PerNode(graph, values, "width")
+        self.parameters = NamedParameters(graph, values)
         self.op_parameters = {name: PerNode(graph, values, name) for name in graph.plan.op_parameters}

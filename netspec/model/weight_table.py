@@ -50,7 +50,11 @@ class WeightTable:
             per_node,
             np.repeat([CENTER, SPREAD, FILL], plan.inputs),
         ]
-        weights = np.where(graph.declarations.exists & ~graph.declarations.unit, given, np.nan)
+        weights = np.where(
+            graph.declarations.exists & ~(graph.declarations.unit | graph.declarations.generated),
+            given,
+            np.nan,
+        )
         scaling = encoding.inputs
         scales = np.where(scaling.internal, np.nan, [scaling.center, scaling.spread])
         value = np.concatenate([weights, *scales, encoding.fill])
@@ -58,8 +62,8 @@ class WeightTable:
         if "pull" in said:  # it would otherwise follow the value
             said["toward"] = np.where(np.isnan(said["pull"]), np.nan, graph.parameters.toward[: plan.edges])
         attributes = {key: np.append(a, blank(key, len(value) - len(a))) for key, a in said.items()}
-        target = np.concatenate([plan.owner, inputs, inputs, inputs])
-        source = np.concatenate([plan.source, target[plan.edges :]])
+        target = np.concatenate([graph.owner[plan.owner], inputs, inputs, inputs])
+        source = np.concatenate([graph.owner[plan.source], target[plan.edges :]])
         kind = np.concatenate(parts)
         return cls(graph.names, kind, source, target, value, attributes).rows(
             ~np.isnan(value) | (kind == EDGE)
@@ -110,7 +114,9 @@ class WeightTable:
         number = self._numbers(named)
         source, target = number[self.source], number[self.target]
         first = np.array([plan.index(name, 0) if name in plan.segments else -plan.size for name in kinds()])
-        param = np.where(self.kind <= WEIGHT, plan.find_edges(source, target), first[self.kind] + target)
+        param = np.where(
+            self.kind <= WEIGHT, named.find_weights(source, target), first[self.kind] + named.sum_of[target]
+        )
         known = (source >= 0) & (target >= 0) & (param >= 0)
         values = np.full(plan.size, np.nan)
         values[param[known]] = numbers[known]

@@ -17,7 +17,7 @@ from netspec.model import rows as spec_rows
 from netspec.model.metrics import Scores
 from netspec.model.rows import Rows
 from netspec.model.to_spec import to_spec
-from netspec.model.views import Gradient, PerNode, Weights
+from netspec.model.views import Gradient, NamedParameters, PerNode, Weights
 from netspec.network.predictor import Predictor
 from netspec.optim.objective import value_and_gradient
 from netspec.optim.settings import has_trained_jumps, resolve
@@ -63,6 +63,19 @@ class Network(Predictor):
         return Weights(self.graph, self.values)
 
     @property
+    def parameters(self) -> NamedParameters:
+        """The spec's [parameters], by name.
+
+        Examples
+        --------
+        >>> import netspec
+        >>> spec = {"inputs": ["x"], "parameters": {"k": 2}, "nodes": {"y": {"formula": "k * x"}}}
+        >>> netspec.from_dict(spec).parameters["k"]
+        2.0
+        """
+        return NamedParameters(self.graph, self.values)
+
+    @property
     def biases(self) -> PerNode:
         """The biases, by node. A threshold of t is a bias of -t.
 
@@ -103,6 +116,7 @@ class Network(Predictor):
         weights: Mapping[tuple[str, str], float] | None = None,
         biases: Mapping[str, float] | None = None,
         widths: Mapping[str, float] | None = None,
+        parameters: Mapping[str, float] | None = None,
     ) -> Self:
         """Copy the network with some numbers replaced, and the same scales.
 
@@ -117,6 +131,8 @@ class Network(Predictor):
             Node to value.
         widths
             Node to value.
+        parameters
+            The name of one of the spec's [parameters] to its value.
 
         Returns
         -------
@@ -128,25 +144,25 @@ class Network(Predictor):
         >>> net.with_values({("maint", "costly"): 1}).weights["maint", "costly"]
         1.0
         """
-        given, parameters = self.given.copy(), self.graph.parameters
+        given, constraints = self.given.copy(), self.graph.parameters
         ties = dict(
-            zip(parameters.follower, zip(parameters.leader, parameters.sign, strict=True), strict=True)
+            zip(constraints.follower, zip(constraints.leader, constraints.sign, strict=True), strict=True)
         )
         changes = [(self.weights.param(key), value) for key, value in (weights or {}).items()]
-        for view, named in ((self.biases, biases), (self.widths, widths)):
+        for view, named in ((self.biases, biases), (self.widths, widths), (self.parameters, parameters)):
             changes += [(view.param(name), value) for name, value in (named or {}).items()]
         for param, value in changes:
             low, high = (
                 (1, 1)
                 if self.graph.declarations.unit[param]
-                else (parameters.lower[param], parameters.upper[param])
+                else (constraints.lower[param], constraints.upper[param])
             )
             if not (np.isfinite(value) and low <= value <= high):
                 message = f"{self.graph.describe(param)} cannot be {value:g}"
                 raise NetspecError(Problem(message, f"the spec keeps it within [{low:g}, {high:g}]"))
             leader, sign = ties.get(param, (param, 1))
             given[leader] = sign * value
-        parameters.apply_ties(given)
+        constraints.apply_ties(given)
         return self.revalued(given, hand=self.hand if provenance.is_trained(self.source.trained) else given)
 
     def overlay(self, changes: Changes = (), *, variant: str | None = None, tables: Any = None) -> Self:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf
+from math import inf, pi
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Activation:
     """If not, the engine need not keep z."""
     surrogate: bool = False
     """Whether `derivative` is borrowed from a smooth relative, so that a jump can be trained."""
+    jumps: bool = False
+    """Whether y is constant but for a jump upward."""
     homogeneous: bool = False
     """Whether f(c·z) = c·f(z) for every c > 0, so that y has the units of z."""
     normalised: bool = False
@@ -128,6 +130,35 @@ def log_derivative(z: Real, y: Real) -> Real:
     return 1 / z
 
 
+def flat(z: Real, y: Real) -> Real:
+    return 0.0
+
+
+def ramp(z: Real) -> Real:
+    return np.minimum(np.maximum(z, 0.0), 1.0)
+
+
+def ramp_derivative(z: Real, y: Real) -> Real:
+    return np.where(z >= 0, np.where(z >= 1, 0.0, 1.0), 0.0)
+
+
+def square_derivative(z: Real, y: Real) -> Real:
+    return 2 * z
+
+
+def sqrt_derivative(z: Real, y: Real) -> Real:
+    """0 at 0, so that such a row leaves the gradient finite."""
+    return np.where(y > 0, 0.5 / y, 0.0)
+
+
+def cos_derivative(z: Real, y: Real) -> Real:
+    return -np.sin(z)
+
+
+def arctan_derivative(z: Real, y: Real) -> Real:
+    return 1 / (1 + np.square(z))
+
+
 ACTIVATIONS = Registry(
     Activation(
         "sigmoid",
@@ -149,14 +180,20 @@ ACTIVATIONS = Registry(
         "relu", relu, relu_derivative, 0, increasing=True, derivative_reads_sum=False, homogeneous=True
     ),
     Activation("softplus", softplus, softplus_derivative, 0, increasing=True),
-    Activation("step", step, step_derivative, 0, 1, increasing=True, surrogate=True),
-    Activation("sign", sign, sign_derivative, -1, 1, increasing=True, surrogate=True),
+    Activation("step", step, step_derivative, 0, 1, increasing=True, surrogate=True, jumps=True),
+    Activation("sign", sign, sign_derivative, -1, 1, increasing=True, surrogate=True, jumps=True),
     Activation("sin", np.sin, sin_derivative, -1, 1),
     Activation("gaussian", gaussian, gaussian_derivative, 0, 1, flat_beyond=3.35),
     Activation("exp", np.exp, exp_derivative, 0, increasing=True),
     Activation("log", np.log, log_derivative, increasing=True),
     Activation("abs", abs, abs_derivative, 0, homogeneous=True),
     Activation("reciprocal", reciprocal, reciprocal_derivative),
+    Activation("indicator", step, flat, 0, 1, increasing=True, derivative_reads_sum=False, jumps=True),
+    Activation("ramp", ramp, ramp_derivative, 0, 1, increasing=True),
+    Activation("square", np.square, square_derivative, 0),
+    Activation("sqrt", np.sqrt, sqrt_derivative, 0, increasing=True, derivative_reads_sum=False),
+    Activation("cos", np.cos, cos_derivative, -1, 1),
+    Activation("arctan", np.arctan, arctan_derivative, -pi / 2, pi / 2, increasing=True),
     Activation("softmax", np.exp, exp_derivative, 0, 1, normalised=True),
 )
 

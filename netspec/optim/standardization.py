@@ -113,8 +113,7 @@ class Standardization:
     ) -> Parameters:
         plan, gain, params = self.original, self.gain, np.arange(self.original.size)
         # A use of a tie with a far greater gain than its leader's takes the lead, or its steps would be too long.
-        leader, sign = params.copy(), np.ones(plan.size)
-        leader[given.follower], sign[given.follower] = given.leader, given.sign
+        leader, sign = given.leaders()
         uses = np.flatnonzero(given.tied())
         uses = uses[np.lexsort((-uses, np.log2(gain[uses] / gain[leader[uses]]).clip(0) // 2))]
         best = params.copy()
@@ -139,7 +138,9 @@ class Standardization:
             is_weight=is_weight,
             is_bias=is_bias,
             # A hand value that is far out may be wrong by as much, and decay must not keep a share of that.
-            decay_factor=np.square(relative) / np.maximum(np.square(toward * relative / _FAR), 1),
+            decay_factor=given.decay_factor
+            * np.square(relative)
+            / np.maximum(np.square(toward * relative / _FAR), 1),
         )
 
     def _carried(self, values: Floats) -> Floats:

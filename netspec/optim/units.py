@@ -133,8 +133,18 @@ def _node_units(
     scale[scored] = deviation[scored]
     scale[~(known & scalable)] = np.nan
     scalable[scored] = False
+    # A named parameter is the weight from a constant 1, and its start tells its size.
+    has_edges = np.diff(plan.start) > 0
+    named = np.flatnonzero(
+        (plan.source >= plan.inputs) & ~has_edges[plan.source] & (parameters.pull[: plan.edges] >= 0)
+    )
+    named = named[scalable[plan.target[named]] & (np.abs(hand[named]) > 0)]
+    scale[plan.target[named]] = np.abs(hand[named])
+    scalable[plan.source[~has_edges[plan.source]]] = False
     _pass_back(plan, hand, scale, scalable)
     scale = np.nan_to_num(scale, nan=1)
+    if any(block.activation == "indicator" for block in plan.blocks):  # a rule must see its cut-off exactly
+        scale = np.exp2(np.round(np.log2(scale)))
     return np.where(centered, mean, 0.0), scale, np.where(known, deviation, scale)
 
 

@@ -23,6 +23,8 @@ from netspec.spec.values import (
 
 EMPTY_WORD = "(empty)"
 """The member that `missing = "own"` adds to an input's categories."""
+EMPTY_NUMBER = -1e30
+"""What a network is given for an empty cell of a number input with `missing = "own"`."""
 
 LossName = Annotated[str, one_of(loss_names, "a loss")]
 Amount = Annotated[float, Field(ge=0)]
@@ -76,7 +78,7 @@ class Input(Drawn):
     scale: Scale | None = None
     """The network sees (x - center) / spread, and weights refer to that. Default: the data's own units."""
     missing: Missing | None = None
-    """What to do with an empty cell: "error", "drop", "mean", "own" (a category of its own), or a value."""
+    """What to do with an empty cell: "error", "drop", "mean", "own" (a value of its own), or a value."""
     missing_codes: Words = []
     """More words or numbers for an empty cell, in this input's columns only."""
     unit: str | None = None
@@ -108,6 +110,12 @@ class Input(Drawn):
     @property
     def words(self) -> list[str] | None:
         return list(self.levels) if self.levels else self.categories and self.labels
+
+
+def keeps_empty_numbers(entry: Input, default: Any) -> bool:
+    """Whether it is a number input whose `missing`, or else the `default` for that, is "own"."""
+    missing = default if entry.missing is None else entry.missing
+    return isinstance(missing, str) and missing.strip().casefold() == "own" and not entry.words
 
 
 def _class_weights(value: Any) -> Any:

@@ -9,3 +9,11 @@ SAMPLES = 100_000
 """Bootstrap samples, folds or rewirings in one experiment."""
 SAMPLED_ROWS = 500_000_000
 """Samples times rows: each sample's row numbers and weights are held until the experiment ends."""
+FORMULA_LENGTH = 10_000
+"""Characters."""
+FORMULA_DEPTH = 30
+"""Brackets, signs and powers within each other."""
+SEGMENTS = 1_000
+"""Of one curve."""
+GENERATED = 500_000
+"""Nodes and edges that all the formulas, rules and curves of a spec come to."""

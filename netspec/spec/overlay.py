@@ -13,12 +13,12 @@ from netspec.spec import limits
 from netspec.spec.columns import with_empty_word
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
-from netspec.spec.values import as_table, is_one_to_one
+from netspec.spec.values import LOWERED_KEYS, as_table, is_one_to_one, ousted_keys
 
 _EXCLUSIVE = {
     "data": [{"file", "rows"}, {"test", "test_file", "split"}],
     "inputs": [{"levels", "categories", "columns"}],
-    "nodes": [{"bias", "threshold"}, {"size", "members"}],
+    "nodes": [{"bias", "threshold"}, {"size", "members"}, {"formula", "rule"}],
 }
 _LABELS = (("categories",), ("columns",), ("members",))
 
@@ -80,6 +80,7 @@ def key_in_layer(key: Key, merged: Document, layer: Document) -> Key:
 
 
 def parameters(document: Document) -> Iterator[tuple[Key, Any]]:
+    yield from ((("parameters", name), each) for name, each in entries(document.get("parameters")).items())
     for name, node in entries(document.get("nodes")).items():
         for field, value in node.items() if isinstance(node, dict) else ():
             if field == "from" and isinstance(value, dict):
@@ -103,6 +104,7 @@ def _with_ties_following(merged: Document, top: Document) -> Document:
         for key, p in parameters(merged)
         if isinstance(p, dict) and isinstance(p.get("tie"), str)
     }
+    tied |= {key: str(key[1]) for key, _ in parameters(merged) if key[0] == "parameters"}
     changed = {tied[key] for key in valued & tied.keys()}
     for key, tie in tied.items():
         if tie in changed and key not in valued:
@@ -169,9 +171,24 @@ def _removed(table: Any) -> list[str]:
     return [name for name, entry in entries(table).items() if entry is False]
 
 
+def _ousted_by_text(base: Document, top: Document) -> set[str]:
+    """A formula or a rule takes the place of a node's edges, and a list of sources takes theirs."""
+    texts = {"formula", "rule"}
+    if texts & top.keys() and not texts & base.keys():
+        return {"from", "combine", "activation", *node_parameters()}
+    if top.get("rule", base.get("rule")) != base.get("rule") or "formula" in top or top.get("soft") is False:
+        stays_soft = "formula" not in top and top.get("soft", base.get("soft"))
+        return (
+            {"conditions"}
+            if stays_soft
+            else {"conditions", "soft", "from", *["activation"] * ("rule" in top)}
+        )
+    return texts if "from" in top and not top.get("soft", base.get("soft")) else set()
+
+
 def _is_parameter(key: Key) -> bool:
     if key[:1] != ("nodes",):
-        return False
+        return len(key) == 2 and key[0] == "parameters"
     return (len(key) == 3 and key[2] in node_parameters()) or (len(key) == 4 and key[2] == "from")
 
 
@@ -187,7 +204,11 @@ class _Overlay:
         if _is_parameter(key):
             if top is False or base is False or not any(isinstance(side, dict) for side in (base, top)):
                 return top
-            merged = as_table(base) | as_table(top)
+            base, top = as_table(base), as_table(top)
+            ousted = ousted_keys(top) if base.keys() & LOWERED_KEYS or top.keys() & LOWERED_KEYS else set()
+            if "value" in top and ousted & base.keys():  # the heights of a curve mean nothing for a weight
+                ousted |= {"hand", "toward"}
+            merged = {name: value for name, value in base.items() if name not in ousted} | top
             if merged.get("value") is False:
                 del merged["value"]
             return merged if list(merged) != ["value"] else merged["value"]
@@ -207,9 +228,10 @@ class _Overlay:
             return top
         rivals = _EXCLUSIVE.get(str(key[0]), []) if len(key) == (1 if key[:1] == ("data",) else 2) else []
         ousted = {name for names in rivals if names & top.keys() for name in names - top.keys()}
+        ousted |= _ousted_by_text(base, top) if len(key) == 2 and key[0] == "nodes" else set()
         merged = {name: value for name, value in base.items() if name not in ousted}
         for name, value in top.items():
-            merged[name] = self.merge(base[name], value, (*key, name)) if name in base else value
+            merged[name] = self.merge(merged[name], value, (*key, name)) if name in merged else value
         if key in (("outputs",), ("data",)):
             _refuse_absent(_removed(top), base, key)
             return {name: value for name, value in merged.items() if value is not False}

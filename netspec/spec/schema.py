@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from netspec.errors import quoted
 from netspec.files import is_encoding
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
@@ -23,8 +24,11 @@ from netspec.spec.values import (
     Missing,
     Pair,
     Removable,
+    RemovableNamed,
+    RemovableWeight,
     Scale,
     Section,
+    Segments,
     SomeWords,
     Words,
     as_entries,
@@ -36,7 +40,7 @@ from netspec.spec.values import (
 
 FORMAT = 1
 
-ActivationName = Annotated[str, one_of(lambda: list(ACTIVATIONS), "an activation")]
+ActivationName = Annotated[str, one_of(lambda: list(ACTIVATIONS), "an activation", "activations")]
 CombinerName = Annotated[str, one_of(lambda: list(COMBINERS), "a combiner")]
 Size = Annotated[int, Field(ge=1, le=limits.NODES)]
 Count = Annotated[int, Field(ge=1)]
@@ -45,14 +49,37 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
 Sources = Annotated[
-    dict[str, Removable],
-    BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Removable]),
+    dict[str, RemovableWeight],
+    BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, RemovableWeight]),
 ]
+
+
+class Condition(Section):
+    """The numbers of one part of a soft rule. Training writes those that it changes."""
+
+    weight: float | None = None
+    """How much the condition counts. Default: 4."""
+    threshold: float | None = None
+    """Of the whole rule, or of an `and`, `or` or `at_least` in it."""
+    cut: float | None = None
+    """Takes the place of the number in a comparison."""
+    width: Positive | None = None
+    """A comparison goes from 0.12 to 0.88 over this distance. Default: about half its standard deviation."""
+    fixed: bool | None = None
+    """Never trained."""
 
 
 class Node(Drawn):
     sources: Sources = Field(default={}, alias="from")
     """A list of sources, or a table of source to weight. "inputs" stands for all inputs."""
+    formula: str | None = None
+    """The node's value, from inputs, nodes and [parameters], such as "vmax * conc / (km + conc)"."""
+    rule: str | None = None
+    """A condition, such as "age >= 65 and not insured". The node is 1 where it holds, else 0."""
+    soft: bool = False
+    """Makes the rule a sigmoid that training may refine. `from` then adds edges that start at 0."""
+    conditions: dict[str, Condition] = {}
+    """For a soft rule: numbers for its parts, by their text."""
     bias: Removable = None
     """Default: starts at 0 and is trained. `false`: none."""
     threshold: Removable = None
@@ -88,7 +115,17 @@ class Node(Drawn):
     def _consistent(self) -> Self:
         self.at_most_one("bias", "threshold")
         self.at_most_one("size", "members")
+        for key in ("bias", "threshold", "combine", "width"):
+            self.at_most_one(key, "formula", "rule")
+        self.at_most_one("activation", "rule")
+        if self.soft and self.formula is not None:
+            raise refuse("is soft, but has a formula", "make it a rule", at="soft")
         return self
+
+    @property
+    def text(self) -> str | None:
+        """Of its formula or its rule."""
+        return self.formula if self.rule is None else self.rule
 
 
 class Defaults(Section):
@@ -97,6 +134,8 @@ class Defaults(Section):
     """For nodes that are not outputs."""
     scale: Scale | None = None
     missing: Missing = "error"
+    curve: Segments = False
+    """A curve for each edge from a number input that says nothing else: true, or a number of segments."""
 
 
 class Edges(Section):
@@ -318,6 +357,13 @@ class Trained(Section):
     metrics: dict[str, Any] = {}
 
 
+def _new_names(activations: dict[str, str]) -> dict[str, str]:
+    for name in activations:
+        if name in ACTIVATIONS and ACTIVATIONS[name] not in ACTIVATIONS.added():
+            raise refuse(f"names {quoted(name)}, which is built in", "choose another name", at=name)
+    return activations
+
+
 class Spec(Section):
     """A netspec network."""
 
@@ -328,6 +374,10 @@ class Spec(Section):
     """Another spec, which this one overlays."""
     defaults: Defaults = Field(default_factory=Defaults)
     inputs: Inputs = {}
+    parameters: dict[str, RemovableNamed] = {}
+    """Named numbers, for formulas and ties."""
+    activations: Annotated[dict[str, str], AfterValidator(_new_names)] = {}
+    """Names for formulas in z, such as leaky = "max(z, 0.01 * z)"."""
     nodes: Nodes = {}
     edges: Edges | None = None
     outputs: Outputs = {}

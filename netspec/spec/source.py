@@ -132,6 +132,12 @@ class Source:
         place = None
         while layer and layer.text and key and not place:
             place, key = layer.text.locate(key), written_part(layer.document, key[:-1])
+        if problem.part:
+            text, start, end = problem.part
+            place = layer.text.within(place, text, start, end) if place and layer and layer.text else None
+            place = place or Text(
+                f"{layer.name if layer else self.name}, in {dotted(problem.key)}", text
+            ).place(start, end - start)
         return replace(problem, place=place or Place(layer.name if layer and key else self.name))
 
     def locate_all(self, problems: Sequence[Problem]) -> list[Problem]:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.spec import columns, schema
 from netspec.spec.names import dotted
-from netspec.spec.values import Affine, Linspace, Parameter, Section
+from netspec.spec.values import Affine, Linspace, NamedParameter, Parameter, Section, Weight
 
 INVALID = "invalid"
 STRAY = "stray key"
@@ -54,7 +54,10 @@ _TABLES: dict[tuple[str, ...], type[Section]] = {
     ("outputs", "*"): columns.Output,
     ("*", "*", "scale"): Affine,
     ("nodes", "*", "*"): Parameter,
-    ("nodes", "*", "from", "*"): Parameter,
+    ("nodes", "*", "from", "*"): Weight,
+    ("nodes", "*", "conditions", "*"): schema.Condition,
+    ("nodes", "*", "from", "*", "empty"): Parameter,
+    ("parameters", "*"): NamedParameter,
     ("nodes", "*", "from", "*", "*"): Linspace,
     ("train",): schema.Train,
     ("train", "stages", "*"): schema.Stage,
@@ -65,7 +68,7 @@ _TABLES: dict[tuple[str, ...], type[Section]] = {
 
 def validate(document: Mapping[str, Any]) -> schema.Spec:
     try:
-        return schema.Spec.model_validate(document)
+        return schema.Spec.model_validate(document, context=document)
     except ValidationError as error:
         problems = (_reword(found["loc"], found) for found in error.errors())
         raise SpecError(*(replace(problem, kind=problem.kind or INVALID) for problem in problems)) from None
@@ -122,7 +125,7 @@ def _unknown_key(key: Key, value: Any) -> Problem:
         homes = [place for place, other in _TABLES.items() if len(place) <= 1 and name in _keys(other)]
         if homes:
             hint = f"it belongs under [{homes[0][0]}]" if homes[0] else "it belongs above the first [table]"
-        elif len(key) > 2 and (table is Parameter or isinstance(value, dict)):
+        elif len(key) > 2 and (issubclass(table, Parameter) or isinstance(value, dict)):
             hint = f"a name with a dot in it needs quotes, as in {quoted(f'{key[-2]}.{name}')}; else {hint}"
         elif len(key) == 1:
             kind = STRAY

@@ -2,13 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable
-from math import isfinite
+from itertools import pairwise
+from math import inf, isfinite
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from netspec.errors import listed, quoted, suggest
+from netspec.spec import limits
 
 
 class Section(BaseModel):
@@ -45,16 +56,19 @@ AnyCase = BeforeValidator(_lowered)
 """For keywords."""
 
 
-def one_of(choices: Callable[[], list[str]], what: str) -> Any:
-    """A name from a list that users can extend."""
+def one_of(choices: Callable[[], list[str]], what: str, table: str = "") -> Any:
+    """A name from a list that users can extend. The spec's own `table` of them comes in the validation context."""
 
-    def check(name: Any) -> str:
-        found = name if name in choices() else _lowered(name)
-        if found not in choices():
-            raise refuse(f"is {quoted(name)}, which is not {what}", suggest(str(name), choices()), str(name))
+    def check(name: Any, info: ValidationInfo) -> str:
+        own = (info.context or {}).get(table)
+        known = [*choices(), *(own if isinstance(own, dict) else ())]
+        found = name if name in known else _lowered(name)
+        if found not in known:
+            raise refuse(f"is {quoted(name)}, which is not {what}", suggest(str(name), known), str(name))
         return str(found)
 
-    return PlainValidator(check, json_schema_input_type=Literal[tuple(choices())])
+    listed_names: Any = Literal[tuple(choices())]
+    return PlainValidator(check, json_schema_input_type=listed_names | str if table else listed_names)
 
 
 def is_number(value: Any) -> bool:
@@ -156,6 +170,105 @@ Removable = Annotated[
     Parameter | None, BeforeValidator(_parameter, json_schema_input_type=Parameter | Shaped | Literal[False])
 ]
 """A parameter, or None for `false`."""
+
+
+def _points(value: Any, *, first_may_be_infinite: bool = False) -> Any:
+    what = "[from, height]" if first_may_be_infinite else "[x, height]"
+    if not _is_list(value, lambda point: isinstance(point, list) and len(point) == 2):
+        raise refuse(f"must be a list of {what} pairs", "such as [[0, 1.5], [40, 0.2]]")
+    numbers = [number for point in value for number in point]
+    if not all(map(is_number, numbers[first_may_be_infinite and numbers[0] == -inf :])):
+        raise refuse("must hold finite numbers", "only the first band may be from -inf")
+    _knots([x for x, _ in value], fewest=1 if first_may_be_infinite else 2)
+    return value
+
+
+def _knots(knots: list[float], fewest: int = 2) -> list[float]:
+    if not fewest <= len(knots) <= limits.SEGMENTS + 1:
+        raise refuse(f"must have from {fewest} to {limits.SEGMENTS + 1:,} points")
+    for before, after in pairwise(knots):
+        if not after - before > 1e-300:
+            raise refuse(f"has {after:g} after {before:g}", "list the points from left to right, each once")
+    return knots
+
+
+def _segments(value: Any) -> Any:
+    if type(value) is bool or (type(value) is int and 1 <= value <= limits.SEGMENTS):
+        return value
+    raise refuse(f"must be true, false, or a number of segments from 1 to {limits.SEGMENTS:,}")
+
+
+Points = list[list[float]]
+Segments = Annotated[bool | int, PlainValidator(_segments, json_schema_input_type=bool | int)]
+_Curve = Annotated[
+    bool | int | Points,
+    PlainValidator(
+        lambda value: (_points if isinstance(value, list) else _segments)(value),
+        json_schema_input_type=bool | int | Points,
+    ),
+]
+_Bands = Annotated[
+    Points,
+    PlainValidator(lambda value: _points(value, first_may_be_infinite=True), json_schema_input_type=Points),
+]
+
+
+class Weight(Parameter):
+    """What an edge does to its source: it multiplies it by `value`, or passes it through a curve or bands."""
+
+    curve: _Curve | None = None
+    """[x, height] points, joined by straight lines and flat beyond; or true, or a number of segments, to learn them."""
+    bands: _Bands | None = None
+    """[from, height] steps. Below the first, the height is 0."""
+    knots: Annotated[list[float], AfterValidator(_knots)] | None = None
+    """The x of each point of a curve that is left to training. Default: quantiles of the training rows."""
+    empty: Removable = None
+    """For a source with missing = "own": what the edge adds for an empty cell."""
+    fill: float | None = None
+    """Written by training: an empty cell also counts as this number, times the weight. Default: 0."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        self.at_most_one("value", "bands", *["curve"] * bool(self.curve))
+        if self.knots and (isinstance(self.curve, list) or self.bands):
+            raise refuse("has both points and knots", "remove the knots", at="knots")
+        return self
+
+
+LOWERED_KEYS = Weight.model_fields.keys() - Parameter.model_fields.keys()
+_FORMS = {"value", "curve", "bands"}
+
+
+def ousted_keys(top: dict[str, Any]) -> set[str]:
+    """The keys of an edge that give way to these: a weight, a curve and bands take each other's place."""
+    given = {key for key in _FORMS & top.keys() if top[key] is not False}
+    if given == {"value"} or top.get("curve") is False:
+        return {"curve", "bands", "knots"}
+    return _FORMS | {"knots", "hand", "toward", "fill"} if given else set()
+
+
+RemovableWeight = Annotated[
+    Weight | None, BeforeValidator(_parameter, json_schema_input_type=Weight | Shaped | Literal[False])
+]
+
+
+class NamedParameter(Parameter):
+    """A number that formulas use by name. Decay does not act on it."""
+
+    members: SomeWords | None = None
+    """Makes a group, with one number for each member."""
+
+    @model_validator(mode="after")
+    def _is_its_own_tie(self) -> Self:
+        for key in sorted(self.model_fields_set & {"tie", "connect"}):
+            raise refuse(f"has {key}, which is for edges", "remove it", at=key)
+        return self
+
+
+RemovableNamed = Annotated[
+    NamedParameter | None,
+    BeforeValidator(_parameter, json_schema_input_type=NamedParameter | Shaped | Literal[False]),
+]
 
 
 def as_entries(value: Any) -> Any:

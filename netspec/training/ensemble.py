@@ -4,16 +4,19 @@ The first copy keeps the names of its hidden nodes, so that checks still find th
 `name@3`, ...; outputs always take a number, since the plain name goes to the average.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from netspec.engine import Scored
+from netspec.errors import Problem, SpecError, quoted
 from netspec.graph.origins import AVERAGING, copy_name
 from netspec.model.model import Model
 from netspec.model.to_spec import to_spec
 from netspec.model.weight_table import WeightTable
+from netspec.spec import formula
 from netspec.spec.names import member, possible_groups
 from netspec.spec.text import Document
 from netspec.spec.values import as_entries
@@ -32,6 +35,8 @@ def average(models: Sequence[M], scored: Scored) -> M:
 
     def rename(number: int, name: str) -> str:
         span = graph.symbols.spans.get(name)
+        if group := next((g for g in (name, *possible_groups(name)) if g in first.spec.parameters), None):
+            return name if number == 1 else copy_name(group, mark, number) + name[len(group) :]
         if span is None or span.start < graph.plan.inputs:
             return name
         group = next(g for g in (name, *possible_groups(name)) if g in graph.entries)
@@ -42,6 +47,7 @@ def average(models: Sequence[M], scored: Scored) -> M:
         )
 
     nodes: Document = {}
+    parameters: Document = {}
     tables = []
     for number, model in enumerate(models, 1):
         source, stored = to_spec(model, in_table=True)
@@ -51,6 +57,13 @@ def average(models: Sequence[M], scored: Scored) -> M:
         renamer = partial(rename, number)
         for name, node in ({name: {} for name in sorted(outputs)} | source.document.get("nodes", {})).items():
             nodes[renamer(name)] = node is not False and _copy(first, name, node, renamer, f"{mark}{number}")
+        parameters |= {renamer(name): each for name, each in source.document.get("parameters", {}).items()}
+        for name, text in first.spec.activations.items():
+            if formula.renamed(text, renamer) != text:
+                message = f"keep cannot average starts that differ in activation {quoted(name)}"
+                raise SpecError(
+                    Problem(message, "write it as a formula, or remove keep", ("activations", name))
+                )
         tables.append(stored.rows(~stored.is_of_input | (number == 1)).renamed(renamer, f"{mark}{number}"))
     for name in sorted(outputs):
         nodes |= _mean(
@@ -60,7 +73,7 @@ def average(models: Sequence[M], scored: Scored) -> M:
             copy_name(name, mark, AVERAGING),
         )
 
-    document["nodes"] = nodes
+    document |= {"nodes": nodes} | ({"parameters": parameters} if parameters else {})
     document["trained"]["copies"] = {**document["trained"].get("copies", {}), mark: len(models)}
     document["outputs"] = _outputs(first, document, scored)
     # These describe how to train or vary one copy.
@@ -75,6 +88,8 @@ def average(models: Sequence[M], scored: Scored) -> M:
 def _copy(model: Model, name: str, node: Document, rename: Callable[[str], str], suffix: str) -> Document:
     def untied(parameter: Any) -> Any:
         is_tied = isinstance(parameter, dict) and "tie" in parameter
+        if is_tied and parameter["tie"] in model.graph.lowered.parameters:
+            return {**parameter, "tie": rename(parameter["tie"])}
         return {**parameter, "tie": parameter["tie"] + suffix} if is_tied else parameter
 
     copy = {key: untied(value) for key, value in node.items()}
@@ -82,6 +97,12 @@ def _copy(model: Model, name: str, node: Document, rename: Callable[[str], str],
         copy["from"] = {rename(source): untied(parameter) for source, parameter in node["from"].items()}
     elif "from" in node:
         copy["from"] = [rename(source) for source in as_entries(node["from"])]
+    copy |= {key: formula.renamed(node[key], rename) for key in ("formula", "rule") if key in node}
+    if "conditions" in node:
+        parts = ((re.sub(r" #\d+$", "", text), text, each) for text, each in node["conditions"].items())
+        copy["conditions"] = {
+            formula.renamed(bare, rename) + text[len(bare) :]: each for bare, text, each in parts
+        }
     if "mask" in node:
         copy["mask"] = rename(node["mask"])
     entry = model.graph.entries.get(name)

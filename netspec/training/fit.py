@@ -19,6 +19,7 @@ from netspec.data.scaling import moments
 from netspec.data.split import Splits
 from netspec.errors import DataError, Place, Problem, SpecError, quoted, suggest
 from netspec.model import provenance, rows
+from netspec.model.lowered_spec import with_exact_heights
 from netspec.model.metrics import Scores
 from netspec.model.model import Model
 from netspec.model.to_spec import with_stage_scales
@@ -28,6 +29,7 @@ from netspec.optim.monitor import Run
 from netspec.optim.stages import Progress, Stage, Trainer
 from netspec.training.diagnosis import Evidence, diagnose
 from netspec.training.ensemble import average
+from netspec.training.preparing import prepared
 from netspec.training.staging import stages_of
 from netspec.version import __version__
 
@@ -126,6 +128,8 @@ def fit(
     if settings:
         model = _with_settings(model, settings)
     earlier = model.source.trained
+    ready = prepared(model, _usable(model, splits).train)
+    model, splits = ready, splits.mapped(partial(renumbered, old=model, new=ready))
     usable = _usable(model, splits)
     model, encoding, stages, problems = _staged(model, usable)
 
@@ -145,7 +149,10 @@ def fit(
     best = replace(runs[0], stop="interrupted") if trainer.interrupt.is_set() else runs[0]
     kept = [best, *(run for run in runs[1 : stage.settings.keep] if run.stop != "diverged")]
     is_unit = model.graph.declarations.unit
-    models = [model.revalued(np.where(is_unit, np.nan, run.weights), encoding) for run in kept]
+    models = [
+        model.revalued(np.where(is_unit, np.nan, with_exact_heights(model, run.weights)), encoding)
+        for run in kept
+    ]
     network = average(models, stage.scored) if len(models) > 1 else models[0]
 
     engine = model.source.spec.train.engine if stage.settings.engine == "numpy" else "compiled"

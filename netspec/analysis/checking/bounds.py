@@ -148,7 +148,7 @@ class Bounds(Walk[Enclosure]):
         y = Interval(*(np.clip(end, op.low, op.high) for end in enclose(op.forward, z, p)))
         if not self.has_derivatives:
             return y, dz
-        if op.surrogate:
+        if op.jumps:
             return y, _times(Interval(np.zeros(1), np.where(y.low == y.high, 0, np.inf)), dz)
         derivative = enclose(op.backward, z, y, p)
         return y, _times(

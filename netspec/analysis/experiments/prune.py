@@ -206,7 +206,10 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
             edges[own.start + strength[own].argmax()] = True
         varies[node] |= edges[own].any()
     left = NamedPlan(
-        replace(plan, source=plan.source[edges], target=plan.target[edges]), graph.symbols, graph.number
+        replace(plan, source=plan.source[edges], target=plan.target[edges]),
+        graph.symbols,
+        graph.number,
+        graph.lowered,
     )
     nodes = left.upstream(_needed(net, weak))
     return nodes, edges & nodes[plan.target], reasons.tolist()

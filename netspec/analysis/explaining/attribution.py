@@ -125,7 +125,7 @@ class Probe:
         op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
         run, y = after.z[nodes] - before.z[nodes], before.y[nodes]
         secant = _ratio(after.y[nodes] - y, run)
-        if op.surrogate:
+        if op.jumps:
             return secant
         p = self.w[self.plan.index_of(op.parameter, np.arange(block.first, block.last))]
         return np.where(abs(run) > _CLOSE, secant, _finite(op.backward(before.z[nodes], y, p)))

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from netspec.ops.tracing import Primitives
+from netspec.ops import series
+from netspec.ops.tracing import Primitives, trace
 
 Value = Any  # an LLVM value
 
@@ -72,6 +73,7 @@ class Vectors:
             **{name: getattr(self, name) for name in (*own, "exp", "log", "log1p", "tanh")},
             **{name: partial(builder.fcmp_ordered, symbol) for name, symbol in comparisons.items()},
             **{name: partial(self._wave, name) for name in ("sin", "cos")},
+            "arctan": lambda x: trace(self.primitives(), series.arctan, x),
             "sqrt": partial(self.call, "sqrt"),
             "absolute": partial(self.call, "fabs"),
             "negative": builder.fneg,

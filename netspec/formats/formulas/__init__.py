@@ -37,7 +37,22 @@ _LETTERS = {
     "center": r"\mu",
     "spread": r"\sigma",
 }
-_TAKEN = {"exp", "log", "sqrt", "sin", "cos", "tanh", "sign", "Abs", "Max", "Min", "Piecewise", "oo", "E"}
+_TAKEN = {
+    "exp",
+    "log",
+    "sqrt",
+    "sin",
+    "cos",
+    "tanh",
+    "atan",
+    "sign",
+    "Abs",
+    "Max",
+    "Min",
+    "Piecewise",
+    "oo",
+    "E",
+}
 
 
 def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) -> Formulas:

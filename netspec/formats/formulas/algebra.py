@@ -45,6 +45,7 @@ def _multiply(a: Any, b: Any) -> Any:
 
 SYMBOLIC: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "sign")},
+    "arctan": sympy.atan,
     "add": _add,
     "subtract": operator.sub,
     "multiply": _multiply,

@@ -2,6 +2,7 @@
 
 CALLS = {
     **{name: f"Math.{name}({{}})" for name in ("sqrt", "log1p", "sin", "cos", "tanh", "exp", "log")},
+    "arctan": "Math.atan({})",
     "maximum": "Math.max({}, {})",
     "minimum": "Math.min({}, {})",
     "power": "Math.pow({}, {})",

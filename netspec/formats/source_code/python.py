@@ -2,6 +2,7 @@
 
 CALLS = {
     **{name: f"math.{name}({{}})" for name in ("sqrt", "log1p", "sin", "cos", "tanh")},
+    "arctan": "math.atan({})",
     **{name: f"{name}({{}})" for name in ("exp", "log", "square")},
     **{name: f"{name}({{}}, {{}})" for name in ("divide", "maximum", "minimum")},
     "absolute": "abs({})",

@@ -1,0 +1,40 @@
+"""Enters the parameters of generated nodes among the declarations."""
+
+import numpy as np
+
+from netspec.arrays import Ints
+from netspec.graph.declarations import Declarations, Declared
+from netspec.graph.graph import NamedPlan
+from netspec.graph.lowering.records import BIAS
+
+
+def _params(named: NamedPlan, ends: list[tuple[int, int]]) -> Ints:
+    source, target = np.array(ends, int).reshape(-1, 2).T
+    edges = named.plan.find_edges(named.number[source], named.number[target])
+    return np.where(source == BIAS, named.plan.index("bias", named.number[target]), edges)
+
+
+def declare_generated(named: NamedPlan, declarations: Declarations) -> None:
+    lowered, plan = named.lowered, named.plan
+    params, values = _params(named, list(lowered.fixed)), np.array(list(lowered.fixed.values()))
+    declarations.generated[params] = True
+    declarations.unit[params] = False
+    constants = ~np.isnan(values) & declarations.exists[params]
+    declarations.hand[params[constants]] = declarations.earlier[params[constants]] = values[constants]
+    declarations.fixed[params[constants]] = True
+    is_soft = np.isin(plan.target, named.number[lowered.soft])
+    declarations.default[: plan.edges][is_soft] = 0
+    for numbers in lowered.numbers:
+        numbers.params = own = _params(named, numbers.ends)
+        if numbers.implied is not None:
+            declarations.hand[own] = declarations.earlier[own] = numbers.implied
+            declarations.decays[own] = True
+        shape = (len(own),) if len(own) > 1 else ()
+        declarations.declare(Declared(numbers.key, numbers.parameter, own, shape), named.symbols.problems)
+        declarations.decay_factor[own] = numbers.decay_factor
+        if numbers.signs is not None:
+            declarations.polarity[own] = numbers.signs
+        if numbers.ties is not None:
+            declarations.tie[own] = [
+                declarations.ties.setdefault(tie, len(declarations.ties)) for tie in numbers.ties
+            ]

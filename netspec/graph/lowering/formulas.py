@@ -1,0 +1,307 @@
+"""From the tree of a formula to nodes with fixed weights."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import ceil, isfinite, pi
+
+import numpy as np
+
+from netspec.errors import quoted, suggest
+from netspec.graph.lowering.builder import Linear, constant, total, value_of
+from netspec.graph.lowering.scope import Scope
+from netspec.ops.activations import ACTIVATIONS
+from netspec.spec.columns import Input
+from netspec.spec.formula import COMPARISONS, FormulaError, Term, parse
+from netspec.spec.names import member
+
+LOGICAL = ("and", "or", "not", "in", *COMPARISONS)
+_FUNCTIONS = ("min", "max", "sum", "where", "at_least", "is_empty")
+_SYNONYMS = {"ln": "log", "atan": "arctan", "if": "where", "ifelse": "where"}
+_PARTIAL = ("log", "sqrt", "reciprocal", "exp")  # not finite everywhere
+_YES = ("yes", "true", "y", "t", "1")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_ROUNDING = 2.0**-49  # computed values that agree to 15 digits are equal
+_LARGEST_POWER = 1024
+
+
+def function_name(term: Term) -> str:
+    return _SYNONYMS.get(term.value.lower(), term.value if term.value in ACTIVATIONS else term.value.lower())
+
+
+def is_condition(term: Term) -> bool:
+    return term.op in LOGICAL or (term.op == "call" and function_name(term) in ("at_least", "is_empty"))
+
+
+class Formulas:
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.builder, self.symbols = scope, scope.builder, scope.symbols
+        self._guards: list[Linear] = []
+        """Conditions without which the present term's value is not used."""
+        self._z: Linear | None = None
+
+    def value(self, term: Term) -> Linear:
+        value = self.condition(term) if is_condition(term) else self._number(term)
+        if not all(map(isfinite, [value.constant, *value.weights.values()])):
+            raise FormulaError(term, "has a part that is not a finite number", "correct it")
+        return value
+
+    def _number(self, term: Term) -> Linear:
+        match term.op:
+            case "number":
+                return constant(float(term.value))
+            case "word":
+                hint = (
+                    "compare it with an input that has `categories` or `levels`, or put a name in backticks"
+                )
+                raise FormulaError(term, f"has the word {quoted(term.value)} where it needs a number", hint)
+            case "name" if term.value == "z" and self._z is not None:
+                return self._z
+            case "name" if term.value == "pi" and "pi" not in (
+                *self.scope.parameters,
+                *self.symbols.spec.inputs,
+                *self.symbols.spec.nodes,
+            ):
+                return constant(pi)
+            case "name":
+                return self.scope.value(term)
+            case "+":
+                return total(map(self.value, term.args))
+            case "*":
+                return self.builder.product(map(self.value, term.args))
+            case "negative":
+                return self.value(term.args[0]).times(-1)
+            case "reciprocal":
+                return self.apply("reciprocal", self.value(term.args[0]))
+            case "^":
+                return self._power(*map(self.value, term.args))
+        return self._call(term)
+
+    @contextmanager
+    def _only_if(self, *conditions: Linear) -> Iterator[None]:
+        outer, self._guards = self._guards, [*self._guards, *conditions]
+        try:
+            yield
+        finally:
+            self._guards = outer
+
+    def apply(self, activation: str, z: Linear) -> Linear:
+        """Where its value is not used, a partial function is given 1, so that no NaN reaches a value or a gradient."""
+        if not z.weights:
+            with np.errstate(all="ignore"):
+                return constant(float(ACTIVATIONS[activation].value(np.float64(z.constant))))
+        if self._guards and activation in _PARTIAL:
+            used = self.builder.at_least(len(self._guards), self._guards)
+            z = total([self.builder.product([used, z]), self.builder.single(used.complement())])
+        return value_of(self.builder.node(z, activation))
+
+    def own_activation(self, name: str, z: Linear) -> Linear:
+        """One of the spec's [activations]."""
+        outer, self._z = self._z, z if z.is_node or not z.weights else value_of(self.builder.node(z))
+        try:
+            return self.value(parse(self.symbols.spec.activations[name]))
+        finally:
+            self._z = outer
+
+    def _power(self, base: Linear, exponent: Linear) -> Linear:
+        builder, n = self.builder, exponent.constant
+        if not base.weights and not exponent.weights:
+            with np.errstate(all="ignore"):
+                return constant(float(np.float64(base.constant) ** n))
+        if not exponent.weights and abs(n) <= _LARGEST_POWER and (n == int(n) or abs(n) == 0.5):
+            base = self.apply("reciprocal", base) if n < 0 else base
+            node = next(iter(base.weights)) if base.is_node else builder.node(base)
+            if abs(n) == 0.5:
+                return self.apply("sqrt", base)
+            return value_of(builder.power(node, int(abs(n)))) if n else constant(1)
+        # exp(exponent·log(base)), but for a base of 0
+        vanishes = builder.at_least(2, [self._is_zero(base), builder.is_nonnegative(exponent)])
+        if not vanishes.weights and vanishes.constant:
+            return self._is_zero(exponent)
+        with self._only_if(*[vanishes.complement()] * bool(vanishes.weights)):
+            logarithm = self.apply("log", base)
+        power = self.apply("exp", builder.product([exponent, logarithm]))
+        if not vanishes.weights:
+            return power
+        to_zero = builder.at_least(2, [vanishes, self._is_zero(exponent).complement()])
+        return builder.product([power, to_zero.complement()])
+
+    def _is_zero(self, value: Linear) -> Linear:
+        return total(map(self.builder.is_nonnegative, (value, value.times(-1)))).plus(-1)
+
+    def _call(self, term: Term) -> Linear:
+        name, builder = function_name(term), self.builder
+        own = self.symbols.spec.activations if self._z is None else {}
+        if term.value in own:
+            return self.own_activation(term.value, self.value(*_arguments(term, 1, "x")))
+        if name == "where":
+            test, then, otherwise = _arguments(term, 3, "condition, then, otherwise")
+            holds, branches = self.condition(test), []
+            for taken, branch in ((holds, then), (holds.complement(), otherwise)):
+                with self._only_if(taken):
+                    branches.append(builder.product([taken, self.value(branch)]))
+            return total(branches)
+        if name == "sum":
+            return total(self.each(term.args, self.value))
+        if name in ("min", "max"):
+            return self._extreme(name, self.each(term.args, self.value))
+        usable = [op.name for op in ACTIVATIONS.ops if not op.normalised and not op.parameter]
+        if name not in usable:
+            hint = suggest(term.value, [*_FUNCTIONS, *own, *usable])
+            if term.value in self.symbols.spans or term.value in self.scope.parameters:
+                hint = "write * to multiply"
+            elif name in ACTIVATIONS:
+                hint = f"give the node activation = {quoted(name)}"
+            raise FormulaError(term, f"calls {quoted(term.value)}, which is not a function here", hint)
+        return self.apply(name, self.value(*_arguments(term, 1, "x")))
+
+    def each(self, args: tuple[Term, ...], evaluate: Callable[[Term], Linear]) -> list[Linear]:
+        """The values of a function's arguments. A lone one that names a group stands for each of its members."""
+        labels = self.scope.members_in(args[0]) if len(args) == 1 else None
+        values = []
+        for label in labels or ():
+            with self.scope.member(labels or [], label):
+                values.append(evaluate(args[0]))
+        return values or list(map(evaluate, args))
+
+    def _extreme(self, name: str, values: list[Linear]) -> Linear:
+        choose = min if name == "min" else max
+        numbers = [value.constant for value in values if not value.weights]
+        values = (
+            [value for value in values if value.weights] + [constant(choose(numbers))] if numbers else values
+        )
+        if len(values) == 1:
+            return values[0]
+        nodes = [next(iter(value.weights)) if value.is_node else self.builder.node(value) for value in values]
+        return value_of(self.builder.node(Linear(dict.fromkeys(nodes, 1.0)), combine=name))
+
+    def condition(self, term: Term) -> Linear:
+        """Exactly 1 where the term holds, else 0."""
+        builder, name = self.builder, function_name(term) if term.op == "call" else ""
+        if term.op in ("and", "or"):
+            parts: list[Linear] = []
+            for arg in term.args:
+                with self._only_if(*(part if term.op == "and" else part.complement() for part in parts)):
+                    parts.append(self.condition(arg))
+            return builder.at_least(len(parts) if term.op == "and" else 1, parts)
+        if term.op == "not":
+            return self.condition(term.args[0]).complement()
+        if term.op == "in":
+            return builder.at_least(1, [self._compare("==", term.args[0], arg) for arg in term.args[1:]])
+        if term.op in COMPARISONS:
+            return self._compare(term.op, *term.args)
+        if name == "at_least":
+            return builder.at_least(self.count(term), self.each(term.args[1:], self.condition))
+        if name == "is_empty":
+            return self._is_empty(*_arguments(term, 1, "input"))
+        if (settings := self.scope.input(term)) and settings.words and self.scope.labels != settings.labels:
+            yes = [word for word in settings.words if word.casefold() in _YES]
+            if len(yes) != 1:
+                hint = f"compare it with a word, as in {term.value} == '{settings.words[-1]}'"
+                raise FormulaError(
+                    term, f"uses {quoted(term.value)} as a condition, but it has no word for yes", hint
+                )
+            return self._compare("==", term, term._replace(op="word", value=yes[0]))
+        if term.op not in ("name", "number") and name != "where":
+            raise FormulaError(term, "has a number where it needs a condition", "compare it with something")
+        return builder.is_nonnegative(builder.single(self.value(term)).plus(-0.5))
+
+    def count(self, term: Term) -> int:
+        """The n of `at_least(n, ...)`."""
+        count = self.value(term.args[0])
+        if count.weights or len(term.args) < 2:
+            raise FormulaError(term, "calls at_least wrongly", "write a number and then the conditions")
+        return ceil(count.constant)
+
+    def _is_empty(self, term: Term) -> Linear:
+        settings = self.scope.input(term)
+        if settings and settings.categories and settings.labels != settings.categories and settings.labels:
+            return value_of(self.scope.node(member(term.value, settings.labels[-1])))
+        name = self.scope.resolved(term) if term.op == "name" else ""
+        if (
+            name not in self.symbols.spans
+            or not (empty := self.builder.is_empty(self.scope.node(name))).weights
+        ):
+            raise FormulaError(
+                term, "asks is_empty of what is never empty", 'name an input with missing = "own"'
+            )
+        return empty
+
+    def _compare(self, op: str, left: Term, right: Term) -> Linear:
+        for one, other, how in ((left, right, op), (right, left, _MIRRORED[op])):
+            if (
+                (settings := self.scope.input(one))
+                and settings.words
+                and (word := _word(other, settings)) is not None
+            ):
+                return self._compare_word(how, one, settings, other._replace(value=word))
+        first, second = (self.scope.input(side) for side in (left, right))
+        if first and second and first.levels and second.levels and first.levels != second.levels:
+            raise FormulaError(right, "compares two inputs whose levels differ", "compare each with a word")
+        holds = self.compare(
+            op, self.value(left), self.value(right), is_exact=_is_plain(left) and _is_plain(right)
+        )
+        present = [empty.complement() for side in (left, right) for empty in self.empties(side)]
+        return self.builder.at_least(1 + len(present), [holds, *present])
+
+    def empties(self, term: Term) -> list[Linear]:
+        """Whether each input that a term's arithmetic reads is empty."""
+        if (
+            term.op == "name"
+            and self.symbols.spans.get(term.value, range(self.symbols.inputs, 0)).start < self.symbols.inputs
+        ):
+            empty = self.builder.is_empty(self.scope.node(self.scope.resolved(term)))
+            return [empty] if empty.weights else []
+        is_choice = is_condition(term) or (term.op == "call" and function_name(term) in _FUNCTIONS)
+        return [] if is_choice else [empty for arg in term.args for empty in self.empties(arg)]
+
+    def compare(self, op: str, left: Linear, right: Linear, *, is_exact: bool = True) -> Linear:
+        builder = self.builder
+        left, right = (s if s.is_node or not s.weights else value_of(builder.node(s)) for s in (left, right))
+        size = right if left.weights else left
+        slack = constant(0) if is_exact else self.apply("abs", size).times(_ROUNDING)
+
+        def reaches(one: Linear, other: Linear) -> Linear:
+            return builder.is_nonnegative(total([one.minus(other), slack]))
+
+        if op in ("==", "!="):
+            equal = total([reaches(left, right), reaches(right, left)]).plus(-1)
+            return equal if op == "==" else equal.complement()
+        holds = reaches(left, right) if op in (">=", "<") else reaches(right, left)
+        return holds if "=" in op else holds.complement()
+
+    def _compare_word(self, op: str, name: Term, settings: Input, word: Term) -> Linear:
+        words = settings.words or []
+        folded = {each.strip().casefold(): each for each in words}
+        found = word.value if word.value in words else folded.get(word.value.strip().casefold())
+        if found is None:
+            message = f"has {quoted(word.value)}, which is not a word of {quoted(name.value)}"
+            raise FormulaError(word, message, suggest(word.value, words))
+        if settings.levels:
+            return self.compare(op, self.scope.value(name), constant(settings.levels[found]))
+        if op not in ("==", "!="):
+            message = f"compares the categories of {quoted(name.value)} by order, but they have none"
+            raise FormulaError(name, message, "make them `levels`, or use == or in")
+        equal = value_of(self.scope.node(member(name.value, found)))
+        return equal if op == "==" else equal.complement()
+
+
+def _word(term: Term, settings: Input) -> str | None:
+    """A number stands for the word that spells it, if the input's words are numbers."""
+    if term.op == "word":
+        return term.value
+    is_numeral = any(word.lstrip("-").replace(".", "", 1).isdecimal() for word in settings.words or ())
+    if term.op == "negative" and term.args[0].op == "number" and is_numeral:
+        return "-" + term.args[0].value
+    return term.value if term.op == "number" and is_numeral else None
+
+
+def _is_plain(term: Term) -> bool:
+    return term.op in ("name", "number") or (term.op == "negative" and _is_plain(term.args[0]))
+
+
+def _arguments(term: Term, count: int, names: str) -> tuple[Term, ...]:
+    if len(term.args) != count:
+        raise FormulaError(
+            term, f"gives {term.value} the wrong number of values", f"write {term.value}({names})"
+        )
+    return term.args

@@ -1,0 +1,146 @@
+"""Lowers all of a spec's constructs, in the order of their names, so that the order of declaration changes nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from netspec.errors import Key, Problem, quoted
+from netspec.graph.connections import Connections
+from netspec.graph.lowering.builder import Builder, Linear, value_of
+from netspec.graph.lowering.edges import lower_edges
+from netspec.graph.lowering.formulas import Formulas, function_name
+from netspec.graph.lowering.records import BIAS, Lowered
+from netspec.graph.lowering.scope import Scope
+from netspec.graph.lowering.soft_rules import SoftRule
+from netspec.graph.symbols import SymbolTable
+from netspec.spec.columns import Input, keeps_empty_numbers
+from netspec.spec.formula import FormulaError, parse
+from netspec.spec.schema import Node
+from netspec.spec.values import LOWERED_KEYS
+
+
+def lower(symbols: SymbolTable, connections: Connections) -> Lowered:
+    """Appends the generated nodes to `symbols`, and rewires `connections`."""
+    if not _has_constructs(symbols, connections) or len(symbols.names) == symbols.inputs:
+        return Lowered()
+    builder = Builder(symbols)
+    formulas, lowered = Formulas(Scope(builder)), builder.lowered
+    members = {
+        node: (e.labels, label)
+        for e in symbols.entries
+        for node, label in zip(e.nodes, e.labels or (), strict=False)
+    }
+    nodes = sorted(
+        set(range(symbols.inputs, len(symbols.names))) - set(symbols.dead), key=symbols.names.__getitem__
+    )
+    entered = set(connections.target.tolist())
+    for node in nodes:
+        builder.owner = node
+        labels, label = members.get(node, ([], ""))
+        with formulas.scope.member(labels or [], label):
+            _lower_node(formulas, node, node in entered)
+    kept = lower_edges(builder, connections)
+    builder.owner = nodes[0] if nodes else symbols.inputs
+    for name in sorted(formulas.scope.parameters.keys() - lowered.parameters.keys()):
+        formulas.scope.parameter(name)  # so that a tie can name it
+    lowered.parameters = {name: lowered.parameters[name] for name in formulas.scope.parameters}
+    _refuse_scales(symbols, lowered)
+
+    into = np.arange(len(symbols.names))
+    into[list(lowered.sums)] = list(lowered.sums.values())
+    connections.target = into[connections.target]
+    connections.rewire(
+        kept, np.array([ends for ends in lowered.fixed if ends[0] != BIAS], int).reshape(-1, 2)
+    )
+    symbols.problems[:] = dict.fromkeys(symbols.problems)  # the members of a group share their mistakes
+    return lowered
+
+
+def _has_constructs(symbols: SymbolTable, connections: Connections) -> bool:
+    spec = symbols.spec
+    inputs = (entry.settings for entry in symbols.entries if isinstance(entry.settings, Input))
+    return bool(
+        spec.parameters
+        or spec.activations
+        or spec.defaults.curve
+        or any(node and node.text is not None for node in spec.nodes.values())
+        or any(w.parameter and w.parameter.model_fields_set & LOWERED_KEYS for w in connections.connections)
+        or any(keeps_empty_numbers(settings, spec.defaults.missing) for settings in inputs)
+    )
+
+
+@contextmanager
+def _reporting(symbols: SymbolTable, what: str, text: str, key: Key) -> Iterator[None]:
+    try:
+        yield
+    except FormulaError as error:
+        part = (text, error.term.start, error.term.end)
+        symbols.problems.append(Problem(f"{what} {error.message}", error.hint, key, part=part))
+
+
+def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
+    builder, symbols = formulas.builder, formulas.symbols
+    settings = symbols.settings[node]
+    assert isinstance(settings, Node)
+    activation, into = symbols.activation(settings), node
+    if activation in symbols.spec.activations:
+        into = builder.lowered.sums[node] = builder.new("linear", settings.combine or "sum")
+        del builder.lowered.fixed[BIAS, into]
+        text, what = symbols.spec.activations[activation], f"activation {quoted(activation)}"
+        builder.connect(value_of(into), node)
+        with _reporting(symbols, what, text, ("activations", activation)):
+            value = formulas.own_activation(activation, value_of(into))
+            del builder.lowered.fixed[into, node]
+            builder.connect(value, node)
+        symbols.settings[node] = settings.model_copy(update={"activation": "linear", "combine": None})
+    if settings.text is None:
+        if settings.soft:
+            key = ("nodes", symbols.names[node], "soft")
+            symbols.problems.append(Problem(f"{quoted(key[1])} is soft, but has no rule", "add one", key))
+        return
+    field, name = "rule" if settings.rule is not None else "formula", symbols.names[node]
+    if getattr(symbols.overlays.get(name), "text", None) is None:
+        name = (
+            next(entry.name for entry in symbols.entries if node in entry.nodes)
+            if name not in symbols.spec.nodes or name in symbols.overlays
+            else name
+        )
+    if has_edges and not settings.soft:
+        message = f"{quoted(symbols.names[node])} has a {field}, so no other edge can lead into it"
+        symbols.problems.append(Problem(message, f"name that source in the {field}", ("nodes", name, field)))
+        return
+    builder.connect(Linear({}), into)
+    with _reporting(symbols, f"the {field} of {quoted(name)}", settings.text, ("nodes", name, field)):
+        term = parse(settings.text)
+        if settings.soft:
+            SoftRule(formulas, node, settings, settings.text).lower(term)
+        elif settings.rule is not None:
+            builder.connect(formulas.condition(term).plus(-0.5), node)
+        elif (
+            term.op == "call"
+            and function_name(term) == "sigmoid"
+            and settings.activation is None
+            and len(term.args) == 1
+        ):
+            # As the node's own activation, it makes the node a probability, with the loss that goes with one.
+            symbols.settings[node] = settings.model_copy(update={"activation": "sigmoid"})
+            builder.connect(formulas.value(term.args[0]), node)
+        else:
+            builder.connect(formulas.value(term), into)
+
+
+def _refuse_scales(symbols: SymbolTable, lowered: Lowered) -> None:
+    """Formulas, rules and curves are in the data's own units."""
+    spec, hint = symbols.spec, 'set its scale = "none": training standardises by itself'
+    for name, span, _, settings in symbols.entries:
+        is_read = not lowered.read.isdisjoint(span)
+        if isinstance(settings, Input):
+            is_read |= keeps_empty_numbers(settings, spec.defaults.missing)
+            scale, table = settings.scale or spec.defaults.scale, "inputs"
+        else:
+            is_read |= settings.text is not None
+            scale, table = getattr(spec.outputs.get(name), "scale", None), "outputs"
+        if is_read and scale not in (None, "none"):
+            message = f"{quoted(name)} has a scale, but formulas, rules, curves and `empty` are in the data's own units"
+            symbols.problems.append(Problem(message, hint, (table, name, "scale")))

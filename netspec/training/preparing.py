@@ -1,0 +1,106 @@
+"""What the training rows decide before training starts: a curve's knots, an empty cell's fill, a soft cut's width."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.data.dataset import Dataset
+from netspec.engine import Executor, Scored
+from netspec.graph.lowering.soft_rules import power_of_two
+from netspec.model.model import Model
+from netspec.model.to_spec import to_spec
+from netspec.ops.activations import ACTIVATIONS
+from netspec.spec.columns import EMPTY_NUMBER
+from netspec.spec.overlay import overlay
+from netspec.spec.text import Document
+
+M = TypeVar("M", bound=Model)
+
+_USUAL_RANGE = 3.0  # of a hidden node whose values are not known yet
+
+
+def prepared(model: M, train: Dataset) -> M:
+    """The model with these written into its spec. Its inputs and outputs keep their order."""
+    graph, lowered = model.graph, model.graph.lowered
+    curves = [curve for curve in lowered.curves if curve.knots is None]
+    empties = [empty for empty in lowered.empties if empty.needs_fill]
+    cuts = [condition for condition in lowered.conditions if condition.compared is not None]
+    if not (curves or empties or cuts):
+        return model
+    rows = train.inputs[:, train.weight > 0]
+    with model.source.locating():
+        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
+
+    def seen(node: int) -> Floats:
+        """Its values on the training rows, where they are known."""
+        if node < graph.plan.inputs:
+            values = rows[node]
+        else:
+            executor = Executor(graph.plan, Scored(), "numpy", float)
+            executor.weights[:] = model.values
+            values = executor.run(encoding.prepare(rows), np.array([node]))[0]
+        return np.asarray(values[np.isfinite(values) & (values != EMPTY_NUMBER)])
+
+    nodes: Document = {}
+
+    def entry(target: str, table: str, name: str) -> Document:
+        found: Document = nodes.setdefault(target, {}).setdefault(table, {}).setdefault(name, {})
+        return found
+
+    for curve in curves:
+        node, count = graph.index[curve.source], len(curve.numbers.params)
+        knots = (
+            _quantiles(seen(node), count)
+            if node < graph.plan.inputs
+            else _across(model, node, seen(node), count)
+        )
+        entry(curve.target, "from", curve.source).update(curve=count - 1, knots=knots)
+    for empty in empties:
+        values = seen(graph.index[empty.source])
+        entry(empty.target, "from", empty.source)["fill"] = (
+            _rounded(values.mean(), values.std()) if len(values) else 0.0
+        )
+    for cut in cuts:
+        values = seen(int(graph.number[cut.compared]))
+        if len(values) and values.std() > 0 and cut.numbers.parameter.value is None:
+            entry(cut.node, "conditions", cut.text)["width"] = power_of_two(values.std() / 2)
+    source, stored = to_spec(model) if model.is_revalued else (model.source, model.stored)
+    edge_list = None if model.is_revalued else model.edge_list
+    with source.locating():
+        document = overlay(source.document, {"nodes": nodes})
+    return type(model)(replace(source, document=document), edge_list, stored)
+
+
+def _rounded(value: float, spread: float) -> float:
+    """To four digits of the spread."""
+    return float(round(value, 3 - int(np.floor(np.log10(spread))))) if spread > 0 else float(value)
+
+
+def _quantiles(values: Floats, count: int) -> list[float]:
+    """Where many rows share a value, the knots that are left over go to other values, and then between them."""
+    distinct = np.unique(values)
+    if len(distinct) < 2:
+        return list((np.arange(count) * max(np.abs(distinct).sum(), 1) + distinct.sum()).tolist())
+    knots = np.unique(np.quantile(values, np.linspace(0, 1, count), method="nearest")).tolist()
+    while len(knots) < count:
+        ranks = distinct.searchsorted(knots)
+        if len(knots) < len(distinct):
+            at = int(np.diff(ranks).argmax())
+            knots.insert(at + 1, float(distinct[(ranks[at] + ranks[at + 1]) // 2]))
+        else:
+            at = int(np.diff(knots).argmax())
+            knots.insert(at + 1, (knots[at] + knots[at + 1]) / 2)
+    return list(knots)
+
+
+def _across(model: Model, node: int, values: Floats, count: int) -> list[float]:
+    op = ACTIVATIONS[model.graph.plan.block_of(node).activation]
+    if np.isfinite([op.low, op.high]).all():
+        low, high = op.low, op.high
+    elif len(values) and values.min() < values.max():
+        low, high = values.min(), values.max()
+    else:
+        low, high = max(op.low, -_USUAL_RANGE), _USUAL_RANGE
+    return [_rounded(knot, (high - low) / count) for knot in np.linspace(low, high, count).tolist()]
