@@ -73,17 +73,23 @@ class Curves:
     def _basis(self, source: int, kind: str, knots: list[float], anchor: int | None) -> list[int]:
         """A node for each knot. All are 0 where the source is empty."""
         builder, start = self.builder, anchor or 0
-        present = builder.node(builder.is_empty(source).complement())
+
+        def present() -> int:
+            """Of its own, since two curves into one sum cannot share a weight."""
+            node = builder.new()
+            builder.connect(builder.is_empty(source).complement(), node)
+            return node
+
         if kind == "bands":
             nodes = [
-                present if cut == -np.inf else builder.node(Linear({source: 1.0}, -cut), "indicator")
+                present() if cut == -np.inf else builder.node(Linear({source: 1.0}, -cut), "indicator")
                 for cut in knots
             ]
         else:
             x = builder.filled(source, knots[start])
             spans = [(b, a) if at < start else (a, b) for at, (a, b) in enumerate(pairwise(knots))]
             nodes = [builder.node(Linear({x: 1 / (b - a)}, -a * (1 / (b - a))), "ramp") for a, b in spans]
-            nodes.insert(start, present)
+            nodes.insert(start, present())
         if anchor is not None:
             return nodes
         return [*(builder.node(value_of(a).minus(value_of(b))) for a, b in pairwise(nodes)), nodes[-1]]
