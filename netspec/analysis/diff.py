@@ -1,27 +1,34 @@
 """Number by number, what one spec says against another: usually what you wrote against what the data says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from netspec.analysis.domain import has_rows
+from netspec.analysis.domain import Sample, has_rows, known_rows
 from netspec.analysis.lineage import best_copy
+from netspec.analysis.revisions import CurveChange, RuleChange, curve_change, revision
 from netspec.arrays import Floats
-from netspec.errors import Problem, listed
+from netspec.engine import Executor, Scored
+from netspec.errors import DataError, Problem, listed, quoted
+from netspec.graph.lowering.records import Curve
+from netspec.graph.lowering.soft_rules import WEIGHT
 from netspec.model import rows as spec_rows
 from netspec.model.rows import Rows
 from netspec.model.spreads import deviations
 from netspec.network import Network
+from netspec.spec import formula
+from netspec.spec.schema import Node
 
 _Key = tuple[str, str | None, str]
+_MOST_ROWS = 2000
 _FAINT = 1e-4  # a derivative of J below this is no more than training leaves on a free weight
 
 
 class Change(NamedTuple):
     kind: str
-    """One of "weight", "bias" and "threshold"; or the name of an op's own parameter, such as "width"."""
+    """One of "weight", "bias", "threshold", "parameter" and "empty"; or an op's own parameter, such as "width"."""
     source: str | None
     target: str
     a: float
@@ -53,15 +60,25 @@ class Difference:
     pushes: list[Push] | None
     """The hardest first; None if `b` has no weights or no rows to tell by."""
     problems: list[Problem]
+    rules: list[RuleChange] = field(default_factory=list)
+    """The soft rules whose numbers differ, the largest effect first. Those numbers are not among the `changes`."""
+    curves: list[CurveChange] = field(default_factory=list)
+
+    @property
+    def changed(self) -> int:
+        """How many numbers differ, beside those of curves."""
+        return len(self.changes) + sum(len(rule.revisions) for rule in self.rules)
 
     def __repr__(self) -> str:
-        return f"<Difference: {len(self.changes):,} numbers differ, {self.unchanged:,} do not>"
+        return f"<Difference: {self.changed:,} numbers differ, {self.unchanged:,} do not>"
 
     def as_json(self) -> dict[str, Any]:
         return {
             "changes": [change._asdict() for change in self.changes],
             "unchanged": self.unchanged,
             "nodes": self.nodes,
+            "rules": [rule.as_json() for rule in self.rules],
+            "curves": [curve._asdict() for curve in self.curves],
             "pushes": None if self.pushes is None else [push._asdict() for push in self.pushes],
         }
 
@@ -78,12 +95,13 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
     b
         The network after.
     rows
-        The rows that push on bounds. Default: the training rows of `b`.
+        The rows that push on bounds, and that measure the change in a rule. Default: the training rows of `b`.
 
     Returns
     -------
     Difference
-        The `changes`, and as `pushes` the bounds of `b` that the data pushes against.
+        The `changes`; what changed in soft `rules` and in `curves`, in words; and as
+        `pushes` the bounds of `b` that the data pushes against.
 
     Examples
     --------
@@ -95,7 +113,10 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
     (left, right), problems = _matched_names(a, b)
     old, new = _params(a, left), _params(b, right)
     before, after, changes = _stated(a).tolist(), _stated(b).tolist(), []
+    rules, of_rules = _rules(a, b, left, right, rows)
     for key in {**old, **new}:
+        if key in of_rules:
+            continue
         kind, sign = _as_written(a, key, old[key]) if key in old else _as_written(b, key, new[key])
         x = sign * before[old[key]] + 0.0 if key in old else np.nan
         y = sign * after[new[key]] + 0.0 if key in new else np.nan
@@ -105,14 +126,19 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
     order = ["removed", "added", "flipped", "changed", "set", "unset"]
     spreads = _spreads(a, left) | _spreads(b, right)
     changes.sort(key=lambda change: (order.index(change.status), -_effect(change, spreads)))
-    unchanged = len(old.keys() | new.keys()) - len(changes)
+    revised = sum(len(rule.revisions) for rule in rules)
+    unchanged = len(old.keys() | new.keys() | of_rules) - len(changes) - revised
+    curves = _curves(a, left), _curves(b, right)
+    bent = [curve_change(ends, curves[0].get(ends), curves[1].get(ends)) for ends in curves[0] | curves[1]]
+    ranked = sorted(filter(None, bent), key=lambda curve: -np.nan_to_num(abs(curve.b - curve.a), nan=np.inf))
     nodes = _nodes(_kinds(a, left), _kinds(b, right))
-    return Difference(changes, unchanged, nodes, _pushes(b, new, rows), [*problems, *_rescaled(a, b)])
+    problems += _rescaled(a, b)
+    return Difference(changes, unchanged, nodes, _pushes(b, new, right, rows), problems, rules, ranked)
 
 
 def _matched_names(a: Network, b: Network) -> tuple[list[dict[str, str]], list[Problem]]:
     """For each network, the nodes to compare, and the names to match them by."""
-    own, best = [{name: name for name in net.graph.names} for net in (a, b)], [best_copy(a), best_copy(b)]
+    own, best = [{name: name for name in net.graph.index} for net in (a, b)], [best_copy(a), best_copy(b)]
     if best.count(None) != 1:
         return own, []
     message = (
@@ -124,15 +150,117 @@ def _matched_names(a: Network, b: Network) -> tuple[list[dict[str, str]], list[P
 
 
 def _params(net: Network, matched: dict[str, str]) -> dict[_Key, int]:
-    plan, names = net.graph.plan, net.graph.names
-    params: dict[_Key, int] = {("weight", *edge): param for param, edge in enumerate(net.weights)}
-    for param in (np.flatnonzero(net.graph.declarations.exists[plan.edges :]) + plan.edges).tolist():
-        params[plan.segment_of(param), None, names[plan.owner[param]]] = param
-    return {
+    graph, plan, names = net.graph, net.graph.plan, net.graph.names
+    edges = zip(net.weights, graph.weight_edges.tolist(), strict=True)
+    params: dict[_Key, int] = {("weight", *edge): param for edge, param in edges}
+    own = graph.declarations.exists & ~graph.declarations.generated
+    for param in (np.flatnonzero(own[plan.edges :]) + plan.edges).tolist():
+        params[plan.segment_of(param), None, names[graph.owner[plan.owner[param]]]] = param
+    params |= {("empty", e.source, e.target): int(e.numbers.params[0]) for e in graph.lowered.empties}
+    params = {
         (kind, source and matched.get(source, source), matched[target]): param
         for (kind, source, target), param in params.items()
         if target in matched
     }
+    marks = net.source.trained.get("copies", {}) if len(matched) < len(graph.index) else {}
+    return params | {
+        ("parameter", None, name): int(numbers.params[0])
+        for name, numbers in graph.lowered.parameters.items()
+        if not any(mark in name for mark in marks)
+    }
+
+
+def _renamed(text: str, matched: dict[str, str]) -> str:
+    """The text of a formula, or the name of a condition, with the names that nodes are matched by."""
+    bare, mark, count = text.rpartition(" #") if text.rpartition(" #")[2].isdecimal() else (text, "", "")
+    return formula.renamed(bare or text, lambda name: matched.get(name, name)) + (
+        mark + count if bare else ""
+    )
+
+
+def _curves(net: Network, matched: dict[str, str]) -> dict[tuple[str, str], tuple[Curve, Floats]]:
+    return {
+        (matched.get(curve.source, curve.source), matched[curve.target]): (curve, net.values)
+        for curve in net.graph.lowered.curves
+        if curve.target in matched
+    }
+
+
+def _rule_numbers(net: Network, matched: dict[str, str]) -> dict[_Key, tuple[int, float]]:
+    """By field, condition and rule: the parameter, and how many times the user's number it holds."""
+    numbers: dict[_Key, tuple[int, float]] = {
+        (each.field, _renamed(each.text, matched), matched[each.node]): (
+            int(each.numbers.params[0]),
+            each.factor,
+        )
+        for each in net.graph.lowered.conditions
+        if each.node in matched
+    }
+    soft = {rule for _, _, rule in numbers}
+    return numbers | {
+        ("edge", source, target): (param, 1.0)
+        for (kind, source, target), param in (_params(net, matched) if soft else {}).items()
+        if kind == "weight" and target in soft
+    }
+
+
+def _rules(
+    a: Network, b: Network, left: dict[str, str], right: dict[str, str], rows: Rows
+) -> tuple[list[RuleChange], set[_Key]]:
+    """The changes in soft rules, and the numbers that they cover."""
+    old, new = _rule_numbers(a, left), _rule_numbers(b, right)
+    shared = [key for key in new if key in old]
+    if not shared:
+        return [], set()
+    plan, sample = b.graph.plan, _sample(b, rows)
+    executor, spreads = Executor(plan, Scored(), "numpy", float), deviations(b)
+    executor.weights[:] = b.values
+    if sample:
+        values = b.run(sample.raw, executor=executor)
+        spreads = np.sqrt(sample.mean(np.square(values - sample.mean(values)[:, None])))
+        spreads[: plan.inputs] /= abs(b.fitted_encoding.inputs.spread)
+    differing: dict[str, list[tuple[_Key, float, float]]] = {}
+    for key in shared:
+        x, y = (float(net.values[at[key][0]] / at[key][1]) + 0.0 for net, at in ((a, old), (b, new)))
+        if x != y:
+            differing.setdefault(key[2], []).append((key, x, y))
+    found, nodes = [], {name: b.graph.index[own] for own, name in right.items()}
+    for rule, numbers in differing.items():
+        revisions, effect, flipped = [], np.nan, np.nan
+        executor.weights[:] = b.values
+        for key, x, y in numbers:
+            param, factor = new[key]
+            executor.weights[param] = x * factor
+            revisions.append(revision(key[0], key[1] or "", x, y, _acted_on(b, key[0], *new[key], spreads)))
+        if sample:
+            before, after = b.run(sample.raw, np.array([nodes[rule]]), executor)[0], values[nodes[rule]]
+            effect, flipped = sample.mean(
+                np.array([abs(after - before), (after > 0.5) != (before > 0.5)])
+            ).tolist()
+        found.append(RuleChange(rule, effect, flipped, sorted(revisions, key=lambda each: -each.effect)))
+    found.sort(key=lambda rule: -(rule.effect if sample else sum(each.effect**2 for each in rule.revisions)))
+    return found, {
+        ("weight" if kind == "edge" else f"rule {kind}", text, rule) for kind, text, rule in shared
+    }
+
+
+def _acted_on(net: Network, kind: str, param: int, factor: float, spreads: Floats) -> float:
+    """The standard deviation of what a rule's number multiplies or is compared with. A condition's is at most ½."""
+    plan = net.graph.plan
+    if kind == "cut":
+        spread = spreads[plan.source[plan.target == plan.owner[param]][0]]
+        return float(spread if spread > 0 else 2 * WEIGHT / abs(factor))
+    return 0.5 if kind == "threshold" else float(np.nan_to_num(spreads[plan.source[param]], nan=0.5))
+
+
+def _sample(net: Network, rows: Rows) -> Sample | None:
+    try:
+        known = None if np.isnan(net.values).any() else known_rows(net, rows)
+    except DataError:
+        if rows is not None:
+            raise
+        return None
+    return known.at_most(_MOST_ROWS) if known else None
 
 
 def _stated(net: Network) -> Floats:
@@ -147,13 +275,18 @@ def _as_written(net: Network, key: _Key, param: int) -> tuple[str, int]:
 
 def _spreads(net: Network, matched: dict[str, str]) -> dict[str, float]:
     """The standard deviation of each node, where it is known."""
-    found = zip(net.graph.names, deviations(net).tolist(), strict=True)
+    spreads = deviations(net).tolist()
+    found = ((name, spreads[node]) for name, node in net.graph.index.items())
     return {matched.get(name, name): spread for name, spread in found if not isnan(spread)}
 
 
 def _effect(change: Change, spreads: dict[str, float]) -> float:
     """The size of a change, free of the units of the edge's source."""
     a, b = (0.0 if isnan(value) else value for value in (change.a, change.b))
+    if change.kind == "parameter":
+        return abs(b - a) / (max(abs(a), abs(b)) or 1)
+    if change.kind == "empty":
+        return abs(b - a)
     return abs(b - a) * spreads.get(change.source or "", 1.0)
 
 
@@ -166,9 +299,32 @@ def _status(a: float, b: float) -> str:
 
 
 def _kinds(net: Network, matched: dict[str, str]) -> dict[str, str]:
-    ops = [f"{block.activation} of {block.combiner}" for block in net.graph.plan.blocks]
-    kinds = zip(net.graph.names, net.graph.plan.per_node("input", ops).tolist(), strict=True)
-    return {matched[name]: kind for name, kind in kinds if name in matched}
+    graph, plan = net.graph, net.graph.plan
+    kinds = plan.per_node(
+        "input", [f"{block.activation} of {block.combiner}" for block in plan.blocks]
+    ).tolist()
+    for node in graph.declared_order.tolist() if graph.lowered.owner else ():
+        settings = graph.settings(node)
+        if not isinstance(settings, Node):
+            continue
+        if settings.text is not None:
+            what = "formula" if settings.rule is None else "soft rule" if settings.soft else "rule"
+            kinds[node] = f"{what} {quoted(' '.join(_renamed(settings.text, matched).split()))}"
+            kinds[node] += (
+                f" through {settings.activation}" if settings.rule is None and settings.activation else ""
+            )
+        elif graph.sum_of[node] != node:
+            kinds[node] = (
+                f"{quoted(_own_activation(net, node))} of {plan.block_of(graph.sum_of[node]).combiner}"
+            )
+    return {matched[name]: kinds[node] for name, node in graph.index.items() if name in matched}
+
+
+def _own_activation(net: Network, node: int) -> str:
+    graph = net.graph
+    stated = graph.symbols.overlays.get(graph.names[node]), graph.entry(node).settings, net.spec.defaults
+    name = next(filter(None, (getattr(settings, "activation", None) for settings in stated)), "")
+    return net.spec.activations.get(name, name)
 
 
 def _nodes(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
@@ -179,7 +335,7 @@ def _nodes(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _pushes(net: Network, params: dict[_Key, int], rows: Rows) -> list[Push] | None:
+def _pushes(net: Network, params: dict[_Key, int], matched: dict[str, str], rows: Rows) -> list[Push] | None:
     values, parameters = net.values, net.graph.parameters
     low, high = (parameters.moves() & at for at in (values <= parameters.lower, values >= parameters.upper))
     if np.isnan(values).any() or not net.encoding.targets or (rows is None and not has_rows(net)):
@@ -198,6 +354,14 @@ def _pushes(net: Network, params: dict[_Key, int], rows: Rows) -> list[Push] | N
             if net.graph.declarations.polarity[param] and not values[param]:
                 bound = f'sign = "{"+" if is_floor else "-"}"'
             found.append(Push(kind, *key[1:], bound, abs(float(gradient[param])) * weight))
+    for ends, (curve, _) in _curves(net, matched).items():
+        if held := sorted(
+            pushed.intersection(curve.numbers.params.tolist()), key=lambda at: abs(gradient[at])
+        ):
+            param, sign_word = held[-1], curve.stated.sign
+            bound = f"{'min' if gradient[param] > 0 else 'max'} = {values[param] + 0.0:g}"
+            bound = f'sign = "{sign_word}"' if sign_word else bound
+            found.append(Push(curve.kind, *ends, bound, abs(float(gradient[param])) * weight))
     return sorted(found, key=lambda push: -push.slope)
 
 

@@ -52,7 +52,7 @@ def best_copy(model: Model) -> dict[str, str] | None:
     if not (origins := model.origins):
         return None
     averages = {origin.name for origin in origins.values() if origin.copy == 1}
-    best = {name: origins.get(name, Origin(name, 1)) for name in model.graph.names if name not in averages}
+    best = {name: origins.get(name, Origin(name, 1)) for name in model.graph.index if name not in averages}
     return {name: origin.name for name, origin in best.items() if origin.copy == 1}
 
 

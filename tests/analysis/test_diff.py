@@ -71,3 +71,54 @@ def test_changes_are_sorted_by_effect_so_units_do_not_decide():
     net = line({"a": 0.001, "b": 1}).overlay({"inputs.a.range": [0, 100_000], "inputs.b.range": [0, 1]})
     changed = net.with_values({("a", "y"): 0.002, ("b", "y"): 3})
     assert [change.source for change in netspec.diff(net, changed).changes] == ["a", "b"]
+
+
+def soft_rules(**conditions):
+    nodes = {
+        "y": {"rule": "age >= 50 and a and b", "soft": True, "from": ["c"], "conditions": conditions},
+        "other": {"rule": "a or c", "soft": True},
+    }
+    inputs = ["age", "a", "b", "c"]
+    return netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": ["y", "other"]})
+
+
+def test_it_says_what_the_data_changed_in_a_soft_rule():
+    rng = np.random.default_rng(0)
+    rows = {"age": rng.uniform(20, 90, 600)} | {name: rng.integers(2, size=600) for name in "abc"}
+    rows["y"] = 1 * ((rows["age"] >= 62) & (rows["a"] == 1) & (rows["c"] == 0))
+    rows["other"] = rows["a"] | rows["c"]
+    net = soft_rules()
+    trained = net.train(rows).network
+    result = netspec.diff(net, trained, rows)
+    rule, other = result.rules
+    said = {(each.condition, each.status): each for each in rule.revisions}
+    assert said["age >= 50", "moved"].b == pytest.approx(62, abs=3)
+    assert ("b", "dropped") in said
+    assert "counts against the rule" in said["c", "added"].words
+    before, after = (np.asarray(each.predict(rows)["y"]) > 0.5 for each in (net, trained))
+    assert (rule.rule, rule.flipped, other.flipped) == ("y", pytest.approx(np.mean(before != after)), 0)
+    assert (result.changes, result.nodes) == ([], {})
+
+
+def test_rules_are_compared_without_rows():
+    (rule,) = netspec.diff(soft_rules(), soft_rules(a={"weight": 3}, b={"weight": -4})).rules
+    assert [(each.condition, each.status) for each in rule.revisions] == [
+        ("b", "reversed"),
+        ("a", "weakened"),
+    ]
+
+
+def test_parameters_curves_and_texts_are_compared():
+    def spec(k, text, height):
+        curve = {"curve": [[0, 0], [1, height], [2, 1]], "empty": k}
+        nodes = {"f": {"formula": text}, "y": {"from": {"x": curve, "f": 1}}}
+        inputs = {"x": {"missing": "own"}, "w": {}}
+        return netspec.from_dict({"inputs": inputs, "parameters": {"k": k}, "nodes": nodes, "outputs": ["y"]})
+
+    result = netspec.diff(spec(2, "k * w", 0.5), spec(3, "k * exp(w)", 2))
+    assert {change[:5] for change in result.changes} == {
+        ("parameter", None, "k", 2, 3),
+        ("empty", "x", "y", 2, 3),
+    }
+    assert [curve[1:7] for curve in result.curves] == [("x", "y", "changed", 1, 0.5, 2)]
+    assert result.nodes == {"f": 'formula "k * w" -> formula "k * exp(w)"'}

@@ -14,6 +14,8 @@ from netspec.files import TRAINED
 if TYPE_CHECKING:
     from netspec.analysis.diff import Change, Difference, Push
 
+_LEAST_OF_A_RULE = 5
+
 
 @command("diff")
 def diff(
@@ -33,7 +35,9 @@ def diff(
 
 
 def _named(number: "Change | Push") -> str:
-    return f"{number.source} -> {number.target}" if number.source else f"{number.kind} of {number.target}"
+    if number.source:
+        return f"{number.source} -> {number.target}{'' if number.kind == 'weight' else f' ({number.kind})'}"
+    return f"parameter {number.target}" if number.kind == "parameter" else f"{number.kind} of {number.target}"
 
 
 def _numbers(change: "Change") -> list[str]:
@@ -43,11 +47,26 @@ def _numbers(change: "Change") -> list[str]:
 
 
 def _lines(result: "Difference", a: str, b: str, top: int) -> Iterator[str]:
-    yield f"{text.count(len(result.changes), 'number')} changed, and {result.unchanged:,} did not."
+    yield f"{text.count(result.changed, 'number')} changed, and {result.unchanged:,} did not."
     for name, change in list(result.nodes.items())[:top]:
         yield f"Node {name}: {change}."
     if len(result.nodes) > top:
         yield f"... and {len(result.nodes) - top:,} more nodes"
+    for rule in result.rules[:top]:
+        shown = rule.notable(max(top // len(result.rules), _LEAST_OF_A_RULE))
+        yield from ("", f"{rule.words}:", *(f"  {revision.words}" for revision in shown))
+        if rest := len(rule.revisions) - len(shown):
+            yield (
+                f"  ... and {text.count(rest, 'smaller change')}"
+                if shown
+                else f"  {text.count(rest, 'small change')}"
+            )
+    if len(result.rules) > top:
+        yield f"... and {len(result.rules) - top:,} more rules"
+    if result.curves:
+        yield from ("", *(f"{curve.words}." for curve in result.curves[:top]))
+    if len(result.curves) > top:
+        yield f"... and {len(result.curves) - top:,} more curves"
     if result.changes:
         rows = [
             [_named(change), "" if change.status == "changed" else change.status, *_numbers(change)]
