@@ -226,7 +226,7 @@ class Model:
         """Why one row, [input], has no finite answer."""
         values = self.run(raw[:, None])[:, 0]
         node = int(np.argmax(~np.isfinite(values) & self.graph.upstream(self.encoding.scored)))
-        plan, name = self.graph.plan, quoted(self.graph.names[node])
+        plan, name = self.graph.plan, quoted(self.graph.names[self.graph.owner[node]])
         if node < plan.inputs:
             return f"input {name} is too large to scale"
         cause = plan.block_of(node).activation

@@ -65,6 +65,8 @@ class Condition(Section):
     """Takes the place of the number in a comparison."""
     width: Positive | None = None
     """A comparison goes from 0.12 to 0.88 over this distance. Default: about half its standard deviation."""
+    shift: float = 0.0
+    """Added to what is compared, so that the step lies between the cut and the nearest value on its other side."""
     fixed: bool | None = None
     """Never trained."""
 

@@ -63,14 +63,26 @@ def prepared(model: M, train: Dataset) -> M:
             _rounded(values.mean(), values.std()) if len(values) else 0.0
         )
     for cut in cuts:
-        values = seen(int(graph.number[cut.compared]))
-        if len(values) and values.std() > 0 and cut.numbers.parameter.value is None:
-            entry(cut.node, "conditions", cut.text)["width"] = power_of_two(values.std() / 2)
+        assert cut.compared is not None
+        at = model.values[cut.numbers.params[0]] / cut.factor
+        entry(cut.node, "conditions", cut.text).update(
+            _step(seen(int(graph.number[cut.compared[0]])), at, cut.compared[1])
+        )
     source, stored = to_spec(model) if model.is_revalued else (model.source, model.stored)
     edge_list = None if model.is_revalued else model.edge_list
     with source.locating():
         document = overlay(source.document, {"nodes": nodes})
     return type(model)(replace(source, document=document), edge_list, stored)
+
+
+def _step(values: Floats, cut: float, side: int) -> dict[str, float]:
+    """The width and the shift of a soft comparison."""
+    spread = float(values.std()) if len(values) else 0.0
+    step = {"width": power_of_two(spread / 2 or abs(cut) / 64)}
+    gaps = side * (cut - values)
+    if (gaps == 0).any():
+        step["shift"] = side * float(f"{gaps[gaps > 0].min(initial=2 * spread or 1) / 2:.4g}")
+    return step
 
 
 def _rounded(value: float, spread: float) -> float:

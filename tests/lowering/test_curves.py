@@ -125,6 +125,14 @@ def test_a_soft_rule_moves_its_cut_to_where_the_data_has_it(tmp_path):
     assert not loaded.overlay({"nodes.y.rule": "age >= 60"}).spec.nodes["y"].conditions
 
 
+@pytest.mark.parametrize("rule", ["n > 0", "n >= 1", "not n <= 0", "0 < n"])
+def test_a_soft_cut_starts_between_whole_numbers(rule):
+    rows = {"n": [0, 1] * 10, "y": [0, 1] * 10}
+    net = netspec.from_dict({"inputs": ["n"], "nodes": {"y": {"rule": rule, "soft": True}}, "outputs": ["y"]})
+    start = net.train(rows, epochs=0, restarts=1).network
+    assert run(start, [0, 1]) == pytest.approx([0.12, 0.88], abs=0.02)
+
+
 @pytest.mark.parametrize(
     ("edge", "cause"),
     [

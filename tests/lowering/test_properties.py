@@ -90,7 +90,6 @@ def test_an_untrained_soft_rule_rounds_to_the_exact_one(seed):
     rng = np.random.default_rng(seed)
     text, holds = condition(rng, 3)
     rows = random_rows(rng, 200)
-    rows |= {name: rows[name].round() + 0.25 for name in "ab"}  # at its cut, a soft comparison is undecided
     nodes = {"y": {"rule": text, "soft": True, "from": ["a", "job"]}}
     net = netspec.from_dict({"inputs": INPUTS, "nodes": nodes, "outputs": ["y"]})
     assert (values(net, rows, "y") > 0.5).tolist() == [bool(holds(row)) for row in each_row(rows)]

@@ -98,6 +98,8 @@ class Curves:
         builder = self.builder
         names = self.symbols.names[source], self.symbols.names[builder.owner]
         description = f"the `empty` of the edge from {quoted(names[0])} to {quoted(names[1])}"
+        if weight.empty is None and "empty" in weight.model_fields_set:
+            return
         ends = [(builder.node(builder.is_empty(source)), into)]
         numbers = builder.lowered.add(
             Numbers((*key, "empty"), description, ends, weight.empty or Parameter())

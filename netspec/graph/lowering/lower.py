@@ -16,6 +16,7 @@ from netspec.graph.lowering.soft_rules import SoftRule
 from netspec.graph.symbols import SymbolTable
 from netspec.spec.columns import Input, keeps_empty_numbers
 from netspec.spec.formula import FormulaError, parse
+from netspec.spec.names import possible_groups
 from netspec.spec.schema import Node
 from netspec.spec.values import LOWERED_KEYS
 
@@ -101,11 +102,7 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
         return
     field, name = "rule" if settings.rule is not None else "formula", symbols.names[node]
     if getattr(symbols.overlays.get(name), "text", None) is None:
-        name = (
-            next(entry.name for entry in symbols.entries if node in entry.nodes)
-            if name not in symbols.spec.nodes or name in symbols.overlays
-            else name
-        )
+        name = next((group for group in possible_groups(name) if group in symbols.spec.nodes), name)
     if has_edges and not settings.soft:
         message = f"{quoted(symbols.names[node])} has a {field}, so no other edge can lead into it"
         symbols.problems.append(Problem(message, f"name that source in the {field}", ("nodes", name, field)))

@@ -94,8 +94,9 @@ class Condition(NamedTuple):
     """"weight", "threshold" or "cut"."""
     factor: float
     numbers: Numbers
-    compared: int | None = None
-    """For a cut whose width training has yet to choose: the node that is compared, as in the symbol table."""
+    compared: tuple[int, int] | None = None
+    """For a cut whose width training has yet to choose: the node that is compared, as in the symbol table; and 1 if the
+    cut itself goes with the values above it, else -1."""
 
 
 @dataclass(eq=False)

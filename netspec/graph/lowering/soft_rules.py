@@ -4,7 +4,7 @@ from collections import Counter
 from math import log, log2
 
 from netspec.errors import Problem, quoted
-from netspec.graph.lowering.builder import Linear, total, value_of
+from netspec.graph.lowering.builder import Linear, value_of
 from netspec.graph.lowering.formulas import Formulas, function_name
 from netspec.graph.lowering.records import BIAS, Condition, Numbers
 from netspec.spec.formula import Term
@@ -55,7 +55,7 @@ class SoftRule:
         ends: tuple[int, int],
         implied: float,
         factor: float,
-        compared: int | None = None,
+        compared: tuple[int, int] | None = None,
     ) -> None:
         stated = self.stated.get(text)
         value = getattr(stated, field, None)
@@ -128,9 +128,14 @@ class SoftRule:
         value, cut = (left, right.constant) if left.weights else (right, left.constant)
         direction = 1 if (">" in term.op) == bool(left.weights) else -1
         compared = next(iter(value.weights)) if value.is_node else builder.node(value)
-        width = getattr(self.stated.get(text), "width", None)
-        slope = direction * WEIGHT / (width or power_of_two(abs(cut) / 64))
-        node = builder.new("sigmoid")
-        builder.connect(total([value_of(compared).times(slope)]), node)
-        self._number(text, "cut", (BIAS, node), cut, -slope, None if width else compared)
+        stated = self.stated.get(text)
+        width, shift = (stated.width, stated.shift) if stated else (None, 0.0)
+        side = direction * (1 if "=" in term.op else -1)  # 1 if the cut itself goes with the values above it
+        is_open = width is None
+        if width is None:  # as good as exact, until the training rows give it a width
+            width = power_of_two(abs(cut) or 1e-3) * 2.0**-40
+            shift = side * 4 * width
+        slope, node = direction * WEIGHT / width, builder.new("sigmoid")
+        builder.connect(value_of(builder.node(value_of(compared).plus(shift))).times(slope), node)
+        self._number(text, "cut", (BIAS, node), cut, -slope, (compared, side) if is_open else None)
         return node
