@@ -69,7 +69,7 @@ def _hand_values(
     spec: Spec, declarations: Declarations, saved: Floats | None, saved_hand: Floats | None
 ) -> Floats:
     """In a spec that was never trained, every number is a hand value."""
-    stated, earlier = declarations.hand, declarations.earlier
+    stated, earlier = declarations.stated, declarations.earlier
     if spec.trained is None or spec.trained.version is None:
         return np.where(
             np.isnan(earlier), stated if saved is None else np.where(np.isnan(stated), saved, stated), earlier
@@ -181,14 +181,21 @@ def _declare_parameters(named: NamedPlan, connections: Connections) -> tuple[Dec
             attributes[key] = blank(key, plan.edges)
             attributes[key][listed] = attribute[rows]
         declarations.declare_listed(attributes)
-        from_file[listed], declarations.hand[listed] = True, weights
+        from_file[listed], declarations.stated[listed] = True, weights
         declarations.unit[listed[~np.isnan(weights)]] = False
-    for at, wire in enumerate(connections.connections):
-        if wire.parameter is not None and not (wire.parameter.curve or wire.parameter.bands):
-            sizes = (len(wire.targets),) if wire.pairs else (len(wire.targets), len(wire.sources))
+    for at, connection in enumerate(connections.connections):
+        if connection.parameter is not None and not (
+            connection.parameter.curve or connection.parameter.bands
+        ):
+            sizes = (
+                (len(connection.targets),)
+                if connection.pairs
+                else (len(connection.targets), len(connection.sources))
+            )
             shape = tuple(size for size in sizes if size > 1)
             declarations.declare(
-                Declared(wire.key, wire.parameter, param_of[connections.edges_of(at)], shape), problems
+                Declared(connection.key, connection.parameter, param_of[connections.edges_of(at)], shape),
+                problems,
             )
     for declared in _node_parameters(named):
         declarations.declare(declared, problems)

@@ -58,7 +58,7 @@ class Connections:
                 is_list = not isinstance(document["nodes"][name]["from"], dict)
                 self._declare(name, node, layer, is_list)
 
-        spans = np.concatenate([self._file_spans(), self._wire_spans()], axis=1)
+        spans = np.concatenate([self._file_spans(), self._connection_spans()], axis=1)
         first_source, sources, first_target, targets, pairs, layer = spans
         counts = np.where(pairs, targets, sources * targets)
         self._refuse_too_many(counts)
@@ -68,13 +68,13 @@ class Connections:
         row, column = np.divmod(np.arange(len(origin)) - self.offsets[origin], sources[origin])
         source = first_source[origin] + column
         target = first_target[origin] + np.where(pairs[origin], column, row)
-        for at, wire in enumerate(self.connections, self.file_rows):
-            if wire.pairs and wire.parameter and wire.parameter.connect == "pairs":
-                order = partners(symbols, str(wire.key[3]), str(wire.key[1]))
-                source[self.offsets[at] : self.offsets[at + 1]] = wire.sources.start + np.array(order)
+        for at, connection in enumerate(self.connections, self.file_rows):
+            if connection.pairs and connection.parameter and connection.parameter.connect == "pairs":
+                order = partners(symbols, str(connection.key[3]), str(connection.key[1]))
+                source[self.offsets[at] : self.offsets[at + 1]] = connection.sources.start + np.array(order)
 
         removals = np.array(
-            [False] * self.file_rows + [wire.parameter is None for wire in self.connections], bool
+            [False] * self.file_rows + [connection.parameter is None for connection in self.connections], bool
         )
         self.edge, unique = self._resolve(source, target, layer[origin], removals[origin])
         self.target, self.source = np.divmod(unique, max(nodes, 1))
@@ -101,7 +101,7 @@ class Connections:
             if sources:
                 self.connections.append(Connection(key, parameter, sources, targets, pairs, layer))
 
-    def _wire_spans(self) -> Ints:
+    def _connection_spans(self) -> Ints:
         spans = [
             (w.sources.start, len(w.sources), w.targets.start, len(w.targets), w.pairs, w.layer)
             for w in self.connections
@@ -170,6 +170,6 @@ class Connections:
         self.source = np.concatenate([self.source[kept], generated[:, 0]])
         self.target = np.concatenate([self.target[kept], generated[:, 1]])
 
-    def edges_of(self, wire: int) -> Ints:
-        at = self.file_rows + wire
+    def edges_of(self, connection: int) -> Ints:
+        at = self.file_rows + connection
         return self.edge[self.offsets[at] : self.offsets[at + 1]]

@@ -65,7 +65,7 @@ class Declarations:
                 parameter.default, [(found or [parameter])[0].default for found in own]
             )
             self.floor[segment] = parameter.lower
-        self.hand = np.full(size, np.nan)
+        self.stated = np.full(size, np.nan)
         self.is_written = np.zeros(size, bool)
         """Whether the value stands in the spec's text, and not in an edge list."""
         self.earlier = np.full(size, np.nan)
@@ -92,12 +92,12 @@ class Declarations:
         self.declared.append(declared)
         self.exists[params] = parameter is not None
         if parameter is None:
-            self.hand[params], self.tie[params], self.polarity[params] = np.nan, -1, 0
+            self.stated[params], self.tie[params], self.polarity[params] = np.nan, -1, 0
             self.lower[params], self.upper[params] = -np.inf, np.inf
             return
         if parameter.model_fields_set - {"connect", "curve"}:
             self.unit[params] = False
-        for name, array in (("value", self.hand), ("hand", self.earlier), ("toward", self.toward)):
+        for name, array in (("value", self.stated), ("hand", self.earlier), ("toward", self.toward)):
             if (values := getattr(parameter, name)) is not None:
                 if (numbers := spread(values, declared)) is None:
                     problems.append(_wrong_shape(values, declared, name))
@@ -141,7 +141,7 @@ class Declarations:
         low, high = (np.isfinite(bound) & (bound != 0) for bound in (self.lower, self.upper))
         no_bias = ~self.exists & (self.said_by >= 0)
         return np.asarray(
-            ~np.isnan(self.hand) | ~np.isnan(self.toward) | low | high | (self.tie >= 0) | no_bias
+            ~np.isnan(self.stated) | ~np.isnan(self.toward) | low | high | (self.tie >= 0) | no_bias
         )
 
 

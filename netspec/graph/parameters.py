@@ -99,7 +99,7 @@ def resolve(
     lower, upper = declarations.bounds()
     if stored is not None:
         declarations.unit &= np.isnan(stored)  # a stored weight says as much as a written one
-    given, fixed = declarations.hand.copy(), declarations.fixed | declarations.unit | ~declarations.exists
+    given, fixed = declarations.stated.copy(), declarations.fixed | declarations.unit | ~declarations.exists
     pull, toward = declarations.pull.copy(), declarations.toward.copy()
     tied = np.flatnonzero(declarations.tie >= 0)
     _, first, tie = np.unique(declarations.tie[tied], return_index=True, return_inverse=True)

@@ -53,9 +53,11 @@ def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Int
     except nx.NetworkXUnfeasible:
         groups = {entry.nodes.start: entry.name for entry in symbols.entries if entry.labels}
         whole = np.bincount(unit, minlength=nodes) > 1
-        knots = [k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)]
-        for knot in sorted(knots, key=min)[:_MOST_CYCLES]:
-            cycle = [step[0] for step in nx.find_cycle(graph.subgraph(knot), min(knot))]
+        components = [
+            k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)
+        ]
+        for component in sorted(components, key=min)[:_MOST_CYCLES]:
+            cycle = [step[0] for step in nx.find_cycle(graph.subgraph(component), min(component))]
             cycle = (
                 list(dict.fromkeys(int(unit[lowered.owner[n]]) for n in cycle)) if lowered.owner else cycle
             )

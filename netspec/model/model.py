@@ -34,7 +34,7 @@ from netspec.model.weight_table import WeightTable, read_weight_table
 from netspec.spec.schema import Spec
 from netspec.spec.source import Source
 
-_FORWARD = 0.4  # of a forward and backward sweep
+_FORWARD = 0.4  # of a forward and backward pass
 _LINEAGE = ("version", "statistics", "copies", *ROW_KEYS)
 
 

@@ -107,7 +107,7 @@ def clustered(source: Source, encoding: Encoding, *parts: Dataset) -> list[Datas
 
 
 def split_by(source: Source, table: Table | None = None) -> list[str] | None:
-    """The columns that decide a row's side, if they are not simply those of the inputs.
+    """The columns that decide a row's split, if they are not simply those of the inputs.
 
     Those of an earlier training still do, unless the `table` lacks some of them.
     """

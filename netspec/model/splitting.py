@@ -48,12 +48,12 @@ def _drawn(source: Source, encoding: Encoding, parts: list[Dataset]) -> Splits:
     data, (train, *others) = source.spec.data, parts
     validation = train.take([])
     if data.split is not None:
-        side = train.table.codes(data.split, _SPLITS)
-        if (side < 0).any():
+        codes = train.table.codes(data.split, _SPLITS)
+        if (codes < 0).any():
             raise DataError(
-                train.table.problem(int(side.argmin()), data.split, "is empty", "write train or test")
+                train.table.problem(int(codes.argmin()), data.split, "is empty", "write train or test")
             )
-        train, validation, test = (train.take(side == code) for code in range(len(_SPLITS)))
+        train, validation, test = (train.take(codes == code) for code in range(len(_SPLITS)))
     elif others:
         (test,) = others
     else:
@@ -124,7 +124,7 @@ def _doubts(source: Source, encoding: Encoding, splits: Splits, total: int) -> I
     if left_out := total - sum(map(len, splits)):
         roles = [key for key in ("group", "time") if getattr(data, key)]
         causes = ["are copies of training rows"] if data.split or data.test_file or not roles else []
-        causes += [f"share their {quoted(data.group)} with the other side"] * bool(data.group)
+        causes += [f"share their {quoted(data.group)} with another split"] * bool(data.group)
         causes += ["would let training see the future"] * bool(data.time)
         causes += ["may have been trained on"] * (not splits.is_as_trained)
         message = f"{left_out:,} of {total:,} rows are left out: they {' or '.join(causes)}"

@@ -205,11 +205,11 @@ class Data(Section):
     """For cross-validation in sweeps and comparisons."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     group: Column | None = None
-    """A column, such as a patient, whose rows stay on one side of every split."""
+    """A column, such as a patient, whose rows stay in one split."""
     time: Column | None = None
     """A column of dates or numbers. The latest rows are held out, and folds train on the past."""
     split_by: SomeWords | None = None
-    """The columns whose values decide a row's side. Default: those of the inputs."""
+    """The columns whose values decide a row's split. Default: those of the inputs."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -128,7 +128,7 @@ def _reversed_file(model: Model) -> Iterator[Problem]:
 def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
     graph, plan = model.graph, model.graph.plan
     by_hand = np.zeros(plan.nodes, bool)
-    by_hand[plan.owner[~np.isnan(graph.declarations.hand)]] = True
+    by_hand[plan.owner[~np.isnan(graph.declarations.stated)]] = True
     if model.spec.trained or not by_hand.any():
         return
     count = min(max(_CELLS // (plan.nodes + plan.edges), 32), 1000)

@@ -116,7 +116,7 @@ def _edge_list(graph: Graph, document: Document, edges: Bools, gone: set[str]) -
             document[kind].setdefault(name, {})
     names = [graph.names[node] for node in used.tolist()]
     weights, attributes = (
-        graph.declarations.hand[: plan.edges][edges],
+        graph.declarations.stated[: plan.edges][edges],
         {key: a[edges] for key, a in graph.listed.items()},
     )
     return EdgeList(names, codes[: len(source)], codes[len(source) :], weights, attributes=attributes)

@@ -20,14 +20,14 @@ def declare_generated(named: NamedPlan, declarations: Declarations) -> None:
     declarations.generated[params] = True
     declarations.unit[params] = False
     constants = ~np.isnan(values) & declarations.exists[params]
-    declarations.hand[params[constants]] = declarations.earlier[params[constants]] = values[constants]
+    declarations.stated[params[constants]] = declarations.earlier[params[constants]] = values[constants]
     declarations.fixed[params[constants]] = True
     is_soft = np.isin(plan.target, named.number[lowered.soft])
     declarations.default[: plan.edges][is_soft] = 0
     for numbers in lowered.numbers:
         numbers.params = own = _params(named, numbers.ends)
         if numbers.implied is not None:
-            declarations.hand[own] = declarations.earlier[own] = numbers.implied
+            declarations.stated[own] = declarations.earlier[own] = numbers.implied
             declarations.decays[own] = True
         shape = (len(own),) if len(own) > 1 else ()
         declarations.declare(Declared(numbers.key, numbers.parameter, own, shape), named.symbols.problems)

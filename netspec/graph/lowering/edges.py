@@ -23,8 +23,8 @@ def lower_edges(builder: Builder, connections: Connections) -> Bools:
         if isinstance(settings, Input) and not settings.words:
             is_number[node], may_be_empty[node] = True, keeps_empty_numbers(settings, defaults.missing)
     chosen = (is_number if defaults.curve else may_be_empty)[connections.source]
-    for at, wire in enumerate(connections.connections):
-        if wire.parameter and wire.parameter.model_fields_set & LOWERED_KEYS:
+    for at, connection in enumerate(connections.connections):
+        if connection.parameter and connection.parameter.model_fields_set & LOWERED_KEYS:
             chosen[(edges := connections.edges_of(at))[edges >= 0]] = True
     stated, keys = _stated(connections, chosen)
     ends = {edge: (int(connections.source[edge]), int(connections.target[edge])) for edge in stated}
@@ -68,13 +68,15 @@ def _stated(connections: Connections, chosen: Bools) -> tuple[dict[int, dict[str
         says = np.any([~np.isnan(listed.weight), *map(is_said, listed.attributes.values())], axis=0)
         for edge in edges[chosen[edges] & says[connections.origin[: len(edges)]]].tolist():
             stated[edge] = {"curve": False}
-    for at, wire in enumerate(connections.connections):
-        if wire.parameter is not None:
-            own = {field: getattr(wire.parameter, field) for field in wire.parameter.model_fields_set}
+    for at, connection in enumerate(connections.connections):
+        if connection.parameter is not None:
+            own = {
+                field: getattr(connection.parameter, field) for field in connection.parameter.model_fields_set
+            }
             for edge in (edges := connections.edges_of(at))[chosen[edges]].tolist():
                 ousted = ousted_keys(own)
                 stated[edge] = {field: v for field, v in stated[edge].items() if field not in ousted} | own
-                keys[edge] = wire.key
+                keys[edge] = connection.key
     return stated, keys
 
 
