@@ -9,7 +9,8 @@ from itertools import count
 from typing import Any
 
 from netspec.codegen import infix
-from netspec.codegen.program import Program, Term
+from netspec.codegen.program import Program
+from netspec.codegen.terms import Term
 from netspec.data.tables.notation import readings
 from netspec.engine import Scored, is_compilable
 from netspec.model.model import Model
@@ -21,6 +22,7 @@ _NAMES = {name: getattr(math, name) for name in ("exp", "log", "log1p", "sqrt", 
 _NAMES["arctan"] = math.atan
 _CALLS = {
     **{name: f"{name}({{}})" for name in _NAMES},
+    "isnan": "False",
     "square": "(({0}) ** 2)",
     "absolute": "abs({})",
     "maximum": "max({}, {})",

@@ -1,6 +1,7 @@
 """What the scalar exports share: a network as steps of arithmetic, traced from `ops`.
 
-A format is then a table of the primitives, and a way to write one step.
+A format is then a table of the primitives, and a way to write one step. A generated node is no step: it is
+written out within the formula of its owner.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,11 +9,13 @@ from functools import partial
 from itertools import chain
 from math import inf
 from operator import itemgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netspec.arrays import Ints
+from netspec.codegen.labels import Label, labels
+from netspec.codegen.terms import TESTS, Role, Simplifier, Term
 from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.data.targets import Target
@@ -22,14 +25,15 @@ from netspec.model.model import Model
 from netspec.ops.combiners import COMBINERS, Combiner
 from netspec.ops.softmax import normalise
 from netspec.ops.tracing import Primitives, Tracer, trace
+from netspec.spec.columns import EMPTY_NUMBER
 
 PRIMITIVES = (
     *("add", "subtract", "multiply", "divide", "negative", "positive", "power", "square", "sqrt", "absolute"),
     *("exp", "log", "log1p", "sin", "cos", "tanh", "arctan", "maximum", "minimum"),
     *("where", "greater", "greater_equal", "less", "less_equal"),
 )
-"""What every language has, beside `constant`."""
-NUMERIC: dict[str, Any] = {name: getattr(np, name) for name in PRIMITIVES} | {"constant": float}
+"""What every language has, beside `constant`, and `isnan`, which asks whether an input is empty."""
+NUMERIC: dict[str, Any] = {name: getattr(np, name) for name in (*PRIMITIVES, "isnan")} | {"constant": float}
 """The language that works a formula out."""
 
 _DEEPEST = 32
@@ -38,10 +42,6 @@ _DEPTHS = {"multiply": 6, "minimum": 6, "maximum": 6}
 """These count for more, as the derivatives of a chain of them grow with the square of its length."""
 _NEUTRAL = {"add": 0.0, "multiply": 1.0, "minimum": inf, "maximum": -inf}
 
-Role = Literal["scaled", "part", "sum", "top", "shift", "log", "value", "unscaled"]
-"""A scaled input; a part of a long formula; a node's z; a softmax's largest sum, its log of the total and a
-member's log-probability; a node's value; and an output in the data's units."""
-
 
 class Number(NamedTuple):
     """A number of the network. `at` is a parameter, which speaks for its whole tie; for a scale it is a node."""
@@ -49,17 +49,8 @@ class Number(NamedTuple):
     kind: str  # "weight", "bias", "threshold", "center", "spread", or the name of an op's own parameter
     at: int
     value: float
-
-
-class Term:
-    """A primitive and its arguments; or `constant`, `number` or `input`, and what it stands for."""
-
-    __slots__ = ("arguments", "depth", "leaf", "node", "op", "role", "uses")
-
-    def __init__(self, op: str, arguments: tuple["Term", ...], leaf: Any, node: int) -> None:
-        self.op, self.arguments, self.leaf, self.node = op, arguments, leaf, node
-        self.role: Role | None = None
-        self.uses = self.depth = 0
+    label: Label | None = None
+    """For the kinds that belong to formulas, rules and curves."""
 
 
 class Program(Walk[list[Term]]):
@@ -71,22 +62,33 @@ class Program(Walk[list[Term]]):
             "constant": partial(self._leaf, "constant")
         }
         self._node = 0
+        self._owner = model.graph.owner.tolist()
+        self._labels = labels(model.graph)
+        self._simplified = Simplifier(self._apply, self.primitives["constant"])
+        self._has_formula = _has_formula(model)
+        self._may_be_empty = set(np.flatnonzero(encoding.fill == EMPTY_NUMBER).tolist())
+        self._inlined: set[Term] = set()
         self._numbers: dict[int, Term] = {}
         parameters, plan = model.graph.parameters, model.graph.plan
         self._leaders = dict(zip(parameters.follower.tolist(), parameters.leader.tolist(), strict=True))
         self._values = model.values.tolist()
-        self._is_constant = (model.graph.declarations.unit | ~model.graph.declarations.exists).tolist()
+        declarations = model.graph.declarations
+        is_literal = declarations.generated.copy()
+        for numbers in model.graph.lowered.numbers:
+            is_literal[numbers.params] = False
+        self._is_constant = (declarations.unit | ~declarations.exists | is_literal).tolist()
         self._joins = {name: self._recorded(COMBINERS[name].join, 3) for name in COMBINERS}
-        self.shown = [self._leaf("input", node) for node in range(plan.inputs)]
-        """Each node's value in the units that the user sees."""
+        self.shown = {node: self._leaf("input", node) for node in range(plan.inputs)}
+        """The value of each of the user's nodes, in the units that the user sees. An empty input is NaN."""
         self._y = [self._scaled(node, encoding.inputs) for node in range(plan.inputs)]
         self.walk()
-        self.shown += self._y[plan.inputs :]
+        self.shown |= {n: self._y[n] for n in range(plan.inputs, plan.nodes) if self._owner[n] == n}
         for row, node in enumerate(encoding.scored):
             self.shown[node] = self._unscaled(node, encoding.outputs, row)
+        self._count_uses()
         self._split_long_formulas()
 
-    def run(self, primitives: Primitives, keep: Callable[[Term, Any], Any]) -> list[Any]:
+    def run(self, primitives: Primitives, keep: Callable[[Term, Any], Any]) -> dict[int, Any]:
         """Restate the steps in a language that also has `number` and `input`, and give what `shown` comes to.
 
         `keep` is told each step and its formula, and answers with how later steps refer to it.
@@ -99,7 +101,7 @@ class Program(Walk[list[Term]]):
             ]
             value = primitives[term.op](*parts or [term.leaf])
             said[term] = keep(term, value) if term.role else value
-        return [said[term] for term in self.shown]
+        return {node: said[term] for node, term in self.shown.items()}
 
     def _recorded(self, op: Callable[..., Any], arity: int) -> Callable[[tuple[Term, ...]], Term]:
         """Trace an op once, for use at every edge: tracers cost more than the terms that they make."""
@@ -111,7 +113,7 @@ class Program(Walk[list[Term]]):
         return trace(primitives, op, *map(itemgetter, range(arity)))  # type: ignore[no-any-return]
 
     def _leaf(self, op: str, leaf: Any) -> Term:
-        self.terms.append(Term(op, (), leaf, self._node))
+        self.terms.append(Term(op, (), leaf, self._owner[self._node]))
         return self.terms[-1]
 
     def _apply(self, op: str, *arguments: Term) -> Term:
@@ -119,29 +121,33 @@ class Program(Walk[list[Term]]):
             for kept, other in (arguments, arguments[::-1]):
                 if other.op == "constant" and other.leaf == _NEUTRAL[op]:
                     return kept
-        for argument in arguments:
-            argument.uses += 1
-        self.terms.append(Term(op, arguments, None, self._node))
+        if self._has_formula[self._node] and op != "positive" and (short := self._simplified(op, *arguments)):
+            return short
+        self.terms.append(Term(op, arguments, None, self._owner[self._node]))
         return self.terms[-1]
 
     def _own(self, term: Term) -> Term:
-        """A term that is free to take a role: it is neither a leaf nor a step already."""
-        return self._apply("positive", term) if term.role or not term.arguments else term
+        """A term that is free to take a role: it is no leaf, and neither a step nor a node's value already."""
+        is_taken = term.role or not term.arguments or term in self._inlined
+        return self._apply("positive", term) if is_taken else term
 
     def _step(self, role: Role, node: int, term: Term) -> Term:
         term = self._own(term)
-        term.role, term.node = role, node
+        term.role, term.node = role, self._owner[node]
         return term
 
     def _param(self, param: int) -> Term:
         if self._is_constant[param]:
             return self._leaf("constant", self._values[param])
         leader = self._leaders.get(param, param)
+        label = self._labels.get(leader)
         if leader not in self._numbers:
-            kind, value = self.model.graph.key_of(leader), self._values[leader]
-            number = Number(kind, leader, (-value if kind == "threshold" else value) + 0.0)
-            self._numbers[leader] = self._leaf("number", number)
+            kind, value = label.kind if label else self.model.graph.key_of(leader), self._values[leader]
+            value = value / label.factor if label else -value if kind == "threshold" else value
+            self._numbers[leader] = self._leaf("number", Number(kind, leader, value + 0.0, label))
         term = self._numbers[leader]
+        if label and label.kind == "condition":
+            return self._apply("multiply", self._leaf("constant", label.factor), term)
         is_threshold = param >= self.plan.edges and self.model.graph.key_of(param) == "threshold"
         return self._apply("negative", term) if is_threshold else term
 
@@ -196,7 +202,13 @@ class Program(Walk[list[Term]]):
         return totals
 
     def finish(self, combiner: Combiner, total: list[Term], nodes: Ints) -> list[Term]:
-        return list(map(self._own, super().finish(combiner, total, nodes)))
+        z = super().finish(combiner, total, nodes)
+        return list(map(self._own, z)) if self._has_sum(self._node) else z
+
+    def _has_sum(self, node: int) -> bool:
+        """Whether its z is worth a step. That of an exact rule only counts the conditions."""
+        is_rule = self._has_formula[node] and self.plan.block_of(node).activation == "indicator"
+        return self._owner[node] == node and not is_rule
 
     def log_softmax(self, z: list[Term], nodes: Ints) -> list[Term]:
         self._node = int(nodes[0])
@@ -212,15 +224,64 @@ class Program(Walk[list[Term]]):
 
     def keep(self, nodes: Ints, z: list[Term], y: list[Term]) -> None:
         for node, total, value in zip(nodes.tolist(), z, y, strict=True):
-            if value is not total:
+            if self._owner[node] != node:
+                self._y.append(self._generated(node, value))
+                continue
+            if value is not total and self._has_sum(node):
                 self._step("log" if self.plan.block_of(node).is_softmax else "sum", node, total)
             self._y.append(self._step("value", node, value))
+
+    def _generated(self, node: int, value: Term) -> Term:
+        """The plan marks an empty cell by a number far below all data. A program asks the input instead."""
+        plan, constant = self.plan, self.primitives["constant"]
+        for source in self._may_be_empty.intersection(
+            plan.source[plan.start[node] : plan.start[node + 1]].tolist()
+        ):
+            is_empty, x = self._apply("isnan", self._y[source]), self._y[source]
+            if self._owner[node] != source:  # the step of a band
+                value = self._apply("where", is_empty, constant(0.0), value)
+            elif plan.block_of(node).activation == "indicator":
+                value = self._apply("where", is_empty, constant(1.0), constant(0.0))
+            else:
+                value = self._apply("where", is_empty, constant(0.0), x)
+        self._inlined.add(value)
+        return value
+
+    def _count_uses(self) -> None:
+        """Drops the terms that no step needs. A choice that is compared becomes a step, so tests never nest."""
+        kept, compared = set(self.shown.values()), set[Term]()
+        for term in reversed(self.terms):
+            if term.role or term.uses or term in kept:
+                kept.add(term)
+                if term.op == "where" and term in compared:
+                    term.role = term.role or "part"
+                if term.op in TESTS or (term in compared and not term.role):
+                    compared.update(term.arguments)
+                for argument in term.arguments:
+                    argument.uses += term.uses if term.op in TESTS else 1
+        self.terms = [term for term in self.terms if term in kept]
 
     def _split_long_formulas(self) -> None:
         for term in self.terms:
             term.depth = _DEPTHS.get(term.op, 1) + max([0, *[a.depth for a in term.arguments if not a.role]])
-            if term.arguments and not term.role and (term.uses > 1 or term.depth > _DEEPEST):
+            is_long = term.uses > 1 or term.depth > _DEEPEST
+            if is_long and term.arguments and not term.role and term.op not in TESTS:
                 term.role = "part"
+
+
+def _has_formula(model: Model) -> list[bool]:
+    """[node]: whether it is generated, or its weights are."""
+    graph = model.graph
+    found = graph.is_generated.copy()
+    if graph.lowered.owner:
+        found |= graph.declarations.generated[graph.plan.segments["bias"]]
+    return list(found.tolist())
+
+
+def written(model: Model, node: int) -> str | None:
+    """The text of a node's formula or rule, on one line."""
+    text = getattr(model.graph.settings(node), "text", None)
+    return text and " ".join(text.split())
 
 
 def to_scale(x: Any, center: Any, spread: Any) -> Any:

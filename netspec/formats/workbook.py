@@ -11,7 +11,8 @@ import numpy as np
 import xlsxwriter
 
 from netspec.codegen import infix
-from netspec.codegen.program import NUMERIC, Number, Program, Term, members, runnable
+from netspec.codegen.program import NUMERIC, Number, Program, members, runnable, written
+from netspec.codegen.terms import Term
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import readings
 from netspec.data.tables.spelling import MARKERS
@@ -21,6 +22,7 @@ from netspec.formats import cell_formulas
 from netspec.formats.controls import typical
 from netspec.formats.empty_cells import missing_codes
 from netspec.model.model import Model
+from netspec.spec.columns import EMPTY_NUMBER
 
 _MOST_ROWS = 1_048_576
 _HUGE = "1E+300"
@@ -31,6 +33,7 @@ _CALLS = {
     "maximum": "MAX({}, {})",
     "minimum": "MIN({}, {})",
     "absolute": "ABS({})",
+    "isnan": "ISTEXT({})",
     "where": "IF({}, {}, {})",
     "power": "POWER({}, {})",
     "square": "POWER({}, 2)",
@@ -80,7 +83,10 @@ class _Workbook:
         self.sheets = {name: self.book.add_worksheet(name) for name in _HEADINGS}
         self.rows, self.ties = Counter[str](), list(model.graph.declarations.ties)
         self.names = infix.Identifiers(_LIKE_A_CELL.match)
-        self.node_names = [self.names.new(name) for name in model.graph.names]
+        self.node_names = {
+            node: self.names.new(model.graph.names[node])
+            for node in sorted(model.graph.declared_order.tolist())
+        }
         self.node_rows: dict[int, int] = {}
         self.headings = [
             self.book.add_format({"bold": True, "bottom": 1, "align": side, "indent": k // 2})
@@ -116,6 +122,8 @@ class _Workbook:
         counts = " + ".join(
             f"COUNT(Nodes!$B${a}:$B${b})" for a, b in _runs([self.node_rows[n] for n in needed])
         )
+        for node in np.flatnonzero(self.encoding.fill == EMPTY_NUMBER).tolist():
+            counts += f" + ISTEXT({self.node_names[node]})"
         has_answer = self._step("the case has an answer", f"({counts} = {len(needed)}) * 1", 1)
         for target in self.encoding.targets:
             self._output(target, values, has_answer)
@@ -183,7 +191,8 @@ class _Workbook:
         return _Entry(row, cell, number, self._step(f"{label}, is empty", f"{is_empty} * 1", 0))
 
     def _fill(self, node: int) -> str:
-        return "NA()" if isnan(fill := float(self.encoding.fill[node])) else repr(fill)
+        fill = float(self.encoding.fill[node])
+        return "NA()" if isnan(fill) else '"empty"' if fill == EMPTY_NUMBER else repr(fill)
 
     def _read(self, node: int, formula: str, value: float) -> None:
         self.case[node] = value
@@ -192,6 +201,9 @@ class _Workbook:
     def _node(self, node: int, formula: str, value: float) -> None:
         row = self._formula("Nodes", self.model.graph.names[node], formula, value, self.node_names[node])
         self.node_rows[node] = row + 1
+        if text := written(self.model, node):
+            self._text("Nodes", 0, 3, "As written", self.headings[3])
+            self._text("Nodes", row, 3, text)
 
     def _word_input(self, field: Field) -> None:
         fill = self.encoding.fill[list(field.features)]
@@ -217,13 +229,16 @@ class _Workbook:
             value = 1.0 if node in graph.plan.mask else value
             while value in codes:
                 value += max(spread, ulp(value))
-            entry = self._entry(field, graph.names[node], "" if isnan(fill) else f"{fill:g}", value)
+            if_empty = "" if isnan(fill) else "stays empty" if fill == EMPTY_NUMBER else f"{fill:g}"
+            entry = self._entry(field, graph.names[node], if_empty, value)
             known = f"IF(ISNUMBER({entry.number}), {entry.number}, NA())"
             self._read(node, f"IF({entry.is_empty}, {self._fill(node)}, {known})", value)
 
     def _number(self, number: Number) -> infix.Code:
         graph, row = self.model.graph, self._next_row("Numbers")
-        if number.kind in ("center", "spread"):
+        if number.label:
+            label = number.label.words
+        elif number.kind in ("center", "spread"):
             label = f"{number.kind} of {quoted(graph.names[number.at])}"
         elif (tie := graph.declarations.tie[number.at]) >= 0:
             label = f"tie {quoted(self.ties[tie])}"
@@ -231,9 +246,16 @@ class _Workbook:
             label = graph.describe(number.at).removeprefix("the ")
         self._text("Numbers", row, 0, label)
         self.sheets["Numbers"].write_number(row, 1, number.value, self.number_entry)
-        return infix.Code(f"Numbers!$B${row + 1}")
+        cell = f"Numbers!$B${row + 1}"
+        if number.label is None or number.kind != "parameter":
+            return infix.Code(cell)
+        name = self.names.new(number.label.name)
+        self.book.define_name(name, f"={cell}")
+        self._text("Numbers", 0, 2, "Name in formulas", self.headings[2])
+        self._text("Numbers", row, 2, name)
+        return infix.Code(name)
 
-    def _nodes(self) -> list[float]:
+    def _nodes(self) -> dict[int, float]:
         program, graph = Program(self.model, self.encoding), self.model.graph
         results: dict[Term, float] = {}
         numeric = NUMERIC | {"number": lambda number: number.value, "input": self.case.item}
@@ -255,7 +277,7 @@ class _Workbook:
         program.run(infix.language(_CALLS, _HUGE) | leaves, keep)
         return values
 
-    def _output(self, target: Target, values: list[float], has_answer: str) -> None:
+    def _output(self, target: Target, values: dict[int, float], has_answer: str) -> None:
         nodes, classes = members(self.encoding, target)
         if classes:
             words, _ = self._words(target.name, classes, range(1, len(classes) + 1))

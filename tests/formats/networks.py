@@ -39,7 +39,7 @@ def every_op(seed, wide=0):
         node = {"from": {name: number() for name in sources}, "combine": combine, "activation": activation}
         node |= {"width": number(0.5, 2)} if combine == "distance" else {}
         node |= [{"bias": number()}, {"threshold": number()}, {"bias": False}][k % 3]
-        if activation in ("log", "reciprocal", "exp"):  # kept where they are finite
+        if activation in ("log", "reciprocal", "exp", "sqrt"):  # kept where they are finite
             nodes[f"gate{k}"] = {"from": {name: number() for name in sources}}
             node = {"from": {f"gate{k}": number(0.5, 1)}, "bias": number(0.1, 1), "activation": activation}
         nodes[f"n{k}"] = node

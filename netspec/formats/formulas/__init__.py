@@ -13,7 +13,8 @@ import sympy
 from sympy.core.parameters import distribute
 
 from netspec.codegen.infix import Identifiers
-from netspec.codegen.program import Number, Program, Term
+from netspec.codegen.program import Number, Program, written
+from netspec.codegen.terms import Term
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats.controls import typical
 from netspec.formats.empty_cells import missing_codes
@@ -25,6 +26,7 @@ from netspec.model.model import Model
 from netspec.model.rows import has_data
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.tracing import trace
+from netspec.spec.columns import EMPTY_NUMBER
 
 _MOST_DERIVATIVES = 100_000
 _SHORT_DERIVATIVE, _SHORT_FORMULA = 14, 90  # in parts of an expression
@@ -63,7 +65,8 @@ def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) 
     model : Network
         A network that has outputs.
     symbols : bool, default False
-        Use a letter for every parameter. Otherwise only parameters that have no value get one.
+        Use a letter for every parameter. Otherwise only those of ``[parameters]``, and those that have no
+        value, get one.
     derivatives : bool, default False
         Add the partial derivatives of each output.
 
@@ -81,6 +84,10 @@ def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) 
     y = 2*x + 1
     """
     model.require_outputs()
+    for curve in model.graph.lowered.curves:
+        if curve.knots is None:
+            message = f"{curve.numbers.description} has no points yet"
+            raise NetspecError(Problem(message, "train the network first, or give the curve `knots`"))
     outputs, size = len(model.encoding.scored), model.graph.plan.size
     if derivatives and outputs * size > _MOST_DERIVATIVES:
         message = f"{outputs:,} outputs and {size:,} numbers make too many derivatives to write out"
@@ -109,7 +116,13 @@ class _Writer:
         self.names = Identifiers(lambda name: name in _TAKEN or keyword.iskeyword(name))
         self.spellings: dict[Any, str] = {}
         self.ties = list(self.graph.declarations.ties)
-        self.of_node = [self._symbol(name, tex_name(name)) for name in self.graph.names]
+        names, nodes = self.graph.names, sorted(self.graph.declared_order.tolist())
+        self.of_node = {node: self._symbol(names[node], tex_name(names[node])) for node in nodes}
+        self.is_empty = {
+            self.of_node[node]: self._about("empty", r"\mathrm{empty}", [node])
+            for node in nodes[: self.graph.plan.inputs]
+            if self.encoding.fill[node] == EMPTY_NUMBER
+        }
         self.numbers: dict[Any, Number] = {}
         self.steps: Equations = {}
         self.partials: dict[Any, Equations] = {}
@@ -117,7 +130,8 @@ class _Writer:
         self.sums: dict[int, Any] = {}
         self.activated: dict[Any, int] = {}
         self.program = Program(model, self.encoding)
-        self.program.run(SYMBOLIC | {"number": self._number, "input": self.of_node.__getitem__}, self._keep)
+        leaves = {"number": self._number, "input": self.of_node.__getitem__}
+        self.program.run(SYMBOLIC | leaves | {"isnan": lambda x: self.is_empty[x] > 0}, self._keep)
 
     def _symbol(self, name: str, spelling: str) -> Any:
         symbol = sympy.Symbol(self.names.new(name), real=True)
@@ -125,16 +139,19 @@ class _Writer:
         return symbol
 
     def _about(self, prefix: str, letter: str, nodes: Iterable[int]) -> Any:
-        names = [self.of_node[node] for node in nodes]
+        names = [self.of_node[self.graph.owner[node]] for node in nodes]
         below = ",".join(self.spellings[name] for name in names)
         return self._symbol("_".join([prefix, *(name.name for name in names)]), f"{letter}_{{{below}}}")
 
     def _number(self, number: Number) -> Any:
-        plan, (kind, at, value) = self.graph.plan, number
-        if not (self.symbols or self.derivatives or isnan(value)):
+        plan, (kind, at, value, label) = self.graph.plan, number
+        if not (self.symbols or self.derivatives or isnan(value) or kind == "parameter"):
             return constant(value)
         is_scale = kind in ("center", "spread")
-        if not is_scale and self.graph.declarations.tie[at] >= 0:
+        if label:
+            symbol = self._symbol(label.name, "")
+            self.spellings[symbol] = tex_name(label.name if kind == "parameter" else symbol.name)
+        elif not is_scale and self.graph.declarations.tie[at] >= 0:
             tie = self.ties[self.graph.declarations.tie[at]]
             symbol = self._symbol(tie, tex_name(tie))
         else:
@@ -216,21 +233,21 @@ class _Writer:
         plan, outputs = self.graph.plan, [self.of_node[node] for node in self.encoding.scored]
         values = {symbol: constant(n.value) for symbol, n in self.numbers.items() if not isnan(n.value)}
         trained = {symbol: n for symbol, n in self.numbers.items() if n.kind not in ("center", "spread")}
-        wanted = [*self.of_node[: plan.inputs], *trained]
+        wanted = [*(self.of_node[node] for node in range(plan.inputs)), *trained]
         derivatives = {
             a: b for output in outputs if self.derivatives for a, b in self._derivatives(output, wanted)
         }
-        needed = set(self.of_node)
+        needed = set(self.of_node.values())
         for symbol in reversed(self.steps):
             needed |= self.steps[symbol].free_symbols if symbol in needed else set()
         nodes = {symbol: formula for symbol, formula in self.steps.items() if symbol in needed}
-        if values and not self.symbols:
+        numbers = {s: v for s, v in values.items() if self.symbols or self.numbers[s].kind == "parameter"}
+        if others := {symbol: value for symbol, value in values.items() if symbol not in numbers}:
             nodes, derivatives = (
-                {a: with_values(b, values) for a, b in part.items()} for part in (nodes, derivatives)
+                {a: with_values(b, others) for a, b in part.items()} for part in (nodes, derivatives)
             )
-        numbers = values if self.symbols else {}
         title, whole = self.model.spec.name or "", self._whole(outputs, nodes)
-        symbols = dict(zip(self.graph.names, self.of_node, strict=True))
+        symbols = {self.graph.names[node]: symbol for node, symbol in self.of_node.items()}
         precision = Precision(self.program, *typical(self.model))
         return Formulas(
             title,
@@ -246,10 +263,21 @@ class _Writer:
         )
 
     def _meanings(self) -> dict[Any, str]:
-        said = {
-            symbol: [quoted(name)] if symbol.name != name else []
-            for symbol, name in zip(self.of_node, self.graph.names, strict=True)
-        }
+        said: dict[Any, list[str]] = {}
+        for node, symbol in self.of_node.items():
+            name, text = self.graph.names[node], written(self.model, node)
+            said[symbol] = [quoted(name)] * (symbol.name != name)
+            if text and getattr(self.graph.settings(node), "rule", None):
+                said[symbol].append(f"the rule {text}")
+        for x, symbol in self.is_empty.items():
+            said[symbol] = [f"1 where {x.name} is empty, else 0"]
+        for symbol, (kind, _, value, label) in self.numbers.items():
+            if label and (
+                symbol.name != label.name
+                if kind == "parameter"
+                else self.symbols or self.derivatives or isnan(value)
+            ):
+                said[symbol] = [label.words]
         for field in self.encoding.fields:
             codes = missing_codes(self.model, field).words
             for at, node in enumerate(field.features):
@@ -261,5 +289,5 @@ class _Writer:
                     notes[:] = [f"1 where {quoted(field.name)} is {quoted(field.words[at])}, else 0"]
                 notes += [f"in {quoted(field.unit)}"] if field.unit else []
                 notes += [f"{', '.join(map(quoted, codes))} means empty"] if codes else []
-                notes += [] if isnan(fill) else [f"{fill!r} if empty"]
+                notes += [] if isnan(fill) or fill == EMPTY_NUMBER else [f"{fill!r} if empty"]
         return {symbol: "; ".join(notes) for symbol, notes in said.items() if notes}

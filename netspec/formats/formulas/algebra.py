@@ -53,7 +53,7 @@ SYMBOLIC: dict[str, Callable[..., Any]] = {
     "negative": operator.neg,
     "positive": operator.pos,
     "power": operator.pow,
-    "absolute": sympy.Abs,
+    "absolute": lambda x: sympy.Abs(x, evaluate=bool(x.is_real)),  # or it would speak of complex parts
     "greater": sympy.Gt,
     "greater_equal": sympy.Ge,
     "less": sympy.Lt,
@@ -95,6 +95,14 @@ def _term_derivatives(term: Any) -> Iterator[tuple[Any, Any]]:
                 (1, (beats if at else ties)(own, other, evaluate=False)), (0, True), evaluate=False
             )
             yield from ((by, wins * derivative) for by, derivative in gradient(own).items())
+    elif isinstance(term, sympy.Piecewise):
+        branches = [(gradient(value), test) for value, test in term.args]
+        for by in dict.fromkeys(by for derivatives, _ in branches for by in derivatives):
+            yield by, sympy.Piecewise(*((derivatives.get(by, 0), test) for derivatives, test in branches))
+    elif term.is_Function and len(term.args) == 1:
+        inner = sympy.Dummy(real=True)
+        outer = with_values(term.func(inner).diff(inner), {inner: term.args[0]})
+        yield from ((by, outer * derivative) for by, derivative in gradient(term.args[0]).items())
     else:
         yield from ((by, term.diff(by)) for by in sorted(term.free_symbols, key=str))
 
@@ -104,7 +112,9 @@ def with_values(formula: Any, values: Equations) -> Any:
     if not formula.args:
         return values.get(formula, formula)
     arguments = [with_values(argument, values) for argument in formula.args]
-    is_kept = isinstance(formula, sympy.Max | sympy.Min)
+    is_kept = isinstance(formula, sympy.Max | sympy.Min) or (
+        formula.func is sympy.Abs and not arguments[0].is_real
+    )
     return formula.func(*arguments, evaluate=False) if is_kept else formula.func(*arguments)
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.codegen.program import NUMERIC, Number, Program, Term
+from netspec.codegen.program import NUMERIC, Number, Program
+from netspec.codegen.terms import Term
 
 _EXACT = 17
 _CASES = 32

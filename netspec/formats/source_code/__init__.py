@@ -1,13 +1,15 @@
 """A network as a Python or JavaScript module that needs no library."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from math import isnan
 from string import Template
 from typing import Any, NamedTuple
 
 from netspec.codegen import infix
-from netspec.codegen.program import Program, Term, members, runnable
+from netspec.codegen.program import Number, Program, members, runnable, written
+from netspec.codegen.terms import Term
 from netspec.data.encoding import Encoding
 from netspec.data.tables.notation import NUMBER_FORMS
 from netspec.data.tables.spelling import MARKERS
@@ -15,6 +17,7 @@ from netspec.data.tables.units import UNIT_FIRST, UNIT_LAST
 from netspec.formats.empty_cells import missing_codes
 from netspec.formats.source_code import javascript, python
 from netspec.model.model import Model
+from netspec.spec.columns import EMPTY_NUMBER
 
 
 class _Dialect(NamedTuple):
@@ -23,14 +26,18 @@ class _Dialect(NamedTuple):
     infinity: str
     null: str
     indent: str
+    declare: str
+    """What begins the statement that names a number."""
     comment: str
     """What ends a statement and begins a comment."""
     escape: Callable[[str], str]
     """Gives a character in quotes, as an escape."""
 
 
-_PYTHON = _Dialect(python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "  #", ascii)
-_JAVASCRIPT = _Dialect(javascript.TEMPLATE, javascript.CALLS, "Infinity", "null", "  ", ";  //", json.dumps)
+_PYTHON = _Dialect(python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "", "  #", ascii)
+_JAVASCRIPT = _Dialect(
+    javascript.TEMPLATE, javascript.CALLS, "Infinity", "null", "  ", "const ", ";  //", json.dumps
+)
 
 _PATTERNS = {
     **{mark: f"^{form.pattern}$".replace(r"\d", "[0-9]") for mark, form in NUMBER_FORMS.items()},
@@ -45,7 +52,7 @@ def to_python(model: Model) -> str:
 
 
 def to_javascript(model: Model) -> str:
-    """An ES module. It holds no `<` of the user's, so it may stand inside a script element."""
+    """An ES module. No text of the user's makes a tag, so it may stand inside a script element."""
     return _module(model, _JAVASCRIPT)
 
 
@@ -53,19 +60,34 @@ def _module(model: Model, dialect: _Dialect) -> str:
     encoding, graph = runnable(model), model.graph
     steps: list[str] = []
     temporaries = 0
-    program = Program(model, encoding)
+    program, identifiers = Program(model, encoding), infix.Identifiers(lambda name: False)
+    position = {node: at for at, node in enumerate(program.shown)}
+    language = infix.language(dialect.calls, dialect.infinity) | {"input": lambda n: infix.Code(f"x[{n}]")}
+
+    def number(number: Number) -> infix.Code:
+        value: infix.Code = language["constant"](number.value)
+        if number.label is None or number.kind != "parameter":
+            return value
+        name, what = identifiers.new(f"p {number.label.name}"), _literal(number.label.name, dialect)
+        steps.append(f"{dialect.indent}{dialect.declare}{name} = {value.text}{dialect.comment} {what}")
+        return infix.Code(name)
 
     def keep(term: Term, formula: infix.Code) -> infix.Code:
         nonlocal temporaries
-        place, what = f"y[{term.node}]", _literal(graph.names[term.node], dialect)
+        place, what = f"y[{position[term.node]}]", _literal(graph.names[term.node], dialect)
         if term is not program.shown[term.node]:
             place, what, temporaries = f"t[{temporaries}]", f"{what}, {term.role}", temporaries + 1
+        elif text := written(model, term.node):
+            what += f": {_comment(text, dialect)}"
         steps.append(f"{dialect.indent}{place} = {formula.text}{dialect.comment} {what}")
         return infix.Code(place)
 
-    language = infix.language(dialect.calls, dialect.infinity) | {"input": lambda n: infix.Code(f"x[{n}]")}
-    program.run(language, keep)
-    tables = {"inputs": _inputs(model, encoding), "outputs": _outputs(encoding), "nodes": graph.names}
+    program.run(language | {"number": number}, keep)
+    tables = {
+        "inputs": _inputs(model, encoding),
+        "outputs": _outputs(encoding, position),
+        "nodes": [graph.names[node] for node in position],
+    }
     return Template(dialect.template).substitute(
         {key: _table(rows, dialect) for key, rows in tables.items()},
         name=_literal(model.spec.name or "", dialect),
@@ -73,7 +95,7 @@ def _module(model: Model, dialect: _Dialect) -> str:
         targets=_literal([target.column for target in encoding.targets], dialect),
         patterns=_literal(_PATTERNS, dialect),
         features=graph.plan.inputs,
-        others=graph.plan.nodes - graph.plan.inputs,
+        others=len(position) - graph.plan.inputs,
         temporaries=temporaries,
         steps="\n".join(steps),
     )
@@ -86,6 +108,7 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[dict[str, Any]]:
         groups = [list(field.features)] if field.words else [[feature] for feature in field.features]
         for column, nodes in zip(field.columns, groups, strict=True):
             fill = encoding.fill[nodes].tolist()
+            is_own = fill[0] == EMPTY_NUMBER
             yield {
                 "name": field.name if field.words else model.graph.names[nodes[0]],
                 "column": column,
@@ -93,17 +116,22 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[dict[str, Any]]:
                 "words": list(field.words),
                 "codes": list(field.numbers),
                 "unit": field.unit,
-                "missing": field.missing,
+                "missing": "own" if is_own else field.missing,
                 "missing_words": codes.words,
                 "missing_numbers": codes.numbers,
-                "fill": None if isnan(fill[0]) else fill,
+                "fill": None if is_own or isnan(fill[0]) else fill,
             }
 
 
-def _outputs(encoding: Encoding) -> Iterator[dict[str, Any]]:
+def _outputs(encoding: Encoding, position: dict[int, int]) -> Iterator[dict[str, Any]]:
     for target in encoding.targets:
         nodes, classes = members(encoding, target)
-        yield {"name": target.name, "nodes": nodes, "classes": classes}
+        yield {"name": target.name, "nodes": [position[node] for node in nodes], "classes": classes}
+
+
+def _comment(text: str, dialect: _Dialect) -> str:
+    """A `<` that could begin a tag gets a space after it."""
+    return re.sub("<(?![ =])", "< ", infix.escaped(text, dialect.escape))
 
 
 def _table(rows: Any, dialect: _Dialect) -> str:

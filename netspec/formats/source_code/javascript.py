@@ -7,6 +7,7 @@ CALLS = {
     "minimum": "Math.min({}, {})",
     "power": "Math.pow({}, {})",
     "absolute": "Math.abs({})",
+    "isnan": "Number.isNaN({})",
     "square": "square({})",
     "where": "({} ? {} : {})",
 }
@@ -85,7 +86,7 @@ function numbersOf(field, text) {
   const isCode = field.missing_words.includes(fold(text)) || field.missing_numbers.includes(number);
   if (!matches.length && (EMPTY.includes(text) || isCode)) {
     if (field.missing === "error") throw new RangeError(`no value is given for "$${column}"`);
-    return field.fill;
+    return field.missing === "own" && !words.length ? [NaN] : field.fill;
   }
   if (words.length || !Number.isFinite(number)) {
     const wanted = words.length ? JSON.stringify(words) : unit ? `a number in "$${unit}"` : "a number";

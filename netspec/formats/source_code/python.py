@@ -1,9 +1,9 @@
 """The Python module around a network's steps, and its table of primitives."""
 
 CALLS = {
-    **{name: f"math.{name}({{}})" for name in ("sqrt", "log1p", "sin", "cos", "tanh")},
+    **{name: f"math.{name}({{}})" for name in ("log1p", "tanh", "isnan")},
     "arctan": "math.atan({})",
-    **{name: f"{name}({{}})" for name in ("exp", "log", "square")},
+    **{name: f"{name}({{}})" for name in ("exp", "log", "square", "sqrt", "sin", "cos")},
     **{name: f"{name}({{}}, {{}})" for name in ("divide", "maximum", "minimum")},
     "absolute": "abs({})",
     "power": "math.pow({}, {})",
@@ -96,7 +96,7 @@ def _numbers(field, text):
     if not matches and (text in EMPTY or is_code):
         if field["missing"] == "error":
             raise ValueError(f"no value is given for {field['column']!r}")
-        return field["fill"]
+        return [math.nan] if field["missing"] == "own" and not words else field["fill"]
     if words or not math.isfinite(number):
         wanted = words or (f"a number in {field['unit']!r}" if field["unit"] else "a number")
         raise ValueError(f"{field['column']!r} is {text!r}, but must be {wanted}")
@@ -145,6 +145,18 @@ def exp(x):
 
 def log(x):
     return math.log(x) if x > 0 else -math.inf if x == 0 else math.nan
+
+
+def sqrt(x):
+    return math.sqrt(x) if x >= 0 else math.nan
+
+
+def sin(x):
+    return math.sin(x) if math.isfinite(x) else math.nan
+
+
+def cos(x):
+    return math.cos(x) if math.isfinite(x) else math.nan
 
 
 def divide(a, b):
