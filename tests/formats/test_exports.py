@@ -248,9 +248,9 @@ def test_a_registered_activation_is_exported_too(register, run_module, tmp_path)
 
 
 def test_an_activation_that_cannot_be_traced_is_refused_by_name(register, tmp_path):
-    register("exported badly", np.arctan, lambda z, y: 1 / (1 + z * z))
+    register("exported badly", np.sinh, lambda z, y: np.cosh(z))
     with pytest.raises(
-        netspec.NetspecError, match=r'"exported badly" cannot be exported: it uses numpy\.arctan'
+        netspec.NetspecError, match=r'"exported badly" cannot be exported: it uses numpy\.sinh'
     ):
         netspec.convert(one_node("exported badly"), tmp_path / "net.py")
 

@@ -16,6 +16,7 @@ from netspec.formats.formulas import formulas  # noqa: E402
 
 BY_HAND = {
     **{name: getattr(math, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh")},
+    "atan": math.atan,
     "Abs": abs,
     "Max": max,
     "Min": min,
