@@ -54,6 +54,8 @@ class Connections:
         declared = [(entry.name, entry.settings, _NODES) for entry in symbols.entries]
         declared += [(name, node, _MEMBERS) for name, node in symbols.overlays.items()]
         for name, node, layer in declared:
+            if layer == _MEMBERS and isinstance(node, Node) and node.text is not None:
+                self.replaced_below[symbols.spans[name].start] = layer
             if isinstance(node, Node) and "sources" in node.model_fields_set:
                 is_list = not isinstance(document["nodes"][name]["from"], dict)
                 self._declare(name, node, layer, is_list)

@@ -129,7 +129,7 @@ class SymbolTable:
         else:
             changes = {field: getattr(overlay, field) for field in overlay.model_fields_set - {"sources"}}
             if overlay.text is not None:
-                changes = {"formula": None, "rule": None, "conditions": {}} | changes
+                changes = {"formula": None, "rule": None, "conditions": {}, "combine": None} | changes
             node = group.model_copy(update=changes)
             for field in changes.keys() & _GROUP_KEYS:
                 message = f"{field} belongs to the whole group, not to {quoted(name)}"

@@ -142,9 +142,10 @@ def test_a_soft_cut_starts_between_whole_numbers(rule):
         ({"curve": 10**6}, "from 1 to 1,000"),
         ({"curve": True, "fixed": True}, 'curve from "x" to "y" is fixed, but has no value'),
         ({"bands": [[0, 1], [np.inf, 2]]}, "finite"),
+        ({"curve": True, "tie": "k"}, "which is one number"),
         ({"empty": 1}, 'missing = "own"'),
     ],
 )
 def test_a_wrong_curve_is_refused(edge, cause):
     with pytest.raises(netspec.SpecError, match=cause):
-        network({"x": edge})
+        network({"x": edge}, parameters={"k": 1})

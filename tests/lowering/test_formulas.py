@@ -131,6 +131,11 @@ def test_a_formula_and_edges_take_each_others_place_in_an_overlay():
     assert value(as_formula.overlay({"nodes.h": {"from": {"x": 2}, "activation": "linear"}})) == 6
 
 
+def test_one_member_of_a_group_can_be_a_formula():
+    group = {"size": 2, "from": {"x": 2}, "bias": 1, "activation": "linear"}
+    assert value(network("100 * h[0] + h[1]", nodes={"h": group, "h[1]": {"formula": "x^2"}})) == 709
+
+
 @pytest.mark.parametrize("size", [1e-6, 1, 1e6])
 def test_parameters_are_fitted_in_any_units_and_literals_never_are(size):
     x = np.linspace(0.02, 1.1, 30)

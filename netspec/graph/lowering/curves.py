@@ -43,7 +43,10 @@ class Curves:
                 self._refuse(description, f"has a {field} that does not fit it", f"give {count} heights", key)
             elif values is not None:
                 own[field] = differences(np.broadcast_to(values, count), anchor).tolist()
-        if weight.tie and self._tied.setdefault(weight.tie, (count, anchor)) != (count, anchor):
+        if weight.tie in self.symbols.spec.parameters:
+            fault = f"is tied to parameter {quoted(weight.tie)}, which is one number"
+            self._refuse(description, fault, "give the tie another name", key)
+        elif weight.tie and self._tied.setdefault(weight.tie, (count, anchor)) != (count, anchor):
             hint = "give them as many points, and the same keys"
             self._refuse(description, f"differs in form from the rest of tie {quoted(weight.tie)}", hint, key)
         placed = np.linspace(0, 1, count) if knots is None else knots

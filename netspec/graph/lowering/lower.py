@@ -35,6 +35,9 @@ def lower(symbols: SymbolTable, connections: Connections) -> Lowered:
     nodes = sorted(
         set(range(symbols.inputs, len(symbols.names))) - set(symbols.dead), key=symbols.names.__getitem__
     )
+    for name, text in symbols.spec.activations.items():  # also those that no node uses
+        with _reporting(symbols, f"activation {quoted(name)}", text, ("activations", name)):
+            parse(text)
     entered = set(connections.target.tolist())
     for node in nodes:
         builder.owner = node
