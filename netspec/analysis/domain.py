@@ -12,6 +12,7 @@ from netspec.errors import DataError, Place, Problem
 from netspec.model import rows
 from netspec.model.model import Model
 from netspec.model.splitting import split
+from netspec.spec.columns import EMPTY_NUMBER
 
 
 class Sample(NamedTuple):
@@ -57,7 +58,8 @@ def ranges(model: Model, seen: Floats | None = None) -> tuple[Floats, Floats]:
     """[input]: the least and greatest value, by the input's words or `range`, else among `seen`, else NaN."""
     low, high = np.full((2, model.graph.plan.inputs), np.nan)
     if seen is not None and seen.shape[1]:
-        low, high = seen.min(axis=1), seen.max(axis=1)
+        numbers = np.where(seen == EMPTY_NUMBER, np.nan, seen)
+        low, high = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
     for field in model.encoding.fields:
         entry, features = model.spec.inputs.get(field.name), list(field.features)
         if field.words:

@@ -21,6 +21,7 @@ from netspec.errors import DataError, NetspecError, Problem, quoted
 from netspec.model import picture
 from netspec.model.rows import Rows
 from netspec.network import Network, StrPath
+from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.fit import Fit
 from renderer import plots
 from renderer.plots import Plot
@@ -146,6 +147,10 @@ def residuals(
         x, sampled_x = errors.predicted[0], sample.predicted[0]
     else:
         axis = space.axes[at := space.find_one(against)]
+        errors = errors.where(space.locate(errors.inputs)[at] != EMPTY_NUMBER)
+        if not len(errors.weight):
+            raise DataError(Problem(f"input {quoted(against)} is empty in every row"))
+        sample = errors.at_most(20_000)
         x, sampled_x = space.locate(errors.inputs)[at], space.locate(sample.inputs)[at]
     bins = diagnostics.bins_of(axis, sampled_x)
     means = diagnostics.bin_means(bins, *sample.shuffled())[0][:, 0]

@@ -10,12 +10,13 @@ from netspec.analysis import domain
 from netspec.analysis.explaining.importance import importance as importance_of
 from netspec.analysis.explaining.importance import typical_inputs
 from netspec.analysis.lineage import Subject, network_of
-from netspec.analysis.space import Axis, Case, Space, product, written
+from netspec.analysis.space import Axis, Case, Space, numbers_among, product, written
 from netspec.arrays import Floats
 from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.model import picture
 from netspec.model.rows import Rows
 from netspec.network import Network
+from netspec.spec.columns import EMPTY_NUMBER
 from renderer import plots
 from renderer.plots import Plot
 from renderer.responses import MOST_PANELS
@@ -66,7 +67,7 @@ def response(
     net.require_weights()
     seen, over = domain.known_rows(net, rows), over or {}
     space = Space.of(net, seen.raw if seen else None)
-    space = space.near(space.centre()) if seen is None else space
+    space = space.near(space.centre()) if seen is None or any(a.is_open for a in space.axes) else space
     moving = [space.find_one(name) for name in dict.fromkeys([*inputs, *over])] or _leading(net, space, rows)
     if not 1 <= len(set(moving)) == len(moving) <= 2:
         raise NetspecError(
@@ -91,7 +92,8 @@ def response(
     values = dict(zip((net.graph.names[node] for node in shown), net.run(raw, np.array(shown)), strict=True))
     held = {name: value for name, value in space.case(point).items() if name not in [a.name for a in axes]}
     look.setdefault("title", _title(held, left_out))
-    trained = [] if known is None else [(known[k].min(), known[k].max()) for k in moving]
+    numbers = [] if known is None else [numbers_among(known[k]) for k in moving]
+    trained = [(x.min(), x.max()) for x in numbers] if all(map(len, numbers)) else []
     names: dict[str, Any] = {"xlabel": axes[0].name, "xlevels": axes[0].places, **look}
     if len(axes) == 1:
         points = _data_points(net, space, rows) if len(space.axes) == 1 else None
@@ -111,7 +113,9 @@ def response(
 
 
 def _title(held: Case, left_out: int) -> str:
-    short = {name: v if isinstance(v, str) else written(float(f"{v:.4g}")) for name, v in held.items()}
+    short = {
+        name: v or "empty" if isinstance(v, str) else written(float(f"{v:.4g}")) for name, v in held.items()
+    }
     settings = ", ".join(f"{name} = {value}" for name, value in short.items())
     title = f"With {settings}" if len(held) <= 4 else f"With {len(held):,} other inputs held"
     return (title * bool(held) + f" ({left_out:,} nodes left out)" * bool(left_out)).strip()
@@ -129,7 +133,9 @@ def _typical(space: Space, seen: domain.Sample | None) -> Floats:
         return np.array([axis.above(np.array((axis.low + axis.high) / 2)) for axis in space.axes])
     return np.array(
         [
-            np.quantile(x, 0.5, method="inverted_cdf", weights=seen.weight)
+            np.quantile(
+                x, 0.5, method="inverted_cdf", weights=seen.weight * ((x != EMPTY_NUMBER) | (x == x.max()))
+            )
             if axis.ordered
             else np.bincount(x.astype(int), seen.weight).argmax()
             for axis, x in zip(space.axes, space.locate(seen.raw), strict=True)
@@ -173,4 +179,8 @@ def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floa
     if data is None:
         return {}
     x = space.locate(net.fitted_encoding.filled(data.inputs))[0]
-    return {net.graph.names[node]: (x, y) for node, y in zip(net.encoding.scored, data.targets, strict=True)}
+    known = x != EMPTY_NUMBER
+    return {
+        net.graph.names[node]: (x[known], y[known])
+        for node, y in zip(net.encoding.scored, data.targets, strict=True)
+    }

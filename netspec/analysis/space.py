@@ -17,11 +17,12 @@ from netspec.data.tables import fold
 from netspec.data.tables.notation import readings
 from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.model.model import Model
+from netspec.spec.columns import EMPTY_NUMBER
 
 Case = dict[str, float | str]
 
-FAR = 1e30
-"""Stands for no limit. It is finite so that an infinite bound always means an overflow."""
+FAR = 1e29
+"""Stands for no limit. It is finite so that an infinite bound always means an overflow, and short of an empty cell."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Axis:
     ordered: bool = True
     limits: Literal["spec", "rows", "none"] = "spec"
     """Where its ends come from."""
+    has_empty: bool = False
+    """Whether an empty cell is a value of its own. Its coordinate is `EMPTY_NUMBER`, which is in no piece."""
 
     @property
     def low(self) -> float:
@@ -67,7 +70,7 @@ class Axis:
         return replace(self, starts=np.array([low], float), ends=np.array([high], float))
 
     def also(self, value: float) -> "Axis":
-        if self.low <= value <= self.high and self.below(np.array(value)) == value:
+        if value == EMPTY_NUMBER or self.below(np.array(value)) == value:
             return self
         return replace(self, starts=np.sort([*self.starts, value]), ends=np.sort([*self.ends, value]))
 
@@ -99,7 +102,7 @@ class Axis:
         return x[None] if self.codes is None else self.codes[:, x.astype(int)]
 
     def value(self, x: float) -> float | str:
-        return self.words[int(x)] if self.words else float(x) + 0.0
+        return self.words[int(x)] if self.words else "" if x == EMPTY_NUMBER else float(x) + 0.0
 
     def place(self, value: Any) -> float:
         """The coordinate of a word or number that the user gave."""
@@ -108,6 +111,8 @@ class Axis:
                 return found
             message = f"{quoted(value)} is not a word of input {quoted(self.name)}"
             raise NetspecError(Problem(message, suggest(str(value), self.words)))
+        if self.has_empty and (value is None or value == "" or value != value):
+            return EMPTY_NUMBER
         number = readings(value).get(".") if isinstance(value, str) else value
         if number is None or not np.isfinite(number):
             message = f"input {quoted(self.name)} holds numbers, and {quoted(value)} is not one"
@@ -181,7 +186,7 @@ class Space:
     def near(self, point: Floats) -> "Space":
         """With finite ends that take in the point. A trained spec, even without its rows, says where they lay."""
         axes = []
-        for axis, x in zip(self.axes, point, strict=True):
+        for axis, x in zip(self.axes, np.where(point == EMPTY_NUMBER, self.centre(), point), strict=True):
             centre, spread = np.nan_to_num(self.model.statistics[:, axis.features[0]])
             reach = 2 * spread or 3 * max(abs(x), 1)
             ends = min(x, centre - reach), max(x, centre + reach)
@@ -227,6 +232,16 @@ def written(value: float | str) -> str:
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
+def shown(value: float | str) -> str:
+    """A value in a sentence."""
+    return written(value) or "empty"
+
+
+def numbers_among(values: Floats) -> Floats:
+    """Without the empty cells."""
+    return np.asarray(values[values != EMPTY_NUMBER])
+
+
 def _places_among(words: Sequence[str], wanted: Sequence[Any]) -> list[int]:
     """By exact spelling, else in any case and spacing; -1 for what is not there."""
     places = {fold(word): at for at, word in enumerate(words)} | {word: at for at, word in enumerate(words)}
@@ -239,15 +254,15 @@ def _axis(model: Model, readers: list[tuple[Field, int]], seen: Floats | None, m
         return _word_axis(readers)
     features = [field.features[at] for field, at in readers]
     name = readers[0][0].name if len(readers[0][0].columns) == 1 else model.graph.names[features[0]]
-    axis = Axis(name, features, np.array([-FAR]), np.array([FAR]), limits="none")
+    has_empty = bool((model.encoding.fill[features] == EMPTY_NUMBER).all())
+    axis = Axis(name, features, np.array([-FAR]), np.array([FAR]), limits="none", has_empty=has_empty)
     for field, _ in readers:
         if (entry := model.spec.inputs.get(field.name)) and entry.range:
             return replace(axis.between(*entry.range), limits="spec")
     if masks.intersection(features):
         return axis.only([0, 1])
-    if seen is None or not seen.shape[1]:
+    if seen is None or not len(values := numbers_among(seen[features[0]])):
         return axis
-    values = seen[features[0]]
     is_switch = ((values == 0) | (values == 1)).all()
     return replace(
         axis.only([0, 1]) if is_switch else axis.between(values.min(), values.max()), limits="rows"

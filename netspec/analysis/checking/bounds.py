@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.analysis.checking import intervals
+from netspec.analysis.checking.curve_bounds import curves_into
 from netspec.analysis.checking.intervals import ROUNDING, UNDERFLOW, Interval, enclose, exactly, hull, outward
 from netspec.arrays import Bools, Floats, Ints
 from netspec.graph.walk import Walk
@@ -12,6 +13,7 @@ from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS, Activation
 from netspec.ops.combiners import Combiner
 from netspec.ops.registry import Real
+from netspec.spec.columns import EMPTY_NUMBER
 
 
 class Enclosure(NamedTuple):
@@ -24,13 +26,22 @@ class Bounds(Walk[Enclosure]):
 
     With `signs_only`, a derivative keeps its sign and forgets its size, so paths of both signs prove nothing.
     A derivative may be infinite, as that of a step is at its threshold.
+    Where an input may be an empty cell or a number, `least` is the least such number.
     """
 
     def __init__(
-        self, model: Model, inputs: Interval, rising: list[int] | None = None, *, signs_only: bool = False
+        self,
+        model: Model,
+        inputs: Interval,
+        rising: list[int] | None = None,
+        *,
+        signs_only: bool = False,
+        least: Floats | None = None,
     ) -> None:
         self.plan, self.w, self.has_derivatives = model.graph.plan, model.values[:, None], bool(rising)
         encoding, plan, self.signs_only = model.fitted_encoding, self.plan, signs_only
+        self.curves, self.owner = curves_into(model), model.graph.owner
+        self.least = inputs.low if least is None else least
         shape = (plan.nodes, inputs.low.shape[1])
         self.ranges, self.derivatives = Interval(*np.zeros((2, *shape))), Interval(*np.zeros((2, *shape)))
         with np.errstate(all="ignore"):
@@ -65,6 +76,12 @@ class Bounds(Walk[Enclosure]):
 
     def keep(self, nodes: Ints, z: Enclosure, y: Enclosure) -> None:
         _put(self.ranges, nodes, y.value)
+        if self.plan.block_of(nodes[0]).combiner == "product":
+            # An input's own product is its number, or 0 where it is empty.
+            own = nodes[self.owner[nodes] < self.plan.inputs]
+            cell = self.ranges.at(self.owner[own])
+            number = Interval(self.least[self.owner[own]], cell.high).unless(cell.high == EMPTY_NUMBER, 0.0)
+            _put(self.ranges, own, hull(*number, np.where(cell.low == EMPTY_NUMBER, 0.0, number.low)))
         if self.has_derivatives:
             dy = _anything(y.derivative, ~y.derivative.is_zero & ~(z.value.is_finite & y.value.is_finite))
             if self.signs_only:
@@ -91,26 +108,45 @@ class Bounds(Walk[Enclosure]):
                 total[fed] = np.add.reduceat(terms, starts[:-1][fed] - starts[0])
             return total
 
-        def end(near: Floats, far: Floats, bias: Real, direction: int) -> Floats:
-            x = np.where(w > 0, near, far)
+        def end(w: Floats, x: Real, bias: Real, direction: int, parts: Floats | None) -> Floats:
+            """`parts` are the weights that terms are themselves sums of, if they are."""
             terms = np.where(w == 0, 0.0, w * x)
-            size = add_up(abs(terms)) + abs(bias)
+            size, count = add_up(abs(terms)) + abs(bias), add_up(1.0 * (terms != 0)) + (bias != 0)
             # Sums of short numbers are exact in any order, so a step can be decided right at its threshold.
-            is_exact = (add_up(1.0 - (_is_short(x) & _is_short(w))) == 0) & _is_short(bias) & (size < 2**30)
-            return np.asarray(
-                add_up(terms) + bias + direction * np.where(is_exact, 0, (fan + 2) * ROUNDING * size)
-            )
+            is_exact = (add_up(1.0 - (_is_short(x) & _is_short(w))) == 0) & _is_short(bias)
+            if parts is None:
+                # Two exact terms have one order, and rounding never reverses it.
+                is_pair = (count <= 2) & (add_up(1.0 - _is_exact_product(w, x)) == 0)
+                is_exact = (is_exact & (size < 2**30)) | is_pair
+            else:
+                size, count = size + add_up(abs(parts)), fan
+                is_exact &= (add_up(1.0 - _is_short(parts)) == 0) & (size < 2**30)
+            doubt = np.where(is_exact, 0, (count + 2) * ROUNDING * size)
+            return np.asarray(add_up(terms) + bias + direction * doubt)
 
-        def span(x: Interval, bias: Real) -> Interval:
-            return Interval(end(x.low, x.high, bias, -1), end(x.high, x.low, bias, 1))
+        def span(w: Floats, x: Interval, bias: Real, parts: Floats | None = None) -> Interval:
+            low, high = np.where(w > 0, x.low, x.high), np.where(w > 0, x.high, x.low)
+            return Interval(end(w, low, bias, -1, parts), end(w, high, bias, 1, parts))
 
-        x = self.ranges.at(source)
-        z = span(x, bias)
+        x, dx = self.ranges.at(source), self.derivatives.at(source)
+        z = span(w, x, bias)
         z = z.unless((add_up(1.0 - x.is_finite) > 0) | ~z.is_finite)
+        if curves := [each for node in self.curves.keys() & nodes.tolist() for each in self.curves[node]]:
+            w, parts = w.copy(), np.zeros_like(w)
+            for each in curves:
+                edges, at = each.edges - starts[0], self.ranges.at(each.source)
+                parts[edges], w[edges], w[edges[0]] = w[edges], 0, 1
+                _put(
+                    x,
+                    edges[0],
+                    each.value(at, self.least[each.source] if each.source < plan.inputs else at.low),
+                )
+                _put(dx, edges[0], _times(each.slope(at), self.derivatives.at(each.source)))
+            low, high = span(w, x, bias, parts)
+            z = Interval(np.where(low > z.low, low, z.low), np.where(high < z.high, high, z.high))
         if not self.has_derivatives:
             return z, z
-        dx = self.derivatives.at(source)
-        dz, terms = span(dx, 0.0), _times(dx, exactly(w))
+        dz, terms = span(w, dx, 0.0), _times(dx, exactly(w))
         # Terms of one sign keep it, however they are rounded.
         low = np.where(add_up(1.0 - (terms.low >= 0)) == 0, np.fmax(dz.low, 0), dz.low)
         high = np.where(add_up(1.0 - (terms.high <= 0)) == 0, np.fmin(dz.high, 0), dz.high)
@@ -189,6 +225,11 @@ def _log_sum_others(z: Floats) -> Floats:
 
 def _is_short(x: Real) -> Bools:
     return np.asarray(np.rint(x * 1024) == x * 1024)
+
+
+def _is_exact_product(w: Floats, x: Floats) -> Bools:
+    by_power_of_two = (abs(np.frexp(w)[0]) == 0.5) | (abs(np.frexp(x)[0]) == 0.5)
+    return np.asarray((w == 0) | (x == 0) | (by_power_of_two & (abs(w * x) > UNDERFLOW)))
 
 
 def _put(whole: Interval, at: Real, part: Interval) -> None:

@@ -12,12 +12,13 @@ from math import inf
 import numpy as np
 
 from netspec.analysis.checking.conditions import Condition
-from netspec.analysis.space import FAR, Axis, Case, Space
+from netspec.analysis.space import FAR, Axis, Case, Space, numbers_among
 from netspec.arrays import Floats
 from netspec.data.encoding import Encoding, Field
 from netspec.data.tables import read_table
 from netspec.errors import DataError, NetspecError, Problem, quoted
 from netspec.model.model import Model
+from netspec.spec.columns import EMPTY_NUMBER
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,8 @@ class Domain:
         if ranges := [entry.range for entry in entries if entry and entry.range]:
             return axis.between(np.min(ranges), np.max(ranges))
         if axis.limits == "rows" and seen is not None and not np.isin(seen[axis.features], axis.starts).all():
-            return axis.between(seen[axis.features].min(), seen[axis.features].max())
+            values = numbers_among(seen[axis.features])
+            return axis.between(values.min(), values.max())
         return axis
 
     def _special_cells(self, axis: Axis) -> dict[str, Floats]:
@@ -114,7 +116,7 @@ class Domain:
             for cell, values in cells.items():
                 if not all(each.allows_cell(cell, values, whole) for each in own):
                     continue
-                if not whole.words and (values == values[0]).all():
+                if not whole.words and (values == values[0]).all() and values[0] != EMPTY_NUMBER:
                     axis = axis.also(values[0]) if axis else whole.only(values[:1])
                 elif at != along and not _has(axis, values):
                     special.setdefault(values.tobytes(), (cell, values))
@@ -137,7 +139,7 @@ def _narrowed(axis: Axis, conditions: Sequence[Condition]) -> Axis | None:
     """What `when` says overrides a range. None if no value is left."""
     lists = [each.values[0] for each in conditions if each.values is not None]
     if axis.words or lists:
-        points = axis.starts if axis.words else reduce(np.intersect1d, lists)
+        points = axis.starts if axis.words else np.setdiff1d(reduce(np.intersect1d, lists), EMPTY_NUMBER)
         kept = points[np.all([each.allows_on(axis, points) for each in conditions], axis=0)]
         return axis.only(kept) if len(kept) else None
     low, high = max(each.low for each in conditions), min(each.high for each in conditions)

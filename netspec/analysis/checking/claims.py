@@ -15,6 +15,7 @@ from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
 from netspec.model.model import Model
+from netspec.spec.columns import EMPTY_NUMBER
 
 TOLERANCE = 1e-12
 """A miss of this share of the limit, or of 1, is put down to rounding."""
@@ -78,7 +79,8 @@ class Claim:
             if axis.words and len(axis.features) > 1:
                 return np.zeros(boxes.low.shape[1], bool)
             rising = axis.features
-        bounds = Bounds(model, _inputs(self.space, boxes), rising, signs_only=signs_only)
+        inputs, least = _inputs(self.space, boxes)
+        bounds = Bounds(model, inputs, rising, signs_only=signs_only, least=least)
         values, derivatives = bounds.ranges.at(self.nodes), bounds.derivatives.at(self.nodes)
         with np.errstate(all="ignore"):
             room = (
@@ -95,20 +97,24 @@ class Claim:
         return np.asarray(np.minimum(values.low - (self.least - least), self.most + most - values.high))
 
 
-def _inputs(space: Space, boxes: Interval) -> Interval:
-    """[input, box]: bounds on the unscaled inputs."""
-    low, high = np.empty((2, space.model.graph.plan.inputs, boxes.low.shape[1]))
+def _inputs(space: Space, boxes: Interval) -> tuple[Interval, Floats]:
+    """[input, box]: bounds on the unscaled inputs, and the least value of each but for an empty cell."""
+    low, high, least = np.empty((3, space.model.graph.plan.inputs, boxes.low.shape[1]))
     for axis, first, last in zip(space.axes, *boxes, strict=True):
         if axis.codes is None:
-            low[axis.features], high[axis.features] = first, last
+            low[axis.features], high[axis.features], least[axis.features] = first, last, first
             continue
         places = axis.starts[:, None]
         inside = (axis.below(first) <= places) & (places <= axis.above(last))
         is_plain = (places == 0) & isinstance(axis, SpecialCells)
         for feature, codes in zip(axis.features, axis.read(axis.starts)[:, :, None], strict=True):
-            low[feature] = np.where(inside, np.where(is_plain, low[feature], codes), inf).min(axis=0)
+            lows = np.where(inside, np.where(is_plain, low[feature], codes), inf)
+            low[feature], least[feature] = (
+                lows.min(axis=0),
+                np.where(lows == EMPTY_NUMBER, inf, lows).min(axis=0),
+            )
             high[feature] = np.where(inside, np.where(is_plain, high[feature], codes), -inf).max(axis=0)
-    return Interval(low, high)
+    return Interval(low, high), np.minimum(least, high)
 
 
 def read_claim(domain: Domain, number: int) -> Claim:
@@ -121,7 +127,14 @@ def read_claim(domain: Domain, number: int) -> Claim:
             named = set(model.graph.nodes(name).tolist())
             for at in domain.space.find(name):
                 features = [feature for feature in domain.space.axes[at].features if feature in named]
-                condition = read_condition(name, where, features, domain.field_of[features[0]], allowed)
+                condition = read_condition(
+                    name,
+                    where,
+                    features,
+                    domain.field_of[features[0]],
+                    allowed,
+                    domain.space.axes[at].has_empty,
+                )
                 conditions.setdefault(at, []).append(condition)
     trend, along, rising = check.increasing or check.decreasing, None, None
     trend_key = (*key, "increasing" if check.increasing else "decreasing")

@@ -11,6 +11,7 @@ from netspec.arrays import Bools, Floats
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import readings
 from netspec.errors import Key, NetspecError, Problem, quoted
+from netspec.spec.columns import EMPTY_NUMBER
 from netspec.spec.schema import WordSpan
 
 
@@ -32,7 +33,7 @@ class Condition:
         row = {feature: at for at, feature in enumerate(axis.features)}
         own = raw[[row[feature] for feature in self.features]]
         if self.values is None:
-            return np.asarray((self.low <= own[0]) & (own[0] <= self.high))
+            return np.asarray((self.low <= own[0]) & (own[0] <= self.high) & (own[0] != EMPTY_NUMBER))
         return np.asarray(np.any([(own == value[:, None]).all(axis=0) for value in self.values.T], axis=0))
 
     def allows_on(self, axis: Axis, points: Floats) -> Bools:
@@ -46,10 +47,14 @@ class Condition:
         return is_listed or bool(self.allows(values[:, None], axis)[0])
 
 
-def read_condition(name: str, key: Key, features: list[int], field: Field, allowed: Any) -> Condition:
+def read_condition(
+    name: str, key: Key, features: list[int], field: Field, allowed: Any, has_empty: bool
+) -> Condition:
     """`features` are those of `field` that the name stands for in one column."""
     is_words = bool(field.words) and name == field.name
-    own = Axis(name, features, np.zeros(1), np.zeros(1))
+    own = Axis(
+        name, features, np.zeros(1), np.zeros(1), has_empty=has_empty and not isinstance(allowed, WordSpan)
+    )
     if is_words:
         features = list(field.features)
         own = Axis(name, features, np.zeros(1), np.zeros(1), field.words, field.encode())

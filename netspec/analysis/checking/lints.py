@@ -26,7 +26,9 @@ def lint_wiring(model: Model) -> list[Problem]:
     if not model.encoding.scored:
         problem = Problem.warning("no outputs", "there are no outputs", 'add outputs = ["y"]')
         return [model.source.located(problem)]
-    return model.source.locate_all([*_reversed_file(model), *_loose_ends(model)]) + lint_overlays(model)
+    return model.source.locate_all(
+        [*_reversed_file(model), *_loose_ends(model), *_unused_parameters(model)]
+    ) + lint_overlays(model)
 
 
 def lint_overlays(model: Model) -> list[Problem]:
@@ -41,7 +43,7 @@ def lint_overlays(model: Model) -> list[Problem]:
     for declared in model.graph.declarations.declared if valued and scaled else ():
         if declared.key in valued:
             params = declared.params[declared.params >= 0]
-            ends = {*plan.owner[params], *plan.source[params[params < plan.edges]]}
+            ends = set(model.graph.owner[[*plan.owner[params], *plan.source[params[params < plan.edges]]]])
             if touched := [names[node] for node in sorted(scaled & ends)]:
                 message = f"this number refers to scaled values of {listed(touched)}"
                 found.append(Problem.warning("scaled", message, hint, declared.key))
@@ -107,6 +109,25 @@ def _loose_ends(model: Model) -> Iterator[Problem]:
     yield from _each(
         model, loose & ~is_input, "dead end", "node {} reaches no output", "nodes reach no output", hint
     )
+
+
+def _unused_parameters(model: Model) -> Iterator[Problem]:
+    """A parameter is used if a formula reads it, or a tie names it. One member stands for its group."""
+    graph, tie = model.graph, model.graph.declarations.tie
+    uses = {
+        param: numbers
+        for numbers in graph.lowered.numbers
+        if numbers.key[0] == "parameters"
+        for param in numbers.params.tolist()
+    }
+    params = np.array(list(uses), int)
+    is_use = tie >= 0
+    is_use[params] = np.isin(graph.plan.target[params], graph.plan.source)
+    used = {uses[param].key for param in params[np.isin(tie[params], tie[is_use])].tolist()}
+    for name, parameter in model.spec.parameters.items():
+        if parameter is not None and (key := ("parameters", name)) not in used:
+            hint = "name it in a formula or a tie, or remove it"
+            yield Problem.warning("unused parameter", f"parameter {quoted(name)} is not used", hint, key)
 
 
 def _reversed_file(model: Model) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from netspec.analysis import wiring
 from netspec.analysis.checking.lints import lint, lint_rows
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
@@ -61,11 +62,11 @@ def summarise(model: Model) -> Summary:
         unlabelled = {target.name: target.unlabelled(targets) for target in encoding.targets}
         problems += lint_rows(model, np.hstack([part.inputs for part in splits]), targets)
         model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
-    plan, unset = graph.plan, int(np.isnan(model.values).sum())
+    unset = int(np.isnan(model.values).sum())
     problems += lint(model, inputs)
-    free = len(graph.parameters.free)
+    nodes, edges, free = wiring.sizes(graph).values()
     labels = [line for target in encoding.targets for line in target.describe_labels()]
-    sizes = plan.nodes, plan.edges, free, unset, plan.depth
+    sizes = nodes, edges, free, unset, wiring.depth(graph)
     return Summary(*sizes, _scales(encoding), counts, problems, unlabelled, labels)
 
 

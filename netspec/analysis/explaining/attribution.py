@@ -5,11 +5,13 @@ the two cases. Nothing is lost on the way, even at a step: the parts on any cut 
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from netspec.analysis.wiring import crossings
 from netspec.arrays import Floats, Ints
 from netspec.graph.plan import Block
 from netspec.model.model import Model
@@ -51,7 +53,28 @@ class Probe:
         return State(*self._executor.values_and_sums(self.model.fitted_encoding.prepare(raw), held or {}))
 
     def flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:
-        """[node, row] and [edge, row]: the part of `node`'s change, in its own units, that passes through each."""
+        """[node, row] and [edge, row]: the part of `node`'s change, in its own units, that passes through each.
+
+        All that passes from one of the user's nodes to another is put on the first edge between their parts.
+        """
+        nodes, edges = self._flows(before, after, node)
+        graph, plan = self.model.graph, self.plan
+        if not graph.lowered.owner:
+            return nodes, edges
+        edges = self._contraction @ edges
+        # Inside an input that may be empty, parts as large as the mark of an empty cell cancel.
+        inputs = np.setdiff1d(graph.owner[graph.is_generated & (graph.owner < plan.inputs)], node)
+        leaving = np.flatnonzero(np.isin(graph.owner[plan.source], inputs))
+        nodes[inputs] = nodes[graph.is_generated] = 0
+        np.add.at(nodes, graph.owner[plan.source[leaving]], edges[leaving])
+        return nodes, edges
+
+    @cached_property
+    def _contraction(self) -> Any:
+        edges, first = crossings(self.model.graph)
+        return csr_array((np.ones(len(edges)), (first, edges)), shape=(self.plan.edges, self.plan.edges))
+
+    def _flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:
         plan = self.plan
         with np.errstate(all="ignore"):
             change = _finite(after.y - before.y)

@@ -9,6 +9,7 @@ import numpy as np
 from netspec.analysis.outcomes import Outcome
 from netspec.analysis.space import Case, Space, product
 from netspec.arrays import Bools, Floats
+from netspec.spec.columns import EMPTY_NUMBER
 
 _CELLS, _MOST_CASES, _MOST_SETS = 100_000_000, 100_000, 3500
 _POLISHED, _UNDONE = 6, 32
@@ -34,7 +35,9 @@ class Search:
         self.now = outcome.decide(self._values(self.point))[0]
         plan = space.model.graph.plan
         self.budget = min(_CELLS // (plan.nodes + plan.edges), _MOST_CASES)
-        self.is_exhaustive = all(self.space.axes[at].size < inf for at in self.free)
+        self.is_exhaustive = all(
+            self.space.axes[at].size < inf and not self.space.axes[at].has_empty for at in self.free
+        )
 
     def nearest(self) -> Counterfactual | None:
         """If there is none, `is_exhaustive` says whether there can be none."""
@@ -120,7 +123,7 @@ class Search:
         """Move each number back towards the case, and keep it short enough to type."""
         for at in np.flatnonzero(point != self.point)[:_UNDONE].tolist():
             axis, near = self.space.axes[at], self.point[at, 0]
-            if axis.size < inf:
+            if axis.size < inf or EMPTY_NUMBER in (near, point[at, 0]):
                 continue
             places = 3 - int(np.floor(np.log10(axis.high - axis.low)))
             for _ in range(3):

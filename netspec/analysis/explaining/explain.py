@@ -13,9 +13,9 @@ from netspec.analysis.explaining.shapley import shares
 from netspec.analysis.legible import legible
 from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
-from netspec.analysis.space import Case, Space, written
+from netspec.analysis.space import Case, Space, shown
 from netspec.arrays import Floats
-from netspec.errors import DataError, Place, Problem
+from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.model import picture
 from netspec.model.model import NOT_FINITE
 from netspec.model.rows import Rows
@@ -67,12 +67,10 @@ class Explanation:
             if name is not None and sign * self.inputs[name] > 1e-12 * min(
                 1, max(abs(self.value), abs(self.baseline))
             ):
-                setting = f"{name} = {written(self.case[name])}" if name in self.case else name
+                setting = f"{name} = {shown(self.case[name])}" if name in self.case else name
                 yield f"What {verb} it most is {setting} ({legible(self.inputs[name], digits=3, sign='+')})."
         if self.flip:
-            moves = [
-                f"{n} from {written(self.case[n])} to {written(v)}" for n, v in self.flip.changes.items()
-            ]
+            moves = [f"{n} from {shown(self.case[n])} to {shown(v)}" for n, v in self.flip.changes.items()]
             moves = moves if len(moves) <= 8 else [*moves[:7], f"{len(moves) - 7:,} more"]
             yield (
                 f"The smallest change{'' if self.flip.is_smallest else ' found'} that makes it "
@@ -141,9 +139,15 @@ def explain(
         raise DataError(Problem(net.blame(raw[:, 0]), NOT_FINITE, place=Place("the case")))
     point, chosen = space.locate(raw)[:, 0], int(outcome.decide(values)[0])
     node = net.graph.index.get(output or "", outcome.nodes[int(values.argmax())])
+    if node in space.axis_of and space.axes[space.axis_of[node]].has_empty:
+        raise NetspecError(
+            Problem(f"input {quoted(names[node])} may be empty, so it has no average", "name a node")
+        )
     if baseline:
         start = _other_case(space, point, baseline)
-        baseline_is = "its value with " + ", ".join(f"{name} = {value}" for name, value in baseline.items())
+        baseline_is = "its value with " + ", ".join(
+            f"{name} = {'empty' if value in (None, '') else value}" for name, value in baseline.items()
+        )
     elif seen:
         start = seen.at_most(_MOST_BASELINE)
         baseline_is = "its average over {} " + ("training rows" if rows is None else "of the given rows")

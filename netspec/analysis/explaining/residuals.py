@@ -9,13 +9,14 @@ from scipy.special import stdtr
 from netspec.analysis.domain import thinned
 from netspec.analysis.experiments.baselines import layered
 from netspec.analysis.experiments.refitting import uninterrupted
-from netspec.analysis.space import Axis, Space
+from netspec.analysis.space import Axis, Space, numbers_among
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
 from netspec.data.targets import Target
 from netspec.model.metrics import score
 from netspec.model.model import Model
+from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.fit import fit
 
 PERMUTATIONS, LEVEL = 100, 0.05
@@ -34,6 +35,9 @@ class Errors(NamedTuple):
     @property
     def residuals(self) -> Floats:
         return self.actual - self.predicted
+
+    def where(self, kept: Bools) -> "Errors":
+        return Errors(*(part[..., kept] for part in self))
 
     def at_most(self, count: int) -> "Errors":
         kept, weight = thinned(self.weight, count)
@@ -120,7 +124,8 @@ def _linear(model: Model, target: Target, splits: dict[str, Dataset]) -> dict[st
 def bins_of(axis: Axis, x: Floats) -> Ints:
     """Each row's bin: its word or value if there are few, else a range that holds about as many rows as the others."""
     if not axis.words and len(np.unique(x)) > _BINS:
-        x = np.quantile(x, np.linspace(0, 1, _BINS + 1)[1:-1]).searchsorted(x).astype(float)
+        cuts = np.quantile(numbers_among(x), np.linspace(0, 1, _BINS + 1)[1:-1])
+        x = np.where(x == EMPTY_NUMBER, -1.0, cuts.searchsorted(x))
     return np.unique(x, return_inverse=True)[1]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from netspec.analysis import lineage
 from netspec.analysis.domain import Sample
 from netspec.analysis.explaining.importance import importance
+from netspec.analysis.wiring import has_text
 from netspec.arrays import Floats
 from netspec.model.model import Model
 
@@ -39,6 +40,9 @@ def named_nodes(model: Model) -> list[str]:
     graph, best = model.graph, lineage.best_copy(model)
     hidden = graph.upstream(model.encoding.scored) & (np.diff(graph.plan.start) > 0)
     hidden[list(model.encoding.scored)] = False
+    trained = graph.plan.owner[graph.parameters.moves()]
+    for node in np.flatnonzero(has_text(graph)).tolist():
+        hidden[node] &= graph.upstream([node])[trained].any()  # else it cannot but mean what it says
     return [
         graph.names[node]
         for node in graph.declared_order.tolist()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.analysis import domain, lineage, plots
+from netspec.analysis import domain, lineage, plots, wiring
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.diff import Change, Push, diff
 from netspec.analysis.explaining.overview import Overview
@@ -23,6 +23,7 @@ from netspec.training.fit import Fit
 from netspec.version import __version__
 
 _MOST_PLOTTED, _MOST_RESPONDING, _MOST_SOURCE = 4, 8, 50_000
+_MOST_RULES, _MOST_REVISIONS = 30, 5
 
 
 def split_metrics(net: Network, rows: Rows) -> dict[str, dict[str, Scores]]:
@@ -63,12 +64,12 @@ class Sections:
     def opening(
         self, is_fresh: bool, metrics: dict[str, dict[str, Scores]], checks: list[Verdict]
     ) -> Iterator[Markup]:
-        net, plan = self.net, self.net.graph.plan
+        net = self.net
         state = (
             "trained for this report" if is_fresh else "trained" if lineage.is_trained(net) else "not trained"
         )
-        sizes = (
-            f"{plan.nodes:,} nodes, {plan.edges:,} edges, {len(net.graph.parameters.free):,} free parameters"
+        sizes = "{nodes:,} nodes, {edges:,} edges, {parameters:,} free parameters".format(
+            **wiring.sizes(net.graph)
         )
         yield aside(f"{Path(net.source.name).name}, {state} · {sizes} · netspec {__version__}")
         if net.spec.description:
@@ -99,7 +100,10 @@ class Sections:
         for verdict in verdicts:
             yield tag("p", tag("b", verdict.name), ": ", tag("span", str(verdict), class_=verdict.status))
             if verdict.failed:
-                body = [[name, *(case[name] for case in verdict.cases)] for name in verdict.cases[0]]
+                body = [
+                    [name, *("empty" if case[name] == "" else case[name] for case in verdict.cases)]
+                    for name in verdict.cases[0]
+                ]
                 yield table(
                     ["input", *(["from", "to"] if verdict.compared_with else ["value"])], body, left=3
                 )
@@ -214,7 +218,15 @@ class Sections:
         except NetspecError:
             yield aside("The two have no number in common.")
         head = ["number", "kind", "status", "by hand", "trained", "change"]
-        yield table(head, body, left=3) if body else tag("p", "None.")
+        if body or not (found.rules or found.curves):
+            yield table(head, body, left=3) if body else tag("p", "None.")
+        for rule in found.rules[:_MOST_RULES]:
+            yield from (
+                tag("p", f"{rule.words}."),
+                bullets(each.words for each in rule.notable(_MOST_REVISIONS)),
+            )
+        if found.curves:
+            yield bullets(f"{curve.words}." for curve in found.curves[:_MOST_RULES])
         pushes = (found.pushes or [])[:10]
         yield bullets(f"The data pushes the {p.kind} of {_owner(p)} against {p.bound}." for p in pushes)
         yield from (aside(f"{problem.message}.") for problem in found.problems)

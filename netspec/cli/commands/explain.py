@@ -86,7 +86,7 @@ def _case_tables(found: "Explanation", top: int) -> Iterator[str]:
     from netspec.analysis.legible import legible
 
     values = found.network.answer(found.case).values if found.nodes else {}
-    given = {n: v if isinstance(v, str) else legible(v, digits=7) for n, v in found.case.items()}
+    given = {n: v or "empty" if isinstance(v, str) else legible(v, digits=7) for n, v in found.case.items()}
     inputs: list[list[Any]] = [[n, given.get(n, ""), legible(p, sign="+")] for n, p in found.inputs.items()]
     yield from _ranking(["input", "value", "contribution"], inputs, top)
     if found.orders:
