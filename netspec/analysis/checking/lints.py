@@ -6,6 +6,7 @@ import numpy as np
 
 from netspec.analysis import domain
 from netspec.analysis.outcomes import aimed_at
+from netspec.analysis.wiring import has_text
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.data.tables.spelling import spelled
@@ -150,6 +151,7 @@ def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
     graph, plan = model.graph, model.graph.plan
     by_hand = np.zeros(plan.nodes, bool)
     by_hand[plan.owner[~np.isnan(graph.declarations.stated)]] = True
+    by_hand &= ~graph.is_generated & ~has_text(graph)
     if model.spec.trained or not by_hand.any():
         return
     count = min(max(_CELLS // (plan.nodes + plan.edges), 32), 1000)
