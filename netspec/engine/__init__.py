@@ -2,6 +2,7 @@
 
 - `Executor` predicts, and gives every node's value, sum and delta.
 - `MeanLoss` gives the loss of some rows, and `Evaluator` the objective with its gradient.
+- `Jacobian` gives the derivatives of the outputs, row by row.
 - `StepLoop` runs the updates of sgd, adam and Rprop; `run_together` vectorises those of several fits.
 - `choose_engine` and `pass_seconds` are the cost model.
 
@@ -12,6 +13,7 @@ from netspec.engine.buffers import Scored
 from netspec.engine.evaluator import Evaluator, MeanLoss
 from netspec.engine.executor import Executor
 from netspec.engine.fit_batches import batches_of, is_in_batch, run_together
+from netspec.engine.jacobian import Jacobian, is_linear
 from netspec.engine.selection import (
     MOST_UNROLLED,
     EngineName,
@@ -29,6 +31,7 @@ __all__ = [
     "EngineName",
     "Evaluator",
     "Executor",
+    "Jacobian",
     "MeanLoss",
     "Scored",
     "StepLoop",
@@ -37,6 +40,7 @@ __all__ = [
     "cores",
     "is_compilable",
     "is_in_batch",
+    "is_linear",
     "on_threads",
     "one_blas_thread",
     "pass_seconds",

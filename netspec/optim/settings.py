@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from netspec.ops.updates import UPDATES
 from netspec.optim.examples import Examples
 
 _DESCENTS = ("sgd", "adam")
-_ITERATIVE = ("lbfgs", "rprop+", "rprop-", *_DESCENTS)
+_ITERATIVE = ("lbfgs", "lm", "rprop+", "rprop-", *_DESCENTS)
 ONLY_FOR = {
     "rate": _DESCENTS,
     "batch": _DESCENTS,
@@ -29,6 +29,23 @@ ONLY_FOR = {
 
 _FULL_BATCH_WORK = 1e9  # edge-rows in one pass; past this, minibatches reach a good fit sooner
 _RESTART_WORK = 1e7
+_LM_WORK, _LM_FREE, _LM_LINEAR_FREE = 5e7, 60, 1000  # past these, L-BFGS is quicker
+_LM_PASSES = 5  # for a linear problem, with its metrics and diagnosis
+
+
+class Unknowns(NamedTuple):
+    """What the choice of an optimiser goes by, of the parameters that a stage trains."""
+
+    free: int
+    are_named: bool  # whether some are [parameters]
+    are_curves: bool  # whether some are the heights of curves or bands
+    are_linear: bool  # see `engine.is_linear`
+    are_given: bool  # whether all the weights have values to start from
+
+    def suit_lm(self, work: float) -> bool:
+        if self.are_linear:
+            return self.are_curves and self.free <= _LM_LINEAR_FREE
+        return self.are_named and self.free <= _LM_FREE and work <= _LM_WORK
 
 
 @dataclass(frozen=True)
@@ -72,6 +89,8 @@ class Settings:
 
     def passes(self, rows: int) -> float:
         """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""
+        if self.optimizer == "lm":
+            return _LM_PASSES * self.restarts
         epochs = min(self.epochs, max(300, self.epochs // 3)) if self.optimizer == "lbfgs" else self.epochs
         return (1 + epochs * rows / self.batch) * self.restarts
 
@@ -103,12 +122,16 @@ def has_trained_jumps(plan: Plan, moving: Bools) -> bool:
     return bool((jumps & changes).any())
 
 
-def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples, *, jumps: bool) -> Settings:
+def resolve(
+    given: Mapping[str, Any], plan: Plan, examples: Examples, *, jumps: bool, unknowns: Unknowns | None = None
+) -> Settings:
     """The stated settings, and for the others the defaults that suit this network and these rows."""
     rows, weight = examples.rows, examples.weight
     work = rows * pass_work(plan)
     if "rate" in given or "momentum" in given or "batch" in given:
         usual = "sgd"
+    elif unknowns and unknowns.suit_lm(work) and not jumps and set(examples.scored.losses) == {"squared"}:
+        usual = "lm"
     else:
         # A line search needs the true derivative, which a jump does not have.
         usual = "adam" if jumps or work > _FULL_BATCH_WORK else "lbfgs"
@@ -143,6 +166,11 @@ def resolve(given: Mapping[str, Any], plan: Plan, examples: Examples, *, jumps: 
         "keep": keep,
         "weights": "best",
     }
+    if optimizer == "lm":
+        is_settled = unknowns and (unknowns.are_linear or unknowns.are_given)
+        values |= {"tolerance": 0.0, "restarts": max(keep, 1 if is_settled or work >= _RESTART_WORK else 4)}
+        values["engine"] = "auto" if unknowns and unknowns.are_linear else "numpy"
+        given = {key: value for key, value in given.items() if (key, value) != ("engine", "auto")}
     values |= {key: value for key, value in given.items() if optimizer in ONLY_FOR.get(key, (optimizer,))}
     values |= {"optimizer": optimizer, "batch": batch}
     if optimizer == "least_squares":

@@ -30,13 +30,14 @@ from netspec.optim.descent import descend
 from netspec.optim.examples import Examples
 from netspec.optim.lbfgs import minimise
 from netspec.optim.least_squares import solve
+from netspec.optim.levenberg_marquardt import minimise_squares
 from netspec.optim.monitor import Run, StopMonitor
 from netspec.optim.objective import Objective, mean_loss
 from netspec.optim.settings import Settings
 from netspec.optim.standardization import Standardization
 from netspec.optim.starts import Starts
 
-_SOLVERS = {"lbfgs": minimise, "least_squares": solve}
+_SOLVERS = {"lbfgs": minimise, "lm": minimise_squares, "least_squares": solve}
 _THREADED_SECONDS = 0.025  # of one start; shorter ones are mostly Python, which threads cannot share
 
 
@@ -212,6 +213,8 @@ class Trainer:
 
 
 def _holding_blas(settings: Settings) -> AbstractContextManager[Any]:
+    if settings.optimizer == "lm":
+        return one_blas_thread()
     if settings.optimizer in _SOLVERS:
         import scipy.linalg  # noqa: F401 (so that its BLAS is held too)
     elif settings.engine != "numpy":

@@ -66,12 +66,12 @@ def _or_one(size: Floats) -> Floats:
 def _input_moments(examples: Examples, settings: Settings) -> tuple[Floats, Floats, Floats]:
     """The mean and the deviation that each input is seen by, and the spread that decay goes by.
 
-    L-BFGS and least squares seek the minimum by any path. So they also rescale inputs that are not standardised but
-    are very small or large, and leave the objective as it is.
+    L-BFGS, Levenberg-Marquardt and least squares seek the minimum by any path. So they also rescale inputs that are
+    not standardised but are very small or large, and leave the objective as it is.
     """
     standardized = examples.standardized_inputs
     rescaled = np.zeros_like(standardized)
-    if settings.optimizer in ("lbfgs", "least_squares") and not standardized.all():
+    if settings.optimizer in ("lbfgs", "lm", "least_squares") and not standardized.all():
         size = examples.input_sizes
         rescaled = ~standardized & (((size > _NOISE) & (size < _SMALL)) | (size > _LARGE))
     mean, deviation = np.zeros(len(rescaled)), np.ones(len(rescaled))

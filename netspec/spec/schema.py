@@ -229,7 +229,7 @@ _Batch = Count | Literal["all"]
 
 class Settings(Section):
     optimizer: (
-        Annotated[Literal["lbfgs", "rprop+", "rprop-", "sgd", "adam", "least_squares"], AnyCase] | None
+        Annotated[Literal["lbfgs", "lm", "rprop+", "rprop-", "sgd", "adam", "least_squares"], AnyCase] | None
     ) = None
     rate: Positive | None = None
     """The learning rate of sgd and adam."""

@@ -24,6 +24,7 @@ _FEWEST_HELD_OUT = 20
 class Evidence:
     plan: Plan
     names: Sequence[str]
+    is_generated: Bools  # [node]: these are not examined, and never named
     settings: Settings
     run: Run
     targets: Sequence[Target]
@@ -55,12 +56,12 @@ def _diverged(evidence: Evidence) -> Problem:
     if run.epochs > 0:
         message = f"training diverged: the loss grew without bound by epoch {run.epochs:,}"
         return Problem(message, _slower(settings), ("train", "rate"), kind="diverged")
-    broken = np.flatnonzero(~(np.isfinite(evidence.low) & np.isfinite(evidence.high)))
+    broken = np.flatnonzero(~(np.isfinite(evidence.low) & np.isfinite(evidence.high) | evidence.is_generated))
     cause = f": node {quoted(evidence.names[broken[0]])} is not finite on some rows" if len(broken) else ""
     hint = (
-        "give that node hand values, or bounds, that keep it in its domain"
+        "give that node, or its [parameters], hand values or bounds that keep it in its domain"
         if cause
-        else "check masks and scales"
+        else "check masks, scales and starting values"
     )
     return Problem(f"the loss is not finite at the start{cause}", hint, ("train",), kind="diverged")
 
@@ -151,7 +152,7 @@ def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
     """Nodes that pass nothing on. A few in a large group are spare capacity; a node named by hand is not."""
     plan, settings = evidence.plan, evidence.settings
     activations = [ACTIVATIONS[block.activation] for block in plan.blocks]
-    hidden = evidence.trained & (np.diff(plan.start) > 0)
+    hidden = evidence.trained & ~evidence.is_generated & (np.diff(plan.start) > 0)
     hidden[list(evidence.scored)] = False
     still = hidden & (evidence.high - evidence.low < _STUCK)
     rectifies = plan.per_node(False, [op.name == "relu" for op in activations])

@@ -27,10 +27,12 @@ from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.checkpoint import Checkpoint
 from netspec.optim.monitor import Run
 from netspec.optim.stages import Progress, Stage, Trainer
+from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.diagnosis import Evidence, diagnose
 from netspec.training.ensemble import average
 from netspec.training.preparing import prepared
 from netspec.training.staging import stages_of
+from netspec.training.standard_errors import Estimate, estimates, warnings_of
 from netspec.version import __version__
 
 M = TypeVar("M", bound=Model)
@@ -70,6 +72,10 @@ class Fit(Generic[M]):
         Of the last stage, with defaults resolved.
     starts : list of Start
         The `score`, `stop`, `epochs` and `values` of each start of the last stage, best first.
+    standard_errors : dict
+        Of each of [parameters], by name; None for one that has none.
+    estimates : dict of Estimate
+        The `value` and `stderr` of each of [parameters], and a `note` such as "fixed" or "not identifiable".
     dropped : int
         The number of rows left out for an empty input.
     resumed : bool
@@ -96,10 +102,15 @@ class Fit(Generic[M]):
     problems: list[Problem]
     settings: dict[str, Any]
     starts: list[Start]
+    estimates: dict[str, Estimate]
     dropped: int
     resumed: bool
     seconds: float
     memory: int
+
+    @property
+    def standard_errors(self) -> dict[str, float | None]:
+        return {name: estimate.stderr for name, estimate in self.estimates.items()}
 
     if not TYPE_CHECKING:  # or every misspelt attribute would pass for one
 
@@ -162,6 +173,8 @@ def fit(
         if len(data)
     }
     problems += diagnose(_evidence(models[0], stages, best, usable.train, metrics, engine))
+    found = estimates(model, stages[: len(results)], best.weights, diverged=best.stop == "diverged")
+    problems += warnings_of(found)
 
     epochs, resolved = (
         sum(runs[0].epochs for runs in results),
@@ -188,6 +201,7 @@ def fit(
         problems=[*model.source.locate_all(problems), *splits.problems],
         settings=resolved,
         starts=[Start(run.score, run.stop, run.epochs, run.weights) for run in runs],
+        estimates=found,
         dropped=sum(map(len, splits)) - sum(map(len, usable)),
         resumed=bool(trainer.checkpoint and trainer.checkpoint.resumed),
         seconds=time.perf_counter() - began,
@@ -235,12 +249,13 @@ def _statistics(encoding: Encoding, train: Dataset) -> dict[str, Any]:
     features = {column: at for f in fields for column, at in zip(f.columns, f.features, strict=True)}
     if not 0 < len(features) <= _MOST_LISTED:
         return {}
-    found = zip(
-        features, *moments(encoding.filled(train.inputs)[list(features.values())], train.weight), strict=True
-    )
+    values = encoding.filled(train.inputs)[list(features.values())]
+    found = np.array(moments(values, train.weight))
+    for at in np.flatnonzero((values == EMPTY_NUMBER).any(axis=1)):
+        found[:, at : at + 1] = moments(values[at : at + 1], train.weight * (values[at] != EMPTY_NUMBER))
     digits = {
         column: (mean, float(f"{deviation:.4g}"))
-        for column, mean, deviation in found
+        for column, mean, deviation in zip(features, *found, strict=True)
         if np.isfinite(deviation)
     }
     return {
@@ -306,20 +321,25 @@ def _evidence(
 ) -> Evidence:
     plan, encoding = model.graph.plan, model.encoding
     ends = [(op.low, op.high) for op in (ACTIVATIONS[block.activation] for block in plan.blocks)]
-    floor, ceiling = (plan.per_node(np.nan, [end[at] for end in ends])[:, None] for at in (0, 1))
+    own = np.flatnonzero(~model.graph.is_generated)
+    floor, ceiling = (plan.per_node(np.nan, [end[at] for end in ends])[own, None] for at in (0, 1))
     low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
-    step = max(_EXAMINED_CELLS // plan.nodes, 32)
+    step = max(_EXAMINED_CELLS // len(own), 32)
     executor = model.executor(len(train), engine)
     for start in range(0, len(train), step):
-        values = executor.run(encoding.prepare(train.inputs[:, start : start + step]), np.arange(plan.nodes))
-        low, high = np.minimum(low, values.min(axis=1)), np.maximum(high, values.max(axis=1))
-        flat += ((values < floor + 0.005) | (values > ceiling - 0.005)).sum(axis=1)
+        values = executor.run(encoding.prepare(train.inputs[:, start : start + step]), own)
+        low[own], high[own] = (
+            np.minimum(low[own], values.min(axis=1)),
+            np.maximum(high[own], values.max(axis=1)),
+        )
+        flat[own] += ((values < floor + 0.005) | (values > ceiling - 0.005)).sum(axis=1)
     trained = np.zeros(plan.nodes, bool)
     for stage in stages:
         trained[plan.owner[stage.parameters.moves()]] = True
     return Evidence(
         plan=plan,
         names=model.graph.names,
+        is_generated=model.graph.is_generated,
         settings=stages[-1].settings,
         run=run,
         targets=encoding.targets,

@@ -10,17 +10,19 @@ from netspec.arrays import Bools
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import Splits
-from netspec.engine import Scored, is_compilable
-from netspec.errors import Key, Problem, SpecError, listed
+from netspec.engine import Scored, is_compilable, is_linear
+from netspec.errors import Key, Problem, SpecError, listed, quoted
 from netspec.model import binding, costs, rows
 from netspec.model.model import Model
 from netspec.optim.examples import Examples
 from netspec.optim.least_squares import unsolvable
-from netspec.optim.settings import Settings, has_trained_jumps, resolve
+from netspec.optim.settings import Settings, Unknowns, has_trained_jumps, resolve
 from netspec.optim.stages import Stage
 from netspec.optim.standardization import Standardization
 from netspec.spec import schema as spec
 from netspec.spec.columns import Output
+
+_MOST_FOR_LM = 5000
 
 
 def stated_settings(table: spec.Settings) -> dict[str, Any]:
@@ -42,7 +44,19 @@ def outline(model: Model, table: spec.Train, train: Dataset) -> tuple[Examples, 
 
 def _settings(model: Model, table: spec.Train, stage: spec.Stage, train: Examples, moving: Bools) -> Settings:
     plan, stated = model.graph.plan, stated_settings(table) | stated_settings(stage)
-    return resolve(stated, plan, train, jumps=has_trained_jumps(plan, moving))
+    unknowns = _unknowns(model, train.scored, moving)
+    return resolve(stated, plan, train, jumps=has_trained_jumps(plan, moving), unknowns=unknowns)
+
+
+def _unknowns(model: Model, scored: Scored, moving: Bools) -> Unknowns:
+    graph, lowered = model.graph, model.graph.lowered
+    return Unknowns(
+        free=int(moving[graph.parameters.free].sum()),
+        are_named=any(moving[numbers.params].any() for numbers in lowered.parameters.values()),
+        are_curves=any(moving[curve.numbers.params].any() for curve in lowered.curves),
+        are_linear=is_linear(graph.plan, scored, np.flatnonzero(moving)),
+        are_given=not np.isnan(model.values[moving]).any(),
+    )
 
 
 def stages_of(
@@ -112,6 +126,17 @@ def _stage_rows(
     return encoding.fitted(train.inputs, train.targets, train.weight), Splits(train, validation, validation)
 
 
+def _refuse_for_lm(model: Model, moves: Bools, scored: Scored, key: Key) -> None:
+    for node, loss in zip(*scored, strict=True):
+        if loss != "squared":
+            name, loss = quoted(model.graph.entry(node).name), loss.partition(" after ")[0]
+            message = f"lm minimises squared errors, but output {name} has the {loss} loss"
+            raise SpecError(Problem(message, 'use optimizer = "lbfgs", or give it loss = "squared"', key))
+    if (free := int(moves[model.graph.parameters.free].sum())) > _MOST_FOR_LM:
+        message = f"lm solves for at most {_MOST_FOR_LM:,} free numbers, but this network has {free:,}"
+        raise SpecError(Problem(message, 'use optimizer = "lbfgs"', key))
+
+
 def _refuse_contradictions(model: Model, moves: Bools, scored: Scored, settings: Settings, key: Key) -> None:
     if settings.keep > settings.restarts:
         message = f"keep = {settings.keep} asks for more than the {settings.restarts} starts"
@@ -119,6 +144,8 @@ def _refuse_contradictions(model: Model, moves: Bools, scored: Scored, settings:
     if settings.keep > 1 and any(target.positive and target.no for target in model.encoding.targets):
         message = "keep cannot average a sign output that has `positive` words"
         raise SpecError(Problem(message, 'give it activation = "step"', (*key, "keep")))
+    if settings.optimizer == "lm":
+        _refuse_for_lm(model, moves, scored, (*key, "optimizer"))
     if settings.optimizer == "least_squares" and len(params := unsolvable(model.graph.plan, moves, scored)):
         fault = "is free, but least_squares solves only for linear final outputs with the squared loss"
         hint = "make it fixed, name the output in a stage's `only`, or use another optimizer"

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,15 @@ _STOPS = {
     "solved": "Solved in closed form",
     "target_rmse": "Reached the target RMSE after {}",
 }
+
+
+def _parameters(estimates: Mapping[str, tuple[float, float | None, str]]) -> list[str]:
+    rows = [
+        [name, f"{value:.6g}", "-" if error is None else f"{error:.3g}"]
+        for name, (value, error, _) in estimates.items()
+    ]
+    notes = ["", *(note for *_, note in estimates.values())]
+    return ["", *text.top_rows(["parameter", "value", "standard error"], rows, remarks=notes)] if rows else []
 
 
 @command("train")
@@ -68,6 +78,7 @@ def train(
         f"{_STOPS[fit.stop].format(text.count(fit.epochs, 'epoch'))} ({how}).",
         *([f"Left out {text.count(fit.dropped, 'row')} with an empty input."] if fit.dropped else []),
         *(line for target in fit.network.encoding.targets for line in target.describe_labels()),
+        *_parameters(fit.estimates),
         *text.metrics(fit.metrics),
         "",
         *([f"Kept the earlier result in {wanted}."] if out != wanted else []),
@@ -75,6 +86,10 @@ def train(
     ]
     facts = {key: getattr(fit, key) for key in ("stop", "epochs", "settings", "seconds", "memory", "dropped")}
     document = {"file": out if saved else None, **facts, "train": {}, "test": {}, **fit.metrics}
+    document["parameters"] = {
+        name: {"value": value, "stderr": stderr, **({"note": note} if note else {})}
+        for name, (value, stderr, note) in fit.estimates.items()
+    }
     status = FAILED if fit.stop == "diverged" else DONE if out == wanted else INTERRUPTED
     result = Result(document, lines, [*lint_wiring(net), *fit.problems], status)
     return with_verdicts(result, run_checks(fit.network) if saved else [], out)

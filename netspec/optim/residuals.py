@@ -1,0 +1,112 @@
+"""Weighted residuals and their Jacobian by the free parameters, reduced to a size that does not grow with the rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.engine import EngineName, Jacobian
+from netspec.graph.parameters import Parameters
+from netspec.graph.plan import Plan
+from netspec.optim.examples import Examples
+
+MOST_FOR_QR = 64  # columns; past this, the normal equations are far quicker, though half as precise
+_EDGE = 1e-7
+
+
+class Residuals:
+    """For the squared loss, √cost · (y - t). For cross-entropy, JᵀJ is the Fisher information."""
+
+    def __init__(self, plan: Plan, parameters: Parameters, examples: Examples, engine: EngineName) -> None:
+        free, outputs = parameters.free, len(examples.scored.nodes)
+        leader, sign = parameters.leaders()
+        followers = parameters.follower[parameters.moves()[parameters.follower]]
+        self._column, self._sign = free.searchsorted(leader[followers]), sign[followers, None]
+        self.jacobian = Jacobian(plan, examples.scored, examples.rows, np.append(free, followers), engine)
+        self.parameters, self.losses, self.weights = parameters, examples.scored.losses, self.jacobian.weights
+        self.targets, self.inputs = examples.table[:outputs], examples.inputs
+        self.weigh(examples.table[outputs : 2 * outputs])
+        self._tiles = list(self.jacobian.tiles())
+        self._latest: Floats | None = None
+        self.is_whole = len(self._tiles) == 1 and len(free) < MOST_FOR_QR
+        """Whether the problem is so small that a `factor` is [J r] itself."""
+
+    def weigh(self, cost: Floats) -> None:
+        """Set what each row counts for, as [output, row]."""
+        self._root, self._is_plain = np.sqrt(cost, dtype=float), bool((cost == 1).all())
+
+    def place(self, theta: Floats) -> None:
+        self.weights[self.parameters.free] = theta
+        self.parameters.apply_ties(self.weights)
+        self._latest = None
+
+    def _forward(self, rows: slice) -> Floats:
+        if self._latest is None or len(self._tiles) > 1:
+            self._latest = self.jacobian.forward(self.inputs[:, rows])
+        return self._latest
+
+    def _residuals(self, rows: slice, outputs: Floats) -> Floats:
+        errors, root = outputs - self.targets[:, rows], self._root[:, rows]
+        return errors if self._is_plain else np.where(root > 0, errors * root, 0)
+
+    def vector(self) -> Floats:
+        """All the residuals, if the problem `is_whole`."""
+        return self._residuals(self._tiles[0], self._forward(self._tiles[0])).ravel()
+
+    def sum_of_squares(self) -> float:
+        parts = (self._residuals(rows, self._forward(rows)).ravel() for rows in self._tiles)
+        return float(sum(part @ part for part in parts))
+
+    def factor(self, outputs: Sequence[int]) -> Floats:
+        """A matrix F with FᵀF = [J r]ᵀ[J r], for the rows of these outputs."""
+        parts = self._parts(outputs)
+        if self.is_whole:
+            return np.concatenate([np.concatenate([found, last[None]]) for found, last in parts], axis=1).T
+        return _factor(parts, len(self.parameters.free))
+
+    def _parts(self, outputs: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
+        free = len(self.parameters.free)
+        for rows in self._tiles:
+            values = self._forward(rows)
+            residuals = self._residuals(rows, values)
+            for output in outputs:
+                found, loss = self.jacobian.derivatives(output), self.losses[output]
+                if len(self._column):
+                    np.add.at(found, self._column, self._sign * found[free:])
+                found = found[:free]
+                if loss != "squared" or not self._is_plain:
+                    root = self._root[output, rows] * np.sqrt(_information(loss, values[output]))
+                    found *= root
+                    found[:, root == 0] = 0
+                yield found, residuals[output] if loss == "squared" else np.zeros(found.shape[1])
+
+
+def _information(loss: str, output: Floats) -> Floats | float:
+    """What one row tells of its output, as `Jacobian` has that."""
+    if loss == "cross_entropy after softmax":
+        return np.exp(output)
+    if loss == "cross_entropy after sigmoid":
+        return np.asarray(0.25 / np.square(np.cosh(output / 2)))
+    if loss == "cross_entropy":
+        p = np.clip(output, _EDGE, 1 - _EDGE)
+        return np.asarray(1 / (p * (1 - p)))
+    return 1.0
+
+
+def _factor(parts: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
+    if columns < MOST_FOR_QR:
+        factor = np.empty((0, columns + 1))
+        for part in parts:
+            factor = np.asarray(np.linalg.qr(np.vstack([factor, np.vstack(part).T]), mode="r"))
+        return factor
+    gram = np.zeros((columns + 1, columns + 1))
+    for derivatives, residuals in parts:
+        gram[:-1, :-1] += derivatives @ derivatives.T
+        gram[-1] += np.append(derivatives @ residuals, residuals @ residuals)
+    if not np.isfinite(gram).all():
+        return gram
+    size = np.sqrt(np.diag(gram))
+    divisor = np.where(size > 0, size, 1)
+    values, vectors = np.linalg.eigh(gram / np.outer(divisor, divisor), "L")
+    values[values < 1e-14 * values[-1]] = 0
+    return np.asarray(np.sqrt(values)[:, None] * vectors.T * size)
