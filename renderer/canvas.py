@@ -2,12 +2,15 @@
 
 import html
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
 
 import graphviz
 import numpy as np
 
 from renderer.cards import HEAT_MARGIN, Card
 from renderer.heatmap import HeatMap
+from renderer.insets import Bar, Dot, Inset, Trace, Words, moved
 from renderer.layout import FRAME_PAD, Rect
 from renderer.routing import Curve, sample
 from renderer.strokes import Stroke
@@ -15,7 +18,8 @@ from renderer.text import FONT, Line
 from renderer.themes import Theme
 
 MARGIN = 14
-_STYLES = {"unset": "dashed", "mask": "dotted"}
+_BASELINE = 0.3  # how far under the middle of a label Graphviz puts it, as a share of the type's size
+_STYLES = {"unset": "dashed", "mask": "dotted", "earlier": "dashed"}
 _MARKS = {"bounded": ("circle", 5), "tied": ("diamond", 6.5)}
 
 
@@ -41,8 +45,11 @@ class Canvas:
     def source(self) -> str:
         return str(self._dot.source)
 
-    def card(self, name: str, card: Card, rect: Rect, kind: str) -> None:
+    def card(self, name: str, card: Card, rect: Rect, kind: str) -> list[str]:
+        """Draw the box and what it holds, and return the ids of them all."""
         rows = [_row(line) for line in card.lines]
+        if card.formula:
+            rows.insert(card.heading, f'<tr><td height="{card.formula_room}"></td></tr>')
         if card.heat:
             rows.insert(-1, _heat_row(card.heat, self.theme))
         self._node(
@@ -55,6 +62,61 @@ class Canvas:
             fillcolor=card.fill,
             color=card.border,
             penwidth=f"{card.pen:g}",
+        )
+        if not card.formula:
+            return [name]
+        top = rect.top + (10 if card.folded else 5) + sum(line.height for line in card.lines[: card.heading])
+        room = Rect(rect.left, top, rect.right, top + card.formula_room)
+        return [name, *self._inset(name, card.formula, room)]
+
+    def plot(self, name: str, plot: Inset, rect: Rect) -> list[str]:
+        """A panel over an edge. Nodes would hide its lines, so its paper is one more line, as thick as it is high."""
+        middle = rect.centre[1]
+        paper = Trace(((rect.left, middle), (rect.right, middle)), self.theme.paper, rect.size[1])
+        anchor = self.anchor(*rect.centre)
+        self._trace(f"{name}_paper", paper, anchor)
+        self._node(f"{name}_plot", rect, "plot", color=self.theme.tint(self.theme.line, 0.55), penwidth="0.6")
+        return [f"{name}_paper", f"{name}_plot", *self._inset(name, plot, rect, anchor)]
+
+    def _inset(self, name: str, inset: Inset, rect: Rect, anchor: str = "") -> list[str]:
+        (x, y), parts = rect.centre, []
+        for mark in moved(inset.marks, x - inset.width / 2, y - inset.height / 2):
+            part = f"{name}_{len(parts)}"
+            if isinstance(mark, Words):
+                if not mark.line.text.strip():
+                    continue
+                self._words(part, mark)
+            elif isinstance(mark, Bar):
+                bar = Rect(mark.left, mark.y - 2, mark.right, mark.y)
+                self._node(part, bar, "inset", shape="underline", color=mark.colour, penwidth="0.6")
+            elif isinstance(mark, Dot):
+                look = {"shape": "circle", "style": "filled", "fillcolor": mark.colour, "penwidth": "0"}
+                self._node(part, Rect.at(mark.x, mark.y, 4.5, 4.5), "inset", **look)
+            else:
+                self._trace(part, mark, anchor)
+            parts.append(part)
+        return parts
+
+    def _words(self, name: str, words: Words) -> None:
+        line, text = words.line, words.line.text
+        bare = replace(line, text=text.strip(" "))
+        left = words.left + replace(line, text=text[: len(text) - len(text.lstrip(" "))]).advance
+        rect = Rect.at(left + bare.advance / 2, words.baseline - _BASELINE * line.size, bare.advance, line.size)
+        self._node(name, rect, "inset", label=f"<{_font(bare)}>", shape="none")
+
+    def _trace(self, name: str, trace: Trace, anchor: str) -> None:
+        """Edges that leave one anchor are painted in the order in which they are given."""
+        controls = [trace.points[0], *(point for a, b in pairwise(trace.points) for point in (a, b, b))]
+        self._dot.edge(
+            anchor,
+            anchor,
+            id=name,
+            pos=" ".join(_point(*point) for point in controls),
+            color=trace.colour,
+            penwidth=f"{trace.pen:.2f}",
+            style="dashed" if trace.dashed else None,
+            dir="none",
+            **{"class": "inset"},
         )
 
     def label(self, name: str, line: Line, rect: Rect) -> None:
@@ -148,11 +210,14 @@ def _table(rows: Iterable[str]) -> str:
 
 
 def _row(line: Line, placing: str = "") -> str:
+    return f'<tr><td height="{line.height}"{placing}>{_font(line)}</td></tr>'
+
+
+def _font(line: Line) -> str:
     # Graphviz expands \N and its like even in HTML labels, and rejects an empty font element.
     text = html.escape(line.text or " ").replace("\\", "\\\\").replace("]", "&#93;")
     text = f"<b>{text}</b>" if line.bold else text
-    font = f'<font point-size="{line.size:g}" color="{line.colour}">{text}</font>'
-    return f'<tr><td height="{line.height}"{placing}>{font}</td></tr>'
+    return f'<font point-size="{line.size:g}" color="{line.colour}">{text}</font>'
 
 
 def _heat_row(heat: HeatMap, theme: Theme) -> str:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import networkx as nx
 
 from renderer.folding import Fold
+from renderer.formulas import Term, has_weights, typeset
 from renderer.heatmap import HeatMap, heat_map
+from renderer.insets import Inset
 from renderer.text import Line, brief, change, count, listing, number, percent, wrap
 from renderer.themes import Theme
 from renderer.views import Attributes, View, finite, largest
@@ -16,6 +18,7 @@ TITLE, DETAIL = 11, 9
 LETTERS = 48
 HEAT_MARGIN = 4
 _GIVEN_DIGITS = 6
+_MOST_PARAMETERS = 12
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,18 @@ class Card:
     heat: HeatMap | None = None
     folded: bool = False
     traits: tuple[str, ...] = ()
+    formula: Inset | None = None
+    heading: int = 0
+    """How many of the lines come before the formula."""
+
+    @property
+    def formula_room(self) -> int:
+        return round(self.formula.height) + 8 if self.formula else 0
 
     @property
     def size(self) -> tuple[float, float]:
         width, height = self.heat.size if self.heat else (0, -2 * HEAT_MARGIN)
+        width, height = max(width, self.formula.width if self.formula else 0), height + self.formula_room
         return (
             max(24, width, *(line.width for line in self.lines)) + (24 if self.folded else 16),
             height + 2 * HEAT_MARGIN + sum(line.height for line in self.lines) + (20 if self.folded else 10),
@@ -60,23 +71,29 @@ def cards(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dic
             lines.append(
                 Line(f"{heat.meaning} {heat.scale}" if heat.scale else "wiring", DETAIL, theme.muted)
             )
+        is_bold = kind != "input" or view.shade is not None
+        lines[:0] = [Line(text, TITLE, theme.ink, is_bold) for text in wrap(title, LETTERS)]
+        term = _shared_term([graph.nodes[member] for member in members])
+        traits = [*(heat.signs if heat else ()), *(["weighted"] if term and has_weights(term) else ())]
         made[unit] = Card(
-            [
-                *(
-                    Line(text, TITLE, theme.ink, kind != "input" or view.shade is not None)
-                    for text in wrap(title, LETTERS)
-                ),
-                *lines,
-            ],
+            lines,
             fill=shades.get(unit, theme.tint(theme.line, 0.14 if kind == "input" else 0)),
             border={"input": theme.line, "hidden": theme.muted, "output": theme.ink}[kind],
             pen={"input": 0.6, "hidden": 0.9, "output": 1.9}[kind],
             tooltip=tooltip,
             heat=heat,
             folded=isinstance(unit, Fold),
-            traits=(*(heat.signs if heat else ()), *([view.shade] if view.shade and unit in shades else ())),
+            traits=(*traits, *([view.shade] if view.shade and unit in shades else ())),
+            formula=typeset(term, theme) if term else None,
+            heading=sum(line.size >= TITLE for line in lines),
         )
     return made
+
+
+def _shared_term(nodes: list[Attributes]) -> Term | None:
+    """The formula or rule of a node, or that of a box whose nodes all have the same."""
+    first, *rest = (node.get("formula") or node.get("rule") for node in nodes)
+    return first if all(other == first for other in rest) else None
 
 
 def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> dict[str, str]:
@@ -113,6 +130,8 @@ def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Ite
     joined = " · ".join(facts)
     for fact in [*(facts if len(joined) > 28 else filter(None, [joined])), *scale]:
         yield Line(wrap(fact, LETTERS, 1)[0], DETAIL, colour)
+    if view.name not in ("structure", "importance"):
+        yield from (Line(text, DETAIL, colour) for text in _in_rows(_named(node, view.name == "change")))
     if view.name == "case" and (part := node.get("contribution")) is not None:
         colour = theme.signed(part) if part else colour
         yield Line(f"contributes {number(part, 2, signed=True)}", DETAIL, colour)
@@ -148,6 +167,10 @@ def _amount(amount: float, view: View, digits: int = 3) -> str:
 
 def _function(node: Attributes) -> list[str]:
     combine, activation = node.get("combine", "sum"), node.get("activation")
+    if node.get("rule"):
+        return ["soft rule" if node.get("soft") else "rule"]
+    if node.get("formula"):
+        return [] if activation in (None, "linear") else [f"then {activation}"]
     if combine == "sum":
         return [activation] if activation else []
     return [combine if activation in (None, "linear") else f"{activation} of {combine}"]
@@ -161,6 +184,33 @@ def _parameters(node: Attributes, compare: bool, write: Callable[[float], str] =
             is_changed = compare and hand is not None and hand != value
             facts.append(f"{key} {change(node[f'hand_{key}'], value, write) if is_changed else write(value)}")
     return facts
+
+
+def _named(node: Attributes, compare: bool, digits: int = 4) -> list[str]:
+    """The named parameters that a node's formula uses."""
+
+    def write(value: float) -> str:
+        return number(value, digits)
+
+    facts = []
+    for name, value in (node.get("parameters") or {}).items():
+        hand = finite(node.get("hand_parameters", {}).get(name)) if compare else None
+        name = wrap(name, LETTERS // 2, 1)[0]
+        if finite(value) is None:
+            facts.append(f"{name} not set")
+        else:
+            facts.append(f"{name} = {write(value) if hand is None or hand == value else change(hand, value, write)}")
+    return facts
+
+
+def _in_rows(facts: list[str]) -> list[str]:
+    rows: list[str] = []
+    for fact in facts[:_MOST_PARAMETERS]:
+        if rows and len(rows[-1]) + len(fact) <= 32:
+            rows[-1] += f", {fact}"
+        else:
+            rows.append(fact)
+    return rows + [f"and {len(facts) - _MOST_PARAMETERS:,} more"] * (len(facts) > _MOST_PARAMETERS)
 
 
 def _scale(node: Attributes, with_case: bool = False) -> list[str]:
@@ -183,12 +233,12 @@ def _scale(node: Attributes, with_case: bool = False) -> list[str]:
 def _tooltip(name: str, node: Attributes) -> str:
     facts = [name, node.get("label"), node.get("note"), node["kind"], *_function(node)]
     facts += _parameters(node, compare=True, write=lambda value: number(value, 6))
-    facts += _scale(node)
+    facts += [node.get("text"), node.get("definition"), *_named(node, compare=True, digits=6), *_scale(node)]
     if words := node.get("levels"):
         facts.append(f"levels {', '.join(map(str, words))}")
     facts.append(node.get("shown"))
     keys = ("value", "signal", "contribution")
-    facts += [f"{key} {number(node[key], 6)}" for key in keys if node.get(key) is not None]
+    facts += [f"{key} {number(node[key], 6)}" for key in keys if finite(node.get(key)) is not None]
     if node.get("importance") is not None:
         facts.append(f"importance {percent(node['importance'])}")
     return "\n".join(str(fact) for fact in facts if fact is not None)

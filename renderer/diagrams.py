@@ -72,7 +72,13 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     see), `mean` (of the signal), `contribution` and `extra_digits` (for the terms of a sum that nearly
     cancel).
 
-    An edge may have `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance` and `role`.
+    An edge may have `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance` and `role` ("mask", or
+    "formula" if its target's formula or rule implies it).
+
+    A node may have a `formula` or a `rule` (a `renderer.formulas.Term`) with its `text`, and `soft`,
+    `parameters` and `hand_parameters` (name to value), and the `definition` of its activation. An edge may
+    have a `shape` ("curve" or "bands") with `points`, `hand_points` and a `sign`; `empty`, which it passes on
+    from an empty cell; and for one case the `term` that it passes on, if that is not weight × signal.
 
     Parameters
     ----------
@@ -113,8 +119,9 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     curves = route(lines, layout)
     spots = labels.place(lines, curves, layout)
     notes += folded + _box_notes(faces, view.shade)
-    if len(spots) < (wanted := sum(stroke.label is not None for stroke in all_lines.values())):
-        notes.append(f"{len(spots):,} of {wanted:,} edges are labelled; the SVG's tooltips give the rest.")
+    labelled = len(spots) + len(layout.plots)
+    if labelled < (wanted := sum(bool(stroke.label or stroke.plot) for stroke in all_lines.values())):
+        notes.append(f"{labelled:,} of {wanted:,} edges are labelled; the SVG's tooltips give the rest.")
 
     canvas = Canvas(theme)
     ids: dict[str, Meaning] = {}
@@ -123,8 +130,8 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
         canvas.frame(_id("c", name), titles[name], rect)
     for unit, about in units.nodes(data=True):
         name, card = _id("n", unit), faces[unit]
-        canvas.card(name, card, layout.boxes[unit], about["kind"])
-        ids[name], tooltips[name] = about["members"] if card.folded else unit, card.tooltip
+        tooltips |= dict.fromkeys(canvas.card(name, card, layout.boxes[unit], about["kind"]), card.tooltip)
+        ids[name] = about["members"] if card.folded else unit
     arrows = max(degree for _, degree in units.in_degree) <= MOST_ARROWS
     for link, stroke in lines.items():
         name, pairs = _id("e", link), units.edges[link]["pairs"]
@@ -132,6 +139,8 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
         if stroke.label and link in spots:
             parts.append(f"{name}_label")
             canvas.label(parts[-1], stroke.label, spots[link])
+        if stroke.plot:
+            parts += canvas.plot(name, stroke.plot, layout.plots[link])
         tooltips |= dict.fromkeys(parts, stroke.tooltip)
         ids |= dict.fromkeys(parts, pairs[0]) if len(pairs) == 1 else {}
 
@@ -141,10 +150,12 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
         traits = {trait for stroke in lines.values() for trait in stroke.traits}
         if traits & {"positive", "negative"} and view.ranking(graph) != view.meaning:
             traits.add("effect")
+        if "reshaped" in traits:
+            traits.add("earlier")
         if view.name == "case" and nx.get_node_attributes(graph, "mean"):
             traits.add("centred")
-        margins.add_legend(canvas, body, view, traits.union(*(card.traits for card in faces.values())))
-    margins.add_notes(canvas, body, notes)
+        margins.add_legend(canvas, body, view, traits := traits.union(*(card.traits for card in faces.values())))
+    margins.add_notes(canvas, body, [*(margins.keys(traits) if options.legend else ()), *notes])
     width, height = canvas.close().size
     return Diagram(canvas.source, tuple(notes), ids, tooltips, (width + 2 * MARGIN, height + 2 * MARGIN))
 

@@ -13,6 +13,7 @@ from renderer.strokes import Link, Stroke
 
 # Up to CROWD edges that leave one column are all labelled; of more, only the FEW strongest.
 CROWD, FEW = 24, 10
+MOST_PLOTS = 40
 STEPS = 48
 # Labels keep this far from nodes, clear of arrowheads and marks.
 END_ROOM = 14
@@ -34,6 +35,9 @@ def ration(strokes: Mapping[Link, Stroke], level: Mapping[Hashable, int]) -> dic
                 fade = 1 if link in kept else 0.6 if even else 0.25 + 0.6 * stroke.strength
                 label = stroke.label if link in kept else None
                 rationed[link] = replace(stroke, label=label, opacity=min(fade, stroke.opacity))
+    plotted = [link for link, stroke in strokes.items() if stroke.plot]
+    for link in plotted if huge else plotted[:-MOST_PLOTS]:
+        rationed[link] = replace(rationed[link], plot=None)
     return rationed
 
 
@@ -44,6 +48,7 @@ def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: 
         return {}
     paths = {link: sample(curve, STEPS) for link, curve in curves.items()}
     taken = [Rect(b.left - END_ROOM, b.top, b.right + END_ROOM, b.bottom) for b in layout.boxes.values()]
+    taken += layout.plots.values()
     taken += [frame._replace(bottom=frame.top + FRAME_TITLE) for frame in layout.frames.values()]
     sizes = {link: (label.width + 6, label.height + 1) for link, label in labels.items()}
     placed = {}

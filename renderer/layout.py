@@ -5,6 +5,7 @@ on large graphs. So positions are worked out here, and Graphviz is given them pi
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from renderer.strokes import Link, Stroke
 # Beyond this many edges no arrangement is readable, so none is searched for.
 MOST_ARRANGED = 800
 ROUNDS = 40
-GROUP_GAP = 10
+GROUP_GAP, PLOT_GAP = 10, 8
 FRAME_PAD, FRAME_TITLE = 9, 16
 
 
@@ -50,11 +51,12 @@ class Rect(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """`lanes` holds the level stretch of each edge that skips columns, and `frames` the clusters."""
+    """`lanes` holds the level stretch of each edge that skips columns, `frames` the clusters and `plots` the curves."""
 
     boxes: dict[Hashable, Rect]
     lanes: dict[Link, Rect]
     frames: dict[str, Rect]
+    plots: dict[Link, Rect]
 
 
 @dataclass(eq=False)
@@ -88,6 +90,10 @@ def lay_out(
     sizes: Mapping[Hashable, tuple[float, float]],
     strokes: Mapping[Link, Stroke],
 ) -> Layout:
+    plots = {link: stroke.plot for link, stroke in strokes.items() if stroke.plot}
+    # Plots stand in a column of their own, after that of their sources.
+    plotted = sorted({level[source] for source, _ in plots})
+    level = {unit: at + bisect_left(plotted, at) for unit, at in level.items()}
     columns: list[list[Hashable]] = [[] for _ in range(max(level.values()) + 1)]
     for unit in units:
         columns[level[unit]].append(unit)
@@ -97,6 +103,9 @@ def lay_out(
 
     nodes: dict[Hashable, _Item] = {}
     labelled = Counter(level[target] for (_, target), stroke in strokes.items() if stroke.label)
+    fanned: dict[Hashable, float] = defaultdict(float)
+    for (source, _), plot in plots.items():
+        fanned[source] += plot.height + PLOT_GAP
     tallest = max(sum(sizes[unit][1] + 14 for unit in column) for column in columns)
     for at, column in enumerate(columns):
         # Short columns spread out, which opens the angles between their edges.
@@ -107,7 +116,7 @@ def lay_out(
         for unit in column:
             nodes[unit] = _Item(
                 range(at, at + 1),
-                sizes[unit][1] + gap,
+                max(sizes[unit][1] + gap, fanned[unit]),
                 height[unit],
                 cluster[unit],
                 yields=False,
@@ -116,12 +125,14 @@ def lay_out(
     lanes = {}
     for (source, target), rank in (lane_heights(units, level, height) if arranged else {}).items():
         stroke = strokes[source, target]
+        if (is_beside := not columns[level[source] + 1]) and (stroke.plot or level[target] == level[source] + 2):
+            rank = height[source] + 1e-4 * (1 + height[target])
         lanes[source, target] = _Item(
             range(level[source] + 1, level[target]),
-            max(stroke.pen + 5, 15 if stroke.label else 0),
+            stroke.plot.height + PLOT_GAP if stroke.plot else max(stroke.pen + 5, 15 if stroke.label else 0),
             rank,
             cluster[source] if cluster[source] == cluster[target] else None,
-            [nodes[source], nodes[target]],
+            [nodes[source]] if is_beside else [nodes[source], nodes[target]],
         )
     for unit, item in nodes.items():
         others = list(nx.all_neighbors(units, unit))
@@ -131,6 +142,11 @@ def lay_out(
 
     widths = [max((sizes[unit][0] for unit in column), default=0) for column in columns]
     gaps = _gaps(level, strokes, nodes, len(columns))
+    for link, plot in plots.items():
+        widths[level[link[0]] + 1] = max(widths[level[link[0]] + 1], plot.width)
+    for at in {level[source] for source, _ in plots}:
+        climb = max(abs(lane.y - nodes[source].y) for (source, _), lane in lanes.items() if level[source] == at)
+        gaps[at] = 26 + min(0.4 * climb, 200)
     lefts = [0, *accumulate(width + gap for width, gap in zip(widths, gaps, strict=True))]
 
     def place(item: _Item, height: float) -> Rect:
@@ -145,7 +161,12 @@ def lay_out(
     ):
         if item.cluster is not None:
             framed[item.cluster].append(rect)
-    return Layout(boxes, tracks, {name: _frame(Rect.around(rects)) for name, rects in framed.items()})
+    panels = {
+        link: Rect.at(lefts[at] + widths[at] / 2, lanes[link].y, widths[at], plot.height)
+        for link, plot in plots.items()
+        for at in [level[link[0]] + 1]
+    }
+    return Layout(boxes, tracks, {name: _frame(Rect.around(rects)) for name, rects in framed.items()}, panels)
 
 
 def _frame(inner: Rect) -> Rect:

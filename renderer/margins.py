@@ -38,6 +38,16 @@ def add_legend(canvas: Canvas, body: Rect, view: View, present: Collection[str])
         x = canvas.text(line, x + SAMPLE + 5, y - line.height / 2, "legend").right + 6
 
 
+def keys(present: Collection[str]) -> list[str]:
+    """The part of the legend that needs sentences."""
+    sentences = {
+        "curve": "A plot shows what its edge passes on, against the source's value.",
+        "bands": "Steps show what an edge passes on in each band; a cut point belongs to the band on its right.",
+        "weighted": "In a soft rule, [w] is the weight of a condition.",
+    }
+    return [sentence for trait, sentence in sentences.items() if trait in present]
+
+
 def add_notes(canvas: Canvas, body: Rect, notes: Sequence[str]) -> None:
     top = max(body.bottom + 14, Rect.around(canvas.covered).bottom + 6)
     for note in notes:
@@ -60,6 +70,10 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
         "important": ("thicker: edge more important", theme.accent, 2.4),
         "value": ("deeper fill: node more active", theme.tint(theme.positive, 0.3), 9),
         "importance": ("deeper fill: node more important", theme.tint(theme.accent, 0.45), 9),
+        "rising": ("rising curve", theme.positive, 2.4),
+        "falling": ("falling curve", theme.negative, 2.4),
+        "earlier": ("curve before", theme.line, 0.9),
+        "implied": ("named in a formula or rule", theme.line, 1),
         "learned": ("no hand weight", theme.line, 1),
         "unset": ("not set", theme.line, 1),
         "fixed": ("fixed", theme.line, 1.4),

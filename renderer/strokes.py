@@ -4,11 +4,15 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
+from itertools import pairwise
+
 import networkx as nx
 
-from renderer.text import Line, brief, change, count, number, percent, wrap
+from renderer.curves import plot
+from renderer.insets import Inset
+from renderer.text import Line, brief, change, count, listing, number, percent, wrap
 from renderer.themes import Theme
-from renderer.views import Attributes, Pair, View, largest
+from renderer.views import Attributes, Pair, View, finite, largest
 
 Link = tuple[Hashable, Hashable]
 LABEL = 9
@@ -27,6 +31,7 @@ class Stroke:
     strength: float = 0
     label: Line | None = None
     tooltip: str = ""
+    plot: Inset | None = None
 
 
 def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dict[Link, Stroke]:
@@ -39,6 +44,8 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
     for link, found in pairs.items():
         if link in amounts:
             stroke = _single(graph, found[0], amounts[link], peak, view, theme)
+            if graph.edges[found[0]].get("shape"):
+                stroke = _curved(stroke, graph, found[0], view, theme)
             stroke = replace(stroke, pen=stroke.pen * min(1, max(0.72, (ROOMY / len(amounts)) ** 0.3)))
         else:
             share = math.sqrt(len(found) / widest)
@@ -55,25 +62,31 @@ def _single(
 ) -> Stroke:
     edge = graph.edges[pair]
     weight, bounds, tie = edge.get("weight"), _bounds(edge), edge.get("tie")
-    mask = edge.get("role") == "mask"
+    mask, implied = edge.get("role") == "mask", edge.get("role") == "formula"
+    is_unset = weight is None and not (mask or implied or edge.get("points"))
     holds = {
         "positive": view.signed and (amount or 0) > 0,
         "negative": view.signed and (amount or 0) < 0,
         "important": not view.signed and amount is not None,
         "learned": view.name == "change" and weight is not None and edge.get("hand") is None,
-        "unset": view.name != "structure" and weight is None and not mask,
+        "unset": view.name != "structure" and is_unset,
         "fixed": edge.get("fixed"),
         "bounded": bounds,
         "tied": tie is not None,
         "mask": mask,
+        "implied": implied,
     }
     colour = theme.line if not amount else theme.signed(amount) if view.signed else theme.accent
     words = [_reading(edge, amount, view, graph.nodes[pair[1]].get("extra_digits", 0))]
     if view.shade is None:
         words += [bounds and f"({bounds})", "" if tie is None else f"[{wrap(tie, 20, 1)[0]}]"]
+    empty = finite(edge.get("empty"))
+    if empty is not None and view.name in ("weights", "change"):
+        words.append(f"{'· ' * any(words)}empty {brief(empty)}")
     text = " ".join(filter(None, words))
-    facts = [f"{pair[0]} → {pair[1]}", "mask" if mask else "weight not set" if weight is None else ""]
-    numbers = {"weight": weight, "by hand": edge.get("hand")}
+    facts = [f"{pair[0]} → {pair[1]}", "mask" if mask else "named in its formula or rule" * implied]
+    facts.append(edge.get("shape") or "weight not set" * is_unset)
+    numbers = {"weight": weight, "by hand": edge.get("hand"), "empty": empty}
     numbers["carries"] = amount if view.name == "case" else None
     facts += [f"{key} {number(value, 6)}" for key, value in numbers.items() if value is not None]
     facts += [f"importance {percent(edge['importance'])}"] if edge.get("importance") is not None else []
@@ -87,6 +100,44 @@ def _single(
         label=Line(text, LABEL, colour if amount else theme.muted) if text else None,
         tooltip="\n".join(filter(None, facts)),
     )
+
+
+def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Theme) -> Stroke:
+    """An edge that is a curve or bands has a plot, or else says what is known of it."""
+    edge, said = graph.edges[pair], stroke.label.text if stroke.label else ""
+    points, sign = edge.get("points"), {"+": 1, "-": -1}.get(edge.get("sign"), 0)
+    trend = {1: "↗ rising ", -1: "↘ falling ", 0: ""}[sign]
+    if not points or view.name == "structure":
+        colour = theme.signed(sign) if sign and view.name == "weights" else theme.muted
+        label = Line(" · ".join(filter(None, [trend + edge["shape"], said])), LABEL, colour)
+        return replace(stroke, label=label)
+    colour, traits = stroke.colour, (*stroke.traits, edge["shape"])
+    if view.name == "weights":
+        steps = {math.copysign(1, b - a) for (_, a), (_, b) in pairwise(_levels(edge)) if a != b}
+        way = steps.pop() if len(steps) == 1 else 0
+        colour = theme.signed(way) if way else theme.muted
+        traits += ("rising",) if way > 0 else ("falling",) if way else ()
+    elif view.name == "change" and edge.get("hand_points", points) != points:
+        traits += ("reshaped",)
+    caption = " · ".join(filter(None, [trend.strip() if view.shade is None else "", said]))
+    at = graph.nodes[pair[0]].get("value") if view.name == "case" else None
+    ink = theme.muted if colour == theme.line else colour
+    listed = [f"{number(x, 6)}: {number(height, 6)}" for x, height in points]
+    return replace(
+        stroke,
+        colour=colour,
+        pen=0.6 + 3.2 * stroke.strength if stroke.strength else stroke.pen,
+        traits=traits,
+        label=None,
+        plot=plot(edge, ink, theme, caption, at, view.name == "change"),
+        tooltip=f"{stroke.tooltip}\n{listing(listed, 24)}",
+    )
+
+
+def _levels(edge: Attributes) -> list[tuple[float, float]]:
+    """Below their first cut point, bands are 0."""
+    starts_at_0 = edge["shape"] == "bands" and edge["points"][0][0] > -math.inf
+    return [(-math.inf, 0.0)] * starts_at_0 + list(edge["points"])
 
 
 def _reading(edge: Attributes, amount: float | None, view: View, extra: int) -> str:

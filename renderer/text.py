@@ -32,7 +32,11 @@ class Line:
     @property
     def width(self) -> float:
         # Graphviz rounds each glyph to whole pixels, which can widen a line by a few per cent.
-        return 1.05 * self.size * sum(_advance(letter, self.bold) for letter in self.text)
+        return 1.05 * self.advance
+
+    @property
+    def advance(self) -> float:
+        return self.size * sum(_advance(letter, self.bold) for letter in self.text)
 
     @property
     def height(self) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from renderer.errors import RenderError
 
@@ -31,7 +32,10 @@ class View:
 
     def effect(self, graph: nx.DiGraph, pair: Pair) -> float | None:
         """The edge's amount, free of the units at its two ends, so that edges can be compared."""
-        amount = self.amount(graph, pair)
+        amount, edge = self.amount(graph, pair), graph.get_edge_data(*pair)
+        if edge.get("points") and self.name not in ("structure", "importance"):
+            size = _curve_effect(edge, self.name, amount)
+            return None if size is None else finite(size / unit(graph.nodes[pair[1]]))
         if amount is None or self.name == "importance":
             return amount
         source, target = (graph.nodes[end] for end in pair)
@@ -41,7 +45,7 @@ class View:
         if self.name != "case":
             return finite(amount * leverage(source, target))
         # A value far from 0, such as a year, is mostly an offset that the bias takes back.
-        weight = graph.edges[pair]["weight"]
+        weight = edge.get("weight") or 0.0
         if source.get("mean") is not None:
             return finite((amount - weight * source["mean"]) / unit(target))
         most = abs(weight) * source.get("deviation", math.inf) / USUAL_DEVIATION
@@ -53,6 +57,20 @@ class View:
             found is not None for _, found in graph.nodes(data="deviation")
         )
         return f"{self.meaning} × spread" if has_spreads else self.meaning
+
+
+def _curve_effect(edge: Attributes, view: str, amount: float | None) -> float | None:
+    """How much its heights vary, or have changed; in a case, how far it is from their mean."""
+    xs, heights = np.array(edge["points"], float).T
+    if view == "case":
+        return None if amount is None else math.copysign(amount - heights.mean(), amount)
+    if view != "change":
+        return math.copysign(float(heights.std()), heights[-1] - heights[0])
+    if not edge.get("hand_points"):
+        return None
+    earlier = np.array(edge["hand_points"], float).T
+    before = earlier[1] if np.array_equal(earlier[0], xs) else np.interp(xs, *earlier)
+    return float(np.abs(heights - before).mean())
 
 
 def unit(node: Attributes) -> float:
@@ -75,6 +93,8 @@ def largest(amounts: Iterable[float | None]) -> float:
 
 
 def _term(edge: Attributes, graph: nx.DiGraph, pair: Pair) -> float | None:
+    if edge.get("term") is not None:
+        return float(edge["term"])
     source, target = (graph.nodes[end] for end in pair)
     weight, signal = edge.get("weight"), source.get("signal", source.get("value"))
     if weight is None or signal is None:
@@ -99,7 +119,7 @@ VIEWS = {
 }
 _NEEDS = {
     "case": (["value"], "a value for each input; give a case"),
-    "change": (["hand", "hand_bias", "hand_threshold"], "hand weights to compare with; draw the weights"),
+    "change": (["hand", "hand_bias", "hand_threshold", "hand_points", "hand_parameters"], "hand weights to compare with; draw the weights"),
     "importance": (["importance"], "importances; compute them from data, or draw the weights"),
 }
 
@@ -112,7 +132,8 @@ def choose_view(graph: nx.DiGraph, name: str) -> View:
         return on_nodes(key) or any(value is not None for _, _, value in graph.edges(data=key))
 
     if name == "auto":
-        name = "case" if on_nodes("value") else "weights" if has("weight") else "structure"
+        has_numbers = any(map(has, ("weight", "points", "parameters")))
+        name = "case" if on_nodes("value") else "weights" if has_numbers else "structure"
     elif name in _NEEDS and not any(map(has, _NEEDS[name][0])):
         raise RenderError(f"the {name} view needs {_NEEDS[name][1]}")
     return VIEWS[name]

@@ -1,5 +1,6 @@
 """A model as a networkx graph, with the attributes that `renderer` draws."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import isnan
@@ -13,24 +14,28 @@ from netspec.data.encoding import Encoding
 from netspec.errors import NetspecError, Problem
 from netspec.files import write_bytes
 from netspec.model.model import Model
+from netspec.model.picture_constructs import carried, show_constructs, stated_activation
 from netspec.model.spreads import deviations
-from netspec.spec.columns import Input
+from netspec.spec.columns import EMPTY_NUMBER, Input
 
 if TYPE_CHECKING:
     from renderer import Diagram
 
 
 def to_networkx(model: Model) -> Any:
-    """The `wiring`, with the spreads and scales that only a picture needs."""
+    """The `wiring`, with the formulas, curves, spreads and scales that only a picture needs."""
     network = wiring(model)
     for name, deviation in zip(model.graph.names, deviations(model).tolist(), strict=True):
-        if not isnan(deviation):
+        if name in network and not isnan(deviation):
             network.nodes[name]["deviation"] = deviation
     _show_scales(network, model, model.encoding)
+    if model.graph.lowered.owner:
+        show_constructs(network, model)
     return network
 
 
 def wiring(model: Model) -> Any:
+    """The user's nodes and edges. An edge that a formula or a rule implies has the role "formula"."""
     import networkx as nx
 
     graph, plan = model.graph, model.graph.plan
@@ -41,8 +46,14 @@ def wiring(model: Model) -> Any:
         (names[n], _node(model, n, values, outputs)) for n in graph.declared_order.tolist()
     )
 
-    edges = zip(plan.source.tolist(), plan.target.tolist(), _edges(model), strict=True)
-    network.add_edges_from((names[source], names[target], found) for source, target, found in edges)
+    sources, targets, stated = graph.owner[plan.source].tolist(), graph.owner[plan.target].tolist(), _edges(model)
+    network.add_edges_from(
+        (names[sources[edge]], names[targets[edge]], stated[edge]) for edge in graph.weight_edges.tolist()
+    )
+    network.add_edges_from((curve.source, curve.target) for curve in graph.lowered.curves)
+    for source, target in zip(sources, targets, strict=True) if graph.lowered.owner else ():
+        if source != target and not network.has_edge(names[source], names[target]):
+            network.add_edge(names[source], names[target], role="formula")
     for node in np.flatnonzero(plan.mask >= 0):
         if not network.has_edge(names[plan.mask[node]], names[node]):
             network.add_edge(names[plan.mask[node]], names[node], role="mask")
@@ -86,20 +97,22 @@ def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> di
     if isinstance(settings, Input):
         found |= {"kind": "input", "levels": settings.levels and list(settings.levels)}
     else:
-        found |= {"kind": "output" if node in outputs else "hidden", "combine": settings.combine or "sum"}
-        found["activation"] = graph.symbols.activation(settings)
+        found |= {"kind": "output" if node in outputs else "hidden"}
+        found["combine"] = getattr(graph.settings(total := int(graph.sum_of[node])), "combine", None) or "sum"
+        is_replaced = total != node or settings.text is not None
+        found["activation"] = stated_activation(graph, node) if is_replaced else graph.symbols.activation(settings)
         # A bias that nothing has set, on a node whose weights are unset too, is not worth showing as 0.
-        param = plan.index("bias", node)
+        param = plan.index("bias", total)
         is_unset = isnan(model.given[param]) and any(
-            map(isnan, values[plan.start[node] : plan.start[node + 1]])
+            map(isnan, values[plan.start[total] : plan.start[total + 1]])
         )
-        if graph.declarations.exists[param] and not is_unset:
+        if graph.declarations.exists[param] and not graph.declarations.generated[param] and not is_unset:
             found |= (
                 {"threshold": 0.0 - values[param]} if graph.has_threshold(node) else {"bias": values[param]}
             )
         for name in plan.op_parameters:
-            if graph.declarations.exists[plan.index(name, node)]:
-                found[name] = values[plan.index(name, node)]
+            if graph.declarations.exists[plan.index(name, total)]:
+                found[name] = values[plan.index(name, total)]
     return {key: value for key, value in found.items() if value is not None}
 
 
@@ -108,9 +121,16 @@ def show_case(network: Any, model: Model, raw: Floats) -> None:
     encoding, names = model.fitted_encoding, model.graph.names
     shown = model.run(raw[:, None])[:, 0]
     inner = model.executor(1).run(encoding.prepare(raw[:, None]), np.arange(len(names)))[:, 0]
-    extra = _cancelled_digits(model, inner).tolist()
-    for name, value, signal, digits in zip(names, shown.tolist(), inner.tolist(), extra, strict=True):
-        network.nodes[name].update(value=value, signal=signal, extra_digits=digits)
+    extra = _cancelled_digits(model, inner)[model.graph.sum_of].tolist()
+    for node in model.graph.declared_order.tolist():
+        found, is_empty = network.nodes[names[node]], inner[node] == EMPTY_NUMBER
+        found.update(value=float(shown[node]), signal=float(inner[node]), extra_digits=extra[node])
+        found.pop("shown", None)
+        found.update({"value": np.nan, "signal": np.nan, "shown": "empty"} if is_empty else {})
+    for source, target, *_ in model.graph.lowered.empties:
+        network.edges[source, target].pop("term", None)
+    for source, target, term in carried(network, model, inner):
+        network.edges[source, target]["term"] = term
     _show_scales(network, model, encoding)
     if model.source.trained.get("statistics"):
         means = (model.statistics[0] - encoding.inputs.center) / encoding.inputs.spread
@@ -137,12 +157,18 @@ def _cancelled_digits(model: Model, signals: Floats) -> Ints:
 def show_change(network: Any, model: Model, before: Model) -> None:
     """Add the numbers that `before` has for the same edges and nodes, or for those that they are copies of."""
     earlier = wiring(before)
+    if before.graph.lowered.owner:
+        show_constructs(earlier, before)
     was = {name: name if name in earlier else model.origins.get(name, (name,))[0] for name in network}
     for source, target, edge in network.edges(data=True):
         if "weight" in (old := earlier.get_edge_data(was[source], was[target], {})):
             edge["hand"] = old["weight"]
+        if "points" in old and old["shape"] == edge.get("shape"):
+            edge["hand_points"] = old["points"]
     for name, node in network.nodes(data=True):
         old = earlier.nodes.get(was[name], {})
+        if "parameters" in old:
+            node["hand_parameters"] = old["parameters"]
         bias = -old["threshold"] if "threshold" in old else old.get("bias")
         if bias is not None and "threshold" in node:
             node["hand_threshold"] = -bias
@@ -151,14 +177,17 @@ def show_change(network: Any, model: Model, before: Model) -> None:
 
 
 def show_importance(network: Any, model: Model, nodes: Floats, edges: Floats) -> None:
-    """Add a number for each node and each edge of the plan."""
-    plan, names = model.graph.plan, model.graph.names
-    for name, amount in zip(names, nodes.round(3).tolist(), strict=True):
-        network.nodes[name]["importance"] = amount
-    for source, target, amount in zip(
-        plan.source.tolist(), plan.target.tolist(), edges.round(6).tolist(), strict=True
-    ):
-        network.edges[names[source], names[target]]["importance"] = amount
+    """Add a number for each node and each edge of the plan. Those that make up one of the user's edges are added."""
+    graph, names = model.graph, model.graph.names
+    for node in graph.declared_order.tolist():
+        network.nodes[names[node]]["importance"] = round(float(nodes[node]), 3)
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    ends = (graph.owner[end].tolist() for end in (graph.plan.source, graph.plan.target))
+    for source, target, amount in zip(*ends, edges.tolist(), strict=True):
+        if source != target:
+            totals[names[source], names[target]] += amount
+    for pair, amount in totals.items():
+        network.edges[pair]["importance"] = round(amount, 6)
 
 
 @contextmanager

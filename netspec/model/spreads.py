@@ -26,6 +26,10 @@ def deviations(model: Model) -> Floats:
             found[nodes] = np.sqrt(
                 np.bincount(plan.target[edges] - block.first, variances, len(found[nodes]))
             )
+        # An input with its empty cells filled in varies as the input does.
+        owner = model.graph.owner[nodes]
+        if block.activation == "linear":
+            found[nodes] = np.where(owner < plan.inputs, found[owner], found[nodes])
     return np.where(np.isfinite(found), found, np.nan)
 
 

@@ -29,7 +29,7 @@ class Answer(NamedTuple):
     outputs: dict[str, float | str]
     """A number, or a softmax's class."""
     words: dict[str, str]
-    """What the values of word inputs, and of yes-or-no outputs, stand for."""
+    """What the values of word inputs, and of yes-or-no outputs, stand for. An empty number is NaN, and "empty"."""
 
 
 class Predictor(Model):
@@ -116,6 +116,7 @@ class Predictor(Model):
         columns = self._columns(scored, _generator(sample))
         outputs = {target.name: columns[target.name].tolist()[0] for target in self.encoding.targets}
         words = {f.name: f.word(values[list(f.features), 0]) for f in self.encoding.fields if f.words}
+        words |= {names[node]: "empty" for node in np.flatnonzero(np.isnan(values[: len(raw), 0])).tolist()}
         for target in self.encoding.targets:
             if target.positive:
                 yes = outputs[target.name] >= cutoff(target, np.array([target.no]))
@@ -253,7 +254,8 @@ class Predictor(Model):
         Returns
         -------
         dict
-            Node name to array. Inputs and outputs are in the data's units; a level shows as its number.
+            Node name to array. Inputs and outputs are in the data's units; a level shows as its number,
+            and an empty number with `missing = "own"` as NaN.
 
         Examples
         --------
