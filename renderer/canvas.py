@@ -65,7 +65,8 @@ class Canvas:
         )
         if not card.formula:
             return [name]
-        top = rect.top + (10 if card.folded else 5) + sum(line.height for line in card.lines[: card.heading])
+        top = rect.centre[1] - card.size[1] / 2 + (10 if card.folded else 5)
+        top += sum(line.height for line in card.lines[: card.heading])
         room = Rect(rect.left, top, rect.right, top + card.formula_room)
         return [name, *self._inset(name, card.formula, room)]
 

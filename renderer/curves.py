@@ -8,7 +8,7 @@ import numpy as np
 from renderer.insets import Dot, Inset, Mark, Trace, Words
 from renderer.text import Line, brief, number
 from renderer.themes import Theme
-from renderer.views import Attributes, finite
+from renderer.views import Attributes, curve_points, finite
 
 WIDTH, HEIGHT = 84, 30
 _SMALL, _PAD = 7.5, 4
@@ -19,12 +19,10 @@ Points = list[tuple[float, float]]
 
 def plot(edge: Attributes, colour: str, theme: Theme, caption: str, at: float | None, compare: bool) -> Inset:
     """`at` is a value of the source to mark. With `compare`, the `hand_points` are drawn too."""
-    earlier = edge.get("hand_points") if compare else None
-    earlier = None if earlier == edge["points"] else earlier
-    if edge["shape"] == "bands":
-        width, marks = _bands(edge["points"], earlier, colour, theme, finite(at))
-    else:
-        width, marks = _curve(edge["points"], earlier, colour, theme, finite(at))
+    is_changed = compare and edge.get("hand_points", edge["points"]) != edge["points"]
+    earlier = curve_points(edge, "hand_points") if is_changed else None
+    draw = _bands if edge["shape"] == "bands" else _curve
+    width, marks = draw(curve_points(edge), earlier, colour, theme, finite(at))
     height = HEIGHT + 2 * _PAD + 10.0
     if caption:
         line = Line(caption, 8.5, theme.ink)
@@ -79,9 +77,8 @@ def _bands(
     """The steps are equally wide, so that narrow ones can be read."""
     if earlier and [cut for cut, _ in earlier] != [cut for cut, _ in points]:
         earlier = None
-    start = [] if points[0][0] == -np.inf else [0.0]
-    cuts = [cut for cut, _ in points if cut > -np.inf]
-    heights, before = ([*start, *(height for _, height in each)] for each in (points, earlier or points))
+    cuts = [cut for cut, _ in points[1:]]
+    heights, before = ([height for _, height in each] for each in (points, earlier or points))
     count, is_few = len(heights), len(heights) <= _MOST_STEPS
     written = range(count) if is_few else {heights.index(min(heights)), heights.index(max(heights))}
     tops = {step: Line(brief(heights[step]), _SMALL, theme.ink) for step in written}

@@ -15,7 +15,7 @@ from renderer.folding import Fold, fold
 from renderer.layout import lay_out
 from renderer.levels import levels
 from renderer.options import Options
-from renderer.routing import route
+from renderer.routing import PORT_PITCH, route
 from renderer.selection import select
 from renderer.strokes import strokes
 from renderer.text import Line, wrap
@@ -115,6 +115,9 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     for unit, name in units.nodes(data="cluster"):
         if name is not None:
             sizes[unit] = max(sizes[unit][0], titles[name].width), sizes[unit][1]
+    for unit in {target for (_, target), stroke in lines.items() if stroke.plot}:
+        # Curves tend to be alike in thickness, so each arrowhead needs its room.
+        sizes[unit] = sizes[unit][0], max(sizes[unit][1], PORT_PITCH * min(units.in_degree[unit], MOST_ARROWS))
     layout = lay_out(units, level, sizes, lines)
     curves = route(lines, layout)
     spots = labels.place(lines, curves, layout)

@@ -75,7 +75,7 @@ class _Setter:
         return words(text, self.size, self.theme.ink)
 
     def keyword(self, text: str) -> Box:
-        return words(text, self.size, self.theme.muted, bold=True)
+        return words(text, self.size, self.theme.accent)
 
     @property
     def gap(self) -> Break:
@@ -121,7 +121,7 @@ class _Setter:
         if op == "^":
             return self.power(self.part(args[0], _ATOM), args[1])
         if op == "weighted":
-            weight = words(f" [{printable(term.value)}]", self.size - 2, self.theme.accent)
+            weight = words(f" [{printable(term.value)}]", self.size - 2, self.theme.muted)
             return [*self.part(args[0], _TEST), weight]
         return self.condition(term)
 
@@ -157,6 +157,9 @@ class _Setter:
         return run
 
     def product(self, terms: Sequence[Term]) -> Run:
+        last = max((at for at, term in enumerate(terms) if term.op == "reciprocal"), default=len(terms))
+        if terms[last + 1 :]:  # what follows the last division stays beside the fraction
+            return [*self.product(terms[: last + 1]), *self.times(terms[last + 1 :])]
         over = [term for term in terms if term.op != "reciprocal"]
         under = [term.args[0] for term in terms if term.op == "reciprocal"]
         if not under or self.is_flat:
@@ -177,10 +180,10 @@ class _Setter:
         return [Box(width + 2, axis + 2 + top.height, bottom.height + 2.5 - axis, marks)]
 
     def factors(self, terms: Sequence[Term]) -> Run:
-        run = self.part(terms[0], _NEGATIVE)
-        for term in terms[1:]:
-            run += [self.gap, self.text("× "), *self.part(term, _PRODUCT)]
-        return run
+        return [*self.part(terms[0], _NEGATIVE), *self.times(terms[1:])]
+
+    def times(self, terms: Sequence[Term]) -> Run:
+        return [item for term in terms for item in (self.gap, self.text("× "), *self.part(term, _PRODUCT))]
 
     def call(self, term: Term) -> Run:
         name, args = term.value, term.args

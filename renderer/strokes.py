@@ -12,7 +12,7 @@ from renderer.curves import plot
 from renderer.insets import Inset
 from renderer.text import Line, brief, change, count, listing, number, percent, wrap
 from renderer.themes import Theme
-from renderer.views import Attributes, Pair, View, finite, largest
+from renderer.views import Attributes, Pair, View, curve_points, finite, largest
 
 Link = tuple[Hashable, Hashable]
 LABEL = 9
@@ -113,7 +113,7 @@ def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Th
         return replace(stroke, label=label)
     colour, traits = stroke.colour, (*stroke.traits, edge["shape"])
     if view.name == "weights":
-        steps = {math.copysign(1, b - a) for (_, a), (_, b) in pairwise(_levels(edge)) if a != b}
+        steps = {math.copysign(1, b - a) for (_, a), (_, b) in pairwise(curve_points(edge)) if a != b}
         way = steps.pop() if len(steps) == 1 else 0
         colour = theme.signed(way) if way else theme.muted
         traits += ("rising",) if way > 0 else ("falling",) if way else ()
@@ -132,12 +132,6 @@ def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Th
         plot=plot(edge, ink, theme, caption, at, view.name == "change"),
         tooltip=f"{stroke.tooltip}\n{listing(listed, 24)}",
     )
-
-
-def _levels(edge: Attributes) -> list[tuple[float, float]]:
-    """Below their first cut point, bands are 0."""
-    starts_at_0 = edge["shape"] == "bands" and edge["points"][0][0] > -math.inf
-    return [(-math.inf, 0.0)] * starts_at_0 + list(edge["points"])
 
 
 def _reading(edge: Attributes, amount: float | None, view: View, extra: int) -> str:

@@ -59,16 +59,22 @@ class View:
         return f"{self.meaning} × spread" if has_spreads else self.meaning
 
 
+def curve_points(edge: Attributes, key: str = "points") -> list[tuple[float, float]]:
+    """With the 0 that bands give below their first cut point."""
+    starts_at_0 = edge["shape"] == "bands" and edge[key][0][0] > -math.inf
+    return [(-math.inf, 0.0)] * starts_at_0 + list(edge[key])
+
+
 def _curve_effect(edge: Attributes, view: str, amount: float | None) -> float | None:
     """How much its heights vary, or have changed; in a case, how far it is from their mean."""
-    xs, heights = np.array(edge["points"], float).T
+    xs, heights = np.array(curve_points(edge), float).T
     if view == "case":
         return None if amount is None else math.copysign(amount - heights.mean(), amount)
     if view != "change":
         return math.copysign(float(heights.std()), heights[-1] - heights[0])
     if not edge.get("hand_points"):
         return None
-    earlier = np.array(edge["hand_points"], float).T
+    earlier = np.array(curve_points(edge, "hand_points"), float).T
     before = earlier[1] if np.array_equal(earlier[0], xs) else np.interp(xs, *earlier)
     return float(np.abs(heights - before).mean())
 
