@@ -19,7 +19,7 @@ _EDITS: dict[str, Callable[..., Document]] = {
     edit.__name__: edit
     for edit in (
         *(edits.add, edits.delete, edits.connect, edits.disconnect),
-        *(edits.weight, edits.bias, edits.describe, edits.output),
+        *(edits.weight, edits.bias, edits.parameter, edits.formula, edits.describe, edits.output),
         *(data_edits.data_file, data_edits.truth_table, data_edits.flip),
     )
 }
@@ -38,7 +38,7 @@ def carry_out(cache: Cache, design: Design, action: str, details: dict[str, Any]
     if "trained" in document:
         document = {**document, "trained": before_editing(design.document)}
     new = written(design, document)
-    if action in ("connect", "weight", "bias"):
+    if action in ("connect", "weight", "bias", "parameter"):
         # Other edits may pass through an invalid design on the way to a valid one. These never need to.
         known = {problem.message for problem in design.problems}
         fresh = [p for p in cache.open(new, design.variant).problems if p.message not in known]

@@ -31,10 +31,14 @@ _MOST_SHOWN = 100
 
 
 class Drag(BaseModel):
-    """A number that is being dragged, and is not in the text yet. Without a source, it is the target's bias."""
+    """A number that is being dragged, and is not in the text yet.
+
+    It is a named `parameter`, or the weight from `source` to `target`, or else the target's bias.
+    """
 
     source: str | None = None
-    target: str
+    target: str = ""
+    parameter: str | None = None
     value: float
 
 
@@ -58,12 +62,12 @@ class Api:
     def check(self, text: str, variant: str | None = None) -> Document:
         """What is known at once, before any data is read."""
         design = self._cache.open(text, variant)
-        plan, data = design.net and design.net.graph.plan, part(design.document, "data")
+        graph, data = design.net and design.net.graph, part(design.document, "data")
         return {
             "id": design.id,
             "parsed": design.plain is not None,
             "title": str(design.document.get("name", "")),
-            "size": f"{count(plan.nodes, 'node')} · {count(plan.edges, 'edge')}" if plan else "",
+            "size": f"{count(graph.node_count, 'node')} · {count(graph.edge_count, 'edge')}" if graph else "",
             "problems": problems_json(design.problems),
             "variant": design.variant,
             "variants": variants(design.plain) if design.plain else [],
@@ -132,7 +136,7 @@ class Api:
         is_done, now = not training.thread.is_alive(), training.latest
         moving = (
             self._cache.scene(view).restyled(training.net.revalued(now.weights))
-            if now and not is_done
+            if now and not is_done and training.is_same_plan
             else {}
         )
         if result := training.result if is_done else None:
@@ -177,6 +181,8 @@ class Api:
             text = written(design, edits.weight(design, drag.source, drag.target, "value", drag.value))
             return self._dragged(Design(self.workspace, text, design.variant), None)
         try:
+            if drag.parameter is not None:
+                return net.with_values(parameters={drag.parameter: drag.value})
             if drag.source is not None:
                 return net.with_values(weights={(drag.source, drag.target): drag.value})
             sign = -1 if net.graph.has_threshold(net.graph.index[drag.target]) else 1

@@ -134,4 +134,4 @@ class Design:
 def _is_unfed(name: str, node: Any) -> bool:
     if looks_like_member(name) or not isinstance(node, dict):
         return False
-    return not node.get("from") and node.keys().isdisjoint(("bias", "threshold"))
+    return not node.get("from") and node.keys().isdisjoint(("bias", "threshold", "formula", "rule"))

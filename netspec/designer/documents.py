@@ -5,6 +5,7 @@ from typing import Any
 import networkx as nx
 
 from netspec.errors import NetspecError, Problem
+from netspec.spec.formula import FormulaError, parse
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
 from netspec.spec.overlay import entries
 from netspec.spec.text import Document
@@ -41,6 +42,31 @@ def written_bias(document: Document, name: str) -> tuple[str, Document]:
     return field, stated
 
 
+def written_text(document: Document, name: str) -> Document | None:
+    """A node's formula or rule: its `field` and `text`, and the `owner` under which it is written."""
+    for owner in (name, *possible_groups(name)):
+        for field in ("formula", "rule"):
+            if isinstance(text := part(document, "nodes", owner).get(field), str):
+                return {"owner": owner, "field": field, "text": text}
+    return None
+
+
+def declared_as(document: Document, parameter: str) -> str:
+    """The key under [parameters] of a named parameter, or of the group that it is a member of."""
+    declared = part(document, "parameters")
+    return next((name for name in (parameter, *possible_groups(parameter)) if name in declared), parameter)
+
+
+def _named_in(document: Document, name: str) -> Document:
+    """The names in a node's formula or rule, as a table of sources."""
+    stated = written_text(document, name)
+    try:
+        terms = list(parse(stated["text"]).walk()) if stated else []
+    except FormulaError:
+        return {}
+    return {used: {} for t in terms if t.op == "name" for used in (t.value, *possible_groups(t.value))}
+
+
 def sketch(document: Document) -> nx.DiGraph:
     """The names and edges of a document that does not compile. A group is one node."""
     graph, outputs = nx.DiGraph(), part(document, "outputs")
@@ -51,9 +77,11 @@ def sketch(document: Document) -> nx.DiGraph:
                 graph.add_node(name, kind=kind)
     inputs = [name for name, kind in graph.nodes(data="kind") if kind == "input"]
     for target in [name for name, kind in graph.nodes(data="kind") if kind != "input"]:
-        for name, parameter in part(document, "nodes", target, "from").items():
+        stated = part(document, "nodes", target, "from")
+        for name, parameter in (_named_in(document, target) | stated).items():
             value = as_table(parameter).get("value")
             for source in inputs if name == ALL_INPUTS else [name]:
                 if parameter is not False and source in graph and not nx.has_path(graph, target, source):
                     graph.add_edge(source, target, **({"weight": value} if is_number(value) else {}))
+                    graph.edges[source, target].update({} if name in stated else {"role": "formula"})
     return graph

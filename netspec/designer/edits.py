@@ -2,10 +2,11 @@
 
 import copy
 import itertools
+from math import isnan
 from typing import Any, Literal
 
 from netspec.designer.design import Design
-from netspec.designer.documents import part, refusal, written_bias
+from netspec.designer.documents import declared_as, part, refusal, written_bias
 from netspec.designer.resizing import MOST_MEMBERS, refitted
 from netspec.errors import quoted
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
@@ -20,7 +21,7 @@ _STEMS = {"input": "x", "hidden": "h", "output": "y"}
 
 
 def add(design: Design, kind: Literal["input", "hidden", "output"]) -> Document:
-    taken, stem = design.names, _STEMS[kind]
+    taken, stem = {*design.names, *part(design.document, "parameters")}, _STEMS[kind]
     numbered = (f"{stem}{number}" for number in itertools.count(1))
     name = next(n for n in itertools.chain(["y"] * (kind == "output"), numbered) if n not in taken)
     top: Document = {"inputs" if kind == "input" else "nodes": {name: {}}}
@@ -64,6 +65,8 @@ def connect(design: Design, source: str, target: str) -> Document:
 
 
 def disconnect(design: Design, source: str, target: str) -> Document:
+    if design.graph.get_edge_data(source, target, {}).get("role") == "formula":
+        raise refusal(f"{quoted(source)} is named in the formula or rule of {quoted(target)}", "remove it there")
     return _overlaid(_tabled(design, target), nested(("nodes", target, "from", source), False))
 
 
@@ -100,6 +103,26 @@ def bias(design: Design, name: str, key: Setting, value: Value) -> Document:
     """As `weight`, for a node's bias, or its threshold if it is written so."""
     field, _ = written_bias(design.document, name)
     return _parameter(design.document, ("nodes", name, field), key, value)
+
+
+def parameter(design: Design, name: str, key: Setting, value: Value) -> Document:
+    """As `weight`, for a named parameter. The members of a group share every key but their value."""
+    declared, net = declared_as(design.document, name), design.net
+    if declared not in part(design.document, "parameters"):
+        raise refusal(f"there is no parameter {quoted(name)}")
+    if declared == name or key != "value" or value is None or net is None:
+        return _parameter(design.document, ("parameters", declared), key, value)
+    values = {each: number for each, number in net.parameters.items() if declared in possible_groups(each)}
+    listed = [value if each == name else 0.0 if isnan(number) else number for each, number in values.items()]
+    return _overlaid(design.document, nested(("parameters", declared, "value"), listed))
+
+
+def formula(design: Design, name: str, key: Literal["formula", "rule"], value: str) -> Document:
+    """Rewrite a formula or a rule. What a soft rule had learned was about its old conditions, so it goes."""
+    if key not in (node := part(design.document, "nodes", name)):
+        raise refusal(f"{quoted(name)} has no {key}")
+    kept = {field: item for field, item in node.items() if field != "conditions"}
+    return {**design.document, "nodes": {**design.document["nodes"], name: {**kept, key: value}}}
 
 
 def describe(

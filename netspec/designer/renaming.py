@@ -1,5 +1,6 @@
 """Rename an input or a node where it stands in the text, and at every use."""
 
+import copy
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
 from netspec.errors import Key, NetspecError, quoted
 from netspec.spec.editing import rewrite
+from netspec.spec.formula import FormulaError, renamed
 from netspec.spec.names import ALL_INPUTS, dotted, looks_like_member, possible_groups
 from netspec.spec.overlay import entries
 from netspec.spec.source import parse_key
@@ -53,13 +55,34 @@ def rename(design: Design, name: str, to: str) -> str:
             spelling = quoted(new_name) if lines[line][start] in "\"'" else dotted((new_name,))
             lines[line] = lines[line][:start] + spelling + lines[line][start + place.width :]
             text = "\n".join(lines)
-    return text
+    return _in_formulas(text, name, to)
+
+
+def _in_formulas(text: str, name: str, to: str) -> str:
+    """Names also stand in formulas and rules, and in the conditions that a soft rule lists by their text."""
+
+    def respelled(formula: str) -> str:
+        body, number = re.fullmatch(r"(.*?)((?: #\d+)*)", formula, re.S).groups()  # type: ignore[union-attr]
+        try:
+            return renamed(body, lambda used: _renamed(used, name, to)) + number
+        except FormulaError:
+            return formula
+
+    document = Text("", text).parse()
+    before = copy.deepcopy(document)
+    for prefix in ((), ("variants", ANY)):
+        for _, node in _find(document, (*prefix, "nodes", ANY)):
+            if isinstance(node, dict):
+                node |= {k: respelled(node[k]) for k in ("formula", "rule") if isinstance(node.get(k), str)}
+                if isinstance(node.get("conditions"), dict):
+                    node["conditions"] = {respelled(k): v for k, v in node["conditions"].items()}
+    return text if document == before else rewrite(text, document)
 
 
 def _require_free(design: Design, name: str) -> None:
     if not name.strip() or name == ALL_INPUTS or looks_like_member(name):
         raise refusal(f"{quoted(name)} cannot be a name", '"inputs" and names that end in [...] are reserved')
-    if name in design.names:
+    if name in design.names or name in part(design.document, "parameters"):
         raise refusal(f"the name {quoted(name)} is taken", "choose another")
 
 

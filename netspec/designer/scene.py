@@ -14,14 +14,14 @@ import networkx as nx
 
 from netspec.analysis.outcomes import outcome_of
 from netspec.designer.design import Design
-from netspec.designer.documents import part, written_bias, written_edge
+from netspec.designer.documents import declared_as, part, written_bias, written_edge, written_text
 from netspec.model import picture
 from netspec.network import Network
 from netspec.network.predictor import Answer
 from netspec.ops.parameters import node_parameters
 from netspec.spec.names import member
 from netspec.spec.text import Document
-from netspec.spec.values import is_number
+from netspec.spec.values import as_table, is_number
 from renderer import Options, engine, svg
 from renderer.cards import cards
 from renderer.folding import MOST_NODES, fold
@@ -33,6 +33,13 @@ from renderer.views import VIEWS, choose_view, largest, leverage
 _MOST_RESTYLED = 3000  # edges; of a larger network, only the finished result is drawn
 _MOST_LISTED = 200
 _REACH = 10  # of a weight's slider, each way
+
+_UNWEIGHTED = {
+    "mask": "is a mask",
+    "formula": "is named in a formula or rule",
+    "curve": "is a curve; change its points in the text",
+    "bands": "has bands; change them in the text",
+}
 
 _paint = lru_cache(maxsize=16)(engine.paint)
 
@@ -70,12 +77,25 @@ class Scene:
         entry = drawn.get("group", name)
         field, stated = written_bias(document, name)
         has_bias = "activation" in drawn and (field in drawn or drawn["combine"] == "sum")
-        has_bias = has_bias and stated.get("value") is not False
+        has_bias = has_bias and stated.get("value") is not False and not written_text(document, name)
         return {
             **self._entry(entry, drawn),
             "name": name,
             "bias": {"field": field, **_parameter(stated, drawn.get(field))} if has_bias else None,
+            "formula": written_text(document, name),
+            "parameters": self._named(drawn.get("parameters", {})),
         }
+
+    def _named(self, values: Mapping[str, float]) -> list[Document]:
+        """Named parameters may have any size, so each slider is sized for its value."""
+        found = []
+        for name, value in list(values.items())[:_MOST_LISTED]:
+            stated = as_table(part(self.design.document, "parameters").get(declared_as(self.design.document, name), {}))
+            unit = 10.0 ** math.floor(math.log10(abs(value) / 3)) if 1e-100 < abs(value) < 1e100 else 1.0
+            reach = unit * (3 if abs(value) >= 10 * unit else 1)
+            slider = _parameter(stated, None if math.isnan(value) else value, unit=reach)
+            found.append({"name": name, **slider, "step": float(f"{0.05 * unit:g}")})
+        return found
 
     def _entry(self, entry: str, drawn: Mapping[str, Any]) -> Document:
         document = self.design.document
@@ -94,7 +114,9 @@ class Scene:
     def _box(self, names: list[str]) -> Document:
         groups = {self.graph.nodes[name].get("group") for name in names}
         if len(groups) == 1 and (group := groups.pop()) is not None:
-            return self._entry(group, self.graph.nodes[names[0]])
+            values = {k: v for name in names for k, v in self.graph.nodes[name].get("parameters", {}).items()}
+            more = {"formula": written_text(self.design.document, group), "parameters": self._named(values)}
+            return self._entry(group, self.graph.nodes[names[0]]) | more
         best = sorted(names, key=self.graph.degree, reverse=True)[:_MOST_LISTED]
         return {"type": "box", "count": f"{len(names):,}", "members": best}
 
@@ -102,8 +124,15 @@ class Scene:
         drawn, stated = self.graph.edges[source, target], written_edge(self.design.document, source, target)
         unit = _usual_weight(leverage(self.graph.nodes[source], self.graph.nodes[target]))
         parameter = _parameter({**stated, "fixed": drawn.get("fixed")}, drawn.get("weight"), drawn, unit)
-        is_mask = drawn.get("role") == "mask"
-        return {"type": "edge", "source": source, "target": target, "weight": None if is_mask else parameter}
+        words = _UNWEIGHTED.get(drawn.get("role") or drawn.get("shape"))
+        return {
+            "type": "edge",
+            "source": source,
+            "target": target,
+            "weight": None if words else parameter,
+            "words": words,
+            "removable": "role" not in drawn,
+        }
 
     def restyled(self, net: Network) -> Document:
         """How the shapes look with other weights."""
@@ -115,14 +144,14 @@ class Scene:
         looks: Document = {
             key: {"colour": line.colour, "pen": line.pen, "label": line.label and line.label.text}
             for key, pair in self.edges.items()
-            if (line := lines.get(pair))
+            if (line := lines.get(pair)) and "shape" not in graph.edges[pair]
         }
         # A card that was drawn without a number has no room for one.
         is_numbered = choose_view(self.graph, "auto") is view
         return looks | {
             key: {"lines": [line.text for line in faces[name].lines]}
             for key, name in self.nodes.items()
-            if is_numbered and self.graph.nodes[name].keys() & node_parameters()
+            if is_numbered and self.graph.nodes[name].keys() & {*node_parameters(), "parameters"}
         }
 
     def flow(self, case: Mapping[str, Any], dragged: Network | None = None) -> Document:

@@ -1,5 +1,6 @@
 """A fit that runs beside the server, and can be watched and stopped."""
 
+from functools import cached_property
 from threading import Event, Thread
 
 import numpy as np
@@ -51,6 +52,13 @@ class Training:
             del curve[1:-1:2]
         self.latest = progress._replace(weights=progress.weights.copy())
 
+    @cached_property
+    def is_same_plan(self) -> bool:
+        """Whether the weights in progress fit `net`. Training first writes in knots, fills and widths that are open."""
+        lowered = self.net.graph.lowered
+        is_open = any(c.knots is None for c in lowered.curves) or any(e.needs_fill for e in lowered.empties)
+        return not is_open and all(condition.compared is None for condition in lowered.conditions)
+
     def trained(self) -> Network:
         if self.fit is None or self.fit.stop == "diverged":
             raise refusal("training gave no weights to keep", "change the settings, and train again")
@@ -59,7 +67,7 @@ class Training:
     def accepted(self) -> str:
         """The design's text with the trained numbers in it."""
         design, net = self.design, self.trained()
-        if net.graph.names != self.net.graph.names:
+        if net.graph.index.keys() != self.net.graph.index.keys():
             # Its document has neither this one's edges nor its variants, sweep and stages.
             message = "with keep, the result is a larger network than this one"
             raise refusal(message, "save the result as a trained spec")

@@ -33,12 +33,12 @@ function typed(ariaLabel, value, change, properties = {}) {
 const numeric = (ariaLabel, value, change, placeholder) =>
   typed(ariaLabel, value, change, { type: "number", step: "any", placeholder });
 
-function ticked(ariaLabel, checked, change) {
+function ticked(ariaLabel, checked, change, words = ariaLabel) {
   const input = make("input", { type: "checkbox", ariaLabel, checked, onchange: () => change(input.checked) });
-  return make("label", {}, input, ariaLabel);
+  return make("label", {}, input, words);
 }
 
-function parameter(words, { value, fixed, sign, min, max, low, high, step }, change, drag) {
+function parameter(words, { value, fixed, sign, min, max, low, high, step }, change, drag, fixing = "fixed") {
   const exact = numeric(words, value, (value) => change("value", value), "not set");
   const slider = make("input", { type: "range", ariaLabel: `Drag the ${words}`, min: low, max: high, step });
   slider.value = value ?? 0;
@@ -51,7 +51,7 @@ function parameter(words, { value, fixed, sign, min, max, low, high, step }, cha
     ariaLabel: "sign", onchange: () => change("sign", signs.value || null),
   });
   return {
-    main: [field(words, exact), slider, ticked("fixed", fixed, (value) => change("fixed", value))],
+    main: [field(words, exact), slider, ticked(fixing, fixed, (value) => change("fixed", value), "fixed")],
     bounds: [
       signs,
       field("min", numeric("min", min, (value) => change("min", value), "none")),
@@ -64,7 +64,7 @@ const remover = (thing, { remove }) => make("button", { className: "danger", onc
 
 function edge(thing, actions) {
   const { source, target, weight } = thing, title = make("h3", {}, `${source} → ${target}`);
-  if (!weight) return [row(title, "is a mask")];
+  if (!weight) return [row(title, thing.words, gap(), thing.removable && remover(thing, actions))];
   const { main, bounds } = parameter(
     "weight",
     weight,
@@ -87,7 +87,20 @@ function node(thing, actions) {
   const column = field("column", typed("column", thing.column, describe("column"), { placeholder: entry }));
   const ending = [gap(), feeds, remover(thing, actions)];
   if (kind === "input") return [row(title, column), row(...ending)];
-  const activation = choice(actions.activations, thing.activation, {
+  const named = (thing.parameters ?? []).map((each) => row(...parameter(
+    each.name,
+    each,
+    (key, value) => edit("parameter", { name: each.name, key, value }),
+    (value) => actions.drag({ parameter: each.name, value }),
+    `${each.name} fixed`,
+  ).main));
+  const isOutput = ticked("output", kind === "output", (value) => edit("output", { name: entry, value }));
+  if (thing.formula) {
+    const { owner, field: key, text } = thing.formula;
+    const written = typed(key, text, (value) => edit("formula", { name: owner, key, value: value ?? "" }), { className: "formula" });
+    return [row(title, written), ...named, row(kind === "output" && column, isOutput, ...ending)];
+  }
+  const activation = choice([...new Set([...actions.activations, thing.activation])].filter(Boolean), thing.activation, {
     ariaLabel: "activation", onchange: () => describe("activation")(activation.value),
   });
   const offset = bias && parameter(
@@ -98,10 +111,11 @@ function node(thing, actions) {
   );
   return [
     row(title, ...(offset?.main ?? [])),
+    ...named,
     row(
       activation,
       kind === "output" ? column : field("size", numeric("size", thing.size, describe("size"), "1")),
-      ticked("output", kind === "output", (value) => edit("output", { name: entry, value })),
+      isOutput,
       ...ending,
     ),
   ];

@@ -136,7 +136,7 @@ export class Stage {
     Object.assign(this.#svg.style, { left: `${x}px`, top: `${y}px`, width: `${width * scale}px`, height: `${height * scale}px` });
   }
 
-  // An edge's label and marks have its id and an ending.
+  // An edge's label, marks and plot, and the parts of a node's formula, have its id and an ending.
   #idAt(element) {
     const id = element?.closest("g[id]")?.id.split("_")[0];
     return id in this.things ? id : null;
