@@ -27,6 +27,23 @@ nodes.turn.from = { seen = { value = 2, min = 0, max = 3 }, offset = {}, light =
 """
 
 
+BELIEFS = """
+name = "Formulas, rules and curves"
+inputs = { dose = {}, age = {}, pulse = { missing = "own" }, smoker = { levels = ["no", "yes"] } }
+outputs = ["risk"]
+parameters = { top = 2, half = 40 }
+nodes.relief.formula = "top * dose^2 / (half^2 + dose^2)"
+nodes.frail.rule = "age >= 80 or (age >= 65 and smoker)"
+
+[nodes.risk]
+bias = -3
+from.relief = -1
+from.age = { curve = [[20, -1], [50, -0.6], [70, 0.4], [90, 2]], sign = "+" }
+from.frail = 1.5
+from.pulse = { bands = [[-inf, 3], [41, 1], [51, 0], [91, 1], [111, 2], [131, 3]], fixed = true, empty = 1 }
+"""
+
+
 def car() -> Iterator[tuple[str, Any]]:
     net = netspec.load(SPECS / "car" / "car.toml")
     fit = net.train()
@@ -64,6 +81,7 @@ def curves() -> Iterator[tuple[str, Any]]:
 
 def shapes() -> Iterator[tuple[str, Any]]:
     yield "styles.svg", netspec.loads(STYLES).diagram()
+    yield "beliefs.svg", netspec.loads(BELIEFS).diagram()
     rng = np.random.default_rng(0)
     pairs = np.unique(np.sort(rng.integers(1000, size=(6000, 2))), axis=0)
     nodes: dict[str, Any] = {}

@@ -80,7 +80,7 @@ class Canvas:
         return [f"{name}_paper", f"{name}_plot", *self._inset(name, plot, rect, anchor)]
 
     def _inset(self, name: str, inset: Inset, rect: Rect, anchor: str = "") -> list[str]:
-        (x, y), parts = rect.centre, []
+        (x, y), parts = rect.centre, list[str]()
         for mark in moved(inset.marks, x - inset.width / 2, y - inset.height / 2):
             part = f"{name}_{len(parts)}"
             if isinstance(mark, Words):
@@ -102,7 +102,9 @@ class Canvas:
         line, text = words.line, words.line.text
         bare = replace(line, text=text.strip(" "))
         left = words.left + replace(line, text=text[: len(text) - len(text.lstrip(" "))]).advance
-        rect = Rect.at(left + bare.advance / 2, words.baseline - _BASELINE * line.size, bare.advance, line.size)
+        rect = Rect.at(
+            left + bare.advance / 2, words.baseline - _BASELINE * line.size, bare.advance, line.size
+        )
         self._node(name, rect, "inset", label=f"<{_font(bare)}>", shape="none")
 
     def _trace(self, name: str, trace: Trace, anchor: str) -> None:

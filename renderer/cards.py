@@ -44,9 +44,9 @@ class Card:
     @property
     def size(self) -> tuple[float, float]:
         width, height = self.heat.size if self.heat else (0, -2 * HEAT_MARGIN)
-        width, height = max(width, self.formula.width if self.formula else 0), height + self.formula_room
+        formula, height = self.formula.width if self.formula else 0, height + self.formula_room
         return (
-            max(24, width, *(line.width for line in self.lines)) + (24 if self.folded else 16),
+            max(24, width, formula, *(line.width for line in self.lines)) + (24 if self.folded else 16),
             height + 2 * HEAT_MARGIN + sum(line.height for line in self.lines) + (20 if self.folded else 10),
         )
 
@@ -199,7 +199,9 @@ def _named(node: Attributes, compare: bool, digits: int = 4) -> list[str]:
         if finite(value) is None:
             facts.append(f"{name} not set")
         else:
-            facts.append(f"{name} = {write(value) if hand is None or hand == value else change(hand, value, write)}")
+            facts.append(
+                f"{name} = {write(value) if hand is None or hand == value else change(hand, value, write)}"
+            )
     return facts
 
 

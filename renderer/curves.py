@@ -67,7 +67,9 @@ def _curve(
     marks += [Words(tick, left - 2.5 - tick.advance, y + 2.5) for y, tick in ticks.items()]
     marks += [Words(first, left, floor + 9), Words(last, right - last.advance, floor + 9)]
     if at is not None:
-        marks.append(Dot(*placed(at, float(np.interp(at, *zip(*points, strict=True)))), theme.ink))
+        marks.append(
+            Dot(*placed(at, float(np.interp(at, [x for x, _ in points], [y for _, y in points]))), theme.ink)
+        )
     return right + _PAD + 1, marks
 
 

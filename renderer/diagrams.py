@@ -117,7 +117,10 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
             sizes[unit] = max(sizes[unit][0], titles[name].width), sizes[unit][1]
     for unit in {target for (_, target), stroke in lines.items() if stroke.plot}:
         # Curves tend to be alike in thickness, so each arrowhead needs its room.
-        sizes[unit] = sizes[unit][0], max(sizes[unit][1], PORT_PITCH * min(units.in_degree[unit], MOST_ARROWS))
+        sizes[unit] = (
+            sizes[unit][0],
+            max(sizes[unit][1], PORT_PITCH * min(units.in_degree[unit], MOST_ARROWS)),
+        )
     layout = lay_out(units, level, sizes, lines)
     curves = route(lines, layout)
     spots = labels.place(lines, curves, layout)
@@ -128,7 +131,7 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
 
     canvas = Canvas(theme)
     ids: dict[str, Meaning] = {}
-    tooltips = {}
+    tooltips: dict[str, str] = {}
     for name, rect in layout.frames.items():
         canvas.frame(_id("c", name), titles[name], rect)
     for unit, about in units.nodes(data=True):
@@ -157,7 +160,9 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
             traits.add("earlier")
         if view.name == "case" and nx.get_node_attributes(graph, "mean"):
             traits.add("centred")
-        margins.add_legend(canvas, body, view, traits := traits.union(*(card.traits for card in faces.values())))
+        margins.add_legend(
+            canvas, body, view, traits := traits.union(*(card.traits for card in faces.values()))
+        )
     margins.add_notes(canvas, body, [*(margins.keys(traits) if options.legend else ()), *notes])
     width, height = canvas.close().size
     return Diagram(canvas.source, tuple(notes), ids, tooltips, (width + 2 * MARGIN, height + 2 * MARGIN))

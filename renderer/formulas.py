@@ -75,7 +75,7 @@ class _Setter:
         return words(text, self.size, self.theme.ink)
 
     def keyword(self, text: str) -> Box:
-        return words(text, self.size, self.theme.accent)
+        return words(text, self.size, self.theme.keyword)
 
     @property
     def gap(self) -> Break:
@@ -103,7 +103,8 @@ class _Setter:
     def listed(self, terms: Sequence[Term]) -> Run:
         inner, run = replace(self, depth=self.depth + 1), Run()
         for term in terms:
-            run += [*([self.text(","), inner.gap] if run else []), *inner.part(term, _LOGIC)]
+            run += [self.text(","), inner.gap] if run else []
+            run += inner.part(term, _LOGIC)
         return run
 
     def run(self, term: Term) -> Run:

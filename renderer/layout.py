@@ -125,7 +125,9 @@ def lay_out(
     lanes = {}
     for (source, target), rank in (lane_heights(units, level, height) if arranged else {}).items():
         stroke = strokes[source, target]
-        if (is_beside := not columns[level[source] + 1]) and (stroke.plot or level[target] == level[source] + 2):
+        if (is_beside := not columns[level[source] + 1]) and (
+            stroke.plot or level[target] == level[source] + 2
+        ):
             rank = height[source] + 1e-4 * (1 + height[target])
         lanes[source, target] = _Item(
             range(level[source] + 1, level[target]),
@@ -145,7 +147,9 @@ def lay_out(
     for link, plot in plots.items():
         widths[level[link[0]] + 1] = max(widths[level[link[0]] + 1], plot.width)
     for at in {level[source] for source, _ in plots}:
-        climb = max(abs(lane.y - nodes[source].y) for (source, _), lane in lanes.items() if level[source] == at)
+        climb = max(
+            abs(lane.y - nodes[source].y) for (source, _), lane in lanes.items() if level[source] == at
+        )
         gaps[at] = 26 + min(0.4 * climb, 200)
     lefts = [0, *accumulate(width + gap for width, gap in zip(widths, gaps, strict=True))]
 

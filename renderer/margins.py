@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from renderer.canvas import Canvas
 from renderer.layout import Rect
 from renderer.routing import through
-from renderer.strokes import Stroke
+from renderer.strokes import Stroke, implied_colour
 from renderer.text import Line, wrap
 from renderer.themes import Theme
 from renderer.views import View
@@ -73,7 +73,7 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
         "rising": ("rising curve", theme.positive, 2.4),
         "falling": ("falling curve", theme.negative, 2.4),
         "earlier": ("curve before", theme.line, 0.9),
-        "implied": ("named in a formula or rule", theme.line, 1),
+        "implied": ("named in a formula or rule", implied_colour(theme), 1),
         "learned": ("no hand weight", theme.line, 1),
         "unset": ("not set", theme.line, 1),
         "fixed": ("fixed", theme.line, 1.4),

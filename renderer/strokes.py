@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-
 from itertools import pairwise
 
 import networkx as nx
@@ -77,6 +76,7 @@ def _single(
         "implied": implied,
     }
     colour = theme.line if not amount else theme.signed(amount) if view.signed else theme.accent
+    colour = implied_colour(theme) if implied and not amount else colour
     words = [_reading(edge, amount, view, graph.nodes[pair[1]].get("extra_digits", 0))]
     if view.shade is None:
         words += [bounds and f"({bounds})", "" if tie is None else f"[{wrap(tie, 20, 1)[0]}]"]
@@ -102,6 +102,10 @@ def _single(
     )
 
 
+def implied_colour(theme: Theme) -> str:
+    return theme.tint(theme.keyword, 0.55)
+
+
 def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Theme) -> Stroke:
     """An edge that is a curve or bands has a plot, or else says what is known of it."""
     edge, said = graph.edges[pair], stroke.label.text if stroke.label else ""
@@ -120,6 +124,7 @@ def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Th
     elif view.name == "change" and edge.get("hand_points", points) != points:
         traits += ("reshaped",)
     caption = " · ".join(filter(None, [trend.strip() if view.shade is None else "", said]))
+    caption = f"gives {caption}" if view.name == "case" and caption else caption
     at = graph.nodes[pair[0]].get("value") if view.name == "case" else None
     ink = theme.muted if colour == theme.line else colour
     listed = [f"{number(x, 6)}: {number(height, 6)}" for x, height in points]

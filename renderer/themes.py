@@ -12,6 +12,8 @@ class Theme:
     positive: str
     negative: str
     accent: str
+    keyword: str
+    """For "and", "or" and their like, which must be legible on a shaded node."""
     more: tuple[str, ...]
 
     @property
@@ -36,6 +38,7 @@ THEMES = {
         positive="#0072b2",
         negative="#d55e00",
         accent="#008f68",
+        keyword="#00694c",
         more=("#cc79a7", "#e69f00", "#56b4e9", "#556070"),
     ),
     "dark": Theme(
@@ -46,6 +49,7 @@ THEMES = {
         positive="#56b4e9",
         negative="#f5893d",
         accent="#2fc79b",
+        keyword="#6fe0bd",
         more=("#e39ac3", "#f0e442", "#3f86d6", "#b0bac7"),
     ),
 }

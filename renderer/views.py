@@ -125,7 +125,10 @@ VIEWS = {
 }
 _NEEDS = {
     "case": (["value"], "a value for each input; give a case"),
-    "change": (["hand", "hand_bias", "hand_threshold", "hand_points", "hand_parameters"], "hand weights to compare with; draw the weights"),
+    "change": (
+        ["hand", "hand_bias", "hand_threshold", "hand_points", "hand_parameters"],
+        "hand weights to compare with; draw the weights",
+    ),
     "importance": (["importance"], "importances; compute them from data, or draw the weights"),
 }
 

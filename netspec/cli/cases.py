@@ -34,8 +34,13 @@ def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
 
 def case_warnings(case: dict[str, str], net: "Network") -> Iterator[Problem]:
     """Warnings that the case may not be the one that the user meant."""
+    from netspec.spec.columns import EMPTY_NUMBER
+
     raw, encoding = net.case(case), net.fitted_encoding
-    if filled := [field.name for field in encoding.fields if any(isnan(raw[at]) for at in field.features)]:
+    is_filled = [
+        isnan(value) and fill != EMPTY_NUMBER for value, fill in zip(raw, encoding.fill, strict=True)
+    ]
+    if filled := [field.name for field in encoding.fields if any(is_filled[at] for at in field.features)]:
         yield Problem.warning("filled", f"no value is given for {listed(filled)}, so `missing` fills in")
     for at, (value, center, spread) in enumerate(zip(raw, *net.statistics, strict=True)):
         if spread > 0 and (far := abs((value - center) / spread)) > _FAR:

@@ -66,7 +66,9 @@ def connect(design: Design, source: str, target: str) -> Document:
 
 def disconnect(design: Design, source: str, target: str) -> Document:
     if design.graph.get_edge_data(source, target, {}).get("role") == "formula":
-        raise refusal(f"{quoted(source)} is named in the formula or rule of {quoted(target)}", "remove it there")
+        raise refusal(
+            f"{quoted(source)} is named in the formula or rule of {quoted(target)}", "remove it there"
+        )
     return _overlaid(_tabled(design, target), nested(("nodes", target, "from", source), False))
 
 

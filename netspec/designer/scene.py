@@ -90,7 +90,9 @@ class Scene:
         """Named parameters may have any size, so each slider is sized for its value."""
         found = []
         for name, value in list(values.items())[:_MOST_LISTED]:
-            stated = as_table(part(self.design.document, "parameters").get(declared_as(self.design.document, name), {}))
+            stated = as_table(
+                part(self.design.document, "parameters").get(declared_as(self.design.document, name), {})
+            )
             unit = 10.0 ** math.floor(math.log10(abs(value) / 3)) if 1e-100 < abs(value) < 1e100 else 1.0
             reach = unit * (3 if abs(value) >= 10 * unit else 1)
             slider = _parameter(stated, None if math.isnan(value) else value, unit=reach)

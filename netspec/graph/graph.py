@@ -69,6 +69,19 @@ class NamedPlan:
         ends = np.array([ends for ends in self.lowered.fixed if ends[0] != BIAS], int).reshape(-1, 2)
         return np.delete(np.arange(self.plan.edges), self.plan.find_edges(*self.number[ends].T))
 
+    @property
+    def node_count(self) -> int:
+        """Of the user's inputs and nodes."""
+        return len(self.declared_order)
+
+    @cached_property
+    def edge_count(self) -> int:
+        """Of the user's edges. A curve is one, and so is each source that a formula names."""
+        if not self.lowered.owner:
+            return self.plan.edges
+        source, target = self.owner[self.plan.source], self.owner[self.plan.target]
+        return len(np.unique((target.astype(np.int64) * self.plan.nodes + source)[source != target]))
+
     @cached_property
     def _weight_keys(self) -> tuple[Ints, Ints]:
         plan, edges = self.plan, self.weight_edges

@@ -31,6 +31,7 @@ from netspec.model.metrics import Scores, score
 from netspec.model.provenance import ROW_KEYS
 from netspec.model.splitting import split
 from netspec.model.weight_table import WeightTable, read_weight_table
+from netspec.spec.columns import EMPTY_NUMBER
 from netspec.spec.schema import Spec
 from netspec.spec.source import Source
 
@@ -209,7 +210,8 @@ class Model:
         nodes = np.arange(self.graph.plan.nodes) if nodes is None else np.asarray(nodes, int)
         values = executor.run(encoding.prepare(raw), nodes)
         if (is_input := nodes < len(raw)).any():
-            values[is_input] = encoding.filled(raw)[nodes[is_input]]
+            given = encoding.filled(raw)[nodes[is_input]]
+            values[is_input] = np.where(given == EMPTY_NUMBER, np.nan, given)
         if not encoding.outputs.is_identity:
             row = np.searchsorted(encoding.scored, nodes).clip(max=len(encoding.scored) - 1)
             at = np.flatnonzero(np.take(encoding.scored, row) == nodes)
@@ -225,11 +227,14 @@ class Model:
     def blame(self, raw: Floats) -> str:
         """Why one row, [input], has no finite answer."""
         values = self.run(raw[:, None])[:, 0]
+        values[: len(raw)][np.isnan(raw)] = 0  # an empty cell is not to blame
         node = int(np.argmax(~np.isfinite(values) & self.graph.upstream(self.encoding.scored)))
         plan, name = self.graph.plan, quoted(self.graph.names[self.graph.owner[node]])
         if node < plan.inputs:
             return f"input {name} is too large to scale"
         cause = plan.block_of(node).activation
+        if self.graph.is_generated[node]:
+            return f"a part of node {name} ({cause}) comes to {values[node]}"
         return (
             f"no member of {name}'s softmax is offered"
             if plan.mask[node] >= 0

@@ -46,7 +46,11 @@ def wiring(model: Model) -> Any:
         (names[n], _node(model, n, values, outputs)) for n in graph.declared_order.tolist()
     )
 
-    sources, targets, stated = graph.owner[plan.source].tolist(), graph.owner[plan.target].tolist(), _edges(model)
+    sources, targets, stated = (
+        graph.owner[plan.source].tolist(),
+        graph.owner[plan.target].tolist(),
+        _edges(model),
+    )
     network.add_edges_from(
         (names[sources[edge]], names[targets[edge]], stated[edge]) for edge in graph.weight_edges.tolist()
     )
@@ -100,7 +104,9 @@ def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> di
         found |= {"kind": "output" if node in outputs else "hidden"}
         found["combine"] = getattr(graph.settings(total := int(graph.sum_of[node])), "combine", None) or "sum"
         is_replaced = total != node or settings.text is not None
-        found["activation"] = stated_activation(graph, node) if is_replaced else graph.symbols.activation(settings)
+        found["activation"] = (
+            stated_activation(graph, node) if is_replaced else graph.symbols.activation(settings)
+        )
         # A bias that nothing has set, on a node whose weights are unset too, is not worth showing as 0.
         param = plan.index("bias", total)
         is_unset = isnan(model.given[param]) and any(

@@ -47,8 +47,8 @@ class Network(Predictor):
     """
 
     def __repr__(self) -> str:
-        plan = self.graph.plan
-        return f"<Network {quoted(self.spec.name or self.source.name)}: {plan.nodes:,} nodes, {plan.edges:,} edges>"
+        sizes = f"{self.graph.node_count:,} nodes, {self.graph.edge_count:,} edges"
+        return f"<Network {quoted(self.spec.name or self.source.name)}: {sizes}>"
 
     @property
     def weights(self) -> Weights:
@@ -280,7 +280,7 @@ class Network(Predictor):
         Returns
         -------
         tuple[float, Gradient]
-            J, and its derivatives as `weights`, `biases` and `widths`.
+            J, and its derivatives as `weights`, `biases`, `widths` and `parameters`.
 
         Examples
         --------

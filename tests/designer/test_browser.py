@@ -223,3 +223,24 @@ def test_a_value_on_the_offline_page_keeps_clear_of_the_node_above(page, tmp_pat
         const [right, sign] = [+value.getAttribute("x"), value.getAttribute("y") - 4];
         return other !== value && right > x && right < x + width && Math.abs(sign - y - height) < 4;
     }))""")
+
+
+def test_a_formula_is_selected_by_its_type_and_its_parameters_are_set(page, visit, tmp_path):
+    (path := tmp_path / "rate.toml").write_text(
+        'inputs = ["x"]\noutputs = ["y"]\nparameters = { top = 8, half = 0.5 }\n'
+        'nodes.rate.formula = "top * x / (half + x)"\n'
+        'nodes.y = { activation = "linear", from.rate.curve = [[0, 0], [10, 100]] }\n'
+    )
+    visit(path)
+    page.locator("#stage text", has_text="half + x").click()
+    page.get_by_label("Drag the top").press("ArrowRight")
+    to_spec(page)
+    enter(page, "half", "1.5")
+    enter(page, "formula", "top * x / (half + x^2)")
+    page.screenshot(path="/tmp/pic/d.png")
+    page.locator("#stage .plot").click()
+    assert "is a curve" in page.locator("#inspector").inner_text()
+    press(page, "Save")
+    saved = netspec.load(path)
+    assert dict(saved.parameters) == {"top": 8.05, "half": 1.5}
+    assert saved.spec.nodes["rate"].formula == "top * x / (half + x^2)"
