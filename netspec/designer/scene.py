@@ -94,7 +94,7 @@ class Scene:
                 part(self.design.document, "parameters").get(declared_as(self.design.document, name), {})
             )
             unit = 10.0 ** math.floor(math.log10(abs(value) / 3)) if 1e-100 < abs(value) < 1e100 else 1.0
-            reach = unit * (3 if abs(value) >= 10 * unit else 1)
+            reach = unit * (3 if abs(value) >= 5 * unit else 1)
             slider = _parameter(stated, None if math.isnan(value) else value, unit=reach)
             found.append({"name": name, **slider, "step": float(f"{0.05 * unit:g}")})
         return found

@@ -40,7 +40,9 @@ def test_the_picture_has_the_users_nodes_and_a_slider_for_each_parameter(api):
     assert not re.search(r"·\d|e\+(2|3)\d", json.dumps(answers, ensure_ascii=False, allow_nan=False))
     assert design["size"] == "7 nodes · 9 edges"
     things = {t.get("name") or (t["source"], t["target"]): t for t in picture["things"].values()}
-    assert things["rate"]["bias"] is things["conc", "rate"]["weight"] is things["age", "risk"]["weight"] is None
+    assert (
+        things["rate"]["bias"] is things["conc", "rate"]["weight"] is things["age", "risk"]["weight"] is None
+    )
     assert things["u[b]"]["formula"] == {"owner": "u", "field": "formula", "text": "k * conc"}
     vmax, km = things["rate"]["parameters"]
     assert (vmax["name"], km["name"], km["low"]) == ("vmax", "km", 0)
