@@ -24,7 +24,7 @@ from netspec.engine.selection import (
 )
 from netspec.engine.step_loop import StepLoop
 from netspec.engine.steps import projected
-from netspec.engine.threads import cores, on_threads, one_blas_thread
+from netspec.engine.threads import cores, in_order, on_threads, one_blas_thread
 
 __all__ = [
     "MOST_UNROLLED",
@@ -38,6 +38,7 @@ __all__ = [
     "batches_of",
     "choose_engine",
     "cores",
+    "in_order",
     "is_compilable",
     "is_in_batch",
     "is_linear",

@@ -12,7 +12,7 @@ from netspec.engine.selection import EngineName
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 
-_CELLS = 1 << 20  # of node values held at once
+_CELLS = 1 << 21  # of node values held at once
 _STEP = 2.0**-17  # of a central difference: about the cube root of the rounding error
 
 

@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
 from threading import Event, Lock
@@ -45,6 +46,19 @@ def on_threads(
             stop.set()
             threads.shutdown(cancel_futures=True)
             raise
+
+
+def in_order(tasks: Iterable[Callable[[], T]], workers: int) -> Iterator[T]:
+    """Each task's result. The next tasks are made while others run, and at most `workers` of them wait at a time."""
+    running: deque[Future[T]] = deque()
+    for task in tasks:
+        if workers == 1:
+            yield task()
+            continue
+        running.append(pool().submit(task))
+        if len(running) > workers:
+            yield running.popleft().result()
+    yield from (future.result() for future in running)
 
 
 @contextmanager

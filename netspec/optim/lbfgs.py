@@ -9,6 +9,7 @@ from netspec.arrays import Floats
 from netspec.engine import pass_work, projected
 from netspec.optim.monitor import StopMonitor
 from netspec.optim.objective import Objective
+from netspec.optim.preconditioning import preconditioner
 
 _CHUNK_WORK = 1e7  # edge-rows between two looks at the stop rules
 _MEMORY = 20
@@ -66,12 +67,21 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
         flush()
     if not run.stop:
         floor = 10 * float(np.finfo(objective.weights.dtype).eps)
+        function, limits = evaluate, (lower, upper)
+        if (change := preconditioner(objective)) is not None:
+
+            def function(theta: Floats) -> tuple[float, Floats]:
+                value, gradient = evaluate(change @ theta)
+                return value, gradient @ change
+
+            scale = np.where(np.isinf(lower) & np.isinf(upper), 1, np.diag(change))
+            start, limits = np.linalg.solve(change, start), (lower / scale, upper / scale)
         minimize(
-            evaluate,
+            function,
             start,
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(lower, upper) if bounded else None,
+            bounds=Bounds(*limits) if bounded else None,
             callback=after_iteration,
             options={"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "gtol": 0, "ftol": floor, "maxcor": _MEMORY},
         )

@@ -31,7 +31,7 @@ def minimise_squares(objective: Objective, monitor: StopMonitor, rng: np.random.
             pending.clear()
 
     with np.errstate(all="ignore"):
-        points = _iterates(residuals, strength, objective.toward[free])
+        points = _iterates(residuals, strength, objective.toward[free], objective.executor.threads)
         if run.state:
             next(points)
         for squares, steepest, weights in points:
@@ -47,7 +47,7 @@ def minimise_squares(objective: Objective, monitor: StopMonitor, rng: np.random.
 
 
 def _iterates(
-    residuals: Residuals, strength: Floats, toward: Floats
+    residuals: Residuals, strength: Floats, toward: Floats, threads: int
 ) -> Iterator[tuple[float, float, Floats]]:
     """At the start and after each step: the sum of squares, the largest entry of the projected gradient, the weights.
 
@@ -60,7 +60,7 @@ def _iterates(
     pulls = np.c_[np.diag(np.sqrt(strength)), -np.sqrt(strength) * toward][pulled]
 
     def linearised(theta: Floats) -> tuple[Floats, Floats]:
-        factor = residuals.factor(range(len(residuals.losses)))
+        factor = residuals.factor(range(len(residuals.losses)), threads)
         if len(pulled):
             factor = np.vstack([factor, np.c_[pulls[:, :-1], pulls @ np.append(theta, 1)]])
         return factor[:, :-1], factor[:, -1]
@@ -76,11 +76,13 @@ def _iterates(
     if not (isfinite(squares) and np.isfinite(matrix).all()):
         yield inf, inf, residuals.weights.copy()
         return
-    scale, radius = np.zeros(len(free)), inf
+    scale, radius, is_solved = np.zeros(len(free)), inf, False
     while True:
         gradient = vector @ matrix
         pushes = projected(theta, gradient, lower, upper) if is_bounded else np.abs(gradient)
         yield squares, float(pushes.max()), residuals.weights.copy()
+        if is_solved:
+            return
         scale = np.maximum(scale, np.sqrt(np.einsum("rp,rp->p", matrix, matrix)))
         units = np.where(scale > 0, scale, 1)
         size = _length(units * theta)
@@ -115,6 +117,7 @@ def _iterates(
                 radius = max(radius, 2 * length)
             if ratio > 1e-4:
                 theta, squares, (matrix, vector) = trial, reached, there
+                is_solved = is_linear and is_full and not is_bounded
                 break
             if 0 <= promised <= _LEAST_GAIN * squares:
                 return
@@ -172,12 +175,14 @@ class _TrustRegion:
             rest = _TrustRegion(matrix[:, ~held], self.vector + matrix @ (step * held), lower, upper)
             best, self._face = step.copy(), (rest, ~held)
             best[~held], is_full = rest.step(radius)
-            clipped = np.clip(best, lower, upper)
-            if not (outside := np.abs(clipped - best) > 0).any():
+            if not (outside := (best < lower) | (best > upper)).any():
                 return best, is_full
-            if not misfit(clipped) < misfit(step):
-                share = np.where(outside, (clipped - step) / (best - step), inf)
-                outside = share <= share.min()
-                clipped = np.where(outside, clipped, step + share.min() * (best - step))
-            step, held = clipped, held | outside
+            way, bound, before = best - step, np.clip(best, lower, upper), misfit(step)
+            meets = np.where(outside, (bound - step) / way, inf)  # the share of the way at which each does
+            # The further the step, the more bounds are settled at once. As far as the first one is always downhill.
+            for share in np.maximum([*0.5 ** np.arange(12), 0], meets.min()):
+                trial = np.where(meets <= share, bound, step + share * way)
+                if misfit(trial) < before:
+                    break
+            step, held = trial, held | (meets <= share)
         return step, is_full

@@ -1,16 +1,18 @@
 """Weighted residuals and their Jacobian by the free parameters, reduced to a size that does not grow with the rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.engine import EngineName, Jacobian
+from netspec.engine import EngineName, Jacobian, in_order
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.optim.examples import Examples
 
 MOST_FOR_QR = 64  # columns; past this, the normal equations are far quicker, though half as precise
+_MOST_THREADS = 4  # one thread makes the tiles, and cannot keep more busy
 _EDGE = 1e-7
 
 
@@ -57,12 +59,12 @@ class Residuals:
         parts = (self._residuals(rows, self._forward(rows)).ravel() for rows in self._tiles)
         return float(sum(part @ part for part in parts))
 
-    def factor(self, outputs: Sequence[int]) -> Floats:
+    def factor(self, outputs: Sequence[int], threads: int = 1) -> Floats:
         """A matrix F with FᵀF = [J r]ᵀ[J r], for the rows of these outputs."""
         parts = self._parts(outputs)
         if self.is_whole:
             return np.concatenate([np.concatenate([found, last[None]]) for found, last in parts], axis=1).T
-        return _factor(parts, len(self.parameters.free))
+        return _factor(parts, len(self.parameters.free), threads)
 
     def _parts(self, outputs: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
         free = len(self.parameters.free)
@@ -93,16 +95,21 @@ def _information(loss: str, output: Floats) -> Floats | float:
     return 1.0
 
 
-def _factor(parts: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
+def _products(derivatives: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+    with np.errstate(all="ignore"):
+        return derivatives @ derivatives.T, np.append(derivatives @ residuals, residuals @ residuals)
+
+
+def _factor(parts: Iterable[tuple[Floats, Floats]], columns: int, threads: int) -> Floats:
     if columns < MOST_FOR_QR:
         factor = np.empty((0, columns + 1))
         for part in parts:
             factor = np.asarray(np.linalg.qr(np.vstack([factor, np.vstack(part).T]), mode="r"))
         return factor
     gram = np.zeros((columns + 1, columns + 1))
-    for derivatives, residuals in parts:
-        gram[:-1, :-1] += derivatives @ derivatives.T
-        gram[-1] += np.append(derivatives @ residuals, residuals @ residuals)
+    for square, last in in_order((partial(_products, *part) for part in parts), min(threads, _MOST_THREADS)):
+        gram[:-1, :-1] += square
+        gram[-1] += last
     if not np.isfinite(gram).all():
         return gram
     size = np.sqrt(np.diag(gram))

@@ -59,7 +59,8 @@ class Standardization:
         relative[: plan.edges] = np.where(self.is_center, 1, units.spread[plan.source] / scale)
         self.sensitivity = relative[moving & (relative > 0)].min(initial=1) * _target_size(examples)
         """How much smaller than on standardised rows a gradient may be, while the fit is as poor."""
-        self.parameters = self._parameters(parameters, hand, relative, settings)
+        with np.errstate(over="ignore"):  # hand values may leave a node with hardly any spread
+            self.parameters = self._parameters(parameters, hand, relative, settings)
 
     def _map(self, center: Floats, scale: Floats) -> None:
         """From how each edge sees its source, and each node itself."""

@@ -25,6 +25,7 @@ class Evidence:
     plan: Plan
     names: Sequence[str]
     is_generated: Bools  # [node]: these are not examined, and never named
+    has_parameters: bool  # whether any of [parameters] was free
     settings: Settings
     run: Run
     targets: Sequence[Target]
@@ -89,6 +90,8 @@ def _outputs(evidence: Evidence) -> Iterator[Problem]:
     retry = (
         _slower(settings) if settings.uses("rate") and settings.rate >= 1 else "lower decay, raise restarts"
     )
+    if evidence.has_parameters:
+        retry = "start [parameters] at values of about the right size, or raise restarts"
     retry += "; if that fails, the inputs or the wiring do not carry the answer"
     for target in evidence.targets:
         name, key, scores = quoted(target.name), ("outputs", target.name), evidence.train[target.name]

@@ -339,6 +339,9 @@ def _evidence(
     return Evidence(
         plan=plan,
         names=model.graph.names,
+        has_parameters=any(
+            trained[plan.owner[each.params]].any() for each in model.graph.lowered.parameters.values()
+        ),
         is_generated=model.graph.is_generated,
         settings=stages[-1].settings,
         run=run,

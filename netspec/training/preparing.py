@@ -92,10 +92,11 @@ def _rounded(value: float, spread: float) -> float:
 
 def _quantiles(values: Floats, count: int) -> list[float]:
     """Where many rows share a value, the knots that are left over go to other values, and then between them."""
-    distinct = np.unique(values)
+    ordered = np.sort(values)
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) < 2:
         return list((np.arange(count) * max(np.abs(distinct).sum(), 1) + distinct.sum()).tolist())
-    knots = np.unique(np.quantile(values, np.linspace(0, 1, count), method="nearest")).tolist()
+    knots = np.unique(ordered[np.rint(np.linspace(0, 1, count) * (len(ordered) - 1)).astype(int)]).tolist()
     while len(knots) < count:
         ranks = distinct.searchsorted(knots)
         if len(knots) < len(distinct):

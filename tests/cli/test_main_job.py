@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -220,3 +221,19 @@ def test_a_code_page_that_cannot_be_told_can_be_stated(cli):
         'outputs = ["y"]\nedges = { file = "edges.csv", inputs = "sources" }\ndata.encoding = "cp1250"'
     )
     assert list(net.weights) == [("Łódź", "y")]
+
+
+def test_train_gives_parameters_with_their_standard_errors(cli):
+    Path("line.csv").write_text("x,y\n1,2\n2,4\n3,7\n")
+    Path("line.toml").write_text(
+        'inputs = ["x"]\noutputs = ["y"]\ndata = { file = "line.csv", test = 0 }\n'
+        'parameters = { a = 1, c = { value = 0, fixed = true } }\nnodes.y.formula = "a * x + c"\n'
+    )
+    slope, stderr = 31 / 14, np.sqrt((69 - 31**2 / 14) / 2 / 14)
+    assert json.loads(cli("train", "line.toml", "--json").out)["parameters"] == {
+        "a": pytest.approx({"value": slope, "stderr": stderr}),
+        "c": {"value": 0, "stderr": None, "note": "fixed"},
+    }
+    assert ["a", f"{slope:.6g}", f"{stderr:.3g}"] in map(
+        str.split, cli("train", "line.toml").out.splitlines()
+    )

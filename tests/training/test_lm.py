@@ -176,3 +176,27 @@ def test_statistics_leave_out_empty_cells():
     assert fit.network.source.trained["statistics"]["x"] == pytest.approx(
         [X[:50].mean(), X[:50].std()], rel=1e-3
     )
+
+
+@pytest.mark.parametrize("edge", [{}, {"sign": "+"}])
+def test_curves_into_a_yes_or_no_output_reach_the_maximum_likelihood(edge):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=(4, 3000))
+    y = 1.0 * (rng.random(3000) < special.expit(np.sin(2 * x).sum(axis=0)))
+    net = curves(4).overlay(
+        {"nodes.y.activation": "sigmoid", **{f"nodes.y.from.x0.{k}": v for k, v in edge.items()}}
+    )
+    fit = net.train({f"x{at}": x[at] for at in range(4)} | {"y": y}, decay=0, restarts=1, engine="numpy")
+    knots = np.quantile(x, np.linspace(0, 1, 11), axis=1, method="nearest").T
+    ramps = np.clip((x[:, None] - knots[:, :-1, None]) / np.diff(knots)[:, :, None], 0, 1).reshape(40, -1)
+    design = np.vstack([ramps, np.ones(3000)])
+
+    def loss(w):
+        return (np.logaddexp(0, w @ design) - y * (w @ design)).sum(), design @ (
+            special.expit(w @ design) - y
+        )
+
+    bounds = [(0 if edge and at < 10 else None, None) for at in range(41)]
+    best = optimize.minimize(loss, np.zeros(41), jac=True, bounds=bounds, tol=1e-12)
+    assert fit.starts[0].score == pytest.approx(best.fun / 3000, rel=1e-5)
+    assert edge or fit.epochs < 20
