@@ -12,6 +12,7 @@ from netspec.data.encoding import Encoding
 from netspec.data.split import Splits
 from netspec.engine import Scored, is_compilable, is_linear
 from netspec.errors import Key, Problem, SpecError, listed, quoted
+from netspec.graph.graph import Graph
 from netspec.model import binding, costs, rows
 from netspec.model.model import Model
 from netspec.optim.examples import Examples
@@ -72,11 +73,7 @@ def stages_of(
             fitted[at], own = _stage_rows(model, encoding, splits, stage.outputs, key)
             train, validation = _examples(model, fitted[at], own)
         used = graph.upstream(train.scored.nodes)
-        chosen = used.copy()
-        if stage.only is not None:
-            chosen &= np.isin(
-                np.arange(len(used)), np.concatenate([graph.nodes(name) for name in stage.only])
-            )
+        chosen = used if stage.only is None else used & _parts_of(graph, stage.only)
         if stage.only and not chosen[graph.plan.inputs :].any():
             message = "`only` names no node that this stage's outputs depend on"
             raise SpecError(Problem(message, "name nodes, not inputs", (*key, "only")))
@@ -101,6 +98,17 @@ def stages_of(
             validation and standard.examples(validation),
         )
         yield Stage(parameters, used[graph.plan.owner], train.scored, standard, *standardized, settings)
+
+
+def _parts_of(graph: Graph, names: list[str]) -> Bools:
+    """[node]: the named nodes, what was generated for them, and the [parameters] that they read."""
+    plan = graph.plan
+    chosen = np.isin(graph.owner, np.concatenate([graph.nodes(name) for name in names]))
+    chosen[graph.owner < plan.inputs] = False
+    for numbers in graph.lowered.parameters.values():
+        node = plan.owner[numbers.params[0]]
+        chosen[node] = chosen[plan.target[plan.source == node]].any()
+    return chosen
 
 
 def _examples(model: Model, encoding: Encoding, splits: Splits) -> tuple[Examples, Examples | None]:

@@ -200,3 +200,11 @@ def test_curves_into_a_yes_or_no_output_reach_the_maximum_likelihood(edge):
     best = optimize.minimize(loss, np.zeros(41), jac=True, bounds=bounds, tol=1e-12)
     assert fit.starts[0].score == pytest.approx(best.fun / 3000, rel=1e-5)
     assert edge or fit.epochs < 20
+
+
+@pytest.mark.parametrize(("only", "trained"), [("f", ["a", "b"]), ("y", ["b", "c"])])
+def test_a_stage_trains_the_parameters_that_its_nodes_read(only, trained):
+    nodes = {"f": {"formula": "a * x + b * u"}, "y": {"formula": "f + b * u + c"}}
+    fit = formula("", {"a": 1, "b": 1, "c": 1}, nodes=nodes).train(ROWS, stages=[{"only": [only]}])
+    assert [name for name, estimate in fit.estimates.items() if estimate.value != 1] == trained
+    assert [name for name, error in fit.standard_errors.items() if error] == trained
