@@ -9,11 +9,12 @@ import numpy as np
 from netspec.data.encoding import Encoding, Field
 from netspec.data.scaling import Scaling
 from netspec.model import picture, provenance
+from netspec.model.interchange_constructs import add_constructs
 from netspec.model.model import Model
 from netspec.model.rows import has_data
 from netspec.model.to_spec import MOST_INLINE
 from netspec.spec import learned
-from netspec.spec.columns import Input
+from netspec.spec.columns import EMPTY_NUMBER, Input
 from netspec.spec.source import plain
 from netspec.version import __version__
 
@@ -25,15 +26,16 @@ _OBJECTIVE = {"decay", "decay_toward", "decay_biases"}
 def to_networkx(model: Model) -> Any:
     """The graph that is drawn, with scales, fills, the keys of outputs and what holds each bias and width."""
     network, graph = picture.wiring(model), model.graph
-    plan, names = graph.plan, graph.names
+    plan, edges = graph.plan, graph.weight_edges
+    names = [graph.names[owner] for owner in graph.owner.tolist()]
     # A network that can run fits its open scales on its own data, which the graph does not carry.
     runs = has_data(model.source) and not np.isnan(model.values).any()
     encoding = model.fitted_encoding if runs else model.encoding
     for node, found in [*_inputs(model, encoding), *_outputs(model, encoding), *_node_parameters(model)]:
         network.nodes[names[node]].update({key: value for key, value in found.items() if value is not None})
-    for edge in np.flatnonzero(~np.isnan(graph.parameters.pull[: plan.edges])).tolist():
+    for edge in edges[~np.isnan(graph.parameters.pull[edges])].tolist():
         network.edges[names[plan.source[edge]], names[plan.target[edge]]].update(_pull(model, edge, 1))
-    for edge in np.flatnonzero((np.isnan(model.given) & graph.parameters.moves())[: plan.edges]).tolist():
+    for edge in edges[(np.isnan(model.given) & graph.parameters.moves())[edges]].tolist():
         target = int(plan.target[edge])
         node, about = network.nodes[names[target]], network.edges[names[plan.source[edge]], names[target]]
         if node["combine"] != "sum":  # where saying nothing may mean a weight fixed at 1
@@ -47,11 +49,13 @@ def to_networkx(model: Model) -> Any:
     if model.spec.description:
         network.graph["description"] = model.spec.description
     if _is_trained(model):
-        for edge in np.flatnonzero(~np.isnan(model.hand[: plan.edges])).tolist():
+        for edge in edges[~np.isnan(model.hand[edges])].tolist():
             network.edges[names[plan.source[edge]], names[plan.target[edge]]]["hand"] = float(
                 model.hand[edge]
             )
         network.graph.update(_training(model))
+    if graph.lowered.owner:
+        add_constructs(network, model)
     return network
 
 
@@ -64,7 +68,7 @@ def _training(model: Model) -> Attributes:
     record = {key: plain(v) for key, v in model.source.trained.items() if key not in ("values", "learned")}
     record["version"] = __version__  # an older one would have its spec migrated a second time
     # With this record, a weight that is changed in the graph counts as a hand value.
-    if model.graph.plan.edges <= MOST_INLINE:
+    if len(model.graph.weight_edges) <= MOST_INLINE:
         record["learned"] = learned.record_of(model.values[model.values != model.hand])
     objective = model.spec.train.model_dump(include=_OBJECTIVE, exclude_none=True)
     return {"trained": record} | ({"train": objective} if objective else {})
@@ -79,7 +83,14 @@ def _scale(scaling: Scaling, at: int) -> Attributes:
     return {"scale": "none"} if (center, spread) == (0, 1) else {"center": center, "spread": spread}
 
 
-def _missing(field: Field, encoding: Encoding, feature: int) -> Attributes:
+def _adds_category(model: Model, field: Field) -> bool:
+    entry = model.graph.entries[field.name].settings
+    return isinstance(entry, Input) and entry.labels != entry.categories
+
+
+def _missing(model: Model, field: Field, encoding: Encoding, feature: int) -> Attributes:
+    if encoding.fill[feature] == EMPTY_NUMBER or (field.own is not None and _adds_category(model, field)):
+        return {"missing": "own"}
     if isnan(encoding.fill[feature]):
         return {"missing": None if field.missing == "error" else field.missing}
     if field.words:
@@ -98,7 +109,7 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]
         if field.numbers != tuple(range(len(field.numbers))):
             shared["codes"] = list(field.numbers)
         for feature in field.features:
-            yield feature, shared | _scale(encoding.inputs, feature) | _missing(field, encoding, feature)
+            yield feature, shared | _scale(encoding.inputs, feature) | _missing(model, field, encoding, feature)
 
 
 def _outputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:
@@ -124,7 +135,8 @@ def _pull(model: Model, param: int, sign: int) -> Attributes:
 def _node_parameters(model: Model) -> Iterator[tuple[int, Attributes]]:
     graph, plan, params = model.graph, model.graph.plan, model.graph.declarations
     moves, ties = graph.parameters.moves(), list(params.ties)
-    for param in (np.flatnonzero(params.said_by[plan.edges :] >= 0) + plan.edges).tolist():
+    is_stated = (params.said_by >= 0) & ~params.generated
+    for param in (np.flatnonzero(is_stated[plan.edges :]) + plan.edges).tolist():
         node = int(plan.owner[param])
         if not params.exists[param]:
             yield node, {"has_bias": False}

@@ -106,18 +106,27 @@ def _is_section(key: Key, value: Any, inline: bool) -> bool:
         return key in (("checks",), ("train", "stages")) and bool(value) and isinstance(value[0], dict)
     if not isinstance(value, dict):
         return False
+    if len(key) == 3 and (key[0], key[2]) == ("nodes", "conditions"):
+        return bool(value)
     if len(key) == 1 or (len(key) == 2 and key[0] in ("nodes", "variants", "trained")):
         return True
     return len(repr(value)) > _LINE and ((key[-1] == "from" and len(key) == 3) or key[0] == "trained")
+
+
+def _break_rows(table: Any, name: Any, value: Any) -> None:
+    """A long list of rows, or of a curve's points, gets a line for each."""
+    if isinstance(value, dict):
+        for part in value.keys() & {"curve", "bands"}:
+            _break_rows(table[name], part, value[part])
+    elif isinstance(value, list) and value and isinstance(value[0], list | dict) and len(repr(value)) > _LINE:
+        table[name].multiline = True
 
 
 def _put(table: Any, key: Key, value: Any, inline: bool) -> None:
     name = key[-1]
     if not _is_section(key, value, inline):
         table[name] = value
-        is_rows = isinstance(value, list) and value and isinstance(value[0], list | dict)
-        if is_rows and len(repr(value)) > _LINE:
-            table[name].multiline = True
+        _break_rows(table, name, value)
     elif isinstance(value, list):
         table[name] = tomlrt.AoT(value)
     elif value and all(

@@ -10,7 +10,8 @@ from netspec.formats.draft import Draft, Edge, free_name, refusal
 from netspec.formats.graphs.attributes import (
     EDGE_ATTRIBUTES,
     GRAPH_TABLES,
-    as_parameter,
+    TEXTS,
+    as_weight,
     edge_name,
     node_attributes,
     typed,
@@ -19,6 +20,7 @@ from netspec.formats.graphs.tables import spec_tables
 from netspec.model.interchange import Attributes
 from netspec.network import Network
 from netspec.ops.combiners import COMBINERS
+from netspec.spec.formula import FormulaError, parse
 from netspec.spec.names import member, possible_groups
 from netspec.spec.text import Document
 
@@ -89,10 +91,12 @@ def draft(
 
 
 def _settle_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, Iterable[Any] | None]) -> None:
+    used = {name for about in nodes.values() for name in _names_in(about)}
     for key, about in nodes.items():
         # Tools that give every node a bias give their inputs 0.
-        is_source = not (graph.pred[key] or about.get("bias") or about.get("threshold"))
-        kind = about.setdefault("kind", "input" if is_source else "hidden" if graph.succ[key] else "output")
+        is_source = not (graph.pred[key] or any(map(about.get, ("bias", "threshold", *TEXTS))))
+        is_read = graph.succ[key] or not used.isdisjoint([str(key), *possible_groups(str(key))])
+        kind = about.setdefault("kind", "input" if is_source else "hidden" if is_read else "output")
         if kind not in _KINDS:
             raise refusal(f"node {quoted(key)} has kind {quoted(kind)}", suggest(kind, _KINDS))
         if stated.get(kind) is not None:
@@ -104,6 +108,18 @@ def _settle_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, It
                     f"the {kind} {quoted(key)} is not in the graph", suggest(str(key), map(str, nodes))
                 )
             nodes[key]["kind"] = kind
+    for key, about in nodes.items():
+        if about["kind"] == "input" and (texts := [text for text in TEXTS if text in about]):
+            raise refusal(f"the input {quoted(key)} has a {texts[0]}", "remove it, or change the node's kind")
+
+
+def _names_in(about: Attributes) -> list[str]:
+    """Those in a node's formula or rule. A mistake in it is reported when the network is built."""
+    try:
+        terms = [term for key in TEXTS if key in about for term in parse(about[key]).walk()]
+    except FormulaError:
+        return []
+    return [term.value for term in terms if term.op == "name"]
 
 
 def _names(nodes: dict[Any, Attributes], activation: str) -> dict[Any, str]:
@@ -134,6 +150,13 @@ def _names(nodes: dict[Any, Attributes], activation: str) -> dict[Any, str]:
     return names
 
 
+def _is_implied(edge: Attributes, target: Attributes) -> bool:
+    """Whether an edge only shows what a formula or a rule reads. One with a curve is kept, for the spec to refuse."""
+    if target.keys().isdisjoint(TEXTS) or edge.get("curve") or "bands" in edge:
+        return False
+    return edge.get("role") == "formula" or not target.get("soft")
+
+
 def _edges(
     graph: Any, names: dict[Any, str], nodes: dict[str, Attributes]
 ) -> tuple[list[Edge], dict[str, str]]:
@@ -151,8 +174,8 @@ def _edges(
             if target in masks:
                 raise refusal(f"node {quoted(target)} has two masks", "keep one")
             masks[target] = source
-        if about.get("role") != "mask" or "weight" in about:
-            parameter = as_parameter(about, "weight", "")
+        if not _is_implied(about, nodes[target]) and (about.get("role") != "mask" or "weight" in about):
+            parameter = as_weight(about)
             is_unit = nodes[target].get("combine") in _UNIT_WEIGHTS
             edges.append(
                 (source, target, {} if is_unit and parameter == {"value": 1, "fixed": True} else parameter)

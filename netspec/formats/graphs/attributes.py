@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
+import tomli
+
 from netspec.errors import quoted
-from netspec.formats.draft import refusal
+from netspec.formats.draft import refusal, short
 from netspec.model.interchange import Attributes
 from netspec.ops.parameters import node_parameters
 from netspec.spec.source import plain
@@ -23,19 +25,60 @@ def number(value: Any) -> float:
     return found
 
 
+def _is_number(value: Any) -> bool:
+    try:
+        return isfinite(float(value))
+    except (TypeError, ValueError):
+        return False
+
+
 def _truth(value: Any) -> bool:
     return _TRUTHS[str(value).lower()]
 
 
 def _structure(value: Any) -> Any:
-    """Files that hold only text have lists and tables as JSON."""
-    return json.loads(value) if isinstance(value, str) and value.startswith(("[", "{")) else plain(value)
+    """Files that hold only text have lists and tables as JSON, or as a spec has them."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return plain(value)
+    try:
+        return json.loads(value)
+    except ValueError:
+        return tomli.loads(f"value = {value}")["value"]
+
+
+def _table(value: Any) -> Any:
+    if not isinstance(table := _structure(value), dict):
+        raise ValueError
+    return table
+
+
+def _heights(value: Any) -> Any:
+    return found if isinstance(found := _structure(value), list) else number(found)
+
+
+def _points(value: Any) -> Any:
+    """JSON has no infinity, so the start of a first band may be the text "-inf"."""
+    if not isinstance(points := _structure(value), list):
+        raise ValueError
+    return [[-inf if x == "-inf" else x, height] for x, height in points]
+
+
+def _curve(value: Any) -> Any:
+    if isinstance(found := _structure(value), list):
+        return _points(found)
+    if str(found).lower() in ("true", "false", "yes", "no"):
+        return _truth(found)
+    return int(segments) if (segments := number(found)).is_integer() else segments
 
 
 _WANTED: dict[Callable[[Any], Any], str] = {
     number: "a finite number",
     _truth: "true or false",
     _structure: 'a list such as ["a", "b"]',
+    _table: 'a table such as {"a": 1}',
+    _heights: "a number, or a list of numbers",
+    _points: "a list of pairs, such as [[0, 1.5], [40, 0.2]]",
+    _curve: "true, a number of segments, or a list of pairs such as [[0, 1.5], [40, 0.2]]",
 }
 _HOLDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("min", "max", "pull", "toward", "hand"), number),
@@ -44,7 +87,12 @@ _HOLDS: dict[str, Callable[[Any], Any]] = {
     "tie": str,
 }
 GRAPH_TABLES = dict.fromkeys(("trained", "train"), _structure)
-EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str}
+GRAPH_TABLES |= dict.fromkeys(("parameters", "activations"), _table)
+_SHAPES: dict[str, Callable[[Any], Any]] = {"curve": _curve, "bands": _points, "knots": _structure, "fill": number}
+EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str, **_SHAPES}
+EDGE_ATTRIBUTES |= {"hand_heights": _heights, "toward_heights": _heights, "has_empty": _truth}
+EDGE_ATTRIBUTES |= {"empty": number, **{f"empty_{key}": read for key, read in _HOLDS.items()}}
+TEXTS = ("formula", "rule")
 _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(
         ("kind", "group", "activation", "combine", "column", "scale", "missing", "unit", "loss"), str
@@ -52,7 +100,9 @@ _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance"), number),
     **dict.fromkeys(("levels", "codes", "range", "missing_codes"), _structure),
     **dict.fromkeys(("positive", "negative", "class_weights"), _structure),
-    **dict.fromkeys(("one_hot", "has_bias"), _truth),
+    **dict.fromkeys(("one_hot", "has_bias", "soft"), _truth),
+    **dict.fromkeys(TEXTS, str),
+    "conditions": _table,
     **dict.fromkeys(DRAWN, str),
 }
 
@@ -72,6 +122,10 @@ def typed(about: Mapping[str, Any], known: Mapping[str, Callable[[Any], Any]], o
             continue
         if key == "bias" and str(value).lower() == "false":
             found["has_bias"] = False
+        elif key == "empty" and key in known and str(value).lower() == "false":
+            found["has_empty"] = False
+        elif key == "fill" and not isinstance(owner, str) and not _is_number(value):  # a colour
+            continue
         elif key in known and value is not None and not (isinstance(value, str) and not value):
             try:
                 found[key] = known[key](value)
@@ -84,6 +138,17 @@ def typed(about: Mapping[str, Any], known: Mapping[str, Callable[[Any], Any]], o
 
 def edge_name(source: Any, target: Any) -> str:
     return f"the edge from {quoted(source)} to {quoted(target)}"
+
+
+def as_weight(about: Attributes) -> Document:
+    """The spec's table for an edge. A curve takes the place of the weight, which some tools give to every edge."""
+    table = as_parameter(about, "weight", "") | {key: about[key] for key in _SHAPES if key in about}
+    if table.get("curve") or "bands" in table:
+        table = {key: about[key] for key in (*_SHAPES, *_HOLDS) if key in about}
+        table |= {key: about[f"{key}_heights"] for key in ("hand", "toward") if f"{key}_heights" in about}
+    if empty := as_parameter(about, "empty", "empty_"):
+        table["empty"] = short(empty)
+    return table | ({} if about.get("has_empty", True) else {"empty": False})
 
 
 def as_parameter(about: Attributes, value: str, prefix: str) -> Document:

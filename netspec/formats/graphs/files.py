@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +34,23 @@ _GUARDED = re.compile(r"'+(\s*[=+\-@]|[\t\r])")
 """A table's writer puts an apostrophe before text that a spreadsheet would run."""
 
 
-def _flat(model: Model) -> Any:
-    """The graph with its lists and tables as JSON text."""
+def _finite(model: Model) -> Any:
+    """The graph, as JSON can hold it: it has no infinity."""
     graph = to_networkx(model)
-    for about in (graph.graph, *graph.nodes.values()):
+    for about in graph.edges.values():
+        if "bands" in about:
+            about["bands"] = [["-inf" if start == -inf else start, height] for start, height in about["bands"]]
+    return graph
+
+
+def _flat(model: Model) -> Any:
+    """The graph with its lists and tables as JSON text. So are the attributes that are lists only at times."""
+    graph = _finite(model)
+    for about in (graph.graph, *graph.nodes.values(), *graph.edges.values()):
         about |= {
-            k: json.dumps(v, ensure_ascii=False) for k, v in about.items() if isinstance(v, list | dict)
+            key: json.dumps(value, ensure_ascii=False)
+            for key, value in about.items()
+            if isinstance(value, list | dict) or key in ("curve", "hand_heights", "toward_heights")
         }
     return graph
 
@@ -108,7 +120,8 @@ def read_gml(path: Path) -> Draft:
     with _parsing("GML"):
         graph = nx.parse_gml(text, label=None)
     keys = {key.replace("_", ""): key for key in node_attributes()}  # igraph drops the underscores
-    for about in graph.nodes.values():
+    keys |= {key.replace("_", ""): key for key in EDGE_ATTRIBUTES}
+    for about in (*graph.nodes.values(), *graph.edges.values()):
         about |= {keys[key]: value for key, value in about.items() if key in keys}
     _remove_containers(graph, {node for node, is_group in graph.nodes(data="isGroup") if is_group})
     return named_draft(graph, ("name", "label"))
@@ -131,7 +144,7 @@ def to_json(model: Model) -> str:
     def shown_whole(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False).replace("</", "<\\/")
 
-    data = nx.node_link_data(to_networkx(model), edges="edges")
+    data = nx.node_link_data(_finite(model), edges="edges")
     return "{\n" + ",\n".join(f'  "{key}": {shown(value)}' for key, value in data.items()) + "\n}\n"
 
 

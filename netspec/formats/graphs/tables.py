@@ -5,10 +5,10 @@ from typing import Any
 
 from netspec.errors import listed, quoted
 from netspec.formats.draft import free_name, refusal, short
-from netspec.formats.graphs.attributes import DRAWN, as_parameter
+from netspec.formats.graphs.attributes import DRAWN, TEXTS, as_parameter
 from netspec.model.interchange import Attributes
 from netspec.ops.parameters import node_parameters
-from netspec.spec.columns import Output
+from netspec.spec.columns import EMPTY_WORD, Output
 from netspec.spec.names import matching_order, member
 from netspec.spec.text import Document
 
@@ -82,6 +82,8 @@ def _input(name: str, members: Members) -> Document:
     entry |= {key: first[key] for key in DRAWN if key in first}
     if name not in members:
         labels = entry["categories" if first.get("one_hot") else "columns"] = _labels(name, members)
+        if first.get("one_hot") and entry.get("missing") == "own" and labels[1:] and labels[-1] == EMPTY_WORD:
+            labels.pop()  # `missing` adds it again
         if "label" in entry:
             entry["label"] = entry["label"].removesuffix(f"[{labels[0]}]")
     if "codes" in first:
@@ -95,9 +97,10 @@ def _input(name: str, members: Members) -> Document:
 
 
 def _node(about: Attributes, inherited: Iterable[str]) -> Document:
-    node = {
-        key: about[key] for key in ("activation", "combine", *DRAWN) if key in about and key not in inherited
-    }
+    keys = ("activation", "combine", *TEXTS, "soft", "conditions", *DRAWN)
+    node = {key: about[key] for key in keys if key in about and key not in inherited}
+    if not node.get("soft", True):
+        del node["soft"]
     if node.get("combine") == "sum" and "group" not in about:
         del node["combine"]
     for key in node_parameters():
@@ -142,7 +145,7 @@ def _pairs_up(name: str, labels: list[str], mask: str, switches: list[str], mask
 def _group(name: str, members: Members, labels: list[str], mask: str | None) -> Document:
     """The group's entry, and an overlay for each member that has anything of its own."""
     first = _first(members)
-    keys = [key for key in ("activation", "combine", "note", "cluster") if key in first]
+    keys = [key for key in ("activation", "combine", *TEXTS, "soft", "note", "cluster") if key in first]
     shared = {
         key: first[key] for key in keys if all(about.get(key) == first[key] for about in members.values())
     }

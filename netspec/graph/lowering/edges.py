@@ -50,6 +50,8 @@ def lower_edges(builder: Builder, connections: Connections) -> Bools:
             kept[edge] = False
         elif may_be_empty[source]:
             connections.source[edge] = builder.filled(source, weight.fill or 0.0)
+            if weight.fill is not None:
+                builder.lowered.fills[names[source], names[builder.owner]] = weight.fill
         if may_be_empty[source]:
             needs_fill = (
                 not is_curve and weight.fill is None and (not weight.empty or weight.empty.value is None)

@@ -115,6 +115,8 @@ class Lowered:
     """By name, or as `name[member]`."""
     curves: list[Curve] = field(default_factory=list)
     empties: list[Empty] = field(default_factory=list)
+    fills: dict[tuple[str, str], float] = field(default_factory=dict)
+    """The `fill` of each edge that states one, by the names of its ends."""
     conditions: list[Condition] = field(default_factory=list)
     read: set[int] = field(default_factory=set)
     """The user's nodes whose values formulas, rules and curves refer to."""
