@@ -33,6 +33,8 @@ def add_constructs(network: Any, model: Model) -> None:
             _add_text(about, settings, changes.get(name, {}).get("conditions", {}))
     for curve in lowered.curves:
         keys = _keys(curve.stated) | changed(curve.source, curve.target)
+        if isinstance(keys[curve.kind], list):
+            keys.pop("knots", None)
         for key in _OF_A_CURVE:
             if keys.get(key) is not None and not (key == "curve" and keys[key] is False):
                 name = f"{key}_heights" if key in ("hand", "toward") else key

@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+import re
 import subprocess
 from functools import cache
 
@@ -106,8 +107,10 @@ def assert_identical(back, net):
     assert back.graph.names == net.graph.names
     for part in ("values", "hand"):
         np.testing.assert_array_equal(getattr(back, part), getattr(net, part), part)
-    for part in ("free", "follower", "leader", "lower", "upper", "pull", "toward"):
+    for part in ("free", "follower", "leader", "lower", "upper", "pull"):
         np.testing.assert_array_equal(*(getattr(each.graph.parameters, part) for each in (back, net)), part)
+    is_pulled = net.graph.parameters.pull > 0
+    np.testing.assert_array_equal(*(each.graph.parameters.toward[is_pulled] for each in (back, net)))
 
 
 @pytest.mark.parametrize("suffix", GRAPHS)
@@ -258,14 +261,23 @@ def test_exports_keep_the_users_names_and_show_no_generated_node(tmp_path):
     files = {e: netspec.convert(trained(), tmp_path / f"net.{e}").files[0] for e in ("py", "js", "txt", "xlsx")}
     sheets = {name: sheet_rows(files["xlsx"], name) for name in ("Network", "Nodes", "Steps", "Numbers")}
     texts = {ending: str(sheets) if ending == "xlsx" else path.read_text() for ending, path in files.items()}
-    for text in texts.values():
-        assert not any(mark in text for mark in ("\u00b7", "e+30", "e+29"))
+    for ending, text in texts.items():
+        assert not re.findall(r".{9}(?:\u00b7|e\+(?:2|3)\d)", text), ending
     km = trained().parameters["km"]
     assert "\nrate = conc*vmax/(conc + km)\n" in texts["txt"]
     assert f"\nkm = {km!r}\n" in texts["txt"]
     assert f" p_km = {km!r}" in texts["py"]
     assert ('parameter "km"', pytest.approx(km), "km") in sheets["Numbers"]
     assert len({row[0] for row in sheets["Numbers"]}) == len(sheets["Numbers"])
+
+
+def test_equations_keep_a_power_whole():
+    pytest.importorskip("sympy")
+    from netspec.formats.formulas import formulas
+
+    nodes = {"y": {"formula": "3 * year * exp(year - 2000.5)"}}
+    net = netspec.from_dict({"inputs": ["year"], "nodes": nodes, "outputs": ["y"]})
+    assert worked(formulas(net), net, {"year": 2001})["y"] == pytest.approx(3 * 2001 * math.exp(0.5))
 
 
 def test_equations_need_the_points_of_a_curve(tmp_path):

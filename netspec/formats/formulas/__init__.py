@@ -131,7 +131,16 @@ class _Writer:
         self.activated: dict[Any, int] = {}
         self.program = Program(model, self.encoding)
         leaves = {"number": self._number, "input": self.of_node.__getitem__}
-        self.program.run(SYMBOLIC | leaves | {"isnan": lambda x: self.is_empty[x] > 0}, self._keep)
+        own = {"isnan": lambda x: self.is_empty[x] > 0, "exp": self._exp}
+        self.program.run(SYMBOLIC | leaves | own, self._keep)
+
+    def _exp(self, power: Any) -> Any:
+        """A power with a number in it gets a name, or sympy would make exp(year - 2000.5) into 0*exp(year)."""
+        if not power.is_Add or all(term.free_symbols - self.numbers.keys() for term in power.args):
+            return sympy.exp(power)
+        symbol = self._symbol("t_power", "")
+        self.spellings[symbol], self.steps[symbol] = tex_name(symbol.name), power
+        return sympy.exp(symbol)
 
     def _symbol(self, name: str, spelling: str) -> Any:
         symbol = sympy.Symbol(self.names.new(name), real=True)

@@ -84,6 +84,8 @@ def _term_derivatives(term: Any) -> Iterator[tuple[Any, Any]]:
         for at, factor in enumerate(term.args):
             others = sympy.Mul(*term.args[:at], *term.args[at + 1 :])
             yield from ((by, others * derivative) for by, derivative in gradient(factor).items())
+    elif (power := _power_in_sigmoid(term)) is not None:  # in this form, it does not overflow to inf/inf
+        yield from ((by, -term * (1 - term) * derivative) for by, derivative in gradient(power).items())
     elif term.is_Pow and term.exp.is_Number:
         outer = term.exp * term.base ** (term.exp - 1)
         yield from ((by, outer * derivative) for by, derivative in gradient(term.base).items())
@@ -105,6 +107,15 @@ def _term_derivatives(term: Any) -> Iterator[tuple[Any, Any]]:
         yield from ((by, outer * derivative) for by, derivative in gradient(term.args[0]).items())
     else:
         yield from ((by, term.diff(by)) for by in sorted(term.free_symbols, key=str))
+
+
+def _power_in_sigmoid(term: Any) -> Any:
+    """The u of 1/(1 + exp(u)), else None."""
+    if term.is_Pow and term.exp == -1 and term.base.is_Add and len(term.base.args) == 2:
+        one, other = term.base.args
+        if one == 1 and other.func is sympy.exp:
+            return other.args[0]
+    return None
 
 
 def with_values(formula: Any, values: Equations) -> Any:
