@@ -255,7 +255,7 @@ class Program(Walk[list[Term]]):
                 kept.add(term)
                 if term.op == "where" and term in compared:
                     term.role = term.role or "part"
-                if term.op in TESTS or (term in compared and not term.role):
+                if term.op in (*TESTS, "maximum", "minimum") or (term in compared and not term.role):
                     compared.update(term.arguments)
                 for argument in term.arguments:
                     argument.uses += term.uses if term.op in TESTS else 1

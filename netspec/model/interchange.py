@@ -109,7 +109,10 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]
         if field.numbers != tuple(range(len(field.numbers))):
             shared["codes"] = list(field.numbers)
         for feature in field.features:
-            yield feature, shared | _scale(encoding.inputs, feature) | _missing(model, field, encoding, feature)
+            yield (
+                feature,
+                shared | _scale(encoding.inputs, feature) | _missing(model, field, encoding, feature),
+            )
 
 
 def _outputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:

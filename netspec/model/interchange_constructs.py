@@ -79,7 +79,9 @@ def _add_empties(network: Any, model: Model, trained: dict[tuple[str, str], Any]
 def _drop_tied_numbers(network: Any, parameters: set[str]) -> None:
     """A number that is tied to one of the [parameters] stands there alone, so that it has one place to be changed."""
     for about in [*network.nodes.values(), *network.edges.values()]:
-        for tie in [key for key in about if (key == "tie" or key.endswith("_tie")) and about[key] in parameters]:
+        for tie in [
+            key for key in about if (key == "tie" or key.endswith("_tie")) and about[key] in parameters
+        ]:
             prefix = tie.removesuffix("tie")
             for key in (prefix[:-1] or "weight", *(prefix + key for key in _FROM_A_PARAMETER)):
                 about.pop(key, None)

@@ -238,7 +238,7 @@ def worked(found, net, case):
     return known
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, 36])  # in the last, min or max compares a choice
 def test_equations_give_the_predictions_and_their_derivatives(name):
     pytest.importorskip("sympy")
     from netspec.formats.formulas import formulas
@@ -258,7 +258,9 @@ def test_equations_give_the_predictions_and_their_derivatives(name):
 
 def test_exports_keep_the_users_names_and_show_no_generated_node(tmp_path):
     pytest.importorskip("sympy"), pytest.importorskip("xlsxwriter")
-    files = {e: netspec.convert(trained(), tmp_path / f"net.{e}").files[0] for e in ("py", "js", "txt", "xlsx")}
+    files = {
+        e: netspec.convert(trained(), tmp_path / f"net.{e}").files[0] for e in ("py", "js", "txt", "xlsx")
+    }
     sheets = {name: sheet_rows(files["xlsx"], name) for name in ("Network", "Nodes", "Steps", "Numbers")}
     texts = {ending: str(sheets) if ending == "xlsx" else path.read_text() for ending, path in files.items()}
     for ending, text in texts.items():
@@ -271,13 +273,19 @@ def test_exports_keep_the_users_names_and_show_no_generated_node(tmp_path):
     assert len({row[0] for row in sheets["Numbers"]}) == len(sheets["Numbers"])
 
 
-def test_equations_keep_a_power_whole():
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("3 * year * exp(year - 2000.5)", 3 * 2001 * math.exp(0.5)),
+        ("tanh(2000 - year) + cos(2000.5 - year) * abs(1999 - year)", math.tanh(-1) + 2 * math.cos(0.5)),
+    ],
+)
+def test_equations_keep_the_argument_of_a_function_whole(text, wanted):
     pytest.importorskip("sympy")
     from netspec.formats.formulas import formulas
 
-    nodes = {"y": {"formula": "3 * year * exp(year - 2000.5)"}}
-    net = netspec.from_dict({"inputs": ["year"], "nodes": nodes, "outputs": ["y"]})
-    assert worked(formulas(net), net, {"year": 2001})["y"] == pytest.approx(3 * 2001 * math.exp(0.5))
+    net = netspec.from_dict({"inputs": ["year"], "nodes": {"y": {"formula": text}}, "outputs": ["y"]})
+    assert worked(formulas(net, derivatives=True), net, {"year": 2001})["y"] == pytest.approx(wanted)
 
 
 def test_equations_need_the_points_of_a_curve(tmp_path):
@@ -321,7 +329,11 @@ def test_a_saved_spec_has_a_line_for_each_point_and_condition(nodes, tmp_path):
     inputs = 'age = {}\nconc = {}\nsmoker.levels = ["yes", "no"]\nrecord.categories = ["good", "bad"]'
     (tmp_path / "a.toml").write_text(f'outputs = ["y"]\n[inputs]\n{inputs}\n{nodes.format(RULE)}\n')
     rows = clinic_rows(60, 0) | {"record": ["good", "bad"] * 30, "age": np.linspace(20, 90, 60)}
-    net = netspec.load(tmp_path / "a.toml").train(rows | {"y": rows["age"] > 60}, epochs=5, engine="numpy").network
+    net = (
+        netspec.load(tmp_path / "a.toml")
+        .train(rows | {"y": rows["age"] > 60}, epochs=5, engine="numpy")
+        .network
+    )
     net.save(tmp_path / "b.toml")
     text = (tmp_path / "b.toml").read_text()
     assert max(map(len, text.partition("[trained")[0].splitlines())) < 160, text

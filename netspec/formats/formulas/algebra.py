@@ -3,7 +3,7 @@
 import operator
 from bisect import insort
 from collections.abc import Callable, Iterator
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from itertools import islice
 from math import isinf
 from typing import Any
@@ -43,9 +43,18 @@ def _multiply(a: Any, b: Any) -> Any:
     return a * b
 
 
+_SYMMETRIC = {"sin": sympy.sin, "cos": sympy.cos, "tanh": sympy.tanh, "arctan": sympy.atan}
+_SYMMETRIC |= {"absolute": sympy.Abs, "sign": sympy.sign}
+
+
+def _as_written(function: Any, x: Any) -> Any:
+    """sympy would try for ever to take the sign out of tanh(1 - x), as it may not multiply that out."""
+    return function(x, evaluate=is_plain(x))
+
+
 SYMBOLIC: dict[str, Callable[..., Any]] = {
-    **{name: getattr(sympy, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "sign")},
-    "arctan": sympy.atan,
+    **{name: getattr(sympy, name) for name in ("sqrt", "exp", "log")},
+    **{name: partial(_as_written, function) for name, function in _SYMMETRIC.items()},
     "add": _add,
     "subtract": operator.sub,
     "multiply": _multiply,
@@ -53,7 +62,6 @@ SYMBOLIC: dict[str, Callable[..., Any]] = {
     "negative": operator.neg,
     "positive": operator.pos,
     "power": operator.pow,
-    "absolute": lambda x: sympy.Abs(x, evaluate=bool(x.is_real)),  # or it would speak of complex parts
     "greater": sympy.Gt,
     "greater_equal": sympy.Ge,
     "less": sympy.Lt,
@@ -123,9 +131,9 @@ def with_values(formula: Any, values: Equations) -> Any:
     if not formula.args:
         return values.get(formula, formula)
     arguments = [with_values(argument, values) for argument in formula.args]
-    is_kept = isinstance(formula, sympy.Max | sympy.Min) or (
-        formula.func is sympy.Abs and not arguments[0].is_real
-    )
+    if formula.func in _SYMMETRIC.values():
+        return _as_written(formula.func, *arguments)
+    is_kept = isinstance(formula, sympy.Max | sympy.Min)
     return formula.func(*arguments, evaluate=False) if is_kept else formula.func(*arguments)
 
 

@@ -88,7 +88,12 @@ _HOLDS: dict[str, Callable[[Any], Any]] = {
 }
 GRAPH_TABLES = dict.fromkeys(("trained", "train"), _structure)
 GRAPH_TABLES |= dict.fromkeys(("parameters", "activations"), _table)
-_SHAPES: dict[str, Callable[[Any], Any]] = {"curve": _curve, "bands": _points, "knots": _structure, "fill": number}
+_SHAPES: dict[str, Callable[[Any], Any]] = {
+    "curve": _curve,
+    "bands": _points,
+    "knots": _structure,
+    "fill": number,
+}
 EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str, **_SHAPES}
 EDGE_ATTRIBUTES |= {"hand_heights": _heights, "toward_heights": _heights, "has_empty": _truth}
 EDGE_ATTRIBUTES |= {"empty": number, **{f"empty_{key}": read for key, read in _HOLDS.items()}}

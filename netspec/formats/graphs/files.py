@@ -39,7 +39,9 @@ def _finite(model: Model) -> Any:
     graph = to_networkx(model)
     for about in graph.edges.values():
         if "bands" in about:
-            about["bands"] = [["-inf" if start == -inf else start, height] for start, height in about["bands"]]
+            about["bands"] = [
+                ["-inf" if start == -inf else start, height] for start, height in about["bands"]
+            ]
     return graph
 
 
