@@ -122,7 +122,7 @@ class _Setter:
         if op == "^":
             return self.power(self.part(args[0], _ATOM), args[1])
         if op == "weighted":
-            weight = words(f" [{printable(term.value)}]", self.size - 2, self.theme.muted)
+            weight = words(f" [{printable(term.value).replace('-', '−')}]", self.size - 2, self.theme.muted)
             return [*self.part(args[0], _TEST), weight]
         return self.condition(term)
 

@@ -140,6 +140,12 @@ def lay_out(
         others = list(nx.all_neighbors(units, unit))
         near = [other for other in others if abs(level[other] - level[unit]) == 1]
         item.ends = [nodes[other] for other in near or others]
+    for column in columns:
+        # A node with no edges, such as a category that no rule names, keeps close to its column's others.
+        joined = sorted((nodes[unit] for unit in column if nodes[unit].ends), key=lambda item: item.rank)
+        ranks = [item.rank for item in joined]
+        for item in (nodes[unit] for unit in column if joined and not nodes[unit].ends):
+            item.ends = [joined[min(bisect_left(ranks, item.rank), len(joined) - 1)]]
     _settle(_stack([*nodes.values(), *lanes.values()]), ROUNDS if arranged else 1)
 
     widths = [max((sizes[unit][0] for unit in column), default=0) for column in columns]

@@ -57,8 +57,7 @@ def crossings(graph: Graph) -> tuple[Ints, Ints]:
 
 def sizes(graph: Graph) -> dict[str, int]:
     """The numbers of nodes, edges and free parameters."""
-    edges = len(np.unique(crossings(graph)[1]))
-    return {"nodes": len(graph.declared_order), "edges": edges, "parameters": len(graph.parameters.free)}
+    return {"nodes": graph.node_count, "edges": graph.edge_count, "parameters": len(graph.parameters.free)}
 
 
 def depth(graph: Graph) -> int:

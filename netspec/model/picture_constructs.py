@@ -131,11 +131,7 @@ def _as_trained(rule: Term, text: str, conditions: list[Condition], values: Floa
 
 
 def _figure(value: float, digits: int) -> str:
-    return (
-        f"{value:.0f}"
-        if 10**digits <= abs(value) + 0.5 < 1e12
-        else f"{value:.{digits}g}".replace("-", "\u2212")
-    )
+    return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e12 else f"{value:.{digits}g}"
 
 
 def carried(network: Any, model: Model, signals: Floats) -> Iterator[tuple[str, str, float]]:

@@ -125,6 +125,11 @@ def test_a_diagram_says_what_the_spec_says(net):
     assert not any("unused" in text or "not set" in text for text in shown)
 
 
+def test_a_tiny_negative_cut_off_is_typeset():
+    net = netspec.loads(SPEC.replace("cut = 1.25", "cut = -2.5e-7"))
+    assert {"(conc > −2.5 × 10", "−7"} <= set(texts(net.diagram()))
+
+
 def test_an_untrained_curve_shows_its_sign():
     nodes = {"y": {"from": {"x": {"curve": True, "sign": "-"}}}}
     assert "↘ falling curve" in texts(netspec.from_dict({"inputs": ["x"], "nodes": nodes}).diagram())
