@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.schema import Spec
 
 
@@ -19,6 +20,9 @@ def json_schema() -> dict[str, Any]:
     True
     """
     schema: dict[str, Any] = _without_null(Spec.model_json_schema())
+    built_in = {"properties": {"activation": {"enum": list(ACTIVATIONS)}}}
+    schema["if"] = {"anyOf": [{"required": ["activations"]}, {"required": ["extends"]}]}
+    schema["else"] = {"properties": {"nodes": {"additionalProperties": built_in}, "defaults": built_in}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 

@@ -66,6 +66,19 @@ def test_rewirings_keep_degrees_and_fixed_edges_and_make_no_cycle(seed):
         assert len(each.graph.parameters.free) == len(net.graph.parameters.free)
 
 
+def test_a_baseline_scales_its_targets_as_the_spec_does():
+    x = np.linspace(-1, 1, 40)
+    document = {
+        "inputs": ["x"],
+        "defaults": {"scale": "none"},
+        "nodes": {"h": {"from": "x", "size": 3}, "y": {"from": "h", "activation": "linear"}},
+        "outputs": {"y": {"scale": "standard"}},
+    }
+    net, rows = netspec.from_dict(document), {"x": x, "y": x / 1000}
+    dense = baselines.layered(net, net.encoding.targets, net.dataset(rows), hidden=True)
+    assert dense.train(rows).metrics["train"]["#0"]["r2"] > 0.9
+
+
 def test_every_rewiring_of_a_small_graph_is_found():
     net = planted.network({"p": ["a"], "q": ["b"], "r": ["c"], "y": ["p", "q", "r"]})
     assert len(list(baselines.rewirings(net.graph, 19, 0))) == 5

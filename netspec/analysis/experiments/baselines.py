@@ -51,6 +51,11 @@ def layered(net: Model, targets: Sequence[Target], data: Dataset, *, hidden: boo
         outputs[name] |= {"importance": target.importance, "class_weights": target.class_weights}
         if nodes[name]["activation"] == target.activation:
             outputs[name]["cutoff"] = target.cutoff
+        scale = as_entries(stated.get("outputs", {})).get(target.key[-1], {}).get("scale")
+        if nodes[name]["activation"] == "linear" and isinstance(
+            scale, str
+        ):  # or decay would weigh differently
+            outputs[name]["scale"] = scale
     if hidden:
         width = sum(len(target.rows) for target in targets)
         size = max(round((len(graph.parameters.free) - width) / (plan.inputs + 1 + width)), 1)
