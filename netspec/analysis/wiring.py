@@ -26,6 +26,11 @@ class Written(NamedTuple):
         """One of the plan's edges for each."""
         return np.flatnonzero(self.first == np.arange(len(self.first)))
 
+    @property
+    def curves(self) -> Ints:
+        """Those of the `edges` that are curves or bands."""
+        return np.asarray(self.edges[~self.is_weight[self.edges]])
+
     def any(self, chosen: Bools) -> Bools:
         """Whether any number of the same written edge is chosen. Any other edge answers for itself."""
         return np.asarray(chosen | ((self.first >= 0) & np.isin(self.first, self.first[chosen])))

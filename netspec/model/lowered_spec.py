@@ -39,6 +39,10 @@ def with_generated(document: Document, model: Model) -> Document:
                 value / factor
             )
     document = overlay(document, {"nodes": nodes}) if nodes else document
+    for target, node in nodes.items():
+        for source, table in node.get("from", {}).items():
+            if "empty" in table:  # it is stated whole, and so may also have lost its value
+                document["nodes"][target]["from"][source]["empty"] = table["empty"]
     parameters = dict(document.get("parameters", {}))
     for name, declared in model.spec.parameters.items():
         if declared is not None:
@@ -56,9 +60,9 @@ def _merged(parameter: Any, changes: Document) -> Any:
 
 def _changes(model: Model, stated: Parameter, params: Any) -> Document:
     given, hand = model.given[params], model.hand[params]
-    if np.isnan(given).any() or (
-        isinstance(stated.value, float | int | list) and np.all(given == stated.value)
-    ):
+    if np.isnan(given).any():
+        return {} if stated.value is None else {"value": None, "hand": None}
+    if isinstance(stated.value, float | int | list) and np.all(given == stated.value):
         return {}
     changes = {
         "value": given.tolist(),
@@ -71,6 +75,8 @@ def _changes(model: Model, stated: Parameter, params: Any) -> Document:
 
 def _curve(model: Model, curve: Curve) -> Document:
     stated, params = curve.stated, curve.numbers.params
+    if np.isnan(model.given[params]).any() and curve.knots is not None and isinstance(stated.curve, list):
+        return {"curve": len(params) - 1, "knots": curve.knots.tolist()}  # its heights were unset
     if curve.knots is None or np.isnan(model.given[params]).any():
         return {"curve": stated.curve} if curve.is_default else {}
     if curve.is_as_stated(model.given):

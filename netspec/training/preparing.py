@@ -68,6 +68,11 @@ def prepared(model: M, train: Dataset) -> M:
         entry(cut.node, "conditions", cut.text).update(
             _step(seen(int(graph.number[cut.compared[0]])), at, cut.compared[1])
         )
+    return with_nodes(model, nodes)
+
+
+def with_nodes(model: M, nodes: Document) -> M:
+    """The model, compiled again with these laid over its [nodes]."""
     source, stored = to_spec(model) if model.is_revalued else (model.source, model.stored)
     edge_list = None if model.is_revalued else model.edge_list
     with source.locating():

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from netspec.analysis.wiring import written_edges
 from netspec.arrays import Bools, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
@@ -59,12 +61,12 @@ def layered(net: Model, targets: Sequence[Target], data: Dataset, *, hidden: boo
     if hidden:
         width = sum(len(target.rows) for target in targets)
         size = max(round((len(graph.parameters.free) - width) / (plan.inputs + 1 + width)), 1)
-        inner = np.setdiff1d(np.arange(plan.inputs, plan.nodes), net.encoding.scored)
+        inner = np.setdiff1d(graph.declared_order, [*range(plan.inputs), *net.encoding.scored])
         used = Counter(plan.per_node("", [block.activation for block in plan.blocks])[inner].tolist())
         activation = max(_USUAL_HIDDEN, key=used.__getitem__)
         nodes[mark] = {"from": [ALL_INPUTS], "size": size, "activation": activation}
         train = {key: value for key, value in stated.get("train", {}).items() if key != "stages"}
-        document["train"] = {} if train.get("optimizer") == "least_squares" else train
+        document["train"] = {} if train.get("optimizer") in ("least_squares", "lm") else train
     defaults = {"missing": net.spec.defaults.missing, "scale": stated.get("defaults", {}).get("scale")}
     document |= {"inputs": _inputs(net), "nodes": nodes, "outputs": outputs, "defaults": defaults}
     return from_dict(document, folder=net.source.folder)
@@ -96,8 +98,9 @@ def _output_node(net: Model, target: Target, data: Dataset) -> Document:
 
 
 def movable(graph: Graph) -> Bools:
-    """[edges]: those that a rewiring may move. Fixed and tied edges are part of what a node is."""
-    return _is_loose(graph)[: graph.plan.edges] & graph.plan.is_sum()[graph.plan.target]
+    """[edges]: those that a rewiring may move. Formulas, rules, curves, and fixed and tied edges stay as they are."""
+    plan, written = graph.plan, written_edges(graph)
+    return written.is_weight & ~written.any(~_is_loose(graph)[: plan.edges]) & plan.is_sum()[plan.target]
 
 
 def has_beliefs(net: Network) -> bool:
@@ -109,7 +112,7 @@ def has_beliefs(net: Network) -> bool:
 
 
 def _forgets_bias(graph: Graph) -> Bools:
-    return _is_loose(graph)[graph.plan.segments["bias"]]
+    return (_is_loose(graph) & ~graph.declarations.generated)[graph.plan.segments["bias"]]
 
 
 def _is_loose(graph: Graph) -> Bools:
@@ -121,7 +124,7 @@ def wired(net: Network, source: Ints) -> Network:
     graph, plan, names = net.graph, net.graph.plan, net.graph.names
     stated, moving = net.source.document.get("nodes", {}), movable(graph)
     nodes: Document = {name: {} for name, span, _, _ in graph.symbols.entries if span.start >= plan.inputs}
-    forgets = _forgets_bias(graph)
+    forgets, written = _forgets_bias(graph)[graph.sum_of], written_edges(graph)
     for name, node in stated.items():
         if node is False:
             nodes |= {name: False} if name in graph.symbols.spans else {}
@@ -129,15 +132,27 @@ def wired(net: Network, source: Ints) -> Network:
         nodes[name] = {key: value for key, value in node.items() if key != "from"}
         if forgets[graph.nodes(name)].all():
             nodes[name] |= {key: {} for key in ("bias", "threshold") if key in node}
-    for edge in np.flatnonzero(~moving).tolist():
-        node = nodes.setdefault(names[plan.target[edge]], {})
-        node.setdefault("from", {})[names[source[edge]]] = _parameter(net, edge)
+    lowered = {
+        (e.source, e.target): {"empty": e.numbers.parameter.model_dump(exclude_unset=True)}
+        for e in graph.lowered.empties
+    }
+    curves = {
+        (c.source, c.target): c.stated.model_dump(exclude_unset=True, exclude={"connect"})
+        for c in graph.lowered.curves
+    }
+    for edge in written.edges[~moving[written.edges]].tolist():
+        ends = names[written.source[edge]], names[written.target[edge]]
+        said = curves.get(ends) or _parameter(net, edge) | lowered.get(ends, {})
+        nodes.setdefault(ends[1], {}).setdefault("from", {})[ends[0]] = said
     document = {
-        **_tables(net, "defaults", "outputs", "data", "train"),
+        **_tables(net, "defaults", "parameters", "activations", "outputs", "data", "train"),
         "inputs": _inputs(net),
         "nodes": nodes,
     }
-    used, codes = np.unique(np.array([source[moving], plan.target[moving]]), return_inverse=True)
+    if net.spec.defaults.curve:  # its curves are written out above
+        document["defaults"] = {key: value for key, value in document["defaults"].items() if key != "curve"}
+    ends_moved = np.array([graph.owner[source[moving]], written.target[moving]])
+    used, codes = np.unique(ends_moved, return_inverse=True)
     sources, targets = codes.reshape(2, -1)
     edges = EdgeList([names[node] for node in used.tolist()], sources, targets, np.full(len(sources), np.nan))
     return from_dict(document, folder=net.source.folder, edges=edges)
@@ -157,7 +172,8 @@ def _parameter(net: Network, edge: int) -> dict[str, Any]:
 
 def rewirings(graph: Graph, count: int, seed: int) -> Iterator[Ints]:
     """Up to `count` different arrays of sources, none of them the graph's own."""
-    plan, moving = graph.plan, np.flatnonzero(movable(graph))
+    written, moving = written_edges(graph), np.flatnonzero(movable(graph))
+    plan = replace(graph.plan, source=np.where(written.first >= 0, written.source, graph.plan.source))
 
     def identity(source: Ints) -> bytes:
         return np.sort(plan.target * plan.nodes + source).tobytes()

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from netspec.arrays import Bools
+from netspec.analysis.wiring import Written, has_text, written_edges
+from netspec.arrays import Bools, Ints
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
 from netspec.network import Network
@@ -27,7 +28,7 @@ def _editable(net: Network) -> tuple[Network, Document]:
 
 
 def with_edge(net: Network, source: str, target: str) -> Network:
-    """With one more edge, left to training. An overlay that removes a whole group's edges still wins."""
+    """With one more weight, left to training. An overlay that removes a whole group's edges still wins."""
     net, document = _editable(net)
     node = document["nodes"].setdefault(target, {})
     sources = node.setdefault("from", {})
@@ -37,18 +38,27 @@ def with_edge(net: Network, source: str, target: str) -> Network:
 
     if not isinstance(sources, dict):
         node["from"] = [*as_entries(sources), source]
-        return build()
+        if not net.spec.defaults.curve or target not in net.graph.entries:
+            return build()
+        sources = node["from"] = as_entries(node["from"])
     if sources.pop(source, None) is False and (source, target) in (restored := build()).weights:
         return restored
-    sources[source] = {}
+    sources[source] = {"curve": False} if net.spec.defaults.curve else {}
     return build()
 
 
 def keeping(net: Network, nodes: Bools, edges: Bools) -> Network:
-    """Only these of the plan's nodes and edges. All inputs stay, and a node with no edge left is a constant."""
+    """Only these of the plan's nodes and edges. All inputs stay, and a node with no edge left is a constant.
+
+    Formulas and rules keep all their edges, and a curve goes by its first.
+    """
     net, document = _editable(net)
     graph, plan, table = net.graph, net.graph.plan, document["nodes"]
-    _cut_edges(graph, table, nodes, edges)
+    written, from_file = written_edges(graph), graph.from_file.copy()
+    from_file[written.curves] = True  # by `defaults.curve`, unless a `from` declares them
+    for _, params in _entries(graph, written, table) if len(written.curves) else ():
+        from_file[np.intersect1d(params, written.curves)] = False
+    _cut_edges(graph, written, table, nodes, edges)
     gone = set()
     for name, span, labels, _ in graph.symbols.entries:
         members = graph.nodes(name)
@@ -61,49 +71,74 @@ def keeping(net: Network, nodes: Bools, edges: Bools) -> Network:
     for node in table.values():
         if node and isinstance(node.get("from"), dict):
             node["from"] = {name: value for name, value in node["from"].items() if name not in gone}
-    fed = np.bincount(plan.target[edges], minlength=plan.nodes) > 0
-    unsaid = graph.declarations.said_by[plan.segments["bias"]] < 0
+    fed = (np.bincount(plan.target[edges], minlength=plan.nodes) > 0)[graph.sum_of]
+    fed |= graph.is_generated | has_text(graph)
+    unsaid = (graph.declarations.said_by[plan.segments["bias"]] < 0)[graph.sum_of]
     for constant in np.flatnonzero((nodes & ~fed & unsaid)[plan.inputs :]) + plan.inputs:
         table.setdefault(graph.names[constant], {})["bias"] = {}
     for node in table.values():
         if node and node.get("from") == {}:
             del node["from"]
-    edge_list = None if net.edge_list is None else _edge_list(graph, document, edges & graph.from_file, gone)
+    edge_list = (
+        None if net.edge_list is None else _edge_list(graph, written, document, edges & from_file, gone)
+    )
     if not table:
         del document["nodes"]
     return Network(replace(net.source, document=document), edge_list, net.stored)
 
 
-def _cut_edges(graph: Graph, table: Document, nodes: Bools, edges: Bools) -> None:
+def _entries(graph: Graph, written: Written, table: Document) -> list[tuple[tuple[str, str], Ints]]:
+    """Each entry of a `from`, by its node and its source, with the weights and the curves that it declares."""
+    weights = {
+        key[1:]: params[params >= 0]
+        for key, parameter, params, _ in graph.declarations.declared
+        if parameter is not None and not graph.declarations.generated[params[params >= 0]].any()
+    }
+    curves, found = written.curves, []
+    for name, node in table.items():
+        for source, stated in as_entries(node.get("from", {}) if node else {}).items():
+            params = weights.get((name, "from", source), np.empty(0, int))
+            if len(curves):
+                named = np.arange(graph.plan.inputs) if source == ALL_INPUTS else graph.nodes(source)
+                is_named = np.isin(written.source[curves], named) & np.isin(
+                    written.target[curves], graph.nodes(name)
+                )
+                params = np.append(params, curves[is_named])
+            if stated is not False and (len(params) or (name, "from", source) in weights):
+                found.append(((name, source), params))
+    return found
+
+
+def _cut_edges(graph: Graph, written: Written, table: Document, nodes: Bools, edges: Bools) -> None:
     """An entry of `from` goes if all its edges do. Else its other edges are removed one by one."""
     plan, names = graph.plan, graph.names
     covered = np.zeros(plan.edges, bool)
     emptied = defaultdict(set)
-    for key, parameter, params, _ in graph.declarations.declared:
-        if key[2] == "from" and parameter is not None:
-            params = params[params >= 0]
-            if edges[params].any():
-                covered[params] = True
-            else:
-                emptied[str(key[1])].add(key[3])
+    curves = written.curves
+    for (name, source), params in _entries(graph, written, table):
+        if edges[params].any():
+            covered[params] = True
+        else:
+            emptied[name].add(source)
     for name, lost in emptied.items():
         sources = table[name]["from"]
         kept = {source: value for source, value in as_entries(sources).items() if source not in lost}
         table[name]["from"] = kept if isinstance(sources, dict) else list(kept)
-    cut = np.flatnonzero(covered & ~edges & nodes[plan.source] & nodes[plan.target])
-    for target in np.unique(plan.target[cut]).tolist():
-        node, own = table.setdefault(names[target], {}), slice(plan.start[target], plan.start[target + 1])
+    cut = covered & ~edges & nodes[written.source] & nodes[written.target]
+    for target in np.unique(written.target[cut]).tolist():
+        node, into = table.setdefault(names[target], {}), graph.sum_of[target]
+        own = np.arange(plan.start[into], plan.start[into + 1])
+        own = np.union1d(own[written.is_weight[own]], curves[written.target[curves] == target])
         if isinstance(node.setdefault("from", {}), dict):
-            lost_sources = plan.source[own][(covered[own] & ~edges[own]) & nodes[plan.source[own]]]
-            node["from"] |= {names[source]: False for source in lost_sources}
+            node["from"] |= {names[source]: False for source in written.source[own[cut[own]]]}
         else:
-            node["from"] = [names[source] for source in plan.source[own][edges[own]]]
+            node["from"] = [names[source] for source in written.source[own[edges[own]]]]
 
 
-def _edge_list(graph: Graph, document: Document, edges: Bools, gone: set[str]) -> EdgeList:
+def _edge_list(graph: Graph, written: Written, document: Document, edges: Bools, gone: set[str]) -> EdgeList:
     """What is left of an edge file. Names that it no longer implies are declared in the document."""
     plan = graph.plan
-    source, target = plan.source[edges], plan.target[edges]
+    source, target = written.source[edges], written.target[edges]
     used, codes = np.unique(np.concatenate([source, target]), return_inverse=True)
     implied = {graph.names[node] for node in (*source[source < plan.inputs], *target)}
     # A list of weights for "inputs" follows their order, which declaring only some of them would change.

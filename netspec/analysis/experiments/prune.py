@@ -8,9 +8,17 @@ import numpy as np
 from netspec.analysis.domain import Sample
 from netspec.analysis.experiments.folds import clustered_splits, refuse_too_many
 from netspec.analysis.experiments.graph_edits import keeping
-from netspec.analysis.experiments.refitting import Diverged, best_start, single_start, started_from, trained
+from netspec.analysis.experiments.refitting import (
+    Diverged,
+    best_start,
+    prepared_on,
+    single_start,
+    started_from,
+    trained,
+)
 from netspec.analysis.outcomes import aimed_at
 from netspec.analysis.trials import Part, Trial
+from netspec.analysis.wiring import sizes, written_edges
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
@@ -29,10 +37,10 @@ class Cut(NamedTuple):
     source: str
     target: str
     mean: float
-    """Of the weight, over the bootstrap samples."""
+    """Of the weight, over the bootstrap samples; for a curve, the root mean square over its heights."""
     spread: float
     reason: str
-    """One of "near zero", "constant source" and "leads nowhere"."""
+    """One of "near zero", "flat" (a curve), "constant source" and "leads nowhere"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,46 +108,82 @@ def prune(
     net = net.overlay() if net.is_revalued else net
     splits = clustered_splits(net, rows)
     refuse_too_many(samples, "bootstrap samples", len(splits.train))
+    as_written, (net, splits) = net, prepared_on(net, splits)
     before = trained(net, splits)
     current, graph, plan = best_start(net, before), net.graph, net.graph.plan
 
     batch = run_trials(_trials(current, splits, samples, _sample_settings(net, before)), **running)
-    drawn = [each.values[: plan.edges] for each in batch.outcomes if each.stop not in ("diverged", "refused")]
+    drawn = [each.values for each in batch.outcomes if each.stop not in ("diverged", "refused")]
     if len(drawn) < max(samples // 2, 2):
         batch.finish()
         cause = max(each.refusal for each in batch.outcomes) or "they diverged; lower the rate"
         raise Diverged(Problem("most bootstrap samples could not be trained", cause))
-    mean, spread = np.mean(drawn, axis=0), np.std(drawn, axis=0, ddof=1)
+    mean, spread = _estimates(graph, np.array(drawn))
+    written = written_edges(graph)
     is_near = np.abs(mean) <= within * spread
-    weak = _may_go(graph) & is_near & graph.upstream(aimed_at(net))[plan.target]
+    weak = ~written.any(~(_may_go(graph) & is_near & graph.upstream(aimed_at(net))[plan.target]))
     # The angle ranks as |mean| / spread does, and is finite for a weight that never moved.
     nodes, edges, reasons = _survivors(net, weak, np.arctan2(np.abs(mean), spread))
 
-    spec = keeping(net, nodes, edges)
+    spec = keeping(as_written, *_renumbered(graph, as_written.graph, nodes, edges))
     start = started_from(spec, _absorbing(current, ~edges, spec_rows.usable(net.encoding, splits.train)))
-    after = trained(start, splits.mapped(lambda split: renumbered(split, net, spec)))
+    after = trained(start, splits.mapped(lambda split: renumbered(split, net, start)))
     batch.finish()
 
-    names, cut = graph.names, np.flatnonzero(~edges)
+    names, cut = graph.names, written.edges[~edges[written.edges]]
     cuts = [
-        Cut(names[plan.source[e]], names[plan.target[e]], float(mean[e]), float(spread[e]), reasons[e])
+        Cut(names[written.source[e]], names[written.target[e]], float(mean[e]), float(spread[e]), reasons[e])
         for e in cut.tolist()
     ]
     read = np.isin(np.arange(plan.nodes), [*plan.source[edges], *plan.mask])
     unused = [field.name for field in net.encoding.fields if not read[list(field.features)].any()]
     problems = list(after.problems)
     # One class of a softmax needs no edge of its own: the others' edges move it.
-    fed = np.isin(net.encoding.scored, plan.target[edges])
+    fed = np.isin(graph.sum_of[list(net.encoding.scored)], plan.target[edges])
     if lost := [target.name for target in net.encoding.targets if not fed[list(target.rows)].any()]:
         hint = "its weights vary too much between samples: raise decay, or lower `within`"
         problems.append(Problem.warning("pruned away", f"no edge into {listed(lost)} is left", hint))
     removed = [names[node] for node in graph.declared_order.tolist() if not nodes[node]]
-    sizes = {"before": _size(graph), "after": _size(spec.graph)}
-    return Pruning(spec, before, after, cuts, removed, unused, sizes, len(drawn), problems)
+    counts = {"before": sizes(graph), "after": sizes(spec.graph)}
+    return Pruning(spec, before, after, cuts, removed, unused, counts, len(drawn), problems)
 
 
-def _size(graph: Graph) -> dict[str, int]:
-    return {"nodes": graph.plan.nodes, "edges": graph.plan.edges, "parameters": len(graph.parameters.free)}
+def _estimates(graph: Graph, drawn: Floats) -> tuple[Floats, Floats]:
+    """[edges]: the mean and the spread over the samples, [sample, parameter]. A curve's edges share theirs."""
+    plan, absorbs = graph.plan, _absorbs(graph)
+    mean, spread = np.mean(drawn, axis=0)[: plan.edges], np.std(drawn, axis=0, ddof=1)[: plan.edges]
+    empties = {(empty.source, empty.target): empty.numbers.params.tolist() for empty in graph.lowered.empties}
+    for curve in graph.lowered.curves:
+        empty = empties.get((curve.source, curve.target), [])
+        has_zero = curve.kind == "bands" and curve.knots is not None and np.isfinite(curve.knots[0])
+        heights = np.array(
+            [[*curve.heights(values), *values[empty], *[0] * int(has_zero)] for values in drawn]
+        )
+        params = [*curve.numbers.params, *empty]
+        if absorbs[plan.target[params[0]]]:
+            heights -= heights.mean(axis=1, keepdims=True)
+        mean[params] = np.sqrt(np.square(heights.mean(axis=0)).mean())
+        spread[params] = np.sqrt(heights.var(axis=0, ddof=1).mean())
+    return mean, spread
+
+
+def _renumbered(old: Graph, new: Graph, nodes: Bools, edges: Bools) -> tuple[Bools, Bools]:
+    """The nodes and the edges that stay, in another plan of the same spec."""
+    if old is new:
+        return nodes, edges
+    number = np.array([old.index[new.names[node]] for node in new.owner.tolist()])
+    before, after = written_edges(old), written_edges(new)
+    lost = (before.target * old.plan.nodes + before.source)[(before.first >= 0) & ~edges]
+    is_lost = np.isin(number[after.target] * old.plan.nodes + number[after.source], lost) & (after.first >= 0)
+    return nodes[number], ~is_lost & nodes[number[new.plan.target]]
+
+
+def _absorbs(graph: Graph) -> Bools:
+    """[nodes]: the sums whose bias can take on any constant."""
+    parameters, biases = graph.parameters, graph.plan.segments["bias"]
+    is_free = parameters.moves() & (graph.declarations.tie < 0)
+    is_free &= ~np.isfinite(parameters.lower) & ~np.isfinite(parameters.upper)
+    return np.asarray(is_free[biases] & graph.plan.is_sum())
 
 
 def _sample_settings(net: Network, before: Fit[Network]) -> dict[str, Any]:
@@ -168,6 +212,12 @@ def _may_go(graph: Graph) -> Bools:
     plan, parameters, tie = graph.plan, graph.parameters, graph.declarations.tie
     may = parameters.moves() & parameters.is_weight & plan.is_sum()[plan.owner]
     may &= (parameters.lower <= 0) & (parameters.upper >= 0)
+    written = written_edges(graph)
+    may[plan.edges :] &= ~graph.declarations.generated[plan.edges :]
+    # A curve goes whole. One into a product passes through a sum of its own, which has no bias.
+    may[: plan.edges] &= (written.first >= 0) & (plan.target == graph.sum_of[written.target])
+    may[: plan.edges] &= written.is_weight | (tie[: plan.edges] < 0)
+    may[: plan.edges] = ~written.any(~may[: plan.edges])
     return np.asarray(may & ~np.isin(tie, tie[~may & (tie >= 0)]))[: plan.edges]
 
 
@@ -178,7 +228,11 @@ def _needed(net: Network, weak: Bools) -> list[int]:
     for check in net.spec.checks:
         named += [*(check.expect or ()), *(t.node for t in (check.increasing, check.decreasing) if t)]
     # One use of a tie may be the only one that states its value or its bounds.
-    tied = plan.owner[(graph.declarations.tie >= 0) & ~np.pad(weak, (0, plan.size - plan.edges))]
+    is_tied = (graph.declarations.tie >= 0) & ~np.pad(weak, (0, plan.size - plan.edges))
+    is_tied[[numbers.params[0] for numbers in graph.lowered.numbers if numbers.key[0] == "parameters"]] = (
+        False
+    )
+    tied = graph.owner[plan.owner[is_tied]]
     return [
         *range(plan.inputs),
         *aimed_at(net),
@@ -190,12 +244,14 @@ def _needed(net: Network, weak: Bools) -> list[int]:
 def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bools, list[str]]:
     """The nodes and edges that stay, and for each other edge the reason."""
     graph, plan = net.graph, net.graph.plan
-    edges, reasons = ~weak, np.where(weak, "near zero", "leads nowhere").astype(object)
-    biases = plan.segments["bias"]
-    absorbs = (graph.parameters.moves() & (graph.declarations.tie < 0))[biases] & plan.is_sum()
-    absorbs &= ~np.isfinite(graph.parameters.lower[biases]) & ~np.isfinite(graph.parameters.upper[biases])
+    written, absorbs = written_edges(graph), _absorbs(graph)
+    is_curve = (written.first >= 0) & ~written.is_weight[written.first]
+    edges, reasons = (
+        ~weak,
+        np.where(weak, np.where(is_curve, "flat", "near zero"), "leads nowhere").astype(object),
+    )
     varies = plan.per_node(True, [block.is_softmax for block in plan.blocks])
-    foldable = absorbs[plan.target] & (graph.declarations.tie[: plan.edges] < 0)
+    foldable = absorbs[plan.target] & (graph.declarations.tie[: plan.edges] < 0) & written.is_weight
     for node in range(plan.inputs, plan.nodes):
         own = slice(plan.start[node], plan.start[node + 1])
         constant = edges[own] & foldable[own] & ~varies[plan.source[own]]
@@ -203,7 +259,7 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
         reasons[own][constant] = "constant source"
         # Without a bias a node cannot be a constant, so it keeps its surest edge.
         if not edges[own].any() and not graph.declarations.exists[plan.index("bias", node)]:
-            edges[own.start + strength[own].argmax()] = True
+            edges[own] = written.first[own] == written.first[own][strength[own].argmax()]
         varies[node] |= edges[own].any()
     left = NamedPlan(
         replace(plan, source=plan.source[edges], target=plan.target[edges]),

@@ -8,9 +8,11 @@ import numpy as np
 
 from netspec.data.split import Splits
 from netspec.errors import NetspecError
+from netspec.model import rows as spec_rows
 from netspec.network import Network
 from netspec.training import warm_start
-from netspec.training.fit import Fit, fit, target_rows
+from netspec.training.fit import Fit, fit, renumbered, target_rows
+from netspec.training.preparing import prepared
 
 
 class Diverged(NetspecError):
@@ -32,8 +34,18 @@ def trained(net: Network, splits: Splits, settings: Mapping[str, Any] | None = N
     return done
 
 
+def prepared_on(net: Network, splits: Splits) -> tuple[Network, Splits]:
+    """`net` with the wiring that a fit on these rows gives it, and the rows as it reads them."""
+    train = spec_rows.for_training(net.encoding, splits.train)
+    ready = prepared(net, train) if train.weight.any() else net
+    return ready, splits.mapped(lambda split: renumbered(split, net, ready))
+
+
 def best_start(net: Network, done: Fit[Network]) -> Network:
-    """`net` with the numbers of the best start, also where the fit's own network averages several."""
+    """`net` with the numbers of the best start, also where the fit's own network averages several.
+
+    `net` must be `prepared_on` the fit's rows.
+    """
     encoding = net.encoding
     theirs = done.network.encoding
     rows = target_rows(done.network, net)

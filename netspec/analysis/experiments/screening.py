@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from netspec.analysis.wiring import has_text, written_edges
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.engine import Executor
 from netspec.graph.graph import Graph
 from netspec.model import costs
 from netspec.network import Network
+from netspec.spec.columns import EMPTY_NUMBER
 
 _CELLS = 1 << 23  # node values held at once
 _PAIRS = 2e7  # of sources and targets screened; past this, only the targets with the steepest derivatives
@@ -16,7 +18,7 @@ _MOST_PROJECTED = 600  # free numbers
 
 
 def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, int]:
-    """The sources, targets and z of the most promising edges, and the number of candidates.
+    """The sources, targets (the user's nodes) and z of the most promising edges, and the number of candidates.
 
     In one row, the loss's derivative along an edge is its source's value times the derivative at its target's sum.
     """
@@ -26,7 +28,7 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
     value, offset = _standardized(value)
     steepness = np.square(derivative).sum(axis=1)
     is_sum = plan.is_sum()
-    targets = np.flatnonzero(is_sum & (steepness > 0))
+    targets = np.flatnonzero(is_sum & (steepness > 0) & _takes_edges(net.graph))
     targets = targets[np.argsort(-steepness[targets], kind="stable")][: max(int(_PAIRS / plan.nodes), 1)]
     found: list[Floats] = [np.empty((3, 0))]
     candidates, squares = 0, np.square(value)
@@ -62,7 +64,7 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
             rest = along - along @ basis.T @ basis
             part[2] = _z(rest.sum(axis=1), np.square(rest).sum(axis=1), np.square(along).sum(axis=1))
     best = _best(best[:, best[2] > 0], most)
-    return best[0].astype(int), best[1].astype(int), best[2], candidates
+    return best[0].astype(int), net.graph.owner[best[1].astype(int)], best[2], candidates
 
 
 def _standardized(value: Floats) -> tuple[Floats, Floats]:
@@ -95,12 +97,24 @@ def _values_and_deltas(net: Network, data: Dataset) -> tuple[Floats, Floats]:
     executor.weights[:] = net.values
     found = executor.values_and_deltas(examples.table)
     value, derivative = np.nan_to_num(found, copy=False, posinf=0, neginf=0)
+    for cells in value[: net.graph.plan.inputs]:
+        if (is_empty := cells == EMPTY_NUMBER).any():  # a new weight would see the mean there
+            cells[is_empty] = 0 if is_empty.all() else cells[~is_empty].mean()
     return value, derivative
+
+
+def _takes_edges(graph: Graph) -> Bools:
+    """[nodes]: the sums of the user's nodes, but for formulas and exact rules."""
+    is_open = ~graph.is_generated & ~has_text(graph)
+    is_open[graph.number[graph.lowered.soft]] = True
+    return np.isin(np.arange(graph.plan.nodes), graph.sum_of[is_open])
 
 
 def _allowed(graph: Graph, targets: Ints) -> Bools:
     """[node, target]: whether the edge is absent, and its source does not depend on its target."""
-    plan, allowed = graph.plan, ~graph.downstream(targets)
+    plan, written = graph.plan, written_edges(graph)
+    allowed = ~graph.downstream(targets) & ~graph.is_generated[:, None]
     for column, target in enumerate(targets):
-        allowed[plan.source[plan.start[target] : plan.start[target + 1]], column] = False
+        own = slice(plan.start[target], plan.start[target + 1])
+        allowed[written.source[own][written.first[own] >= 0], column] = False
     return allowed

@@ -11,7 +11,13 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from netspec.analysis.experiments.graph_edits import with_edge
-from netspec.analysis.experiments.refitting import best_start, single_start, started_from, trained
+from netspec.analysis.experiments.refitting import (
+    best_start,
+    prepared_on,
+    single_start,
+    started_from,
+    trained,
+)
 from netspec.analysis.experiments.screening import screen
 from netspec.analysis.lineage import is_trained
 from netspec.analysis.trials import Part, Trial
@@ -84,13 +90,18 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     if top < 1:
         raise NetspecError(Problem("top must be 1 or more"))
     data = spec_rows.usable(net.encoding, net.split(rows).train)
-    first = trained(net, Splits.only(data), single_start(net) if is_trained(net) else {})
+    net, splits = prepared_on(net, Splits.only(data))
+    data = splits.train
+    first = trained(net, splits, single_start(net) if is_trained(net) else {})
     current = best_start(net, first)
     source, target, z, candidates = screen(current, data, top + _SPARE)
     names, plan = net.graph.names, net.graph.plan
 
     wanted = [(names[s], names[t]) for s, t in zip(source, target, strict=True)]
     grown = {edge: new for edge in wanted if edge in (new := with_edge(net, *edge)).weights}
+    grown = {
+        edge: prepared_on(new, Splits.only(renumbered(data, net, new)))[0] for edge, new in grown.items()
+    }
     work = len(data) * pass_work(plan) * (len(grown) + 1)
     settings = {key: value for key, value in first.settings.items() if key != "engine"}
     settings |= {"stages": [], "restarts": 1, "keep": 1, "weights": "best"}
@@ -126,6 +137,9 @@ def _started(new: Network, current: Network, edge: tuple[str, str]) -> Network:
     given, parameters = new.given.copy(), new.graph.parameters
     if np.isnan(given[param]):
         given[param] = np.clip(0, parameters.lower[param], parameters.upper[param])
+    for empty in new.graph.lowered.empties:
+        if (empty.source, empty.target) == edge:
+            given[empty.numbers.params] = 0
     return new.revalued(given)
 
 
