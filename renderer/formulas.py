@@ -55,7 +55,7 @@ def _binding(term: Term) -> int:
     if _is_call(term, "where", 3):
         return _CASES
     is_words = _is_call(term, "is_empty", 1) or (term.op == "not" and term.args[0].op == "in")
-    if is_words or (term.op == "call" and term.value == "at_least"):
+    if is_words or (term.op == "call" and term.value in ("at_least", "match")):
         return _TEST
     if term.op == "number" and "e" in term.value.lower():
         return _PRODUCT
@@ -135,7 +135,8 @@ class _Setter:
                 return self.text(digits[:MOST_LETTERS] + "…" * (len(digits) > MOST_LETTERS))
             raised = self.script.text(number(float(exponent))).raised(0.4 * self.size)
             return row([self.text("10" if digits == "1" else f"{digits[:MOST_LETTERS]} × 10"), raised])
-        text = text if len(text) <= MOST_LETTERS else text[: MOST_LETTERS - 1] + "…"
+        most = 2 * MOST_LETTERS if term.op == "word" else MOST_LETTERS  # a word may be a long pattern
+        text = text if len(text) <= most else text[: most - 1] + "…"
         return self.text(f"‘{text}’" if term.op == "word" else text)
 
     @property
@@ -193,6 +194,9 @@ class _Setter:
             return [*self.part(args[1], _LOGIC), *test, self.keyword("else "), *self.run(args[2])]
         if _is_call(term, "is_empty", 1):
             return [*self.part(args[0], _SUM), self.text(" is empty")]
+        if _is_call(term, "match", 3):
+            place = [self.text(" at "), *self.part(args[1], _SUM)]
+            return [*self.part(args[0], _SUM), self.text(" has "), *self.part(args[2], _SUM), *place]
         if name == "at_least" and args[1:]:
             start = [self.keyword("at least "), *self.part(args[0], _SUM), self.keyword(" of ")]
             return [*start, *self.fenced(self.listed(args[1:]))]

@@ -57,6 +57,8 @@ def heat_map(
         totals = np.bincount(cells[known], amounts[known], height * width)
         means = totals / np.maximum(np.bincount(cells[known], minlength=height * width), 1)
         peak = float(np.abs(means).max())
+        if not peak and all(graph.nodes[member].get("rule") for member in members):
+            return None  # the added edges of a soft rule start at 0
         shares = means / (peak or 1)
         hues = [theme.signed(share) if view.signed else theme.accent for share in shares]
         scale = f"{'±' if view.signed else '0 to '}{number(peak, 2)}"

@@ -77,6 +77,7 @@ def reading(text):
         ("not (a and b)", "not (a and b)"),
         ("a != 'x' or b not in (1, 2)", "a is not ‘x’ or b is none of (1, 2)"),
         ("at_least(2, a, b, is_empty(c))", "at least 2 of (a, b, c is empty)"),
+        ("match(dna, -3, 'a.t') or b", "dna has ‘a.t’ at −3 or b"),
         ("2 * where(a < 0, b, abs(c))", "2 × (b if a < 0, else |c|)"),
     ],
 )
