@@ -208,3 +208,13 @@ def test_a_stage_trains_the_parameters_that_its_nodes_read(only, trained):
     fit = formula("", {"a": 1, "b": 1, "c": 1}, nodes=nodes).train(ROWS, stages=[{"only": [only]}])
     assert [name for name, estimate in fit.estimates.items() if estimate.value != 1] == trained
     assert [name for name, error in fit.standard_errors.items() if error] == trained
+
+
+def test_the_diagnosis_is_silent_about_the_parts_of_rules_and_curves():
+    never = {"curve": [[5, 0], [6, 1], [7, 3]]}
+    nodes = {
+        "soft": {"rule": "x > 1 and (u > 50 or u < 60)", "soft": True},
+        "f": {"formula": "relu(a - 9 - x) + a * u"},
+    }
+    nodes["y"] = {"activation": "linear", "from": {"x": {"curve": True}, "u": never, "soft": {}, "f": 1}}
+    assert formula("", {"a": 1}, nodes=nodes).train(ROWS, restarts=1, epochs=300).problems == []
