@@ -46,7 +46,8 @@ from.noise = { curve = 3 }
 from.pulse = { curve = 4, sign = "+" }
 [train]
 restarts = 1
-epochs = 60
+epochs = 30
+engine = "numpy"
 """
 CASE = {"age": 70, "dose": 1, "noise": 0, "spare": "", "pulse": "", "income": 2}
 
@@ -215,7 +216,7 @@ def test_a_spec_is_compared_with_its_baselines(net):
     assert means["spec"] < means["linear"] < means["constant"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"optimizer": "adam", "batch": 1, "epochs": 2}])
+@pytest.mark.parametrize("settings", [{}, {"optimizer": "adam", "batch": 20, "epochs": 2}])
 def test_a_fold_is_fitted_as_its_training_rows_alone_would_be(net, settings):
     net = net.overlay({f"train.{key}": value for key, value in settings.items()})
     (trials,) = Folds(net, ROWS, 2).trials([net])

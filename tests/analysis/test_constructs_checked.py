@@ -9,9 +9,12 @@ from lowering.random_specs import random_rows, random_spec
 
 import netspec
 from netspec.analysis.checking import proofs
+from netspec.analysis.checking.bounds import Bounds
 from netspec.analysis.checking.checks import validate_checks
+from netspec.analysis.checking.intervals import Interval
 from netspec.analysis.checking.lints import lint
 from netspec.analysis.checking.summary import summarise
+from netspec.spec.columns import EMPTY_NUMBER
 
 BANDS = {
     "breaths": [[-inf, 3], [9, 1], [12, 0], [21, 2], [25, 3]],
@@ -146,6 +149,30 @@ def test_brute_force_never_contradicts_a_proof():
                 assert truth, (seed, check)
                 proved["expect" if "expect" in check else "trend"] += 1
     assert min(proved.values()) >= 7, proved
+
+
+def test_bounds_hold_every_value_and_every_slope_in_their_box():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        document = random_spec(rng)
+        if seed % 2:
+            document["nodes"]["y"]["from"] |= {"r": 0, "f": 0, "g": 0}
+        net = netspec.from_dict(document)
+        a, odd = net.graph.index["a"], net.graph.index["odd name"]
+        rows = [net.dataset(random_rows(rng, 200) | {"y": [0] * 200}).inputs for _ in range(2)]
+        first, other = map(net.encoding.filled, rows)
+        second, third = first.copy(), first.copy()
+        second[a], third[[a, odd]] = other[a], other[[a, odd]]
+        ends = np.array([first, third])
+        least = np.where(ends == EMPTY_NUMBER, ends.max(axis=0), ends).min(axis=0)
+        bounds = Bounds(net, Interval(ends.min(axis=0), ends.max(axis=0)), [a], least=least)
+        nodes = np.array([net.graph.index[name] for name in "rhfgy"])
+        values = np.array([net.run(raw, nodes) for raw in (first, second, third)])
+        assert not ((values < bounds.ranges.low[nodes]) | (values > bounds.ranges.high[nodes])).any(), seed
+        moved = abs(second[a] - first[a]) > 1e-3
+        slope = (values[1] - values[0])[:, moved] / (second[a] - first[a])[moved]
+        low, high = (end[nodes][:, moved] for end in bounds.derivatives)
+        assert ((low - 1e-7 <= slope) & (slope <= high + 1e-7)).all(), seed
 
 
 def test_lints_and_sizes_speak_of_the_nodes_that_were_written():

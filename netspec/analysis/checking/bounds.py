@@ -54,7 +54,7 @@ class Bounds(Walk[Enclosure]):
             )
             self.walk()
             scored = list(encoding.scored)
-            _put(self.ranges, slice(plan.inputs), inputs)
+            _put(self.ranges, slice(plan.inputs), inputs.unless(inputs.low == EMPTY_NUMBER))
             _put(self.ranges, scored, hull(*map(encoding.outputs.undo, self.ranges.at(scored))))
             for nodes, scale in ((slice(plan.inputs), encoding.inputs), (scored, encoding.outputs)):
                 _put(
