@@ -113,6 +113,12 @@ def test_an_empty_number_has_an_effect_of_its_own_in_any_units(offset):
     assert run(trained, [np.nan, offset + 1]) == pytest.approx([9, 2], abs=0.1)
 
 
+def test_a_fixed_edge_keeps_the_empty_that_it_states():
+    net = network({"x": {"bands": [[0, 2]], "fixed": True, "empty": 1}}, {"x": {"missing": "own"}})
+    trained = net.train({"x": [np.nan, 1] * 5, "y": [9, 2] * 5}).network
+    assert np.diff(run(trained, [np.nan, 1])) == pytest.approx([1])
+
+
 def test_a_soft_rule_moves_its_cut_to_where_the_data_has_it(tmp_path):
     rng = np.random.default_rng(0)
     rows = {"age": rng.uniform(20, 90, 1000), "smoker": rng.integers(2, size=1000)}

@@ -54,6 +54,7 @@ def value(net, node="y", **cells):
         ("sum(cost^2) + max(cost) + cost[bus]", 36),
         ("at_least(2, cost > 1)", 1),
         ("where(x > 5, log(x - 5), 7)", 7),
+        ("where(1 > 2, log(-1), 7)", 7),
         ("x > 5 and sqrt(x - 5) < 2", 0),
     ],
 )

@@ -103,10 +103,11 @@ class Curves:
         description = f"the `empty` of the edge from {quoted(names[0])} to {quoted(names[1])}"
         if weight.empty is None and "empty" in weight.model_fields_set:
             return
+        parameter = weight.empty or Parameter()
+        if weight.fixed and parameter.fixed is None and parameter.value is not None:
+            parameter = parameter.model_copy(update={"fixed": True})
         ends = [(builder.node(builder.is_empty(source)), into)]
-        numbers = builder.lowered.add(
-            Numbers((*key, "empty"), description, ends, weight.empty or Parameter())
-        )
+        numbers = builder.lowered.add(Numbers((*key, "empty"), description, ends, parameter))
         builder.lowered.empties.append(Empty(*names, numbers, needs_fill))
 
 

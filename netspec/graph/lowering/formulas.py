@@ -86,6 +86,8 @@ class Formulas:
 
     def apply(self, activation: str, z: Linear) -> Linear:
         """Where its value is not used, a partial function is given 1, so that no NaN reaches a value or a gradient."""
+        if constant(0) in self._guards:
+            return constant(0)
         if not z.weights:
             with np.errstate(all="ignore"):
                 return constant(float(ACTIVATIONS[activation].value(np.float64(z.constant))))
