@@ -53,9 +53,10 @@ def to_networkx(model: Model) -> Any:
             network.edges[names[plan.source[edge]], names[plan.target[edge]]]["hand"] = float(
                 model.hand[edge]
             )
-        network.graph.update(_training(model))
     if graph.lowered.owner:
         add_constructs(network, model)
+    if _is_trained(model):
+        network.graph.update(_training(model, network))
     return network
 
 
@@ -63,13 +64,20 @@ def _is_trained(model: Model) -> bool:
     return provenance.is_trained(model.source.trained)
 
 
-def _training(model: Model) -> Attributes:
+def _training(model: Model, network: Any) -> Attributes:
     """The [trained] table, and the part of [train] that defines the objective."""
     record = {key: plain(v) for key, v in model.source.trained.items() if key not in ("values", "learned")}
     record["version"] = __version__  # an older one would have its spec migrated a second time
     # With this record, a weight that is changed in the graph counts as a hand value.
-    if len(model.graph.weight_edges) <= MOST_INLINE:
-        record["learned"] = learned.record_of(model.values[model.values != model.hand])
+    graph, is_recorded = model.graph, model.values != model.hand
+    is_large = len(graph.weight_edges) > MOST_INLINE
+    if is_large and graph.lowered.owner:  # its bare weights are read into a table, where all count as learned
+        sources, targets = (graph.owner[end].tolist() for end in (graph.plan.source, graph.plan.target))
+        for edge in graph.weight_edges.tolist():
+            about = network.edges[graph.names[sources[edge]], graph.names[targets[edge]]]
+            is_recorded[edge] &= about.keys() != {"weight"}
+    if not is_large or graph.lowered.owner:
+        record["learned"] = learned.record_of(model.values[is_recorded])
     objective = model.spec.train.model_dump(include=_OBJECTIVE, exclude_none=True)
     return {"trained": record} | ({"train": objective} if objective else {})
 

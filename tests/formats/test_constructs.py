@@ -121,6 +121,18 @@ def test_graph_files_give_the_same_network_back(suffix, tmp_path):
         assert described(back) == described(net)
 
 
+def test_a_large_graph_keeps_its_hand_values_apart_from_the_learned():
+    curve = {"bands": [[1, 2]], "fixed": True}
+    nodes = {
+        "h": {"size": 260, "from": ["inputs"]},
+        "y": {"from": {"h": {}, "age": curve}, "activation": "linear"},
+    }
+    inputs = {name: CLINIC["inputs"][name] for name in ("age", "conc", "pulse")}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": {"y": {"column": "risk"}}})
+    net = net.train(clinic_rows(20, 0), epochs=2, restarts=1, optimizer="lbfgs", engine="numpy").network
+    assert_identical(netspec.from_networkx(net.to_networkx()), net)
+
+
 def test_an_average_of_several_starts_comes_back():
     net, rows = trained(restarts=2, keep=2), clinic_rows(20, 2)
     assert_same(netspec.from_networkx(net.to_networkx()).predict(rows), net.predict(rows), 0)
@@ -286,6 +298,17 @@ def test_equations_keep_the_argument_of_a_function_whole(text, wanted):
 
     net = netspec.from_dict({"inputs": ["year"], "nodes": {"y": {"formula": text}}, "outputs": ["y"]})
     assert worked(formulas(net, derivatives=True), net, {"year": 2001})["y"] == pytest.approx(wanted)
+
+
+def test_rounded_equations_keep_the_digits_that_a_curve_needs(tmp_path):
+    pytest.importorskip("sympy")
+    y = {"from": {"year": {"curve": [[2003, 0], [2010, 1]]}}, "activation": "linear"}
+    net = netspec.from_dict(
+        {"inputs": {"year": {"range": [2000, 2012]}}, "nodes": {"y": y}, "outputs": ["y"]}
+    )
+    known = {"year": 2006.5, "Max": max, "Min": min}
+    exec(netspec.convert(net, tmp_path / "net.txt", digits=3).files[0].read_text(), known)
+    assert known["y"] == pytest.approx(0.5, abs=0.01)
 
 
 def test_equations_need_the_points_of_a_curve(tmp_path):

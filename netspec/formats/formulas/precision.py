@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.codegen.program import NUMERIC, Number, Program
+from netspec.codegen.program import NUMERIC, Program
 from netspec.codegen.terms import Term
 
 _EXACT = 17
@@ -52,20 +52,20 @@ class Precision:
         """Each step's values from rounded numbers, but from the exact values of earlier steps."""
         found: dict[Term, Any] = {}
 
-        def number(number: Number) -> float:
-            is_kept = digits is None or number.value.is_integer()
-            return number.value if is_kept else float(f"{number.value:.{digits}g}")
+        def rounded(value: float) -> float:
+            return value if digits is None or value.is_integer() else float(f"{value:.{digits}g}")
 
         def keep(step: Term, value: Any) -> Any:
             found[step] = value
             return value if digits is None else self._exact[step]
 
         with np.errstate(all="ignore"):
-            self.program.run(NUMERIC | {"number": number, "input": self._cases.__getitem__}, keep)
+            leaves = {"number": lambda number: rounded(number.value), "constant": rounded}
+            self.program.run(NUMERIC | leaves | {"input": self._cases.__getitem__}, keep)
         return found
 
 
 def _numbers_in(term: Term) -> list[float]:
-    if term.op == "number":
-        return [term.leaf.value]
+    if term.op in ("number", "constant"):
+        return [term.leaf.value if term.op == "number" else term.leaf]
     return [value for part in term.arguments if not part.role for value in _numbers_in(part)]
