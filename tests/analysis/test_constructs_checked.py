@@ -167,7 +167,8 @@ def test_bounds_hold_every_value_and_every_slope_in_their_box():
         least = np.where(ends == EMPTY_NUMBER, ends.max(axis=0), ends).min(axis=0)
         bounds = Bounds(net, Interval(ends.min(axis=0), ends.max(axis=0)), [a], least=least)
         nodes = np.array([net.graph.index[name] for name in "rhfgy"])
-        values = np.array([net.run(raw, nodes) for raw in (first, second, third)])
+        middle = (least + ends.max(axis=0)) / 2
+        values = np.array([net.run(raw, nodes) for raw in (first, second, third, middle)])
         assert not ((values < bounds.ranges.low[nodes]) | (values > bounds.ranges.high[nodes])).any(), seed
         moved = abs(second[a] - first[a]) > 1e-3
         slope = (values[1] - values[0])[:, moved] / (second[a] - first[a])[moved]
