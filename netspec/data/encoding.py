@@ -9,13 +9,14 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.scaling import Scaling, weighted_mean
+from netspec.data.sequences import SequenceColumn
 from netspec.data.tables import Table, fold
 from netspec.data.targets import Target
 from netspec.errors import MOST_REPORTED, DataError, Problem, quoted
 
 
 class Field(NamedTuple):
-    """One input of the spec."""
+    """One input of the spec, or one position of a sequence."""
 
     name: str
     columns: tuple[str, ...]
@@ -31,6 +32,13 @@ class Field(NamedTuple):
     """Text that may stand beside each number."""
     own: int | None = None
     """Which of the words is the category of empty cells, if they have their own."""
+    sequence: SequenceColumn | None = None
+    """If this is one position of a sequence. Its column is then one of that sequence's `parts`."""
+
+    @property
+    def input(self) -> str:
+        """The name of its entry in the spec."""
+        return self.sequence.name if self.sequence else self.name
 
     @property
     def levels(self) -> dict[str, float]:
@@ -63,7 +71,12 @@ class Encoding:
 
     @cached_property
     def input_columns(self) -> list[str]:
-        return list(dict.fromkeys(column for field in self.fields for column in field.columns))
+        read = ((field.sequence.column,) if field.sequence else field.columns for field in self.fields)
+        return list(dict.fromkeys(column for columns in read for column in columns))
+
+    @cached_property
+    def sequences(self) -> list[SequenceColumn]:
+        return list({field.input: field.sequence for field in self.fields if field.sequence}.values())
 
     @cached_property
     def _numbers(self) -> list[tuple[Field, list[str], list[int]]]:
@@ -99,7 +112,7 @@ class Encoding:
 
     def read(self, table: Table) -> Floats:
         """The inputs as the user sees them: unscaled, and NaN where a cell is empty and may be."""
-        table.require(self.input_columns)
+        table = self._by_position(table)
         raw: Floats = np.empty((len(self.fill), len(table)))
         problems: list[Problem] = []
         for field, columns, features in self._numbers:
@@ -130,6 +143,14 @@ class Encoding:
             raise DataError(*problems)
         return raw
 
+    def _by_position(self, table: Table) -> Table:
+        """With a column for each position of a sequence. A table may have those instead, as exports do."""
+        split = {s.column for s in self.sequences if not table.find(s.column) and s.is_split_in(table)}
+        table.require([column for column in self.input_columns if column not in split])
+        for sequence in self.sequences:
+            table = table if sequence.column in split else sequence.split(table)
+        return table
+
     def _empty_cells(self, table: Table, empty: Bools) -> list[Problem]:
         problems = []
         for field in self.fields:
@@ -137,7 +158,7 @@ class Encoding:
                 if field.missing == "error" and (count := int(empty[feature].sum())):
                     more = f" (here and in {count - 1:,} more rows)" if count > 1 else ""
                     usual = "own" if field.words and not field.numbers else "mean"
-                    hint = f'fill it in, or give input {quoted(field.name)} missing = "{usual}", "drop" or a value'
+                    hint = f'fill it in, or give input {quoted(field.input)} missing = "{usual}", "drop" or a value'
                     problems.append(
                         table.problem(int(empty[feature].argmax()), column, f"is empty{more}", hint)
                     )

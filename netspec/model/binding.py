@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Bools, Floats
-from netspec.data.encoding import Encoding
+from netspec.data.encoding import Encoding, Field
 from netspec.data.scaling import Scaling
 from netspec.data.tables import fold
 from netspec.errors import Key, Problem, SpecError, quoted
 from netspec.graph.graph import Graph
-from netspec.model.fields import field_of, fill_of, output_faults, targets_of
+from netspec.model.fields import fields_of, fill_of, output_faults, targets_of
 from netspec.model.weight_table import WeightTable
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import Input, Output
@@ -24,22 +24,27 @@ def bind(graph: Graph, stored: WeightTable | None = None) -> Encoding:
     plan, spec = graph.plan, graph.symbols.spec
     problems: list[Problem] = []
     center, spread, means = stored.per_input(graph) if stored else np.full((3, plan.inputs), np.nan)
-    scales, fill, fields = _Scales(center, spread, problems), np.full(plan.inputs, np.nan), []
+    scales, fill, fields = _Scales(center, spread, problems), np.full(plan.inputs, np.nan), list[Field]()
     needs_scale, number = _needs_scale(graph).tolist(), graph.number.tolist()
     for name, span, _, entry in graph.symbols.entries:
         if not isinstance(entry, Input):
             break
         features = number[span.start : span.stop]
         missing = spec.defaults.missing if entry.missing is None else entry.missing
-        fields.append(field := field_of(name, entry, features, missing))
-        if field.missing == "value":
-            fill[features] = fill_of(field, missing, problems)
+        fields += (own := fields_of(name, entry, features, missing))
+        if (field := own[0]).missing == "value":
+            value = fill_of(field, missing, problems)
+            for each in own:
+                fill[list(each.features)] = value
+        elif field.missing == "mean" and field.sequence:
+            message = f'input {quoted(name)} is a sequence, which cannot have missing = "mean"'
+            problems.append(Problem(message, 'give it missing = "own", "drop" or a letter', ("inputs", name)))
         elif field.missing == "mean":
             fill[features] = means[features]
         usual = "standard" if all(needs_scale[feature] for feature in features) else None
         scales.resolve(
             features,
-            entry.scale,
+            "none" if field.sequence else entry.scale,
             spec.defaults.scale
             or ("none" if field.words and field.numbers == tuple(range(len(field.numbers))) else usual),
             ("inputs", name),

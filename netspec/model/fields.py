@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from netspec.data.encoding import Field
+from netspec.data.sequences import SequenceColumn
+from netspec.spec.names import member
 from netspec.data.tables import fold
 from netspec.data.targets import Target
 from netspec.errors import Key, Problem, quoted, suggest
@@ -16,7 +18,22 @@ from netspec.spec.values import word
 _POLICIES = ("error", "drop", "mean")
 
 
-def field_of(name: str, entry: Input, features: list[int], missing: Any) -> Field:
+def fields_of(name: str, entry: Input, features: list[int], missing: Any) -> list[Field]:
+    """One for an input; for a sequence, an input of categories for each position."""
+    if not entry.sequence:
+        return [_field_of(name, entry, features, missing)]
+    parts, count = tuple(member(name, place) for place in entry.places), len(entry.letters)
+    sequence = SequenceColumn(
+        name, entry.column or name, entry.sequence, tuple(entry.places), parts, tuple(entry.missing_codes)
+    )
+    each = entry.model_copy(update={"sequence": None, "column": None, "categories": list(entry.sequence)})
+    return [
+        _field_of(part, each, features[at * count : (at + 1) * count], missing)._replace(sequence=sequence)
+        for at, part in enumerate(parts)
+    ]
+
+
+def _field_of(name: str, entry: Input, features: list[int], missing: Any) -> Field:
     words, numbers = tuple(entry.words or ()), tuple((entry.levels or {}).values())
     policy: Any = fold(str(missing))
     # An input's own `missing = "mean"` is one of its words, if it has that word.
@@ -38,7 +55,7 @@ def field_of(name: str, entry: Input, features: list[int], missing: Any) -> Fiel
 
 
 def fill_of(field: Field, missing: Any, problems: list[Problem]) -> Any:
-    key, name = ("inputs", field.name, "missing"), quoted(field.name)
+    key, name = ("inputs", field.input, "missing"), quoted(field.input)
     if field.own is not None:
         return field.encode()[:, field.own]
     if fold(str(missing)) == "own" and "own" not in map(fold, field.words):

@@ -58,6 +58,7 @@ class Predictor(Model):
         for field in encoding.fields:
             names = [field.name] if len(field.columns) == 1 else [self.graph.names[f] for f in field.features]
             columns |= zip(names, field.columns, strict=True)
+        columns |= {sequence.name: sequence.column for sequence in encoding.sequences}
         place, targets = Place("the case"), {target.column for target in encoding.targets}
         if unknown := [name for name in values if name not in columns and name not in targets]:
             raise DataError(
@@ -71,8 +72,9 @@ class Predictor(Model):
             sharing = [name for name in values if columns.get(name) == columns[differing[0]]]
             message = f"{listed(sharing)} read the same column, but are given different values"
             raise DataError(Problem(message, "give one of them", place=place))
-        absent = [f for f in encoding.fields if not cells.keys() >= set(f.columns)]
-        if needed := [field.name for field in absent if field.missing in ("error", "drop")]:
+        whole = {sequence.name for sequence in encoding.sequences if sequence.column in cells}
+        absent = [f for f in encoding.fields if f.input not in whole and not cells.keys() >= set(f.columns)]
+        if needed := list(dict.fromkeys(f.input for f in absent if f.missing in ("error", "drop"))):
             raise DataError(
                 Problem(f"no value is given for {listed(needed, 30)}", "write NAME=VALUE", place=place)
             )

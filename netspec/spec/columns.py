@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from netspec.ops.losses import loss_names
+from netspec.spec import limits
 from netspec.spec.values import (
     Affine,
     AnyCase,
@@ -75,6 +76,10 @@ class Input(Drawn):
     """Unordered words. The input is a one-hot group."""
     columns: SomeWords | None = None
     """Several number columns. The input is a group."""
+    sequence: str | None = None
+    """The letters of a text with one at each position, such as "acgt". The input is a one-hot group."""
+    positions: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
+    """[first, last] of a sequence. From below 0 to above it, there is no position 0."""
     scale: Scale | None = None
     """The network sees (x - center) / spread, and weights refer to that. Default: the data's own units."""
     missing: Missing | None = None
@@ -88,7 +93,9 @@ class Input(Drawn):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self.at_most_one("levels", "categories", "columns")
+        self.at_most_one("levels", "categories", "columns", "sequence")
+        if self.sequence is not None or self.positions:
+            self._check_sequence()
         self.at_most_one("columns", "column")
         self.at_most_one("levels", "categories", "range")
         self.at_most_one("levels", "categories", "unit")
@@ -102,20 +109,53 @@ class Input(Drawn):
                 raise refuse(message, "give one value", at="scale" if key in affine else key)
         return self
 
+    def _check_sequence(self) -> None:
+        if not self.sequence or not self.positions:
+            raise refuse("needs both `sequence` and `positions`", 'write sequence = "acgt", positions = [1, 60]')
+        self.at_most_one("sequence", "range")
+        self.at_most_one("sequence", "unit")
+        letters, (first, last) = self.sequence.lower(), self.positions
+        if len(set(letters)) < len(self.sequence) or not all(c.isalpha() or c in "-*" for c in letters):
+            hint = "list each letter once, in either case; - and * count as letters"
+            raise refuse("has a sequence that is not a list of different letters", hint, at="sequence")
+        if not 0 <= (last - first) * len(letters) < limits.NODES:
+            fault = "run backwards" if last < first else "are too many"
+            raise refuse(f"has positions that {fault}", "write [first, last]", at="positions")
+        if self.scale not in (None, "none"):
+            raise refuse("is a sequence, which takes no scale", "remove it", at="scale")
+
+    @property
+    def places(self) -> list[int]:
+        """The positions of a sequence."""
+        first, last = self.positions or (0, -1)
+        return [place for place in range(first, last + 1) if place or not first < 0 < last]
+
+    @property
+    def letters(self) -> list[str]:
+        """The categories of each position of a sequence."""
+        return with_empty_word(list(self.sequence or ""), self.missing)
+
     @property
     def labels(self) -> list[str] | None:
         """Of the members, if this is a group."""
+        if self.sequence:
+            letters = self.letters
+            return [f"{place}{letter}" for place in self.places for letter in letters]
         return with_empty_word(self.categories, self.missing) if self.categories else self.columns
 
     @property
     def words(self) -> list[str] | None:
         return list(self.levels) if self.levels else self.categories and self.labels
 
+    @property
+    def is_number(self) -> bool:
+        return not (self.levels or self.categories or self.sequence)
+
 
 def keeps_empty_numbers(entry: Input, default: Any) -> bool:
     """Whether it is a number input whose `missing`, or else the `default` for that, is "own"."""
     missing = default if entry.missing is None else entry.missing
-    return isinstance(missing, str) and missing.strip().casefold() == "own" and not entry.words
+    return isinstance(missing, str) and missing.strip().casefold() == "own" and entry.is_number
 
 
 def _class_weights(value: Any) -> Any:

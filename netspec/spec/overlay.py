@@ -5,19 +5,20 @@ Tables merge, checks merge by name, other lists replace, a number on a parameter
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeGuard
 
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.ops.parameters import node_parameters
 from netspec.spec import limits
-from netspec.spec.columns import with_empty_word
+from netspec.spec.columns import Input, with_empty_word
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
 from netspec.spec.values import LOWERED_KEYS, as_table, is_one_to_one, ousted_keys
 
 _EXCLUSIVE = {
     "data": [{"file", "rows"}, {"test", "test_file", "split"}],
-    "inputs": [{"levels", "categories", "columns"}],
+    "inputs": [{"levels", "categories", "columns", "sequence"}],
     "nodes": [{"bias", "threshold"}, {"size", "members"}, {"formula", "rule"}],
 }
 _LABELS = (("categories",), ("columns",), ("members",))
@@ -277,6 +278,9 @@ class _Overlay:
         entry = self.inputs.get(name, self.nodes.get(name))
         if not isinstance(entry, dict):
             return None
+        if entry.get("sequence"):
+            with suppress(ValueError):
+                return Input.model_validate(entry).labels
         labels = entry.get("categories") or entry.get("columns") or entry.get("members")
         if isinstance(labels, list) and entry.get("categories"):
             return with_empty_word(labels, entry.get("missing"))

@@ -28,7 +28,7 @@ _TRIES = 5  # draws for each rewiring wanted, since a small graph has few differ
 def _inputs(net: Model) -> Document:
     """Every input's entry, also those that an edge file implies."""
     stated = as_entries(net.source.document.get("inputs", {}))
-    return {field.name: stated.get(field.name, {}) for field in net.encoding.fields}
+    return {field.input: stated.get(field.input, {}) for field in net.encoding.fields}
 
 
 def _tables(net: Model, *names: str) -> Document:

@@ -136,7 +136,8 @@ def prune(
         for e in cut.tolist()
     ]
     read = np.isin(np.arange(plan.nodes), [*plan.source[edges], *plan.mask])
-    unused = [field.name for field in net.encoding.fields if not read[list(field.features)].any()]
+    inputs = dict.fromkeys(field.input for field in net.encoding.fields)
+    unused = [name for name in inputs if not read[net.graph.nodes(name)].any()]
     problems = list(after.problems)
     # One class of a softmax needs no edge of its own: the others' edges move it.
     fed = np.isin(graph.sum_of[list(net.encoding.scored)], plan.target[edges])

@@ -247,6 +247,15 @@ class Table:
         wanted = np.asarray(rows)
         return self._rows(np.arange(len(self))[wanted if wanted.size else slice(0)])
 
+    def with_columns(self, columns: dict[str, list[str]]) -> "Table":
+        """The same rows with these columns of text, which take the place of any with their names."""
+        kept = list(self._piece.columns)
+        for name in columns.keys() & self._exact.keys():
+            kept[self._exact[name]] = columns[name]
+        new = [name for name in columns if name not in self._exact]
+        piece = replace(self._piece, names=[*self.names, *new], columns=[*kept, *map(columns.__getitem__, new)])
+        return Table(piece, self._request, self._notation).reading(unit=self._unit)
+
     def parts(self, rows: int) -> Iterator["Table"]:
         """The table in runs of at most so many rows; at least one."""
         if len(self) <= rows:

@@ -20,7 +20,7 @@ def lower_edges(builder: Builder, connections: Connections) -> Bools:
     names, curves, kept = symbols.names, Curves(builder), np.ones(len(connections.source), bool)
     is_number, may_be_empty = np.zeros((2, len(names)), bool)
     for node, settings in enumerate(symbols.settings[: symbols.inputs]):
-        if isinstance(settings, Input) and not settings.words:
+        if isinstance(settings, Input) and settings.is_number:
             is_number[node], may_be_empty[node] = True, keeps_empty_numbers(settings, defaults.missing)
     chosen = (is_number if defaults.curve else may_be_empty)[connections.source]
     for at, connection in enumerate(connections.connections):

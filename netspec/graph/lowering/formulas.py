@@ -8,6 +8,7 @@ import numpy as np
 
 from netspec.errors import quoted, suggest
 from netspec.graph.lowering.builder import Linear, constant, total, value_of
+from netspec.graph.lowering.patterns import is_match, letters_of
 from netspec.graph.lowering.scope import Scope
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import Input
@@ -15,7 +16,7 @@ from netspec.spec.formula import COMPARISONS, FormulaError, Term, parse
 from netspec.spec.names import member
 
 LOGICAL = ("and", "or", "not", "in", *COMPARISONS)
-_FUNCTIONS = ("min", "max", "sum", "where", "at_least", "is_empty")
+_FUNCTIONS = ("min", "max", "sum", "where", "at_least", "is_empty", "match")
 _SYNONYMS = {"ln": "log", "atan": "arctan", "if": "where", "ifelse": "where"}
 _PARTIAL = ("log", "sqrt", "reciprocal", "exp")  # not finite everywhere
 _YES = ("yes", "true", "y", "t", "1")
@@ -29,7 +30,7 @@ def function_name(term: Term) -> str:
 
 
 def is_condition(term: Term) -> bool:
-    return term.op in LOGICAL or (term.op == "call" and function_name(term) in ("at_least", "is_empty"))
+    return term.op in (*LOGICAL, "letter") or (term.op == "call" and function_name(term) in ("at_least", "is_empty", "match"))
 
 
 class Formulas:
@@ -157,13 +158,20 @@ class Formulas:
         return self.apply(name, self.value(*_arguments(term, 1, "x")))
 
     def each(self, args: tuple[Term, ...], evaluate: Callable[[Term], Linear]) -> list[Linear]:
-        """The values of a function's arguments. A lone one that names a group stands for each of its members."""
+        """The values of a function's arguments. A lone one that names a group stands for each of its members,
+        and a lone match for each of its letters."""
+        if len(args) == 1 and is_match(args[0]):
+            return list(map(evaluate, self.letters(args[0])))
         labels = self.scope.members_in(args[0]) if len(args) == 1 else None
         values = []
         for label in labels or ():
             with self.scope.member(labels or [], label):
                 values.append(evaluate(args[0]))
         return values or list(map(evaluate, args))
+
+    def letters(self, term: Term) -> tuple[Term, ...]:
+        """The conditions of a match."""
+        return letters_of(term, self.symbols.spec.inputs)
 
     def _extreme(self, name: str, values: list[Linear]) -> Linear:
         choose = min if name == "min" else max
@@ -193,6 +201,11 @@ class Formulas:
             return self._compare(term.op, *term.args)
         if name == "at_least":
             return builder.at_least(self.count(term), self.each(term.args[1:], self.condition))
+        if name == "match":
+            letters = self.letters(term)
+            return builder.at_least(len(letters), list(map(self.condition, letters)))
+        if term.op == "letter":
+            return total(map(self.scope.value, term.args))
         if name == "is_empty":
             return self._is_empty(*_arguments(term, 1, "input"))
         if (settings := self.scope.input(term)) and settings.words and self.scope.labels != settings.labels:

@@ -82,6 +82,8 @@ class Scope:
                 hint = f"name one member, as in {member(name, labels[0])}, or write sum({name})"
                 if settings and settings.categories:
                     hint = f"compare it with a word, as in {name} == '{labels[0]}'"
+                if settings and settings.sequence:
+                    hint = f"write match({name}, {settings.places[0]}, '{settings.sequence}')"
                 theirs = f", whose members are not {listed(self.labels)}" if self.labels else ""
                 raise FormulaError(term, f"uses the group {quoted(name)}{theirs}", hint)
             name = member(name, self.label if self.label in labels else own[self.label.casefold()])

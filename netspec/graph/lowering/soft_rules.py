@@ -6,6 +6,7 @@ from math import log, log2
 from netspec.errors import Problem, quoted
 from netspec.graph.lowering.builder import Linear, value_of
 from netspec.graph.lowering.formulas import Formulas, function_name
+from netspec.graph.lowering.patterns import is_match
 from netspec.graph.lowering.records import BIAS, Condition, Numbers
 from netspec.spec.formula import Term
 from netspec.spec.schema import Node
@@ -43,6 +44,7 @@ class SoftRule:
     def _name(self, term: Term) -> str:
         """Its text, and a number if the rule has that text more than once."""
         text = " ".join(self.text[term.start : term.end].split())
+        text = f"{term.value} of {text}" if term.op == "letter" else text
         self._texts[text] += 1
         if self._texts[text] > 1:
             self._texts[text := f"{text} #{self._texts[text]}"] = 1
@@ -71,10 +73,17 @@ class SoftRule:
 
     def _parts(self, term: Term) -> tuple[int, tuple[Term, ...]] | None:
         """If the term is a gate: how many of its conditions must hold, and those."""
-        if term.op in ("and", "or"):
-            return len(term.args) if term.op == "and" else 1, term.args
-        if term.op == "call" and function_name(term) == "at_least" and len(term.args) > 2:
-            return self.formulas.count(term), term.args[1:]
+        if term.op == "or":
+            return 1, term.args
+        if term.op == "and" or is_match(term):
+            args = term.args if term.op == "and" else (term,)
+            parts = [p for arg in args for p in (self.formulas.letters(arg) if is_match(arg) else [arg])]
+            return len(parts), tuple(parts)
+        if term.op == "call" and function_name(term) == "at_least":
+            if len(term.args) > 2:
+                return self.formulas.count(term), term.args[1:]
+            if is_match(term.args[-1]):
+                return self.formulas.count(term), self.formulas.letters(term.args[-1])
         return None
 
     def _gate(self, term: Term, text: str, node: int) -> None:
