@@ -80,6 +80,7 @@ class Declarations:
         self.generated = np.zeros(size, bool)
         """Whether it belongs to a formula, a rule or a curve, and so is none of the user's weights and biases."""
         self.decays, self.decay_factor = plan.in_segment("weight"), np.ones(size)
+        self.decay_share = np.ones(size)
         self.said_by = np.full(size, -1, np.int32)
         """The last declaration that covers each parameter."""
         self.declared: list[Declared] = []

@@ -32,6 +32,8 @@ class Parameters:
     is_weight: Bools
     is_bias: Bools
     decay_factor: Floats
+    decay_share: Floats
+    """Decay shrinks a parameter toward this share of its hand value."""
 
     def place(self, theta: Floats, base: Floats) -> Floats:
         """The parameters, with θ in the free ones and `base` in the rest."""
@@ -177,5 +179,6 @@ def resolve(
         is_weight=declarations.decays,
         is_bias=plan.in_segment("bias"),
         decay_factor=declarations.decay_factor,
+        decay_share=declarations.decay_share,
     )
     return parameters, given, hand

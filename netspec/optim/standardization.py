@@ -126,7 +126,7 @@ class Standardization:
         lower = np.where(plan.in_segment("width"), np.clip(_LEAST_WIDTH, lower, upper), lower)
         toward = np.zeros(plan.size)
         if settings.decay_toward == "hand":
-            toward = np.where(np.isnan(hand), 0.0, self._encoded(np.nan_to_num(hand)))
+            toward = np.where(np.isnan(hand), 0.0, self._encoded(np.nan_to_num(hand) * given.decay_share))
         return Parameters(
             free=np.sort(best[given.free]),
             follower=follower,
@@ -138,6 +138,7 @@ class Standardization:
             toward=np.where(np.isnan(given.pull), toward, (given.toward - self.shift) * gain),
             is_weight=is_weight,
             is_bias=is_bias,
+            decay_share=given.decay_share,
             # A hand value that is far out may be wrong by as much, and decay must not keep a share of that.
             decay_factor=given.decay_factor
             * np.square(relative)

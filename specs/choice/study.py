@@ -29,8 +29,7 @@ def rho(net):
 
 
 def parameters(net):
-    values = [net.weights[f"offered[{name}]", f"value[{name}]"] for name in OPTIONS]
-    return np.array(values), net.weights["value[tea]", "gain"]
+    return np.array([net.parameters[f"v[{name}]"] for name in OPTIONS]), net.parameters["w"]
 
 
 # The theory's side of each comparison is worked out here, without the network.
@@ -106,7 +105,7 @@ def violations(net):
     ]
 
 
-found = {each: violations(net.overlay({"nodes.gain.from.value": each})) for each in (0, 0.1, 1)}
+found = {each: violations(net.overlay({"parameters.w": each})) for each in (0, 0.1, 1)}
 study.table("regularity", [{"w": each, "violations": len(rows)} for each, rows in found.items()])
 study.table(
     "violations", sorted(found[0.1], key=lambda row: row["before"] - row["after"])[:3], percent="before|after"
@@ -114,7 +113,7 @@ study.table(
 
 # 5. From simulated choices alone, and a start that knows nothing, training finds v and w again.
 blank = net.overlay(
-    {"train.restarts": 1, "nodes.value.from.offered": [1, 1, 1, 1], "nodes.gain.from.value": 0.5}
+    {"train.restarts": 1, "parameters.v": [1, 1, 1, 1], "parameters.w": 0.5}
 )
 NAMES = [*OPTIONS, "w"]
 rows = [{"choices": "true", **dict(zip(NAMES, [*v, w], strict=True)), "χ²": "", "diagnosis": ""}]
