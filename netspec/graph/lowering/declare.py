@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from netspec.arrays import Ints
+from netspec.arrays import Bools, Ints
 from netspec.graph.declarations import Declarations, Declared
 from netspec.graph.graph import NamedPlan
 from netspec.graph.lowering.records import BIAS
+
+_PATTERN_SHARE = 0.25
 
 
 def _params(named: NamedPlan, ends: list[tuple[int, int]]) -> Ints:
@@ -38,3 +40,26 @@ def declare_generated(named: NamedPlan, declarations: Declarations) -> None:
             declarations.tie[own] = [
                 declarations.ties.setdefault(tie, len(declarations.ties)) for tie in numbers.ties
             ]
+    if lowered.soft:
+        _set_soft_decay(named, declarations, is_soft)
+
+
+def _set_soft_decay(named: NamedPlan, declarations: Declarations, is_soft: Bools) -> None:
+    """The edges that `from` adds to a rule share the freedom of one weight, so that they cannot drown its conditions.
+
+    A pattern is a consensus that few true cases match in full. So its gate, and each gate that builds on it, decays
+    toward the same rule with smaller weights, under which a near miss counts for something.
+    """
+    lowered, plan = named.lowered, named.plan
+    added = np.flatnonzero(is_soft & ~declarations.generated[: plan.edges])
+    declarations.decay_factor[added] = np.bincount(plan.target[added])[plan.target[added]]
+    is_graded = np.isin(np.arange(plan.nodes), named.number[lowered.patterns])
+    for block in plan.blocks:
+        edges = plan.edges_of(block)
+        is_graded[plan.target[edges][is_graded[plan.source[edges]]]] = True
+    for condition in lowered.conditions:
+        params = condition.numbers.params
+        if condition.field != "cut" and is_graded[plan.owner[params]].all():
+            declarations.decay_share[params] = _PATTERN_SHARE
+            if condition.field == "weight":
+                declarations.decay_factor[params] = _PATTERN_SHARE**-2

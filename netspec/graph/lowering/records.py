@@ -110,6 +110,8 @@ class Lowered:
     sums: dict[int, int] = field(default_factory=dict)
     """For a node with one of the spec's own activations, the generated node that has its edges and bias."""
     soft: list[int] = field(default_factory=list)
+    patterns: list[int] = field(default_factory=list)
+    """The gates of soft rules whose conditions include the letters of a match."""
     numbers: list[Numbers] = field(default_factory=list)
     parameters: dict[str, Numbers] = field(default_factory=dict)
     """By name, or as `name[member]`."""

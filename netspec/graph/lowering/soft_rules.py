@@ -88,6 +88,8 @@ class SoftRule:
 
     def _gate(self, term: Term, text: str, node: int) -> None:
         needed, parts = self._parts(term) or (1, (term,))
+        if any(part.op == "letter" for part in parts):
+            self.builder.lowered.patterns.append(node)
         for part in parts:
             name, sign = text if part is term else self._name(part), 1
             while part.op == "not":
