@@ -92,8 +92,8 @@ def _scale(scaling: Scaling, at: int) -> Attributes:
 
 
 def _adds_category(model: Model, field: Field) -> bool:
-    entry = model.graph.entries[field.name].settings
-    return isinstance(entry, Input) and entry.labels != entry.categories
+    entry = model.graph.entries[field.input].settings
+    return isinstance(entry, Input) and (bool(entry.sequence) or entry.labels != entry.categories)
 
 
 def _missing(model: Model, field: Field, encoding: Encoding, feature: int) -> Attributes:
@@ -108,11 +108,13 @@ def _missing(model: Model, field: Field, encoding: Encoding, feature: int) -> At
 
 def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]]:
     for field in encoding.fields:
-        entry = model.graph.entries[field.name].settings
+        entry = model.graph.entries[field.input].settings
         assert isinstance(entry, Input)
         shared: Attributes = {"column": entry.column, "range": entry.range and list(entry.range)}
         shared |= {"unit": field.unit, "missing_codes": _missing_codes(model, field.missing_codes)}
-        if entry.categories:
+        if entry.sequence:
+            shared |= {"sequence": entry.sequence, "positions": entry.positions and list(entry.positions)}
+        if entry.categories or entry.sequence:
             shared["one_hot"] = True
         if field.numbers != tuple(range(len(field.numbers))):
             shared["codes"] = list(field.numbers)

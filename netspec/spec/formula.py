@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     |(?P<other>\S)""",
     re.X,
 )
+_LETTER_OF = re.compile(r"-?[0-9]+\S+ of (?=\(* ?match\b)", re.I)  # as a soft rule names one letter of a pattern
 _SPELLINGS = {"**": "^", "\u2265": ">=", "\u2264": "<=", "\u2260": "!="}
 _SPELLINGS |= {"\u00d7": "*", "\u00b7": "*", "\u00f7": "/", "\u2212": "-"}
 _HINTS = {"=": "to compare, write ==", "&": "write and", "|": "write or", "!": "write not, or !="}
@@ -200,6 +201,8 @@ def spelled(name: str) -> str:
 
 def renamed(text: str, rename: Callable[[str], str]) -> str:
     """The formula with other names for its inputs, nodes and parameters."""
+    if letter := _LETTER_OF.match(text):
+        return letter[0] + renamed(text[letter.end() :], rename)
     for term in sorted({term for term in parse(text).walk() if term.op == "name"}, reverse=True):
         if (name := rename(term.value)) != term.value:
             text = text[: term.start] + spelled(name) + text[term.end :]

@@ -126,6 +126,8 @@ for count in (20_000,) if study.quick else (2_000, 20_000, 200_000):
     ratio = 2 * count * (net.gradient(choices)[0] - fit.network.gradient(choices)[0])
     found = dict(zip(NAMES, [*values, pool], strict=True))
     rows.append({"choices": count, **found, "χ²": round(ratio, 1), "diagnosis": diagnosis(fit)})
+    errors = {name: f"±{fit.standard_errors[name if name == 'w' else f'v[{name}]']:.2g}" for name in NAMES}
+    rows.append({"choices": "", **errors, "χ²": "", "diagnosis": ""})
 study.table("recovery", rows)
 
 lines = [

@@ -1,6 +1,9 @@
+from itertools import product
 from math import exp
 
 import pytest
+
+import netspec
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +38,26 @@ def test_regularity_fails_only_with_a_small_w(tables):
 
 
 def test_parameters_are_recovered_from_choices(tables):
-    true, found = tables["recovery"]
+    true, found, _ = tables["recovery"]
     for key in ("tea", "coffee", "juice", "water"):
         assert found[key] == pytest.approx(true[key], abs=1.5)
     assert found["w"] == pytest.approx(0.1, abs=0.02)
     assert 0 <= found["χ²"] < 20.5  # the 99.9% point, with five parameters
     assert not found["diagnosis"]
+
+
+@pytest.mark.parametrize(("variant", "w"), [(None, 0.1), ("usual", 1), ("luce", 0)])
+def test_the_formula_gives_the_probabilities_of_the_same_rule_wired_by_hand(specs, variant, w):
+    options = ["tea", "coffee", "juice", "water"]
+    group, pairs = {"members": options, "activation": "linear"}, {"connect": "pairs"}
+    nodes = {
+        "value": group | {"from": {"offered": pairs | {"value": [8, 4, 2, 1]}}, "bias": False},
+        "gain": {"from": {"value": w}, "bias": 1, "activation": "reciprocal"},
+        "scaled": group | {"from": {"value": pairs, "gain": {}}, "combine": "product"},
+        "choice": group | {"from": {"scaled": pairs | {"value": 1}}, "activation": "softmax", "mask": "offered"},
+    }
+    wired = netspec.from_dict({"inputs": {"offered": {"columns": options}}, "nodes": nodes, "outputs": "choice"})
+    sets = [dict(zip(options, row, strict=True)) for row in product((0, 1), repeat=4) if any(row)]
+    found = netspec.load(specs / "choice" / "choice.toml", variant=variant).predict(sets)
+    for name in options:
+        assert found[f"choice[{name}]"] == pytest.approx(wired.predict(sets)[f"choice[{name}]"], abs=1e-14)

@@ -71,5 +71,5 @@ def summarise(model: Model) -> Summary:
 
 
 def _scales(encoding: Encoding) -> dict[str, str]:
-    inputs = {field.name: encoding.inputs.method[field.features[0]] for field in encoding.fields}
+    inputs = {field.input: encoding.inputs.method[field.features[0]] for field in encoding.fields}
     return inputs | {target.name: encoding.outputs.method[target.rows[0]] for target in encoding.targets}

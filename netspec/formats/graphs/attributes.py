@@ -103,7 +103,8 @@ _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
         ("kind", "group", "activation", "combine", "column", "scale", "missing", "unit", "loss"), str
     ),
     **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance"), number),
-    **dict.fromkeys(("levels", "codes", "range", "missing_codes"), _structure),
+    **dict.fromkeys(("levels", "codes", "range", "missing_codes", "positions"), _structure),
+    "sequence": str,
     **dict.fromkeys(("positive", "negative", "class_weights"), _structure),
     **dict.fromkeys(("one_hot", "has_bias", "soft"), _truth),
     **dict.fromkeys(TEXTS, str),

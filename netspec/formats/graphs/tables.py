@@ -14,7 +14,7 @@ from netspec.spec.text import Document
 
 Members = dict[str, Attributes]
 
-_INPUT_KEYS = ("column", "levels", "range", "missing", "missing_codes", "unit")
+_INPUT_KEYS = ("column", "levels", "range", "missing", "missing_codes", "unit", "sequence", "positions")
 _OUTPUT_KEYS = [key for key in Output.model_fields if key != "scale"]
 
 
@@ -80,7 +80,10 @@ def _input(name: str, members: Members) -> Document:
     first = _first(members)
     entry = _shared(name, members, _INPUT_KEYS) | _scale(name, members)
     entry |= {key: first[key] for key in DRAWN if key in first}
-    if name not in members:
+    if "sequence" in entry:
+        if "label" in entry:
+            entry["label"] = entry["label"].removesuffix(f"[{_labels(name, members)[0]}]")
+    elif name not in members:
         labels = entry["categories" if first.get("one_hot") else "columns"] = _labels(name, members)
         if first.get("one_hot") and entry.get("missing") == "own" and labels[1:] and labels[-1] == EMPTY_WORD:
             labels.pop()  # `missing` adds it again
