@@ -231,7 +231,8 @@ def _rules(
         for key, x, y in numbers:
             param, factor = new[key]
             executor.weights[param] = x * factor
-            revisions.append(revision(key[0], key[1] or "", x, y, _acted_on(b, key[0], *new[key], spreads)))
+            spread, share = _acted_on(b, key[0], *new[key], spreads), b.graph.parameters.decay_share[param]
+            revisions.append(revision(key[0], key[1] or "", x, y, spread, share))
         if sample:
             before, after = b.run(sample.raw, np.array([nodes[rule]]), executor)[0], values[nodes[rule]]
             effect, flipped = sample.mean(

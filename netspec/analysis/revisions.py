@@ -51,15 +51,18 @@ class RuleChange(NamedTuple):
         return self._asdict() | {"revisions": [revision._asdict() for revision in self.revisions]}
 
 
-def revision(field: str, condition: str, a: float, b: float, spread: float) -> Revision:
-    """`field` is "cut", "threshold", "weight", or "edge" for one in `from`. `spread` is that of what it acts on."""
+def revision(field: str, condition: str, a: float, b: float, spread: float, share: float = 1.0) -> Revision:
+    """`field` is "cut", "threshold", "weight", or "edge" for one in `from`. `spread` is that of what it acts on.
+
+    Decay alone leaves a weight at `share` of its start, so only one that falls far below that is dropped.
+    """
     span = f"from {legible(a, b - a, digits=3)} to {legible(b, b - a, digits=3)}"
     effect = abs(b - a) * spread / WEIGHT
     if field == "cut":
         # About this share of the rows lies between the two cut-offs.
-        share = min(0.4 * abs(b - a) / spread, 0.5)
+        between = min(0.4 * abs(b - a) / spread, 0.5)
         words = f"the cut-off of {quoted(condition)} moved {span}"
-        return Revision("moved", condition, a, b, (share * (1 - share)) ** 0.5, words)
+        return Revision("moved", condition, a, b, (between * (1 - between)) ** 0.5, words)
     if field == "threshold":
         status = "easier" if b < a else "harder"
         words = f"{quoted(condition)} is {status} to meet: its threshold went {span}"
@@ -70,7 +73,7 @@ def revision(field: str, condition: str, a: float, b: float, spread: float) -> R
         )
     else:
         status = "strengthened" if b / a > 1 else "weakened" if b / a > 0 else "reversed"
-        status = "dropped" if abs(b / a) <= _DROPPED else status
+        status = "dropped" if abs(b / a) <= _DROPPED * share else status
         words = f"{quoted(condition)} was {status}: its weight went {span}"
     return Revision(status, condition, a, b, effect, words)
 

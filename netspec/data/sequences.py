@@ -38,8 +38,9 @@ class SequenceColumn(NamedTuple):
                 hint += ", which has no 0" if self.positions[0] < 0 < self.positions[-1] else ""
             elif None in letters:
                 wrong = letters.index(None)
-                message = f"has {quoted(text[wrong])} at position {self.positions[wrong]}, not one of {listed(list(self.letters))}"
-                hint = f'if it means "unknown", give input {quoted(self.name)} missing_codes = [{quoted(text[wrong])}] and missing = "own"'
+                letter, place = quoted(text[wrong]), self.positions[wrong]
+                message = f"has {letter} at position {place}, not one of {listed(list(self.letters))}"
+                hint = f'if it means unknown, give the input missing_codes = [{letter}] and missing = "own"'
             else:
                 cells[at] = letters
                 continue

@@ -111,7 +111,9 @@ class Input(Drawn):
 
     def _check_sequence(self) -> None:
         if not self.sequence or not self.positions:
-            raise refuse("needs both `sequence` and `positions`", 'write sequence = "acgt", positions = [1, 60]')
+            raise refuse(
+                "needs both `sequence` and `positions`", 'write sequence = "acgt", positions = [1, 60]'
+            )
         self.at_most_one("sequence", "range")
         self.at_most_one("sequence", "unit")
         letters, (first, last) = self.sequence.lower(), self.positions

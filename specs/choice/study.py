@@ -112,9 +112,7 @@ study.table(
 )
 
 # 5. From simulated choices alone, and a start that knows nothing, training finds v and w again.
-blank = net.overlay(
-    {"train.restarts": 1, "parameters.v": [1, 1, 1, 1], "parameters.w": 0.5}
-)
+blank = net.overlay({"train.restarts": 1, "parameters.v": [1, 1, 1, 1], "parameters.w": 0.5})
 NAMES = [*OPTIONS, "w"]
 rows = [{"choices": "true", **dict(zip(NAMES, [*v, w], strict=True)), "χ²": "", "diagnosis": ""}]
 for count in (20_000,) if study.quick else (2_000, 20_000, 200_000):

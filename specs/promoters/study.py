@@ -29,7 +29,9 @@ def columns(rows):
 def plain(theory, size):
     """The same inputs and outputs, with one hidden layer in place of the rules."""
     document = theory.source.document
-    nodes = {"hidden": {"from": "inputs", "size": size}} | {name: {"from": "hidden"} for name in document["outputs"]}
+    nodes = {"hidden": {"from": "inputs", "size": size}} | {
+        name: {"from": "hidden"} for name in document["outputs"]
+    }
     return netspec.from_dict({**document, "nodes": nodes})
 
 

@@ -33,7 +33,11 @@ def test_a_match_agrees_with_a_regular_expression(rule, pattern, soft):
 
 @pytest.mark.parametrize(
     ("cell", "said"),
-    [("acgt", "row 2.*has 4 letters, not 6"), ("acgxaa", 'row 2.*"x" at position 1'), ("", "row 2.*is empty")],
+    [
+        ("acgt", "row 2.*has 4 letters, not 6"),
+        ("acgxaa", 'row 2.*"x" at position 1'),
+        ("", "row 2.*is empty"),
+    ],
 )
 def test_a_bad_cell_is_refused_with_its_place(cell, said):
     with pytest.raises(netspec.DataError, match=said):
@@ -73,9 +77,9 @@ def test_a_trained_pattern_is_saved_exported_and_compared(tmp_path):
     wanted = trained.predict(rows)["y"]
     assert wanted.round().tolist() == rows["y"]
     for name in ("it.toml", "it.graphml"):
-        trained.save(tmp_path / name)
+        netspec.convert(trained, tmp_path / name)
         assert netspec.load(tmp_path / name).predict(rows)["y"] == pytest.approx(wanted)
-    trained.save(tmp_path / "it.py")
+    netspec.convert(trained, tmp_path / "it.py")
     case = {f"dna[{place}]": letter for place, letter in zip((-3, -2, -1, 1, 2, 3), TEXTS[0], strict=True)}
     assert runpy.run_path(str(tmp_path / "it.py"))["predict"](case)["y"] == pytest.approx(wanted[0])
     assert trained.answer(case).outputs["y"] == pytest.approx(wanted[0])

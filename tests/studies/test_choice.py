@@ -54,9 +54,12 @@ def test_the_formula_gives_the_probabilities_of_the_same_rule_wired_by_hand(spec
         "value": group | {"from": {"offered": pairs | {"value": [8, 4, 2, 1]}}, "bias": False},
         "gain": {"from": {"value": w}, "bias": 1, "activation": "reciprocal"},
         "scaled": group | {"from": {"value": pairs, "gain": {}}, "combine": "product"},
-        "choice": group | {"from": {"scaled": pairs | {"value": 1}}, "activation": "softmax", "mask": "offered"},
+        "choice": group
+        | {"from": {"scaled": pairs | {"value": 1}}, "activation": "softmax", "mask": "offered"},
     }
-    wired = netspec.from_dict({"inputs": {"offered": {"columns": options}}, "nodes": nodes, "outputs": "choice"})
+    wired = netspec.from_dict(
+        {"inputs": {"offered": {"columns": options}}, "nodes": nodes, "outputs": "choice"}
+    )
     sets = [dict(zip(options, row, strict=True)) for row in product((0, 1), repeat=4) if any(row)]
     found = netspec.load(specs / "choice" / "choice.toml", variant=variant).predict(sets)
     for name in options:

@@ -23,7 +23,9 @@ def test_the_spec_says_what_the_published_theory_says(specs, outside):
         name: [any(way.items() <= row.items() for way in own) for row in rows] for name, own in ways.items()
     }
     wanted["promoter"] = np.all(list(wanted.values()), axis=0).tolist()
-    found = netspec.load(specs / "promoters" / "promoters.toml").trace({"dna": ["".join(r.values()) for r in rows]})
+    found = netspec.load(specs / "promoters" / "promoters.toml").trace(
+        {"dna": ["".join(r.values()) for r in rows]}
+    )
     assert len(wanted) == 4
     assert {name: found[name].round().tolist() for name in wanted} == wanted
 

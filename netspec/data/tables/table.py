@@ -253,7 +253,9 @@ class Table:
         for name in columns.keys() & self._exact.keys():
             kept[self._exact[name]] = columns[name]
         new = [name for name in columns if name not in self._exact]
-        piece = replace(self._piece, names=[*self.names, *new], columns=[*kept, *map(columns.__getitem__, new)])
+        piece = replace(
+            self._piece, names=[*self.names, *new], columns=[*kept, *map(columns.__getitem__, new)]
+        )
         return Table(piece, self._request, self._notation).reading(unit=self._unit)
 
     def parts(self, rows: int) -> Iterator["Table"]:

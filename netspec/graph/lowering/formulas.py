@@ -30,7 +30,9 @@ def function_name(term: Term) -> str:
 
 
 def is_condition(term: Term) -> bool:
-    return term.op in (*LOGICAL, "letter") or (term.op == "call" and function_name(term) in ("at_least", "is_empty", "match"))
+    return term.op in (*LOGICAL, "letter") or (
+        term.op == "call" and function_name(term) in ("at_least", "is_empty", "match")
+    )
 
 
 class Formulas:

@@ -27,7 +27,9 @@ def letters_of(term: Term, inputs: dict[str, Input | None]) -> tuple[Term, ...]:
     places, alphabet = entry.places, {letter.lower(): letter for letter in entry.sequence}
     number = start.args[0] if start.op == "negative" else start
     first = float(number.value) * (1 if number is start else -1) if number.op == "number" else 0.5
-    span = f"its positions run from {places[0]} to {places[-1]}" + ", with no 0" * (places[0] < 0 < places[-1])
+    span = f"its positions run from {places[0]} to {places[-1]}" + ", with no 0" * (
+        places[0] < 0 < places[-1]
+    )
     if first not in places:
         raise FormulaError(start, f"starts a match at no position of {quoted(name.value)}", span)
     places = places[places.index(int(first)) :]
