@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import netspec
+import netspec.formats
 
 DNA = {"sequence": "acgt", "positions": [-3, 3]}
 TEXTS = ["".join(row) for row in np.random.default_rng(0).choice(list("acgt"), (400, 6))]
@@ -78,7 +79,7 @@ def test_a_trained_pattern_is_saved_exported_and_compared(tmp_path):
     assert wanted.round().tolist() == rows["y"]
     for name in ("it.toml", "it.graphml"):
         netspec.convert(trained, tmp_path / name)
-        assert netspec.load(tmp_path / name).predict(rows)["y"] == pytest.approx(wanted)
+        assert netspec.formats.load(tmp_path / name).predict(rows)["y"] == pytest.approx(wanted)
     netspec.convert(trained, tmp_path / "it.py")
     case = {f"dna[{place}]": letter for place, letter in zip((-3, -2, -1, 1, 2, 3), TEXTS[0], strict=True)}
     assert runpy.run_path(str(tmp_path / "it.py"))["predict"](case)["y"] == pytest.approx(wanted[0])
