@@ -76,6 +76,7 @@ def test_a_formula_means_what_it_says(text, wanted):
         ("cost + 1", "cost", "sum(cost)"),
         ("x + 1 and n > 2", "x + 1", "needs a condition"),
         ("x + 1 / 0", "/ 0", "not a finite number"),
+        ("1 + 0^x", "0^x", "use a base above 0"),
         ("exp(x, 2)", "exp(x, 2)", "write exp(x)"),
         ("is_empty(x)", "x", 'missing = "own"'),
     ],

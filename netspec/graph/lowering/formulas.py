@@ -76,7 +76,11 @@ class Formulas:
             case "reciprocal":
                 return self.apply("reciprocal", self.value(term.args[0]))
             case "^":
-                return self._power(*map(self.value, term.args))
+                base, exponent = map(self.value, term.args)
+                if not base.weights and base.constant <= 0 and exponent.weights:
+                    message = f"raises {base.constant + 0:g} to a power that varies"
+                    raise FormulaError(term, message, "use a base above 0")
+                return self._power(base, exponent)
         return self._call(term)
 
     @contextmanager
@@ -120,8 +124,6 @@ class Formulas:
             return value_of(builder.power(node, int(abs(n)))) if n else constant(1)
         # exp(exponent·log(base)), but for a base of 0
         vanishes = builder.at_least(2, [self._is_zero(base), builder.is_nonnegative(exponent)])
-        if not vanishes.weights and vanishes.constant:
-            return self._is_zero(exponent)
         with self._only_if(*[vanishes.complement()] * bool(vanishes.weights)):
             logarithm = self.apply("log", base)
         power = self.apply("exp", builder.product([exponent, logarithm]))
