@@ -110,6 +110,10 @@ class SymbolTable:
         self.spans[name] = range(first, first + len(names))
         if labels is not None:
             self.spans.update((each, range(at, at + 1)) for at, each in enumerate(names, first))
+        if isinstance(settings, Input) and settings.sequence:
+            count = len(settings.letters)
+            for at, place in enumerate(settings.places):
+                self.spans[member(name, place)] = self.spans[name][at * count : (at + 1) * count]
         self.entries.append(Entry(name, self.spans[name], labels, settings))
         self.names += names
         self.settings += [settings] * len(names)

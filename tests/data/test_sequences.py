@@ -61,6 +61,7 @@ def test_an_unknown_letter_is_an_empty_position(missing, wanted):
         ("match(dna, 'a')", {}, "calls match wrongly"),
         ("match(y, 1, 'a')", {}, "not a sequence"),
         ("dna", {}, "write match"),
+        ("dna[1] == 'a'", {}, "is a position"),
         ("true", {"positions": [3, 1]}, "run backwards"),
         ("true", {"sequence": "aA"}, "different letters"),
         ("true", {"missing": "mean"}, "cannot have missing"),
@@ -87,3 +88,10 @@ def test_a_trained_pattern_is_saved_exported_and_compared(tmp_path):
     (rule,) = netspec.diff(net, trained, rows).rules
     weights = {each.condition: each.b for each in rule.revisions}
     assert weights["1c of match(dna, -2, 'a.c')"] < 1 < weights["-2a of match(dna, -2, 'a.c')"]
+
+
+@pytest.mark.parametrize(("letter", "holds"), [("a", True), ("c", False)])
+def test_a_check_can_name_a_position(letter, holds):
+    check = {"name": "it matches", "when": {"dna[-1]": letter}, "expect": {"y": {"min": 1}}}
+    (result,) = netspec.run_checks(network("match(dna, -1, 'a')").overlay({"checks": [check]}))
+    assert result.status == ("proved" if holds else "failed")

@@ -88,6 +88,9 @@ class Scope:
                 raise FormulaError(term, f"uses the group {quoted(name)}{theirs}", hint)
             name = member(name, self.label if self.label in labels else own[self.label.casefold()])
         span = self.symbols.spans.get(name)
+        if span is not None and len(span) > 1:
+            hint = f"use match, or name one letter, as in {self.symbols.names[span.start]}"
+            raise FormulaError(term, f"uses {quoted(name)}, which is a position of a sequence", hint)
         if name not in self.parameters and (span is None or span.start in self._dead):
             hint = suggest(name, [*self.symbols.spans, *self.parameters]) if span is None else ""
             hint = (
