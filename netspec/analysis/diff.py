@@ -204,35 +204,58 @@ def _rule_numbers(net: Network, matched: dict[str, str]) -> dict[_Key, tuple[int
     }
 
 
+def _rule_texts(net: Network, matched: dict[str, str], *, soft: bool) -> set[tuple[str, str]]:
+    """Each soft, or each exact, rule's name and text."""
+    nodes = ((name, net.graph.settings(net.graph.index[own])) for own, name in matched.items())
+    return {(name, n.rule) for name, n in nodes if isinstance(n, Node) and n.rule and n.soft == soft}
+
+
 def _rules(
     a: Network, b: Network, left: dict[str, str], right: dict[str, str], rows: Rows
 ) -> tuple[list[RuleChange], set[_Key]]:
     """The changes in soft rules, and the numbers that they cover."""
-    old, new = _rule_numbers(a, left), _rule_numbers(b, right)
+    new = _rule_numbers(b, right)
+    old = {key: float(a.values[param] / factor) for key, (param, factor) in _rule_numbers(a, left).items()}
+    # An exact rule that was made soft began with the numbers that its text implies.
+    softened = {rule for rule, _ in _rule_texts(a, left, soft=False) & _rule_texts(b, right, soft=True)}
+    old |= {
+        key: float(np.nan_to_num(b.hand[p]) / factor)
+        for key, (p, factor) in new.items()
+        if key[2] in softened
+    }
     shared = [key for key in new if key in old]
     if not shared:
         return [], set()
     plan, sample = b.graph.plan, _sample(b, rows)
     executor, spreads = Executor(plan, Scored(), "numpy", float), deviations(b)
     executor.weights[:] = b.values
+    means = np.zeros(plan.nodes)
     if sample:
         values = b.run(sample.raw, executor=executor)
+        means = np.nan_to_num(
+            sample.mean(executor.run(b.fitted_encoding.prepare(sample.raw), np.arange(plan.nodes)))
+        )
         spreads = np.sqrt(sample.mean(np.square(values - sample.mean(values)[:, None])))
         spreads[: plan.inputs] /= abs(b.fitted_encoding.inputs.spread)
     differing: dict[str, list[tuple[_Key, float, float]]] = {}
     for key in shared:
-        x, y = (float(net.values[at[key][0]] / at[key][1]) + 0.0 for net, at in ((a, old), (b, new)))
+        x, y = old[key] + 0.0, float(b.values[new[key][0]] / new[key][1]) + 0.0
         if x != y:
             differing.setdefault(key[2], []).append((key, x, y))
     found, nodes = [], {name: b.graph.index[own] for own, name in right.items()}
     for rule, numbers in differing.items():
         revisions, effect, flipped = [], np.nan, np.nan
         executor.weights[:] = b.values
+        # What the edges in `from` add on average, the threshold takes up.
+        edges = [(new[key][0], y - x) for key, x, y in numbers if key[0] == "edge"]
+        added = sum(change * means[plan.source[param]] for param, change in edges)
         for key, x, y in numbers:
             param, factor = new[key]
             executor.weights[param] = x * factor
             spread, share = _acted_on(b, key[0], *new[key], spreads), b.graph.parameters.decay_share[param]
-            revisions.append(revision(key[0], key[1] or "", x, y, spread, share))
+            is_net = bool(added and key[0] == "threshold" and plan.owner[param] == nodes[rule])
+            each = revision(key[0], key[1] or "", x, y - added * is_net, spread, share)
+            revisions.append(each._replace(words=each.words + ", less the mean of what was added" * is_net))
         if sample:
             before, after = b.run(sample.raw, np.array([nodes[rule]]), executor)[0], values[nodes[rule]]
             effect, flipped = sample.mean(

@@ -208,7 +208,8 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
                 if v is not None
             }
             own = {k: _shaped(v, v.squeeze().shape) for k, v in columns.items()}
-            parts[name] = _changed(old, changes | own)
+            has_weights = (declared.params.reshape(-1, inputs)[:, span.start : span.stop] >= 0).any()
+            parts[name] = _changed(old, changes | own) if has_weights else copy.deepcopy(old)
     node["from"] = parts | {name: value for name, value in sources.items() if name != ALL_INPUTS}
 
 

@@ -26,6 +26,15 @@ _LETTER_OF = re.compile(
 _SPELLINGS = {"**": "^", "\u2265": ">=", "\u2264": "<=", "\u2260": "!="}
 _SPELLINGS |= {"\u00d7": "*", "\u00b7": "*", "\u00f7": "/", "\u2212": "-"}
 _HINTS = {"=": "to compare, write ==", "&": "write and", "|": "write or", "!": "write not, or !="}
+_HINTS |= dict.fromkeys(
+    ("if", "then", "else", "?"), "write where(condition, a, b); a rule is its condition alone"
+)
+_HINTS |= {
+    "between": "write 1 <= x <= 3",
+    "is": "write x == 'word', or is_empty(x)",
+    ">": "for unequal, write !=",
+}
+_HINTS |= {"%": "there is no remainder or percent; write 0.05 for 5%"}
 _HINTS |= dict.fromkeys("'\"`", "close the quote") | dict.fromkeys("[]{}", "use round brackets")
 
 
@@ -103,6 +112,8 @@ class _Parser:
     def unexpected(self, wanted: str, hint: str) -> FormulaError:
         token = self.next
         found = "ends" if token.op == "end" else f"has {quoted(self.text[token.start : token.end])}"
+        hint = _HINTS.get(token.value.lower(), hint) if token.op in ("name", ">") else hint
+        hint = _HINTS["if"] if self.tokens[0].value.lower() == "if" else hint
         return FormulaError(token, f"{found} where it needs {wanted}", hint)
 
     def since(self, first: Term, op: str, *args: Term, value: str = "") -> Term:

@@ -25,6 +25,7 @@ _LABELS = (("categories",), ("columns",), ("members",))
 
 
 def overlay(base: Document, top: Document) -> Document:
+    base = _without_trained_members(base, top)
     merged: Document = _Overlay(base).merge(base, top, ())
     if isinstance(top.get("checks"), list):
         merged["checks"] = _without_removed_checks(base.get("checks"), merged["checks"])
@@ -34,6 +35,32 @@ def overlay(base: Document, top: Document) -> Document:
             _refuse_absent(names, entries(base.get(table)), (table,))
             merged = without(merged, *names) if names else merged
     return _with_ties_following(merged, top)
+
+
+def _without_trained_members(base: Document, top: Document) -> Document:
+    """Training writes a group's curves and conditions under its members, where they would outrank a change to it."""
+    nodes, changed = dict(entries(base.get("nodes"))), entries(top.get("nodes"))
+    for name, node in nodes.items() if "trained" in base else ():
+        change = next((changed[group] for group in possible_groups(name) if group in changed), None)
+        if isinstance(node, dict) and isinstance(change, dict):
+            has_new_text = change.keys() & {"rule", "formula"} or change.get("soft") is False
+            nodes[name] = {
+                key: value for key, value in node.items() if key != "conditions" or not has_new_text
+            }
+            if isinstance(node.get("from"), dict):
+                sources = node["from"].items()
+                nodes[name]["from"] = {s: edge for s, edge in sources if not _is_replaced(s, edge, change)}
+    return {**base, "nodes": nodes} if "trained" in base and nodes else base
+
+
+def _is_replaced(source: str, edge: Any, change: Document) -> bool:
+    """Whether a change to a group takes the place of what training wrote for one of its members' edges."""
+    if not (isinstance(edge, dict) and edge.keys() & LOWERED_KEYS):
+        return False
+    if "formula" in change or not isinstance(sources := change.get("from", {}), dict):
+        return True
+    said = [sources[name] for name in (source, *possible_groups(source), ALL_INPUTS) if name in sources]
+    return any(new is False or ousted_keys(as_table(new)) & edge.keys() & {"curve", "bands"} for new in said)
 
 
 def _refuse_absent(removed: list[str], table: Document, key: Key) -> None:
@@ -207,7 +234,7 @@ class _Overlay:
                 return top
             base, top = as_table(base), as_table(top)
             ousted = ousted_keys(top) if base.keys() & LOWERED_KEYS or top.keys() & LOWERED_KEYS else set()
-            if "value" in top and ousted & base.keys():  # the heights of a curve mean nothing for a weight
+            if ousted & base.keys() & {"curve", "bands"}:  # the heights of a curve mean nothing for a weight
                 ousted |= {"hand", "toward"}
             merged = {name: value for name, value in base.items() if name not in ousted} | top
             if merged.get("value") is False:

@@ -14,7 +14,11 @@ from netspec.optim.settings import has_trained_jumps
 from netspec.optim.stages import Stage
 
 _WARNINGS = {
-    "not identifiable": "other values fit the training rows as well; fix one, give it a `pull`, or add rows that tell",
+    "not identifiable": (
+        "a small change leaves the fit as it is. If others make up for it, fix one or give it a `pull`."
+        " If it is a cut-off, training cannot move it: sweep it, or write the number in a soft rule."
+        " Else start it elsewhere"
+    ),
     "too few rows": "none is left over to measure the noise; add rows, or fix a parameter",
 }
 

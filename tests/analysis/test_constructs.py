@@ -274,3 +274,15 @@ def test_any_cut_computes_what_zeros_would(seed):
     assert len(written_edges(small.graph).edges) == kept[written_edges(graph).edges].sum()
     start = started_from(small, _absorbing(zeroed, ~kept, net.dataset(rows | {"y": [0] * 30})))
     assert start.predict(rows)["y"] == pytest.approx(zeroed.predict(rows)["y"])
+
+
+def test_diff_reads_a_rule_that_was_made_soft_and_nets_out_what_was_added():
+    rng = np.random.default_rng(0)
+    rows = {"a": rng.normal(size=600), "year": rng.normal(2000, 1, 600)}
+    rows["y"] = (rows["a"] - (rows["year"] - 2000) > 1) * 1
+    exact = netspec.from_dict({"inputs": ["a", "year"], "nodes": {"y": {"rule": "a > 0"}}, "outputs": "y"})
+    trained = exact.overlay({"nodes.y": {"soft": True, "from": ["year"]}}).train(rows).network
+    (rule,) = netspec.diff(exact, trained, rows).rules
+    statuses = {each.status for each in rule.revisions}
+    assert statuses >= {"added", "harder"}
+    assert "easier" not in statuses

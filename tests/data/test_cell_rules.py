@@ -81,10 +81,14 @@ def test_own_stays_a_word_where_it_is_one():
     assert net.predict({"c": [""]})["y"] == [1]
 
 
-@pytest.mark.parametrize(("entry", "said"), [("", "holds numbers"), (', levels = ["a", "b"]', "has levels")])
-def test_only_categories_can_take_another(entry, said):
-    with pytest.raises(SpecError, match=said):
-        adder(f'{{ x = {{ missing = "own"{entry} }} }}', "{ x = 1 }")
+def test_levels_have_no_place_for_an_empty_cell():
+    with pytest.raises(SpecError, match="has levels"):
+        adder('{ x = { missing = "own", levels = ["a", "b"] } }', "{ x = 1 }")
+
+
+def test_an_empty_number_is_a_value_of_its_own():
+    net = adder('{ x = { missing = "own" } }', "{ x = { value = 2, empty = 7 } }")
+    assert net.predict({"x": ["", "3"]})["y"].tolist() == [7, 6]
 
 
 def labels(words, output='{ positive = ["bad"] }'):

@@ -40,6 +40,7 @@ INPUTS = {
     "size": {"levels": ["small", "2", "Big"], "missing": "2", "missing_codes": [9]},
     "grade": {"levels": {"F": -1.5, "A": 2.25}},
     "region": {"categories": ["NA", "Čechy", "far east"], "missing": "own", "missing_codes": ["unsure"]},
+    "code": {"sequence": "ac", "positions": [1, 2], "missing": "own", "missing_codes": ["n"]},
 }
 GOOD = {
     "income (net)": 41000.0,
@@ -51,8 +52,11 @@ GOOD = {
     "size": "Big",
     "grade": "A",
     "region": "Čechy",
+    "code": "ac",
 }
 COLUMNS = [*GOOD, "price", "bad", "kind", "weight", "patient", "day", "side"]
+del GOOD["code"]  # exports take a column for each position
+GOOD |= {"code[1]": "a", "code[2]": "c"}
 MISSING = ["-200", "none"]
 DATA = {
     "text": {
@@ -95,7 +99,9 @@ CASES = [
     Case(dict.fromkeys(("income (net)", "rate", "tiny", "p", "size", "region"))),
     Case({"size": "?", "region": "N/A"}),
     Case({"rate": "NA", "region": "NA"}),
+    Case({"code[1]": "n", "code[2]": None}),
     # Other spellings.
+    Case({"code[1]": "C"}),
     Case({"size": "BIG", "grade": "f", "region": "čechy"}),
     Case({"size": 2.0, "region": "Far East"}),
     Case({"size": " bIg ", "region": "far  east"}, unread_by=("onnx",)),
@@ -111,6 +117,7 @@ CASES = [
     Case({"grade": "none"}, False),
     Case({"grade": "9"}, False),
     Case({"region": "far eats"}, False),
+    Case({"code[2]": "x"}, False),
     Case({"size": "s*"}, False),
     Case({"p": "n.k."}, False),
     Case({"p": "5%"}, False),
@@ -141,6 +148,7 @@ def table(rng, count):
                 str(rng.choice(words))
                 for words in (["small", "2", "Big"], ["F", "A"], ["NA", "Čechy", "far east", ""])
             ),
+            ["aa", "ac", "cn"][k % 7 % 3],
             *(
                 number(3e8, 1e7),
                 ["no", "yes"][k % 2],
@@ -315,8 +323,10 @@ def test_page(networks, page, tmp_path):
             page.get_by_role("combobox", name="region").select_option(label=region)
             page.get_by_role("slider", name="seen[p]").evaluate("(slider) => { slider.min = -2; }")
             page.get_by_role("slider", name="seen[p]").fill(p)
+            for position in ("code[1]", "code[2]"):
+                page.get_by_role("combobox", name=position).select_option(label="c")
             shown = page.locator("#inputs output").all_text_contents()
-            row = dict(zip(GOOD, [*shown[:-1], region.replace("(empty)", "")], strict=True))
+            row = dict(zip(GOOD, [*shown[:-3], region.replace("(empty)", ""), "c", "c"], strict=True))
             wanted = predicted(net, Case(row))
             price, bad, kind = page.locator("#outputs output").all_text_contents()
             assert float(price.replace("−", "-")) == pytest.approx(wanted["price"], rel=5e-3)

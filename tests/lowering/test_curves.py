@@ -119,12 +119,41 @@ def test_a_fixed_edge_keeps_the_empty_that_it_states():
     assert np.diff(run(trained, [np.nan, 1])) == pytest.approx([1])
 
 
-def test_a_soft_rule_moves_its_cut_to_where_the_data_has_it(tmp_path):
+def test_a_change_to_a_trained_group_reaches_its_members(tmp_path):
+    x = np.linspace(0, 1, 60)
+    rows = {"x": x, "w": np.sin(40 * x), "y": np.square(x)}
+    nodes = {
+        "h": {"size": 2, "from": "inputs", "activation": "linear"},
+        "r": {"size": 2, "rule": "w > 0", "soft": True},
+    }
+    net = network(["h", "r"], ["x", "w"], nodes=nodes, defaults={"curve": 3}).overlay({"nodes.h.from.w": 0.1})
+    trained = reloaded(net.train(rows, restarts=1).network, tmp_path)
+    assert np.ptp(run(trained, [0, 0], [0, 1])) > 0.5
+    for change in (False, 0):
+        assert np.ptp(run(trained.overlay({"nodes.h.from.x": change}), [0, 0], [0, 1])) == 0
+    assert {
+        len(c.numbers.params) for c in trained.overlay({"nodes.h.from.x.curve": 6}).graph.lowered.curves
+    } == {7}
+    assert trained.overlay({"nodes.r.rule": "w > 0.5"}).graph.lowered.conditions[0].text == "w > 0.5"
+
+
+def test_a_trained_curve_can_become_a_weight():
+    x = np.linspace(0, 1, 20)
+    trained = network({"x": {"curve": [[0, 0], [0.5, 1], [1, 1]]}}).train({"x": x, "y": x}).network
+    assert np.isnan(trained.overlay({"nodes.y.from.x.curve": False}).weights["x", "y"])
+
+
+@pytest.mark.parametrize("missing", ["error", "own"])
+def test_a_soft_rule_moves_its_cut_to_where_the_data_has_it(missing, tmp_path):
     rng = np.random.default_rng(0)
     rows = {"age": rng.uniform(20, 90, 1000), "smoker": rng.integers(2, size=1000)}
     rows["y"] = (rows["age"] >= 55) * rows["smoker"]
     nodes = {"y": {"rule": "age >= 65 and smoker", "soft": True}}
-    fit = netspec.from_dict({"inputs": ["age", "smoker"], "nodes": nodes, "outputs": ["y"]}).train(rows)
+    if missing == "own":
+        rows["age"][:100], rows["y"][:100] = np.nan, 0
+    fit = netspec.from_dict(
+        {"inputs": {"age": {"missing": missing}, "smoker": {}}, "nodes": nodes, "outputs": ["y"]}
+    ).train(rows)
     assert fit.metrics["train"]["y"]["accuracy"] > 0.98
     loaded = reloaded(fit.network, tmp_path)
     assert loaded.spec.nodes["y"].conditions["age >= 65"].cut == pytest.approx(55, abs=3)
@@ -149,6 +178,7 @@ def test_a_soft_cut_starts_between_whole_numbers(rule):
         ({"curve": True, "fixed": True}, 'curve from "x" to "y" is fixed, but has no value'),
         ({"bands": [[0, 1], [np.inf, 2]]}, "finite"),
         ({"curve": True, "tie": "k"}, "which is one number"),
+        ({"bands": [[0, 3], [41, 1]], "sign": "-"}, "start that at -inf"),
         ({"empty": 1}, 'missing = "own"'),
     ],
 )

@@ -49,6 +49,8 @@ def value(net, node="y", **cells):
         ("0.1 * x == 0.3", 1),
         ("x not in (1, 2)", 1),
         ("smoker and job != 'NONE'", 1),
+        ("3 * smoker", 3),
+        ("at_least(1, cost in (5, 7)) and true", 1),
         ("stars >= 3", 1),
         ("stars == 2", 0),
         ("sum(cost^2) + max(cost) + cost[bus]", 36),
@@ -77,13 +79,20 @@ def test_a_formula_means_what_it_says(text, wanted):
         ("x + 1 and n > 2", "x + 1", "needs a condition"),
         ("x + 1 / 0", "/ 0", "not a finite number"),
         ("1 + 0^x", "0^x", "use a base above 0"),
+        ("x == 1 or 2", "2", "x in (1, 2)"),
+        ("log10(x)", "log10(x)", "log(x) / log(10)"),
+        ("1 if x > 1 else 0", "if", "where(condition"),
+        ("x between 1 and 3", "between", "1 <= x <= 3"),
+        ("x <> 1", ">", "write !="),
+        ("x\u00b2", "x\u00b2", "x^2"),
+        ("cost[job]", "cost[job]", "sum(cost * job)"),
         ("exp(x, 2)", "exp(x, 2)", "write exp(x)"),
         ("is_empty(x)", "x", 'missing = "own"'),
     ],
 )
 def test_an_error_points_into_the_text(text, part, cause, tmp_path):
     inputs = 'x = {}\nn = {}\njob.categories = ["none", "temp"]\ncost.columns = ["bus", "car"]'
-    (tmp_path / "a.toml").write_text(f'[inputs]\n{inputs}\n[nodes.y]\nformula = "{text}"\n')
+    (tmp_path / "a.toml").write_text(f'[inputs]\n{inputs}\n[nodes.y]\nformula = "{text}"\n', "utf-8")
     with pytest.raises(netspec.SpecError) as error:
         netspec.load(tmp_path / "a.toml")
     (problem,) = error.value.problems
@@ -101,6 +110,44 @@ def test_text_past_a_limit_is_refused(text):
 def test_text_at_the_limits_is_read():
     assert value(network("abs(1 + 1 * " * 29 + "x" + ")" * 29)) == 32
     assert value(network("x+" * 4999 + "x")) == 15000
+
+
+def test_a_ratio_meets_its_cut_also_under_a_name():
+    nodes = {
+        "ratio": {"formula": "x / n"},
+        "points": {"from": {"ratio": {"bands": [[1, 3]]}}, "activation": "linear"},
+    }
+    net = network("points + (ratio >= 1) + 10 * (ratio > 0.35)", nodes=nodes)
+    assert [value(net, x=k, n=k) for k in range(1, 201)] == [14] * 200
+    assert value(net, x=700, n=2000) == 0
+
+
+def test_levels_that_look_like_numbers_are_refused_in_arithmetic():
+    with pytest.raises(netspec.SpecError, match="look like numbers"):
+        network("100 * stars")
+    inputs = INPUTS | {"stars": {"levels": {"1": 1, "2": 2, "3": 3}}}
+    assert value(network("100 * stars", inputs=inputs)) == 300
+
+
+@pytest.mark.parametrize(
+    "text", ["x != 1", "x not in (1, 2)", "min(x, n) < 5", "x / 2 < 5", "sum(cost) < 9", "x"]
+)
+@pytest.mark.parametrize("soft", [False, True])
+def test_a_comparison_with_an_empty_cell_is_false(text, soft):
+    inputs = {"x": {"missing": "own"}, "n": {}, "cost": {"columns": ["bus", "car"], "missing": "own"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": {"y": {"rule": text, "soft": soft}}, "outputs": "y"})
+    assert (round(value(net)), round(value(net, x=np.nan, bus=np.nan))) == (1, 0)
+
+
+def test_arithmetic_must_say_what_an_empty_cell_gives():
+    document = {
+        "inputs": {"x": {"missing": "own"}},
+        "nodes": {"y": {"formula": "where(is_empty(x), 9, x / 2)"}},
+    }
+    net = netspec.from_dict(document | {"outputs": "y"})
+    assert (value(net), value(net, x=np.nan)) == (1.5, 9)
+    with pytest.raises(netspec.SpecError, match="may be empty"):
+        net.overlay({"nodes.y.formula": "x / 2"})
 
 
 def test_a_cycle_names_only_the_users_nodes():

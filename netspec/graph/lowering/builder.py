@@ -11,6 +11,9 @@ from netspec.spec import limits
 from netspec.spec.columns import EMPTY_NUMBER, Input, keeps_empty_numbers
 from netspec.spec.schema import Node
 
+ROUNDING = 2.0**-49
+"""Computed values that differ by no more than this share, and so agree to 15 digits, are equal."""
+
 
 class Linear(NamedTuple):
     """A constant plus a weighted sum of nodes."""

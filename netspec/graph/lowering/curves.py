@@ -7,7 +7,7 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.errors import Key, Problem, quoted
-from netspec.graph.lowering.builder import Builder, Linear, value_of
+from netspec.graph.lowering.builder import ROUNDING, Builder, Linear, value_of
 from netspec.graph.lowering.records import Curve, Empty, Numbers, differences
 from netspec.spec.values import Parameter, Weight, is_number
 
@@ -64,7 +64,15 @@ class Curves:
             numbers.signs = (side * (1 if weight.sign == "+" else -1)).tolist()
             if heights is not None and (np.multiply(numbers.signs, own["value"]) < 0).any():
                 fault = f"{'falls' if weight.sign == '+' else 'rises'}, but has sign = {quoted(weight.sign)}"
-                self._refuse(description, fault, "change its heights or its sign", key)
+                is_from_zero = (
+                    kind == "bands" and np.multiply(numbers.signs, own["value"])[1:].min(initial=0) >= 0
+                )
+                hint = (
+                    "it is 0 below its first band, so start that at -inf"
+                    if is_from_zero
+                    else "change its heights or its sign"
+                )
+                self._refuse(description, fault, hint, key)
                 numbers.signs = None
         lowered = self.builder.lowered
         lowered.read.add(source)
@@ -84,8 +92,11 @@ class Curves:
             return node
 
         if kind == "bands":
+            slack = ROUNDING * (source >= self.symbols.inputs)
             nodes = [
-                present() if cut == -np.inf else builder.node(Linear({source: 1.0}, -cut), "indicator")
+                present()
+                if cut == -np.inf
+                else builder.node(Linear({source: 1.0}, slack * abs(cut) - cut), "indicator")
                 for cut in knots
             ]
         else:

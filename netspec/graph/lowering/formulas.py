@@ -7,12 +7,12 @@ from math import ceil, isfinite, pi
 import numpy as np
 
 from netspec.errors import quoted, suggest
-from netspec.graph.lowering.builder import Linear, constant, total, value_of
+from netspec.graph.lowering.builder import ROUNDING, Linear, constant, total, value_of
 from netspec.graph.lowering.patterns import is_match, letters_of
 from netspec.graph.lowering.scope import Scope
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import Input
-from netspec.spec.formula import COMPARISONS, FormulaError, Term, parse
+from netspec.spec.formula import COMPARISONS, FormulaError, Term, parse, spelled
 from netspec.spec.names import member
 
 LOGICAL = ("and", "or", "not", "in", *COMPARISONS)
@@ -21,7 +21,8 @@ _SYNONYMS = {"ln": "log", "atan": "arctan", "if": "where", "ifelse": "where"}
 _PARTIAL = ("log", "sqrt", "reciprocal", "exp")  # not finite everywhere
 _YES = ("yes", "true", "y", "t", "1")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-_ROUNDING = 2.0**-49  # computed values that agree to 15 digits are equal
+_INSTEAD = {"log10": "log(x) / log(10)", "log2": "log(x) / log(2)", "tan": "sin(x) / cos(x)", "pow": "x ^ y"}
+_INSTEAD |= {"mean": "sum(x) / n", "cosh": "(exp(x) + exp(-x)) / 2", "sinh": "(exp(x) - exp(-x)) / 2"}
 _LARGEST_POWER = 1024
 
 
@@ -35,12 +36,18 @@ def is_condition(term: Term) -> bool:
     )
 
 
+def is_negation(term: Term) -> bool:
+    """`x not in (...)` is none: like any comparison, it is false where x is empty."""
+    return term.op == "not" and term.start != term.args[0].start
+
+
 class Formulas:
     def __init__(self, scope: Scope) -> None:
         self.scope, self.builder, self.symbols = scope, scope.builder, scope.symbols
         self._guards: list[Linear] = []
         """Conditions without which the present term's value is not used."""
         self._z: Linear | None = None
+        self._is_comparing = False
 
     def value(self, term: Term) -> Linear:
         value = self.condition(term) if is_condition(term) else self._number(term)
@@ -66,7 +73,7 @@ class Formulas:
             ):
                 return constant(pi)
             case "name":
-                return self.scope.value(term)
+                return self._named(term)
             case "+":
                 return total(map(self.value, term.args))
             case "*":
@@ -82,6 +89,39 @@ class Formulas:
                     raise FormulaError(term, message, "use a base above 0")
                 return self._power(base, exponent)
         return self._call(term)
+
+    def _named(self, term: Term) -> Linear:
+        value, settings, name = self.scope.value(term), self.scope.input(term), quoted(term.value)
+        if not (self._guards or self._is_comparing) and self.empties(term):
+            hint = f"say what an empty cell gives, as in where(is_empty({spelled(term.value)}), 0, ...)"
+            raise FormulaError(term, f"does arithmetic on {name}, which may be empty", hint)
+        levels = (settings and settings.levels) or {}
+        if levels and all(map(_is_numeral, levels)) and list(map(float, levels)) != list(levels.values()):
+            table = ", ".join(f"{quoted(word)} = {word}" for word in levels)
+            hint = f"make it a number input, or write levels = {{ {table} }}"
+            raise FormulaError(
+                term, f"does arithmetic on {name}, whose levels count from 0 but look like numbers", hint
+            )
+        is_yes_first = list(levels.values()) == [0, 1] and next(iter(levels)).casefold() in _YES
+        return value.complement() if is_yes_first else value
+
+    def sides(self, *terms: Term) -> list[Linear]:
+        """The values that a comparison compares. An empty cell is 0 in them."""
+        outer, self._is_comparing = self._is_comparing, True
+        try:
+            return list(map(self.value, terms))
+        finally:
+            self._is_comparing = outer
+
+    def where_present(self, holds: Linear, *terms: Term) -> Linear:
+        present = [empty.complement() for term in terms for empty in self.empties(term)]
+        return self.builder.at_least(1 + len(present), [holds, *present])
+
+    def _is_given(self, term: Term) -> bool:
+        """Whether it is a number or an input, and so has no rounding error."""
+        if term.op == "name":
+            return self.symbols.spans.get(term.value, range(1)).start < self.symbols.inputs
+        return term.op == "number" or (term.op == "negative" and self._is_given(term.args[0]))
 
     @contextmanager
     def _only_if(self, *conditions: Linear) -> Iterator[None]:
@@ -156,6 +196,8 @@ class Formulas:
             hint = suggest(term.value, [*_FUNCTIONS, *own, *usable])
             if term.value in self.symbols.spans or term.value in self.scope.parameters:
                 hint = "write * to multiply"
+            elif name in _INSTEAD:
+                hint = f"write {_INSTEAD[name]}"
             elif name in ACTIVATIONS:
                 hint = f"give the node activation = {quoted(name)}"
             raise FormulaError(term, f"calls {quoted(term.value)}, which is not a function here", hint)
@@ -198,7 +240,8 @@ class Formulas:
                     parts.append(self.condition(arg))
             return builder.at_least(len(parts) if term.op == "and" else 1, parts)
         if term.op == "not":
-            return self.condition(term.args[0]).complement()
+            holds = self.condition(term.args[0]).complement()
+            return holds if is_negation(term) else self.where_present(holds, term.args[0].args[0])
         if term.op == "in":
             return builder.at_least(1, [self._compare("==", term.args[0], arg) for arg in term.args[1:]])
         if term.op in COMPARISONS:
@@ -220,9 +263,15 @@ class Formulas:
                     term, f"uses {quoted(term.value)} as a condition, but it has no word for yes", hint
                 )
             return self._compare("==", term, term._replace(op="word", value=yes[0]))
-        if term.op not in ("name", "number") and name != "where":
-            raise FormulaError(term, "has a number where it needs a condition", "compare it with something")
-        return builder.is_nonnegative(builder.single(self.value(term)).plus(-0.5))
+        is_truth = term.op == "number" and term.end - term.start > len(term.value)  # spelt true or false
+        if term.op != "name" and name != "where" and not is_truth:
+            hint = (
+                "for one of several, write x in (1, 2)"
+                if term.op == "number"
+                else "compare it with something"
+            )
+            raise FormulaError(term, "has a number where it needs a condition", hint)
+        return self.where_present(builder.is_nonnegative(builder.single(*self.sides(term)).plus(-0.5)), term)
 
     def count(self, term: Term) -> int:
         """The n of `at_least(n, ...)`."""
@@ -257,10 +306,9 @@ class Formulas:
         if first and second and first.levels and second.levels and first.levels != second.levels:
             raise FormulaError(right, "compares two inputs whose levels differ", "compare each with a word")
         holds = self.compare(
-            op, self.value(left), self.value(right), is_exact=_is_plain(left) and _is_plain(right)
+            op, *self.sides(left, right), is_exact=self._is_given(left) and self._is_given(right)
         )
-        present = [empty.complement() for side in (left, right) for empty in self.empties(side)]
-        return self.builder.at_least(1 + len(present), [holds, *present])
+        return self.where_present(holds, left, right)
 
     def empties(self, term: Term) -> list[Linear]:
         """Whether each input that a term's arithmetic reads is empty."""
@@ -270,14 +318,19 @@ class Formulas:
         ):
             empty = self.builder.is_empty(self.scope.node(self.scope.resolved(term)))
             return [empty] if empty.weights else []
-        is_choice = is_condition(term) or (term.op == "call" and function_name(term) in _FUNCTIONS)
+        is_choice = is_condition(term) or (term.op == "call" and function_name(term) == "where")
+        if not is_choice and term.op == "call" and function_name(term) in _FUNCTIONS:
+            return [e for e in self.each(term.args, self._any_empty) if e.weights]
         return [] if is_choice else [empty for arg in term.args for empty in self.empties(arg)]
+
+    def _any_empty(self, term: Term) -> Linear:
+        return self.builder.at_least(1, self.empties(term))
 
     def compare(self, op: str, left: Linear, right: Linear, *, is_exact: bool = True) -> Linear:
         builder = self.builder
         left, right = (s if s.is_node or not s.weights else value_of(builder.node(s)) for s in (left, right))
         size = right if left.weights else left
-        slack = constant(0) if is_exact else self.apply("abs", size).times(_ROUNDING)
+        slack = constant(0) if is_exact else self.apply("abs", size).times(ROUNDING)
 
         def reaches(one: Linear, other: Linear) -> Linear:
             return builder.is_nonnegative(total([one.minus(other), slack]))
@@ -308,14 +361,14 @@ def _word(term: Term, settings: Input) -> str | None:
     """A number stands for the word that spells it, if the input's words are numbers."""
     if term.op == "word":
         return term.value
-    is_numeral = any(word.lstrip("-").replace(".", "", 1).isdecimal() for word in settings.words or ())
+    is_numeral = any(map(_is_numeral, settings.words or ()))
     if term.op == "negative" and term.args[0].op == "number" and is_numeral:
         return "-" + term.args[0].value
     return term.value if term.op == "number" and is_numeral else None
 
 
-def _is_plain(term: Term) -> bool:
-    return term.op in ("name", "number") or (term.op == "negative" and _is_plain(term.args[0]))
+def _is_numeral(word: str) -> bool:
+    return word.removeprefix("-").replace(".", "", 1).isdecimal()
 
 
 def _arguments(term: Term, count: int, names: str) -> tuple[Term, ...]:

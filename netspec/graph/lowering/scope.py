@@ -98,6 +98,11 @@ class Scope:
                 if hint.endswith("?")
                 else "declare it under [inputs] or [parameters], or put a word in quotes"
             )
+            group, _, index = name.removesuffix("]").partition("[")
+            if index in self.groups:
+                hint = f"for the member that {index} picks, write sum({group} * {index})"
+            elif name == "e" or (not name.isidentifier() and name[-1] in "\u00b2\u00b3"):
+                hint = "write exp(x) for e^x" if name == "e" else "write a power with ^, as in x^2"
             raise FormulaError(term, f"uses {quoted(name)}, which does not exist", hint)
         return name
 
@@ -122,5 +127,7 @@ class Scope:
         """Those of the first group that a term names."""
         if term.op == "name":
             return self.groups.get(term.value)
-        is_word_test = term.op == "in" or any(arg.op == "word" for arg in term.args)
+        is_word_test = any(arg.op == "word" for arg in term.args) or (
+            term.op in ("in", "==", "!=") and bool(getattr(self.input(term.args[0]), "categories", None))
+        )
         return None if is_word_test else next(filter(None, map(self.members_in, term.args)), None)

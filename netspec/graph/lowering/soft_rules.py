@@ -4,8 +4,8 @@ from collections import Counter
 from math import log, log2
 
 from netspec.errors import Problem, quoted
-from netspec.graph.lowering.builder import Linear, value_of
-from netspec.graph.lowering.formulas import Formulas, function_name
+from netspec.graph.lowering.builder import Linear, constant, value_of
+from netspec.graph.lowering.formulas import Formulas, function_name, is_negation
 from netspec.graph.lowering.patterns import is_match
 from netspec.graph.lowering.records import BIAS, Condition, Numbers
 from netspec.spec.formula import Term
@@ -92,7 +92,7 @@ class SoftRule:
             self.builder.lowered.patterns.append(node)
         for part in parts:
             name, sign = text if part is term else self._name(part), 1
-            while part.op == "not":
+            while is_negation(part):
                 part, sign = part.args[0], -sign
             # Each has a node of its own, so that `from` can name the same source.
             self.builder.connect(*self._condition(part, name, len(parts), node, sign))
@@ -129,11 +129,9 @@ class SoftRule:
             is_sigmoid = isinstance(settings, Node) and self.symbols.activation(settings) == "sigmoid"
             return scope.node(name) if is_sigmoid else None
         is_order = term.op in ("<", "<=", ">", ">=")
-        if not is_order or any(
-            getattr(scope.input(arg), "words", None) or self.formulas.empties(arg) for arg in term.args
-        ):
+        if not is_order or any(getattr(scope.input(arg), "words", None) for arg in term.args):
             return None
-        left, right = map(self.formulas.value, term.args)
+        left, right = self.formulas.sides(*term.args)
         if bool(left.weights) == bool(right.weights):
             return None
         value, cut = (left, right.constant) if left.weights else (right, left.constant)
@@ -148,5 +146,9 @@ class SoftRule:
             shift = side * 4 * width
         slope, node = direction * WEIGHT / width, builder.new("sigmoid")
         builder.connect(value_of(builder.node(value_of(compared).plus(shift))).times(slope), node)
-        self._number(text, "cut", (BIAS, node), cut, -slope, (compared, side) if is_open else None)
-        return node
+        present = self.formulas.where_present(constant(1), *term.args)
+        # The width goes by the cells that are not empty.
+        is_input = present.weights and builder.lowered.owner[compared] < self.symbols.inputs
+        measured = builder.lowered.owner[compared] if is_input else compared
+        self._number(text, "cut", (BIAS, node), cut, -slope, (measured, side) if is_open else None)
+        return next(iter(builder.product([value_of(node), present]).weights))
