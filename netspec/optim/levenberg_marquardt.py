@@ -9,7 +9,7 @@ from netspec.arrays import Bools, Floats
 from netspec.engine import pass_work, projected
 from netspec.optim.monitor import StopMonitor
 from netspec.optim.objective import Objective
-from netspec.optim.residuals import Residuals
+from netspec.optim.residuals import MOST_FOR_QR, Residuals
 
 _CHUNK_WORK = 1e6  # edge-rows between two looks at the stop rules
 _LEAST_GAIN = 1e-14  # of J
@@ -137,7 +137,11 @@ class _TrustRegion:
         self._face: tuple[_TrustRegion, Bools] | None = None
 
     def step(self, radius: float) -> tuple[Floats, bool]:
-        if self._svd is None:
+        if self._svd is None and self.matrix.shape[1] >= MOST_FOR_QR:  # it came from the normal equations
+            squares, vectors = np.linalg.eigh(self.matrix.T @ self.matrix)
+            kept = squares > 1e-14 * squares[-1]
+            self._svd = squares[kept], (self.vector @ self.matrix @ vectors)[kept], vectors.T[kept]
+        elif self._svd is None:
             left, values, right = np.linalg.svd(self.matrix, full_matrices=False)
             rank = np.count_nonzero(values > 1e-14 * values[0])
             self._svd = np.square(values[:rank]), (values * (self.vector @ left))[:rank], right[:rank]

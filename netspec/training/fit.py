@@ -139,9 +139,10 @@ def fit(
     if settings:
         model = _with_settings(model, settings)
     earlier = model.source.trained
-    ready = prepared(model, _usable(model, splits).train)
-    model, splits = ready, splits.mapped(partial(renumbered, old=model, new=ready))
     usable = _usable(model, splits)
+    if (ready := prepared(model, usable.train)) is not model:
+        splits, usable = (each.mapped(partial(renumbered, old=model, new=ready)) for each in (splits, usable))
+    model = ready
     model, encoding, stages, problems = _staged(model, usable)
 
     trainer = Trainer(

@@ -29,15 +29,15 @@ def prepared(model: M, train: Dataset) -> M:
     cuts = [condition for condition in lowered.conditions if condition.compared is not None]
     if not (curves or empties or cuts):
         return model
-    rows = train.inputs[:, train.weight > 0]
-    with model.source.locating():
-        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
+    rows = train.inputs if train.weight.all() else train.inputs[:, train.weight > 0]
 
     def seen(node: int) -> Floats:
         """Its values on the training rows, where they are known."""
         if node < graph.plan.inputs:
             values = rows[node]
         else:
+            with model.source.locating():
+                encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
             executor = Executor(graph.plan, Scored(), "numpy", float)
             executor.weights[:] = model.values
             values = executor.run(encoding.prepare(rows), np.array([node]))[0]
