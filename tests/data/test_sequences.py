@@ -95,3 +95,9 @@ def test_a_check_can_name_a_position(letter, holds):
     check = {"name": "it matches", "when": {"dna[-1]": letter}, "expect": {"y": {"min": 1}}}
     (result,) = netspec.run_checks(network("match(dna, -1, 'a')").overlay({"checks": [check]}))
     assert result.status == ("proved" if holds else "failed")
+
+
+def test_a_check_on_a_whole_sequence_is_told_to_name_positions():
+    check = {"name": "it matches", "when": {"dna": "aacctt"}, "expect": {"y": {"min": 1}}}
+    with pytest.raises(netspec.SpecError, match=r'as in "dna\[-3\]" = "a"'):
+        netspec.run_checks(network("match(dna, -1, 'a')").overlay({"checks": [check]}))

@@ -124,6 +124,10 @@ def read_claim(domain: Domain, number: int) -> Claim:
     conditions: dict[int, list[Condition]] = {}
     for name, allowed in check.when.items():
         with _at(model, where := (*key, "when", name)):
+            for sequence in model.encoding.sequences:
+                if sequence.name == name:
+                    hint = f"name each position, as in {quoted(sequence.parts[0])} = {quoted(sequence.letters[0])}"
+                    raise NetspecError(Problem(f"{quoted(name)} is a whole sequence", hint))
             named = set(model.graph.nodes(name).tolist())
             for at in domain.space.find(name):
                 features = [feature for feature in domain.space.axes[at].features if feature in named]
