@@ -80,3 +80,8 @@ class Scaling:
 
     def undo(self, values: Floats) -> Floats:
         return values if self.is_identity else values * self.spread[:, None] + self.center[:, None]
+
+
+def rounded(value: float, spread: float) -> float:
+    """To four digits of the spread."""
+    return float(round(value, 3 - int(np.floor(np.log10(spread))))) if spread > 0 else float(value)

@@ -10,7 +10,7 @@ from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import Key, Problem, quoted
 from netspec.graph.declarations import Declarations
 from netspec.graph.edgelist import Attributes
-from netspec.graph.lowering.records import BIAS, Lowered
+from netspec.graph.lowering.records import Lowered
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.graph.symbols import Entry, SymbolTable
@@ -66,8 +66,8 @@ class NamedPlan:
     @cached_property
     def weight_edges(self) -> Ints:
         """The plan's edges that are the user's plain weights. Their ends are the `owner`s of the plan's."""
-        ends = np.array([ends for ends in self.lowered.fixed if ends[0] != BIAS], int).reshape(-1, 2)
-        return np.delete(np.arange(self.plan.edges), self.plan.find_edges(*self.number[ends].T))
+        generated = self.plan.find_edges(*self.number[self.lowered.edges()].T)
+        return np.delete(np.arange(self.plan.edges), generated)
 
     @property
     def node_count(self) -> int:

@@ -8,7 +8,7 @@ from netspec.arrays import Floats
 from netspec.graph.lowering.records import Curve, differences
 from netspec.model.model import Model
 from netspec.spec.names import member
-from netspec.spec.overlay import overlay
+from netspec.spec.overlay import overlay, table_at
 from netspec.spec.text import Document
 from netspec.spec.values import Parameter, as_table
 
@@ -19,25 +19,19 @@ def with_generated(document: Document, model: Model) -> Document:
         return document
     nodes: Document = {}
 
-    def edge(source: str, target: str) -> Document:
-        table: Document = nodes.setdefault(target, {}).setdefault("from", {}).setdefault(source, {})
-        return table
-
     for curve in lowered.curves:
         if changes := _curve(model, curve):
-            edge(curve.source, curve.target).update(changes)
+            table_at(nodes, curve.target, "from", curve.source).update(changes)
     for empty in lowered.empties:
         stated = empty.numbers.parameter
         if changes := _changes(model, stated, empty.numbers.params[0]):
-            edge(empty.source, empty.target)["empty"] = _merged(
+            table_at(nodes, empty.target, "from", empty.source)["empty"] = _merged(
                 stated.model_dump(exclude_unset=True), changes
             )
     for node, text, field, factor, numbers, _ in lowered.conditions:
         value = float(model.values[numbers.params[0]])
         if value != (numbers.implied if numbers.parameter.value is None else numbers.parameter.value):
-            nodes.setdefault(node, {}).setdefault("conditions", {}).setdefault(text, {})[field] = (
-                value / factor
-            )
+            table_at(nodes, node, "conditions", text)[field] = value / factor
     document = overlay(document, {"nodes": nodes}) if nodes else document
     for target, node in nodes.items():
         for source, table in node.get("from", {}).items():
@@ -82,7 +76,8 @@ def _curve(model: Model, curve: Curve) -> Document:
     if curve.is_as_stated(model.given):
         return {}
     changes: Document = {curve.kind: np.c_[curve.knots, curve.heights(model.given)].tolist()}
-    if not np.isnan(model.hand[params]).any() and (model.hand != model.given)[params].any():
+    hand = model.hand[params]
+    if not np.isnan(hand).any() and (hand != model.given[params]).any():
         changes["hand"] = _as_written(curve, model.hand)
     if stated.pull is not None and stated.toward is None:
         changes["toward"] = _as_written(curve, model.graph.parameters.toward)

@@ -1,7 +1,7 @@
 """The one overlay rule, behind `extends`, variants, `--set` and sweeps.
 
 Tables merge, checks merge by name, other lists replace, a number on a parameter changes only its value, and
-`false` removes an edge or a node. Nothing here changes its arguments; what is unchanged is shared.
+`false` removes an edge or a node. Merging never changes its arguments; what is unchanged is shared.
 """
 
 from collections.abc import Iterator
@@ -145,6 +145,13 @@ def nested(key: Key, value: Any) -> Document:
     for part in reversed(key):
         value = {part: value}
     document: Document = value
+    return document
+
+
+def table_at(document: Document, *key: str) -> Document:
+    """The table under a key of an overlay that is being built. It is added if it is not there yet."""
+    for part in key:
+        document = document.setdefault(part, {})
     return document
 
 

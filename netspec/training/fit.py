@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from math import floor, log10
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -15,7 +14,7 @@ import numpy as np
 from netspec.arrays import Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
-from netspec.data.scaling import moments
+from netspec.data.scaling import moments, rounded
 from netspec.data.split import Splits
 from netspec.errors import DataError, Place, Problem, SpecError, quoted, suggest
 from netspec.model import provenance, rows
@@ -261,7 +260,7 @@ def _statistics(encoding: Encoding, train: Dataset) -> dict[str, Any]:
     }
     return {
         "statistics": {
-            column: [round(float(mean), 3 - floor(log10(deviation))) if deviation else float(mean), deviation]
+            column: [rounded(float(mean), deviation), deviation]
             for column, (mean, deviation) in digits.items()
         }
     }

@@ -7,13 +7,14 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
+from netspec.data.scaling import rounded
 from netspec.engine import Executor, Scored
 from netspec.graph.lowering.soft_rules import power_of_two
 from netspec.model.model import Model
 from netspec.model.to_spec import to_spec
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import EMPTY_NUMBER
-from netspec.spec.overlay import overlay
+from netspec.spec.overlay import overlay, table_at
 from netspec.spec.text import Document
 
 M = TypeVar("M", bound=Model)
@@ -45,10 +46,6 @@ def prepared(model: M, train: Dataset) -> M:
 
     nodes: Document = {}
 
-    def entry(target: str, table: str, name: str) -> Document:
-        found: Document = nodes.setdefault(target, {}).setdefault(table, {}).setdefault(name, {})
-        return found
-
     for curve in curves:
         node, count = graph.index[curve.source], len(curve.numbers.params)
         knots = (
@@ -56,16 +53,16 @@ def prepared(model: M, train: Dataset) -> M:
             if node < graph.plan.inputs
             else _across(model, node, seen(node), count)
         )
-        entry(curve.target, "from", curve.source).update(curve=count - 1, knots=knots)
+        table_at(nodes, curve.target, "from", curve.source).update(curve=count - 1, knots=knots)
     for empty in empties:
         values = seen(graph.index[empty.source])
-        entry(empty.target, "from", empty.source)["fill"] = (
-            _rounded(values.mean(), values.std()) if len(values) else 0.0
+        table_at(nodes, empty.target, "from", empty.source)["fill"] = (
+            rounded(values.mean(), values.std()) if len(values) else 0.0
         )
     for cut in cuts:
         assert cut.compared is not None
         at = model.values[cut.numbers.params[0]] / cut.factor
-        entry(cut.node, "conditions", cut.text).update(
+        table_at(nodes, cut.node, "conditions", cut.text).update(
             _step(seen(int(graph.number[cut.compared[0]])), at, cut.compared[1])
         )
     return with_nodes(model, nodes)
@@ -88,11 +85,6 @@ def _step(values: Floats, cut: float, side: int) -> dict[str, float]:
     if (gaps == 0).any():
         step["shift"] = side * float(f"{gaps[gaps > 0].min(initial=2 * spread or 1) / 2:.4g}")
     return step
-
-
-def _rounded(value: float, spread: float) -> float:
-    """To four digits of the spread."""
-    return float(round(value, 3 - int(np.floor(np.log10(spread))))) if spread > 0 else float(value)
 
 
 def _quantiles(values: Floats, count: int) -> list[float]:
@@ -121,4 +113,4 @@ def _across(model: Model, node: int, values: Floats, count: int) -> list[float]:
         low, high = values.min(), values.max()
     else:
         low, high = max(op.low, -_USUAL_RANGE), _USUAL_RANGE
-    return [_rounded(knot, (high - low) / count) for knot in np.linspace(low, high, count).tolist()]
+    return [rounded(knot, (high - low) / count) for knot in np.linspace(low, high, count).tolist()]

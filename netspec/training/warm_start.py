@@ -16,6 +16,7 @@ from netspec.model.model import Model
 from netspec.model.rows import split_by
 from netspec.model.weight_table import WeightTable
 from netspec.spec.columns import EMPTY_NUMBER
+from netspec.spec.overlay import table_at
 from netspec.spec.text import Document
 from netspec.training.preparing import with_nodes
 from netspec.version import __version__
@@ -82,21 +83,17 @@ def _prepared_alike(model: M, start: Model, best: dict[str, str]) -> M:
     """With the start's knots, fills and widths, where the training rows would else decide them."""
     own, theirs, nodes = model.graph.lowered, start.graph.lowered, dict[str, Document]()
 
-    def entry(target: str, table: str, name: str) -> Document:
-        found: Document = nodes.setdefault(target, {}).setdefault(table, {}).setdefault(name, {})
-        return found
-
     curves = _by_ends(theirs.curves, best)
     for curve in own.curves:
         other, count = curves.get((curve.source, curve.target)), len(curve.numbers.params)
         if curve.knots is None and other and other.kind == "curve" and other.knots is not None:
             ranks = np.arange(len(other.knots))
             knots = np.interp(np.linspace(0, ranks[-1], count), ranks, other.knots)
-            entry(curve.target, "from", curve.source).update(curve=count - 1, knots=knots.tolist())
+            table_at(nodes, curve.target, "from", curve.source).update(curve=count - 1, knots=knots.tolist())
     fills = _fills(start, best)
     for empty in own.empties:
         if empty.needs_fill and (empty.source, empty.target) in fills:
-            entry(empty.target, "from", empty.source)["fill"] = fills[empty.source, empty.target]
+            table_at(nodes, empty.target, "from", empty.source)["fill"] = fills[empty.source, empty.target]
     steps = {
         (best.get(cut.node, cut.node), cut.text): getattr(
             start.graph.settings(start.graph.index[cut.node]), "conditions", {}
@@ -106,7 +103,7 @@ def _prepared_alike(model: M, start: Model, best: dict[str, str]) -> M:
     }
     for cut in own.conditions:
         if cut.compared is not None and (step := steps.get((cut.node, cut.text))):
-            entry(cut.node, "conditions", cut.text).update(width=step.width, shift=step.shift)
+            table_at(nodes, cut.node, "conditions", cut.text).update(width=step.width, shift=step.shift)
     return with_nodes(model, nodes) if nodes else model
 
 

@@ -75,8 +75,8 @@ def _stated(connections: Connections, chosen: Bools) -> tuple[dict[int, dict[str
             own = {
                 field: getattr(connection.parameter, field) for field in connection.parameter.model_fields_set
             }
-            for edge in (edges := connections.edges_of(at))[chosen[edges]].tolist():
-                ousted = ousted_keys(own)
+            ousted, edges = ousted_keys(own), connections.edges_of(at)
+            for edge in edges[chosen[edges]].tolist():
                 stated[edge] = {field: v for field, v in stated[edge].items() if field not in ousted} | own
                 keys[edge] = connection.key
     return stated, keys

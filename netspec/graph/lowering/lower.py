@@ -54,9 +54,7 @@ def lower(symbols: SymbolTable, connections: Connections) -> Lowered:
     into = np.arange(len(symbols.names))
     into[list(lowered.sums)] = list(lowered.sums.values())
     connections.target = into[connections.target]
-    connections.rewire(
-        kept, np.array([ends for ends in lowered.fixed if ends[0] != BIAS], int).reshape(-1, 2)
-    )
+    connections.rewire(kept, lowered.edges())
     symbols.problems[:] = dict.fromkeys(symbols.problems)  # the members of a group share their mistakes
     return lowered
 
@@ -92,11 +90,9 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
         into = builder.lowered.sums[node] = builder.new("linear", settings.combine or "sum")
         del builder.lowered.fixed[BIAS, into]
         text, what = symbols.spec.activations[activation], f"activation {quoted(activation)}"
-        builder.connect(value_of(into), node)
+        builder.connect(Linear({}), node)  # so that a mistake in the text is not also a node with no inputs
         with _reporting(symbols, what, text, ("activations", activation)):
-            value = formulas.own_activation(activation, value_of(into))
-            del builder.lowered.fixed[into, node]
-            builder.connect(value, node)
+            builder.connect(formulas.own_activation(activation, value_of(into)), node)
         symbols.settings[node] = settings.model_copy(update={"activation": "linear", "combine": None})
     if settings.text is None:
         if settings.soft:

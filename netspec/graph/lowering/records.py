@@ -123,6 +123,10 @@ class Lowered:
     read: set[int] = field(default_factory=set)
     """The user's nodes whose values formulas, rules and curves refer to."""
 
+    def edges(self) -> Ints:
+        """[generated edge, source and target]"""
+        return np.array([ends for ends in self.fixed if ends[0] != BIAS], int).reshape(-1, 2)
+
     def add(self, numbers: Numbers) -> Numbers:
         self.fixed.update(dict.fromkeys(numbers.ends, np.nan))
         self.numbers.append(numbers)
