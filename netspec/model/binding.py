@@ -15,7 +15,8 @@ from netspec.graph.graph import Graph
 from netspec.model.fields import fields_of, fill_of, output_faults, targets_of
 from netspec.model.weight_table import WeightTable
 from netspec.ops.activations import ACTIVATIONS
-from netspec.spec.columns import Input, Output
+from netspec.spec.columns import Input
+from netspec.spec.outputs import Output
 from netspec.spec.values import Affine
 
 

@@ -11,8 +11,9 @@ from netspec.data.tables import fold
 from netspec.data.targets import Target
 from netspec.errors import Key, Problem, quoted, suggest
 from netspec.graph.graph import Graph
-from netspec.spec.columns import EMPTY_NUMBER, EMPTY_WORD, Input, Output
+from netspec.spec.columns import EMPTY_NUMBER, EMPTY_WORD, Input
 from netspec.spec.names import member
+from netspec.spec.outputs import Output
 from netspec.spec.values import word
 
 _POLICIES = ("error", "drop", "mean")

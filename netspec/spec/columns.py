@@ -1,14 +1,12 @@
-"""The entries of [inputs] and [outputs]. Their docstrings become the JSON Schema's help."""
+"""The entries of [inputs]. Their docstrings become the JSON Schema's help."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from netspec.ops.losses import loss_names
 from netspec.spec import limits
 from netspec.spec.values import (
     Affine,
-    AnyCase,
     Missing,
     Pair,
     Scale,
@@ -16,8 +14,6 @@ from netspec.spec.values import (
     SomeWords,
     Words,
     distinct,
-    is_number,
-    one_of,
     refuse,
     word,
 )
@@ -27,7 +23,6 @@ EMPTY_WORD = "(empty)"
 EMPTY_NUMBER = -1e30
 """What a network is given for an empty cell of a number input with `missing = "own"`."""
 
-LossName = Annotated[str, one_of(loss_names, "a loss")]
 Amount = Annotated[float, Field(ge=0)]
 Column = Annotated[str, BeforeValidator(word, json_schema_input_type=str | int)]
 
@@ -158,37 +153,3 @@ def keeps_empty_numbers(entry: Input, default: Any) -> bool:
     """Whether it is a number input whose `missing`, or else the `default` for that, is "own"."""
     missing = default if entry.missing is None else entry.missing
     return isinstance(missing, str) and missing.strip().casefold() == "own" and entry.is_number
-
-
-def _class_weights(value: Any) -> Any:
-    if value == "balanced" or (
-        isinstance(value, dict) and all(is_number(w) and w >= 0 for w in value.values())
-    ):
-        return value
-    raise refuse('must be "balanced", or a table of class to a weight of 0 or more')
-
-
-_ClassWeights = Literal["balanced"] | dict[str, float]
-ClassWeights = Annotated[
-    _ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights), AnyCase
-]
-
-
-class Output(Section):
-    column: Column | None = None
-    """The column of targets. Default: the node's name."""
-    positive: SomeWords | None = None
-    """The words that mean 1."""
-    negative: Words | None = None
-    """The words that mean no; any other is then an error. Default: all others. Training writes those it saw."""
-    cutoff: float | None = None
-    """The value from which the answer is yes. Default: 0.5."""
-    missing_codes: Words = []
-    """More words or numbers for a row with no label, in this output's column only."""
-    unit: str | None = None
-    """The text beside each number, such as "%" or "months". Cells are read with it or without."""
-    loss: LossName | None = None
-    importance: Amount = 1.0
-    """Multiplies this output's loss."""
-    class_weights: ClassWeights | None = None
-    scale: Scale | None = None

@@ -13,16 +13,19 @@ from pydantic import (
 )
 
 from netspec.errors import quoted
-from netspec.files import is_encoding
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.parameters import op_parameters
 from netspec.spec import limits
-from netspec.spec.columns import Amount, Column, Drawn, Input, Output
+from netspec.spec.columns import Drawn, Input
+from netspec.spec.data_sources import Data, Edges
+from netspec.spec.outputs import Outputs
+from netspec.spec.train_settings import Train
 from netspec.spec.values import (
-    AnyCase,
+    Count,
     Missing,
     Pair,
+    Positive,
     Removable,
     RemovableNamed,
     RemovableWeight,
@@ -30,7 +33,6 @@ from netspec.spec.values import (
     Section,
     Segments,
     SomeWords,
-    Words,
     as_entries,
     is_number,
     one_of,
@@ -43,9 +45,6 @@ FORMAT = 1
 ActivationName = Annotated[str, one_of(lambda: list(ACTIVATIONS), "an activation", "activations")]
 CombinerName = Annotated[str, one_of(lambda: list(COMBINERS), "a combiner")]
 Size = Annotated[int, Field(ge=1, le=limits.NODES)]
-Count = Annotated[int, Field(ge=1)]
-Positive = Annotated[float, Field(gt=0)]
-Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
 Sources = Annotated[
@@ -140,29 +139,6 @@ class Defaults(Section):
     """A curve for each edge from a number input that says nothing else: true, or a number of segments."""
 
 
-class Edges(Section):
-    """Edges from a file, for graphs too large to type."""
-
-    file: str
-    source: str | Count | None = None
-    """A column name, or a number from 1. Default: "source", or 1 without a header."""
-    target: str | Count | None = None
-    """Default: "target", or 2 without a header."""
-    weight: str | Count | None = None
-    """Default: "weight", if there is such a column."""
-    ignore: Words = []
-    """Columns that are named like a key of a parameter, such as "sign", but mean something else."""
-    header: bool = True
-    sheet: str | None = None
-    inputs: Annotated[Literal["sources"], AnyCase] | None = None
-    """Names that no edge enters become inputs."""
-
-
-Outputs = Annotated[
-    dict[str, Output], BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Output])
-]
-
-
 def _unless_false(value: Any) -> Any:
     return None if value is False else value
 
@@ -172,111 +148,6 @@ Inputs = Annotated[
     BeforeValidator(as_entries, json_schema_input_type=list[str] | dict[str, Input | Literal[False]]),
 ]
 Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | Literal[False])]]
-
-
-def _encoding(name: str) -> str:
-    if not is_encoding(name):
-        raise refuse('must be an encoding, such as "cp1250" or "mac-roman"')
-    return name
-
-
-class Data(Section):
-    file: str | None = None
-    """CSV, TSV, space-aligned text, a workbook or Parquet."""
-    rows: list[Any] | None = None
-    """Inline rows: lists in the order of `columns`, or tables."""
-    columns: SomeWords | None = None
-    """Names, for inline rows or a file with no header."""
-    sheet: str | None = None
-    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    """The code page, such as "cp1250", of any table or edge file that is not Unicode. Default: a guess."""
-    missing: Words = []
-    """More words for an empty cell, beside NA, N/A, NaN and ?."""
-    row_weight: Column | None = None
-    """A column of weights. A row of weight 2 counts as two."""
-    test: Fraction | None = None
-    """The share of rows held out. Default: 0.25, and 0 for inline rows."""
-    test_file: str | None = None
-    split: Column | None = None
-    """A column of "train", "validation" and "test"."""
-    validation: Fraction = 0.0
-    """The share of the remaining rows that decides when to stop and which start to keep."""
-    folds: Annotated[int, Field(ge=2)] = 5
-    """For cross-validation in sweeps and comparisons."""
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    group: Column | None = None
-    """A column, such as a patient, whose rows stay in one split."""
-    time: Column | None = None
-    """A column of dates or numbers. The latest rows are held out, and folds train on the past."""
-    split_by: SomeWords | None = None
-    """The columns whose values decide a row's split. Default: those of the inputs."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        self.at_most_one("file", "rows")
-        self.at_most_one("test", "test_file", "split")
-        return self
-
-
-def _batch(value: Any) -> Any:
-    if value == "all" or (type(value) is int and value >= 1):
-        return value
-    raise refuse('must be a number of rows, or "all"')
-
-
-_Batch = Count | Literal["all"]
-
-
-class Settings(Section):
-    optimizer: (
-        Annotated[Literal["lbfgs", "lm", "rprop+", "rprop-", "sgd", "adam", "least_squares"], AnyCase] | None
-    ) = None
-    rate: Positive | None = None
-    """The learning rate of sgd and adam."""
-    momentum: Fraction | None = None
-    """For sgd."""
-    batch: Annotated[_Batch, PlainValidator(_batch, json_schema_input_type=_Batch), AnyCase] | None = None
-    """Rows for each update of sgd and adam: 1 is per-row backprop."""
-    shuffle: bool | None = None
-    max_step: Positive | None = None
-    """Rprop's largest step."""
-    standardize: bool | None = None
-    """For least_squares: decay acts on standardised columns, as in R's lm.ridge."""
-    epochs: Annotated[int, Field(ge=0)] | None = None
-    tolerance: Amount | None = None
-    """Stop when no entry of the projected n·∇J is larger."""
-    target_rmse: Amount | None = None
-    """Stop when the training rows' RMSE is this small."""
-    patience: Count | None = None
-    """Stop after this many epochs without a better score."""
-    seconds: Positive | None = None
-    decay: Amount | None = None
-    """Adds ½·decay·Σ(w - hand value)² to the summed loss, with w standardised."""
-    decay_toward: Annotated[Literal["hand", "zero"], AnyCase] | None = None
-    """What decay shrinks a weight toward. Default: its hand value, or 0 if it has none."""
-    decay_biases: bool | None = None
-    init: Annotated[Literal["fan_in", "normal"], AnyCase] | None = None
-    seed: Annotated[int, Field(ge=0)] | None = None
-    dtype: Annotated[Literal["float64", "float32"], AnyCase] | None = None
-    engine: Annotated[Literal["auto", "numpy", "compiled", "unrolled"], AnyCase] | None = None
-    restarts: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """The number of starts."""
-    jitter: Amount | None = None
-    """The standard deviation of the noise that later starts add to hand values."""
-    keep: Count | None = None
-    """Average this many of the best starts."""
-    weights: Annotated[Literal["best", "last"], AnyCase] | None = None
-
-
-class Stage(Settings):
-    only: SomeWords | None = None
-    """Train just these nodes' weights and biases."""
-    outputs: Outputs | None = None
-    """Replaces the outputs for this stage."""
-
-
-class Train(Settings):
-    stages: list[Stage] = []
 
 
 class Span(Section):

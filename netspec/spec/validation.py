@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
-from netspec.spec import columns, schema
+from netspec.spec import columns, data_sources, outputs, schema, train_settings
 from netspec.spec.names import dotted
 from netspec.spec.values import Affine, Linspace, NamedParameter, Parameter, Section, Weight
 
@@ -45,13 +45,13 @@ _TABLES: dict[tuple[str, ...], type[Section]] = {
     ("checks", "*", "decreasing"): schema.Trend,
     ("checks", "*", "increasing"): schema.Trend,
     ("checks", "*", "*", "*"): schema.Span,
-    ("data",): schema.Data,
+    ("data",): data_sources.Data,
     ("defaults",): schema.Defaults,
     ("defaults", "scale"): Affine,
-    ("edges",): schema.Edges,
+    ("edges",): data_sources.Edges,
     ("inputs", "*"): columns.Input,
     ("nodes", "*"): schema.Node,
-    ("outputs", "*"): columns.Output,
+    ("outputs", "*"): outputs.Output,
     ("*", "*", "scale"): Affine,
     ("nodes", "*", "*"): Parameter,
     ("nodes", "*", "from", "*"): Weight,
@@ -59,9 +59,9 @@ _TABLES: dict[tuple[str, ...], type[Section]] = {
     ("nodes", "*", "from", "*", "empty"): Parameter,
     ("parameters", "*"): NamedParameter,
     ("nodes", "*", "from", "*", "*"): Linspace,
-    ("train",): schema.Train,
-    ("train", "stages", "*"): schema.Stage,
-    ("train", "stages", "*", "outputs", "*"): columns.Output,
+    ("train",): train_settings.Train,
+    ("train", "stages", "*"): train_settings.Stage,
+    ("train", "stages", "*", "outputs", "*"): outputs.Output,
     ("trained",): schema.Trained,
 }
 

@@ -21,6 +21,10 @@ from pydantic_core import PydanticCustomError
 from netspec.errors import listed, quoted, suggest
 from netspec.spec import limits
 
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
 
 class Section(BaseModel):
     model_config = ConfigDict(

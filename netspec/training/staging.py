@@ -20,8 +20,8 @@ from netspec.optim.least_squares import unsolvable
 from netspec.optim.settings import Settings, Unknowns, has_trained_jumps, resolve
 from netspec.optim.stages import Stage
 from netspec.optim.standardization import Standardization
-from netspec.spec import schema as spec
-from netspec.spec.columns import Output
+from netspec.spec import train_settings as spec
+from netspec.spec.outputs import Output
 
 _MOST_FOR_LM = 5000
 

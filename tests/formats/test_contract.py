@@ -21,7 +21,7 @@ import netspec
 from netspec import formats
 from netspec.formats.controls import controls
 from netspec.spec.columns import Input
-from netspec.spec.schema import Data
+from netspec.spec.data_sources import Data
 
 # ruff: noqa: F811
 

@@ -8,8 +8,9 @@ from netspec.formats.draft import free_name, refusal, short
 from netspec.formats.graphs.attributes import DRAWN, TEXTS, as_parameter
 from netspec.model.interchange import Attributes
 from netspec.ops.parameters import node_parameters
-from netspec.spec.columns import EMPTY_WORD, Output
+from netspec.spec.columns import EMPTY_WORD
 from netspec.spec.names import matching_order, member
+from netspec.spec.outputs import Output
 from netspec.spec.text import Document
 
 Members = dict[str, Attributes]

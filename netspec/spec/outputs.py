@@ -1,0 +1,60 @@
+"""The entries of [outputs]. Their docstrings become the JSON Schema's help."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, PlainValidator
+
+from netspec.ops.losses import loss_names
+from netspec.spec.columns import Amount, Column
+from netspec.spec.values import (
+    AnyCase,
+    Scale,
+    Section,
+    SomeWords,
+    Words,
+    as_entries,
+    is_number,
+    one_of,
+    refuse,
+)
+
+LossName = Annotated[str, one_of(loss_names, "a loss")]
+
+
+def _class_weights(value: Any) -> Any:
+    if value == "balanced" or (
+        isinstance(value, dict) and all(is_number(w) and w >= 0 for w in value.values())
+    ):
+        return value
+    raise refuse('must be "balanced", or a table of class to a weight of 0 or more')
+
+
+_ClassWeights = Literal["balanced"] | dict[str, float]
+ClassWeights = Annotated[
+    _ClassWeights, PlainValidator(_class_weights, json_schema_input_type=_ClassWeights), AnyCase
+]
+
+
+class Output(Section):
+    column: Column | None = None
+    """The column of targets. Default: the node's name."""
+    positive: SomeWords | None = None
+    """The words that mean 1."""
+    negative: Words | None = None
+    """The words that mean no; any other is then an error. Default: all others. Training writes those it saw."""
+    cutoff: float | None = None
+    """The value from which the answer is yes. Default: 0.5."""
+    missing_codes: Words = []
+    """More words or numbers for a row with no label, in this output's column only."""
+    unit: str | None = None
+    """The text beside each number, such as "%" or "months". Cells are read with it or without."""
+    loss: LossName | None = None
+    importance: Amount = 1.0
+    """Multiplies this output's loss."""
+    class_weights: ClassWeights | None = None
+    scale: Scale | None = None
+
+
+Outputs = Annotated[
+    dict[str, Output], BeforeValidator(as_entries, json_schema_input_type=list[str] | str | dict[str, Output])
+]
