@@ -77,10 +77,16 @@ class NamedPlan:
     @cached_property
     def edge_count(self) -> int:
         """Of the user's edges. A curve is one, and so is each source that a formula names."""
-        if not self.lowered.owner:
-            return self.plan.edges
-        source, target = self.owner[self.plan.source], self.owner[self.plan.target]
-        return len(np.unique((target.astype(np.int64) * self.plan.nodes + source)[source != target]))
+        return len(np.unique(self.crossings[1])) if self.lowered.owner else self.plan.edges
+
+    @cached_property
+    def crossings(self) -> tuple[Ints, Ints]:
+        """The plan's edges from one of the user's nodes into another; and for each, the first between the same two."""
+        source, target = (self.owner[end].astype(np.int64) for end in (self.plan.source, self.plan.target))
+        edges = np.flatnonzero(source != target)
+        keys = (target * self.plan.nodes + source)[edges]
+        _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
+        return edges, edges[first][pair]
 
     @cached_property
     def _weight_keys(self) -> tuple[Ints, Ints]:

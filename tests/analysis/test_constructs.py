@@ -15,8 +15,8 @@ from netspec.analysis.experiments.graph_edits import keeping
 from netspec.analysis.experiments.prune import _absorbing, _may_go, _survivors
 from netspec.analysis.experiments.refitting import started_from
 from netspec.analysis.explaining.attribution import Probe
-from netspec.analysis.wiring import written_edges
 from netspec.analysis.workers import run_trials
+from netspec.graph.wiring import written_edges
 
 SPEC = """
 outputs = ["y"]

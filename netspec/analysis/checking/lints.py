@@ -6,12 +6,12 @@ import numpy as np
 
 from netspec.analysis import domain
 from netspec.analysis.outcomes import aimed_at
-from netspec.analysis.wiring import has_text
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.data.tables.spelling import spelled
 from netspec.engine import Executor, Scored
 from netspec.errors import Key, Problem, listed, quoted
+from netspec.graph.wiring import has_text
 from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.names import dotted

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from netspec.analysis import wiring
 from netspec.analysis.checking.lints import lint, lint_rows
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
+from netspec.graph import wiring
 from netspec.model import costs, rows
 from netspec.model.model import Model
 from netspec.model.splitting import split

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from netspec.analysis.wiring import written_edges
 from netspec.arrays import Bools, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
 from netspec.graph.plan import Plan
+from netspec.graph.wiring import written_edges
 from netspec.model.model import Model
 from netspec.network import Network
 from netspec.network.loading import from_dict

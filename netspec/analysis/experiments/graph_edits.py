@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from netspec.analysis.wiring import Written, has_text, written_edges
 from netspec.arrays import Bools, Ints
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
+from netspec.graph.wiring import Written, has_text, written_edges
 from netspec.network import Network
 from netspec.spec.learned import before_editing
 from netspec.spec.names import ALL_INPUTS

@@ -18,13 +18,13 @@ from netspec.analysis.experiments.refitting import (
 )
 from netspec.analysis.outcomes import aimed_at
 from netspec.analysis.trials import Part, Trial
-from netspec.analysis.wiring import sizes, written_edges
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits, bootstrap_counts
 from netspec.errors import NetspecError, Problem, listed
 from netspec.graph.graph import Graph, NamedPlan
+from netspec.graph.wiring import sizes, written_edges
 from netspec.model import rows as spec_rows
 from netspec.model.rows import Rows
 from netspec.network import Network

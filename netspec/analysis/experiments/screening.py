@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from netspec.analysis.wiring import has_text, written_edges
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.engine import Executor
 from netspec.graph.graph import Graph
+from netspec.graph.wiring import has_text, written_edges
 from netspec.model import costs
 from netspec.network import Network
 from netspec.spec.columns import EMPTY_NUMBER

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from netspec.analysis.wiring import crossings
 from netspec.arrays import Floats, Ints
 from netspec.graph.plan import Block
 from netspec.model.model import Model
@@ -71,7 +70,7 @@ class Probe:
 
     @cached_property
     def _contraction(self) -> Any:
-        edges, first = crossings(self.model.graph)
+        edges, first = self.model.graph.crossings
         return csr_array((np.ones(len(edges)), (first, edges)), shape=(self.plan.edges, self.plan.edges))
 
     def _flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:

@@ -9,8 +9,8 @@ import numpy as np
 from netspec.analysis import lineage
 from netspec.analysis.domain import Sample
 from netspec.analysis.explaining.importance import importance
-from netspec.analysis.wiring import has_text
 from netspec.arrays import Floats
+from netspec.graph.wiring import has_text
 from netspec.model.model import Model
 
 _ALIKE = 0.8  # the correlation over the rows from which two nodes count as the same

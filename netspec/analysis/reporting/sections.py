@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from netspec.analysis import domain, lineage, plots, wiring
+from netspec.analysis import domain, lineage, plots
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.diff import Change, Push, diff
 from netspec.analysis.explaining.overview import Overview
 from netspec.analysis.explaining.residuals import LEVEL
 from netspec.analysis.reporting.page import Markup, aside, bullets, figures, table, tag
 from netspec.errors import NetspecError, Problem
+from netspec.graph import wiring
 from netspec.model import rows
 from netspec.model.metrics import Scores
 from netspec.model.rows import Rows

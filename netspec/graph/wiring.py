@@ -51,15 +51,6 @@ def written_edges(graph: Graph) -> Written:
     return Written(first, source, graph.owner[plan.target], is_weight)
 
 
-def crossings(graph: Graph) -> tuple[Ints, Ints]:
-    """The plan's edges from one of the user's nodes into another; and for each, the first between the same two."""
-    source, target = (graph.owner[end].astype(np.int64) for end in (graph.plan.source, graph.plan.target))
-    edges = np.flatnonzero(source != target)
-    keys = (target * graph.plan.nodes + source)[edges]
-    _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
-    return edges, edges[first][pair]
-
-
 def sizes(graph: Graph) -> dict[str, int]:
     """The numbers of nodes, edges and free parameters."""
     return {"nodes": graph.node_count, "edges": graph.edge_count, "parameters": len(graph.parameters.free)}
