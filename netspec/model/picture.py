@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from netspec.arrays import Floats, Ints
 from netspec.data.encoding import Encoding
 from netspec.errors import NetspecError, Problem
 from netspec.files import write_bytes
+from netspec.model.grouping import grouping
 from netspec.model.model import Model
 from netspec.model.picture_constructs import carried, show_constructs, stated_activation
 from netspec.model.spreads import deviations
@@ -29,6 +31,10 @@ def to_networkx(model: Model) -> Any:
         if name in network and not isnan(deviation):
             network.nodes[name]["deviation"] = deviation
     _show_scales(network, model, model.encoding)
+    groups = grouping(model)
+    network.graph["groups"] = {
+        name: {"label": groups.labelled.get(name)} for name in compress(groups.names, groups.is_numbered)
+    }
     if model.graph.lowered.owner:
         show_constructs(network, model)
     return network
@@ -194,6 +200,18 @@ def show_importance(network: Any, model: Model, nodes: Floats, edges: Floats) ->
             totals[names[source], names[target]] += amount
     for pair, amount in totals.items():
         network.edges[pair]["importance"] = round(amount, 6)
+
+
+def show_group_importance(network: Any, model: Model, by_group: Floats, by_link: Floats) -> None:
+    """Add a number for each group of the model's `Grouping`, and for each link between two."""
+    groups, plan = grouping(model), model.graph.plan
+    for name, about in network.graph["groups"].items():
+        about["importance"] = round(float(by_group[groups.index[name]]), 3)
+    sources, targets, _ = groups.links(plan.source, plan.target)
+    network.graph["links"] = {
+        (groups.names[source], groups.names[target]): {"importance": round(amount, 6)}
+        for source, target, amount in zip(sources, targets, by_link.tolist(), strict=True)
+    }
 
 
 @contextmanager

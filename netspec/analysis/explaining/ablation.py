@@ -1,4 +1,4 @@
-"""What a network loses when one node is held at its average."""
+"""What a network loses when one node, or one group, is held at its average."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from netspec.analysis.domain import Sample, thinned
 from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.outcomes import outcome_of
 from netspec.data.dataset import Dataset
+from netspec.model.grouping import grouping
 from netspec.model.metrics import score
 from netspec.model.model import Model
 
@@ -16,7 +17,7 @@ _CELLS, _MOST_ROWS, _LEAST_ABLATED = 50_000_000, 5000, 10
 
 
 class Ablation(NamedTuple):
-    """What happens to one output when a node is held at its average."""
+    """What happens to one output when a node, or each member of a group, is held at its average."""
 
     node: str
     output: str
@@ -28,10 +29,12 @@ class Ablation(NamedTuple):
     """With labels: "accuracy" or "rmse", `before` and `after`."""
     before: float | None
     after: float | None
+    label: str
+    """The node's label, or else its name."""
 
 
 def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | None) -> Iterator[Ablation]:
-    """Of as many of the nodes as there is time for, on the `labelled` rows if there are any."""
+    """Of as many of the nodes or groups as there is time for, on the `labelled` rows if there are any."""
     probe, encoding = Probe(net), net.fitted_encoding
     if labelled and labelled.weight.any():
         cases = Sample(labelled.inputs, labelled.weight)
@@ -41,11 +44,13 @@ def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | N
     cases, scored = Sample(cases.raw[:, kept], weight), list(encoding.scored)
     labels = labelled.targets[:, kept] if labelled else np.full((len(scored), len(kept)), np.nan)
     names = names[: max(_CELLS // (probe.cost * len(kept)), _LEAST_ABLATED)]
-    nodes = [net.graph.index[name] for name in names]
-    means = cases.mean(net.run(cases.raw, np.array(nodes, int)))
+    groups, members = grouping(net), [net.graph.nodes(name).tolist() for name in names]
+    nodes = [node for group in members for node in group]
+    means = dict(zip(nodes, cases.mean(net.run(cases.raw, np.array(nodes, int))).tolist(), strict=True))
     before, outcomes = net.run_outputs(cases.raw), [outcome_of(net, t.name) for t in encoding.targets]
-    for name, node, mean in zip(names, nodes, means.tolist(), strict=True):
-        parts = [probe.run(cases.raw[:, chunk], {node: mean}).y[scored] for chunk in probe.chunks(len(kept))]
+    for name, group in zip(names, members, strict=True):
+        held = {node: means[node] for node in group}
+        parts = [probe.run(cases.raw[:, chunk], held).y[scored] for chunk in probe.chunks(len(kept))]
         after = encoding.outputs.undo(np.concatenate(parts, axis=1))
         for target, outcome in zip(encoding.targets, outcomes, strict=True):
             old, new = before[sorted(target.rows)], after[sorted(target.rows)]
@@ -55,4 +60,5 @@ def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | N
             )
             scores = [score(target, y, labels, weight) for y in (before, after)]
             metric = next((key for key in ("accuracy", "rmse") if key in scores[0]), None)
-            yield Ablation(name, target.name, shift, flipped, metric, *(s.get(metric or "") for s in scores))
+            first, second = (each.get(metric or "") for each in scores)
+            yield Ablation(name, target.name, shift, flipped, metric, first, second, groups.label(name))

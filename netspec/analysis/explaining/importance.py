@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.space import Space
 from netspec.arrays import Floats, Ints
 from netspec.model import picture
+from netspec.model.grouping import grouping
 from netspec.model.model import Model
 from netspec.model.rows import Rows
 
@@ -29,6 +31,10 @@ class Importance(NamedTuple):
     edges: Floats
     axes: Floats
     """For each axis of the network's `Space`, so that a set of categories counts as one input."""
+    groups: Floats
+    """For each group of the network's `Grouping`. Its members' parts are added first, so they may cancel."""
+    links: Floats
+    """The same for the `links` of the plan's edges."""
 
 
 def typical_inputs(model: Model, rows: Rows = None) -> tuple[Sample, str]:
@@ -48,7 +54,12 @@ def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importanc
     first, second = _pairs(cases.weight, count)
     features = [feature for axis in axes for feature in axis.features]
     starts = np.cumsum([0, *(len(axis.features) for axis in axes)])[:-1]
-    sizes = [probe.plan.nodes, probe.plan.edges, len(axes)]
+    plan, groups = probe.plan, grouping(model)
+    links = groups.links(plan.source, plan.target)
+    by_link = csr_array(
+        (np.ones(plan.edges), (links.of, np.arange(plan.edges))), (len(links.source), plan.edges)
+    )
+    sizes = [plan.nodes, plan.edges, len(axes), len(groups.names), len(links.source)]
     total, moving = np.zeros(sum(sizes)), 0
     for target in model.encoding.targets:
         sums, swing = np.zeros_like(total), 0.0
@@ -56,7 +67,8 @@ def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importanc
             states = probe.run(cases.raw[:, first[chunk]]), probe.run(cases.raw[:, second[chunk]])
             for node in (scored[row] for row in target.rows):
                 nodes, edges = probe.flows(*states, node)
-                parts = nodes, edges, np.add.reduceat(nodes[features], starts) if axes else nodes[:0]
+                by_axis = np.add.reduceat(nodes[features], starts) if axes else nodes[:0]
+                parts = nodes, edges, by_axis, groups.total(nodes), by_link @ edges
                 sums += np.concatenate([abs(part).sum(axis=1) for part in parts])
                 swing += abs(nodes[node]).sum()
         if swing:
@@ -76,5 +88,6 @@ def _pairs(weight: Floats, count: int) -> Ints:
 def importance_diagram(model: Model, found: Importance, description: str, **options: Any) -> "Diagram":
     graph = picture.to_networkx(model)
     picture.show_importance(graph, model, found.nodes, found.edges)
+    picture.show_group_importance(graph, model, found.groups, found.links)
     graph.graph["caption"] = f"The share of the output's swing that passes through each, over {description}."
     return picture.diagram(graph, **{**options, "view": "importance"})

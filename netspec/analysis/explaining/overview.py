@@ -15,6 +15,7 @@ from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_res
 from netspec.analysis.explaining.stability import Stability, named_nodes, stabilities
 from netspec.analysis.space import Space
 from netspec.errors import DataError, NetspecError, Problem, listed
+from netspec.model.grouping import grouping
 from netspec.model.rows import Rows
 from netspec.network import Network
 from netspec.training.fit import Fit
@@ -31,6 +32,7 @@ class Overview:
     inputs: dict[str, float]
     """Importance, as a share of the output's swing between rows; largest first."""
     nodes: dict[str, float]
+    """The same for the hidden nodes. A group made by `size` is one of them."""
     knock_outs: list[Ablation]
     """Of the hidden nodes, the most important first; in a large network, only of those."""
     residuals: dict[str, Residuals]
@@ -40,11 +42,19 @@ class Overview:
     importance: Importance = field(repr=False)
     network: Network = field(repr=False)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """For each of the `inputs` and `nodes`: its label, or else its name."""
+        groups, inputs = grouping(self.network), self.network.spec.inputs
+        own = {name: entry.label for name, entry in inputs.items() if entry and entry.label}
+        return {name: own.get(name) or groups.label(name) for name in self.inputs | self.nodes}
+
     def as_json(self) -> dict[str, Any]:
         return {
             "judged_on": self.judged_on,
             "inputs": self.inputs,
             "nodes": self.nodes,
+            "labels": {name: label for name, label in self.labels.items() if label != name},
             "knock_outs": [ablation._asdict() for ablation in self.knock_outs],
             "residuals": {
                 name: {**vars(found), "patterns": [pattern._asdict() for pattern in found.patterns]}
@@ -57,10 +67,11 @@ class Overview:
         return "\n".join(self.sentences())
 
     def sentences(self) -> Iterator[str]:
+        labels = self.labels
         if any(self.inputs.values()):
-            leaders = [name for name, share in self.inputs.items() if share][:3]
+            leaders = [labels[name] for name, share in self.inputs.items() if share][:3]
             yield f"Over {self.judged_on}, what matters most is {', then '.join(leaders)}."
-            if idle := [name for name, share in (self.inputs | self.nodes).items() if share < 1e-3]:
+            if idle := [labels[name] for name, share in (self.inputs | self.nodes).items() if share < 1e-3]:
                 yield f"{listed(idle)} make{'s' * (len(idle) == 1)} next to no difference."
         else:
             yield f"Over {self.judged_on}, the answer never changes."
@@ -76,7 +87,7 @@ class Overview:
                 yield f"The errors of {name} show no pattern along any input."
         if self.meanings:
             starts = len(next(iter(self.meanings.values())).fates)
-            loose = [name for name, found in self.meanings.items() if not found.is_stable]
+            loose = [labels.get(name, name) for name, found in self.meanings.items() if not found.is_stable]
             yield (
                 f"Over {starts} starts of training, {listed(loose)} did not always mean the same."
                 if loose
@@ -114,7 +125,7 @@ def overview(
     -------
     Overview
         The importance of `inputs` and `nodes`, ablations (`knock_outs`), `residuals`, and the stability of
-        named nodes across restarts (`meanings`).
+        named nodes across restarts (`meanings`). A group made by `size` counts as one node.
 
     Examples
     --------
@@ -125,12 +136,8 @@ def overview(
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     net.require_outputs()
     cases, description = typical_inputs(net, rows)
-    splits, graph, found = domain.labelled_splits(net, rows), net.graph, importance(net, cases)
-    hidden = np.arange(graph.plan.nodes) >= graph.plan.inputs
-    hidden[list(net.encoding.scored)] = False
-    nodes = ranked(
-        {graph.names[n]: float(found.nodes[n]) for n in graph.declared_order.tolist() if hidden[n]}
-    )
+    splits, groups, found = domain.labelled_splits(net, rows), grouping(net), importance(net, cases)
+    nodes = ranked({groups.names[at]: float(found.groups[at]) for at in np.flatnonzero(groups.is_hidden)})
     space = Space.of(net)
     starts = _starts(net, fit, hand, rows, restarts, sum(map(len, splits.values())))
     return Overview(
