@@ -33,6 +33,8 @@ class Target(NamedTuple):
     unit: str | None = None
     negative: tuple[str, ...] = ()
     """The words that mean no. With none, all but the positive ones do."""
+    exposure: int | None = None
+    """The input that multiplies a predicted count."""
 
     @property
     def no(self) -> float:
@@ -152,6 +154,8 @@ class Target(NamedTuple):
 
     def labels(self, values: Floats) -> Ints | None:
         """Each row's class as a number, or -1; None if this output is not a classification."""
+        if self.loss == "poisson":
+            return None
         rows = values[sorted(self.rows)]
         labelled = ~np.isnan(rows[0])
         if self.classes:

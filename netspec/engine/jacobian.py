@@ -28,7 +28,7 @@ def is_linear(plan: Plan, scored: Scored, params: Ints) -> bool:
 
 
 class Jacobian:
-    """An output is its node's value; or its log-odds or log-probability, if cross-entropy enters at the sum.
+    """An output is its node's value; or its log-odds or logarithm, if the loss enters at the sum.
 
     `forward` takes one of the `tiles` of rows, and `derivatives` is then of those rows. Both may overflow.
     """

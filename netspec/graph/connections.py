@@ -37,7 +37,7 @@ def partners(symbols: SymbolTable, source: str, target: str) -> list[int]:
     def labels(group: str) -> list[str]:
         if group != ALL_INPUTS:
             return [name[len(group) + 1 : -1] for name in (symbols.names[at] for at in symbols.spans[group])]
-        inputs = [entry for entry in symbols.entries if entry.nodes.start < symbols.inputs]
+        inputs = [entry for entry in symbols.entries if entry.nodes.start in symbols.all_inputs]
         return [label for entry in inputs for label in entry.labels or [entry.name]]
 
     return matching_order(labels(source), labels(target))
@@ -88,7 +88,7 @@ class Connections:
         for source, parameter in node.sources.items():
             key = ("nodes", name, "from", source)
             missing = f"node {quoted(name)} takes input from {quoted(source)}, which does not exist"
-            sources = range(symbols.inputs) if source == ALL_INPUTS else symbols.find(source, key, missing)
+            sources = symbols.all_inputs if source == ALL_INPUTS else symbols.find(source, key, missing)
             connect = parameter and parameter.connect
             pairs = is_one_to_one(connect)
             if sources and pairs and len(sources) != len(targets):

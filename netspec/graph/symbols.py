@@ -7,7 +7,7 @@ import numpy as np
 from netspec.errors import Key, Problem, SpecError, quoted, suggest
 from netspec.graph.edgelist import EdgeList
 from netspec.spec import limits
-from netspec.spec.columns import Input
+from netspec.spec.columns import Input, keeps_empty_numbers
 from netspec.spec.names import ALL_INPUTS, looks_like_member, member, possible_groups
 from netspec.spec.schema import Node, Spec
 
@@ -48,6 +48,9 @@ class SymbolTable:
         file_inputs, file_nodes = self._undeclared(edge_list)
         inputs = {name: entry for name, entry in spec.inputs.items() if entry}
         inputs |= dict.fromkeys(file_inputs, Input())
+        self.exposures = self._exposures(inputs)
+        """For each output that has one, the input that holds its exposure."""
+        inputs |= {name: inputs.pop(name, Input()) for name in sorted(set(self.exposures.values()))}
         nodes = {name: entry for name, entry in spec.nodes.items() if entry and not looks_like_member(name)}
         nodes |= dict.fromkeys(file_nodes, Node())
         sizes = {name: self._size(name, node) for name, node in nodes.items()}
@@ -55,6 +58,8 @@ class SymbolTable:
         for name, entry in inputs.items():
             self._add("inputs", name, entry.labels, entry)
         self.inputs = len(self.names)
+        self.all_inputs = range(self.inputs - len(set(self.exposures.values())))
+        """What "inputs" stands for in `from`. Exposures come last, and are not among them."""
         for name, node in nodes.items():
             numbered = [str(at) for at in range(sizes[name] or 0)]
             self._add("nodes", name, node.members or numbered or None, node)
@@ -80,6 +85,24 @@ class SymbolTable:
             if name not in spec.inputs and name not in spec.nodes and not looks_like_member(name):
                 (inputs if sources_are_inputs and not is_entered else nodes).append(name)
         return sorted(inputs), sorted(nodes)
+
+    def _exposures(self, inputs: dict[str, Input]) -> dict[str, str]:
+        """An input that reads the column is taken; else there is one more, named after the column."""
+        found = {}
+        for name, output in self.spec.outputs.items():
+            if (column := output.exposure) is None:
+                continue
+            source = next((each for each, entry in inputs.items() if entry.column == column), column)
+            entry, key = inputs.get(source, Input()), ("outputs", name, "exposure")
+            if entry.labels or entry.words or keeps_empty_numbers(entry, self.spec.defaults.missing):
+                message = f"the exposure {quoted(column)} must be one number in each row"
+                hint = 'declare it under [inputs] as a number, with missing = "error" or "drop"'
+                self.problems.append(Problem(message, hint, key))
+            elif source in self.removed:
+                self.problems.append(Problem(f"the exposure {quoted(column)} was removed", "keep it", key))
+            else:
+                found[name] = source
+        return found
 
     def _size(self, name: str, node: Node) -> int | None:
         if node.members:

@@ -139,4 +139,4 @@ def with_outputs(
 def _is_regression(graph: Graph, nodes: list[int], output: Output) -> bool:
     blocks = map(graph.plan.block_of, nodes)
     has_units = all(ACTIVATIONS[b.activation].homogeneous and b.combiner != "distance" for b in blocks)
-    return has_units and not output.positive and output.loss != "cross_entropy"
+    return has_units and not output.positive and output.loss not in ("cross_entropy", "poisson")

@@ -29,6 +29,7 @@ def examples(graph: Graph, encoding: Encoding, data: Dataset, like: Examples | N
     cost *= data.class_weight
     losses = [""] * outputs
     for target in encoding.targets:
+        refuse_impossible_counts(encoding, target, data)
         rows = list(target.rows)
         cost[rows] *= target.importance * _balance(target, data)
         loss = "" if like else _loss(target, data, targets[rows[0]], encoding)
@@ -81,6 +82,24 @@ def _loss(target: Target, data: Dataset, scaled: Floats, encoding: Encoding) -> 
             hint = 'give the node activation = "linear", or the output scale = "minmax" or positive = [...]'
             raise DataError(data.problem(at, target.column, message, hint))
     return loss_after(target.activation, loss)
+
+
+def refuse_impossible_counts(encoding: Encoding, target: Target, data: Dataset) -> None:
+    if target.loss != "poisson":
+        return
+    if (negative := (counts := data.targets[target.rows[0]]) < 0).any():
+        at = int(negative.argmax())
+        hint = f"correct it, or list it in `missing_codes` of output {quoted(target.name)}"
+        raise DataError(data.problem(at, target.column, f"the count {counts[at]:g} is below 0", hint))
+    if target.exposure is not None:
+        exposure = encoding.filled(data.inputs)[target.exposure]
+        if (empty := exposure <= 0).any():
+            at, column = (
+                int(empty.argmax()),
+                next(f for f in encoding.fields if target.exposure in f.features),
+            )
+            message = f"an exposure must be above 0, but this is {exposure[at]:g}"
+            raise DataError(data.problem(at, column.columns[0], message, "correct it, or delete the row"))
 
 
 def _refuse_masked_answers(graph: Graph, encoding: Encoding, target: Target, data: Dataset) -> None:

@@ -11,6 +11,7 @@ from netspec.data.tables import fold
 from netspec.data.targets import Target
 from netspec.errors import Key, Problem, quoted, suggest
 from netspec.graph.graph import Graph
+from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import EMPTY_NUMBER, EMPTY_WORD, Input
 from netspec.spec.names import member
 from netspec.spec.outputs import Output
@@ -91,6 +92,7 @@ def targets_of(graph: Graph, name: str, key: Key, output: Output, row: dict[int,
     nodes = graph.nodes(name).tolist()
     is_softmax = graph.plan.block_of(nodes[0]).is_softmax
     is_whole = is_softmax or output.column or len(graph.symbols.spans[name]) == 1
+    exposure = graph.symbols.exposures.get(name)
     for part in [nodes] if is_whole else [[node] for node in nodes]:
         yield Target(
             name=name if is_whole else graph.names[part[0]],
@@ -107,6 +109,7 @@ def targets_of(graph: Graph, name: str, key: Key, output: Output, row: dict[int,
             missing_codes=tuple(output.missing_codes),
             unit=output.unit,
             negative=tuple(output.negative or ()),
+            exposure=None if exposure is None else graph.index[exposure],
         )
 
 
@@ -137,3 +140,23 @@ def output_faults(
         yield "has words that mean no, but none that mean yes", "add `positive`", "negative"
     if output.scale not in (None, "none") and (output.positive or block.is_softmax):
         yield "is a class, which cannot be scaled", "remove the scale", "scale"
+    if output.loss == "poisson":
+        yield from _count_faults(graph, name, nodes[0], output)
+
+
+def _count_faults(graph: Graph, name: str, node: int, output: Output) -> Iterator[tuple[str, str, str]]:
+    """A formula answers for its own sign. So does a fixed sum, such as the mean of several fits."""
+    plan, hint = graph.plan, 'give the node activation = "exp"'
+    op, is_formula = ACTIVATIONS[plan.block_of(node).activation], getattr(graph.settings(node), "text", None)
+    is_fixed = not graph.parameters.moves()[graph.owner[plan.owner] == node].any()
+    is_mean = op.name == "linear" and is_fixed
+    if not (is_formula or is_mean or (op.low, op.high) == (0, np.inf)):
+        yield f"has the poisson loss, but a {op.name} node does not give counts from 0 up", hint, "loss"
+    elif output.exposure is None:
+        return
+    elif output.exposure != getattr(graph.symbols.spec.outputs.get(name), "exposure", None):
+        yield "has an exposure in one stage only", "state it under [outputs]", "exposure"
+    elif is_formula:
+        yield "is a formula, which takes no exposure", "multiply by the column in the formula", "exposure"
+    elif not is_mean and (op.name, plan.block_of(node).combiner) != ("exp", "sum"):
+        yield "has an exposure, which needs the exp of a sum", hint, "exposure"

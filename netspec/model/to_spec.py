@@ -199,7 +199,7 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
     # Under their own names, the weights no longer depend on the order of the inputs.
     if toward is not None and not isinstance(toward, int | float):
         changes = {**changes, "toward": spread(toward, declared)}
-    inputs, parts = model.graph.plan.inputs, {}
+    inputs, parts = len(model.graph.symbols.all_inputs), {}
     for name, span, _, _ in model.graph.symbols.entries:
         if span.start < inputs and name not in sources:
             columns = {

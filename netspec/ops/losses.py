@@ -1,7 +1,7 @@
 """Losses of one output on one row, from the node's sum z, its value y and the target t.
 
 `derivatives` gives a pair: the derivative that enters at z, and the derivative that enters at y. Cross-entropy after a
-sigmoid or softmax enters at z, where it neither overflows nor vanishes.
+sigmoid or softmax, and the Poisson loss after exp, enter at z, where they neither overflow nor vanish.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from netspec.ops.activations import softplus
 from netspec.ops.registry import Real, Registry
 
 _EDGE = 1e-7  # how near 0 or 1 a plain probability may come; 1 - _EDGE is below 1 in float32 too
+_TINY = 1e-30  # stands for 0 under a logarithm; float32 holds it
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,31 @@ def softmax_cross_entropy_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, 
     return -t, 0.0
 
 
+def poisson(z: Real, y: Real, t: Real) -> Real:
+    return exp_poisson(np.log(np.maximum(y, _TINY)), y, t)
+
+
+def poisson_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    return 0.0, np.where(y > _TINY, 1 - t / np.maximum(y, _TINY), 1.0)
+
+
+def exp_poisson(z: Real, y: Real, t: Real) -> Real:
+    """Half the deviance, which is 0 where y = t."""
+    return y - t + t * (np.log(np.maximum(t, _TINY)) - z)
+
+
+def exp_poisson_derivatives(z: Real, y: Real, t: Real) -> tuple[Real, Real]:
+    return y - t, 0.0
+
+
 LOSSES = Registry(
     Loss("squared", squared, squared_derivatives),
     Loss("absolute", absolute, absolute_derivatives),
     Loss("cross_entropy", cross_entropy, cross_entropy_derivatives),
     Loss("cross_entropy after sigmoid", sigmoid_cross_entropy, sigmoid_cross_entropy_derivatives),
     Loss("cross_entropy after softmax", softmax_cross_entropy, softmax_cross_entropy_derivatives),
+    Loss("poisson", poisson, poisson_derivatives),
+    Loss("poisson after exp", exp_poisson, exp_poisson_derivatives),
 )
 
 

@@ -25,7 +25,7 @@ class Errors(NamedTuple):
 
 
 def has_information(loss: str) -> bool:
-    return loss == "squared" or loss.partition(" after ")[0] == "cross_entropy"
+    return loss.partition(" after ")[0] in ("squared", "cross_entropy", "poisson")
 
 
 def standard_errors(

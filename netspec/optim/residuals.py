@@ -17,7 +17,7 @@ _EDGE = 1e-7
 
 
 class Residuals:
-    """For the squared loss, √cost · (y - t). For cross-entropy, JᵀJ is the Fisher information."""
+    """For the squared loss, √cost · (y - t). For cross-entropy and the Poisson loss, JᵀJ is the Fisher information."""
 
     def __init__(self, plan: Plan, parameters: Parameters, examples: Examples, engine: EngineName) -> None:
         free, outputs = parameters.free, len(examples.scored.nodes)
@@ -85,13 +85,15 @@ class Residuals:
 
 def _information(loss: str, output: Floats) -> Floats | float:
     """What one row tells of its output, as `Jacobian` has that."""
-    if loss == "cross_entropy after softmax":
+    if loss in ("cross_entropy after softmax", "poisson after exp"):
         return np.exp(output)
     if loss == "cross_entropy after sigmoid":
         return np.asarray(0.25 / np.square(np.cosh(output / 2)))
     if loss == "cross_entropy":
         p = np.clip(output, _EDGE, 1 - _EDGE)
         return np.asarray(1 / (p * (1 - p)))
+    if loss == "poisson":
+        return np.asarray(1 / np.maximum(output, _EDGE**2))
     return 1.0
 
 

@@ -49,6 +49,8 @@ class Columns:
         self.goal = self._goal(classes)
         data = entries(self.stated.get("data"))
         taken = {table.find(str(data[key])) for key in _ROLES if data.get(key, False) is not False}
+        if exposure := self._entry(self.target).get("exposure"):
+            taken.add(table.find(str(exposure)))
         kinds = {
             name: self._input(name)
             if name in usable

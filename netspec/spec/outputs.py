@@ -1,8 +1,8 @@
 """The entries of [outputs]. Their docstrings become the JSON Schema's help."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, PlainValidator
+from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from netspec.ops.losses import loss_names
 from netspec.spec.columns import Amount, Column
@@ -49,10 +49,23 @@ class Output(Section):
     unit: str | None = None
     """The text beside each number, such as "%" or "months". Cells are read with it or without."""
     loss: LossName | None = None
+    exposure: Column | None = None
+    """For loss = "poisson": the column of how long, or how many, each count was over. It multiplies the prediction."""
     importance: Amount = 1.0
     """Multiplies this output's loss."""
     class_weights: ClassWeights | None = None
     scale: Scale | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.loss != "poisson":
+            if self.exposure is not None:
+                raise refuse("has an exposure, which is for counts", 'add loss = "poisson"', at="exposure")
+        elif self.scale not in (None, "none"):
+            raise refuse("has the poisson loss, and counts cannot be scaled", "remove the scale", at="scale")
+        elif stated := [key for key in ("positive", "cutoff", "class_weights") if getattr(self, key)]:
+            raise refuse(f"has the poisson loss, and counts take no {stated[0]}", "remove it", at=stated[0])
+        return self
 
 
 Outputs = Annotated[

@@ -99,7 +99,9 @@ def _entries(graph: Graph, written: Written, table: Document) -> list[tuple[tupl
         for source, stated in as_entries(node.get("from", {}) if node else {}).items():
             params = weights.get((name, "from", source), np.empty(0, int))
             if len(curves):
-                named = np.arange(graph.plan.inputs) if source == ALL_INPUTS else graph.nodes(source)
+                named = (
+                    graph.number[graph.symbols.all_inputs] if source == ALL_INPUTS else graph.nodes(source)
+                )
                 is_named = np.isin(written.source[curves], named) & np.isin(
                     written.target[curves], graph.nodes(name)
                 )

@@ -9,6 +9,7 @@ from netspec.errors import Key, Problem, quoted
 from netspec.graph.connections import Connections
 from netspec.graph.lowering.builder import Builder, Linear, value_of
 from netspec.graph.lowering.edges import lower_edges
+from netspec.graph.lowering.exposure import lower_exposures
 from netspec.graph.lowering.formulas import Formulas, function_name
 from netspec.graph.lowering.records import BIAS, Lowered
 from netspec.graph.lowering.scope import Scope
@@ -44,6 +45,7 @@ def lower(symbols: SymbolTable, connections: Connections) -> Lowered:
         labels, label = members.get(node, ([], ""))
         with formulas.scope.member(labels or [], label):
             _lower_node(formulas, node, node in entered)
+    lower_exposures(builder)
     kept = lower_edges(builder, connections)
     builder.owner = nodes[0] if nodes else symbols.inputs
     for name in sorted(formulas.scope.parameters.keys() - lowered.parameters.keys()):
@@ -65,6 +67,7 @@ def _has_constructs(symbols: SymbolTable, connections: Connections) -> bool:
     return bool(
         spec.parameters
         or spec.activations
+        or symbols.exposures
         or spec.defaults.curve
         or any(node and node.text is not None for node in spec.nodes.values())
         or any(w.parameter and w.parameter.model_fields_set & LOWERED_KEYS for w in connections.connections)
