@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from netspec.analysis.changes import Change, Push, pooled_changes, pooled_nodes, pooled_pushes
 from netspec.analysis.domain import Sample, has_rows, known_rows
 from netspec.analysis.lineage import best_copy
 from netspec.analysis.revisions import CurveChange, RuleChange, curve_change, revision
@@ -15,39 +16,18 @@ from netspec.errors import DataError, Problem, listed, quoted
 from netspec.graph.lowering.records import Curve
 from netspec.graph.lowering.soft_rules import WEIGHT
 from netspec.model import rows as spec_rows
+from netspec.model.grouping import grouping
 from netspec.model.rows import Rows
 from netspec.model.spreads import deviations
 from netspec.network import Network
 from netspec.spec import formula
 from netspec.spec.schema import Node
 
+__all__ = ["Change", "Difference", "Push", "diff"]
+
 _Key = tuple[str, str | None, str]
 _MOST_ROWS = 2000
 _FAINT = 1e-4  # a derivative of J below this is no more than training leaves on a free weight
-
-
-class Change(NamedTuple):
-    kind: str
-    """One of "weight", "bias", "threshold", "parameter" and "empty"; or an op's own parameter, such as "width"."""
-    source: str | None
-    target: str
-    a: float
-    """NaN where it is unset or absent."""
-    b: float
-    status: str
-    """One of "added", "removed", "flipped", "changed", "set" and "unset"."""
-
-
-class Push(NamedTuple):
-    """A number that sits on a bound, while the training rows would take it further."""
-
-    kind: str
-    source: str | None
-    target: str
-    bound: str
-    """As the spec might say it: 'sign = "-"', "min = 1" or "max = 2"."""
-    slope: float
-    """How fast the summed loss would fall, for each unit past the bound."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +43,15 @@ class Difference:
     rules: list[RuleChange] = field(default_factory=list)
     """The soft rules whose numbers differ, the largest effect first. Those numbers are not among the `changes`."""
     curves: list[CurveChange] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    """Name to label, for those that have one."""
 
     @property
     def changed(self) -> int:
         """How many numbers differ, beside those of curves."""
-        return len(self.changes) + sum(len(rule.revisions) for rule in self.rules)
+        return sum(change.numbers for change in self.changes) + sum(
+            len(rule.revisions) for rule in self.rules
+        )
 
     def __repr__(self) -> str:
         return f"<Difference: {self.changed:,} numbers differ, {self.unchanged:,} do not>"
@@ -77,13 +61,14 @@ class Difference:
             "changes": [change._asdict() for change in self.changes],
             "unchanged": self.unchanged,
             "nodes": self.nodes,
+            "labels": self.labels,
             "rules": [rule.as_json() for rule in self.rules],
             "curves": [curve._asdict() for curve in self.curves],
             "pushes": None if self.pushes is None else [push._asdict() for push in self.pushes],
         }
 
 
-def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
+def diff(a: Network, b: Network, rows: Rows = None, *, members: bool = False) -> Difference:
     """Compare the numbers of two networks, matched by name.
 
     Against a single network, an average of several starts is represented by the best of them.
@@ -96,6 +81,9 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
         The network after.
     rows
         The rows that push on bounds, and that measure the change in a rule. Default: the training rows of `b`.
+    members
+        List the members of a group one by one. By default a group made by `size` is one node, and all the
+        edges between it and another node or group are one change.
 
     Returns
     -------
@@ -123,9 +111,7 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
         status = "added" if key not in old else "removed" if key not in new else _status(x, y)
         if status:
             changes.append(Change(kind, *key[1:], x, y, status))
-    order = ["removed", "added", "flipped", "changed", "set", "unset"]
     spreads = _spreads(a, left) | _spreads(b, right)
-    changes.sort(key=lambda change: (order.index(change.status), -_effect(change, spreads)))
     revised = sum(len(rule.revisions) for rule in rules)
     unchanged = len(old.keys() | new.keys() | of_rules) - len(changes) - revised
     curves = _curves(a, left), _curves(b, right)
@@ -133,7 +119,18 @@ def diff(a: Network, b: Network, rows: Rows = None) -> Difference:
     ranked = sorted(filter(None, bent), key=lambda curve: -np.nan_to_num(abs(curve.b - curve.a), nan=np.inf))
     nodes = _nodes(_kinds(a, left), _kinds(b, right))
     problems += _rescaled(a, b)
-    return Difference(changes, unchanged, nodes, _pushes(b, new, right, rows), problems, rules, ranked)
+    groups: dict[str, str] = {}
+    labels: dict[str, str] = {}
+    for net in (a, b):
+        found = grouping(net, members=members)
+        groups |= {net.graph.names[node]: name for name, group in found.numbered.items() for node in group}
+        labels |= found.labelled
+    changes = pooled_changes(changes, [_effect(change, spreads) for change in changes], groups)
+    pushes = _pushes(b, new, right, rows)
+    pushes = pushes and pooled_pushes(pushes, groups)
+    return Difference(
+        changes, unchanged, pooled_nodes(nodes, groups), pushes, problems, rules, ranked, labels
+    )
 
 
 def _matched_names(a: Network, b: Network) -> tuple[list[dict[str, str]], list[Problem]]:
@@ -386,7 +383,7 @@ def _pushes(net: Network, params: dict[_Key, int], matched: dict[str, str], rows
             bound = f"{'min' if gradient[param] > 0 else 'max'} = {values[param] + 0.0:g}"
             bound = f'sign = "{sign_word}"' if sign_word else bound
             found.append(Push(curve.kind, *ends, bound, abs(float(gradient[param])) * weight))
-    return sorted(found, key=lambda push: -push.slope)
+    return found
 
 
 def _rescaled(a: Network, b: Network) -> list[Problem]:

@@ -42,6 +42,11 @@ class Grouping:
     def index(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.names)}
 
+    @cached_property
+    def numbered(self) -> dict[str, list[int]]:
+        """The members of each group that was made by `size`."""
+        return {self.names[at]: self.members[at] for at in np.flatnonzero(self.is_numbered)}
+
     def label(self, name: str) -> str:
         """Any other name stands for itself."""
         return self.labels[self.index[name]] if name in self.index else name

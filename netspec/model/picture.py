@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import compress
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,9 +31,7 @@ def to_networkx(model: Model) -> Any:
             network.nodes[name]["deviation"] = deviation
     _show_scales(network, model, model.encoding)
     groups = grouping(model)
-    network.graph["groups"] = {
-        name: {"label": groups.labelled.get(name)} for name in compress(groups.names, groups.is_numbered)
-    }
+    network.graph["groups"] = {name: {"label": groups.labelled.get(name)} for name in groups.numbered}
     if model.graph.lowered.owner:
         show_constructs(network, model)
     return network

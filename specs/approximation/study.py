@@ -179,7 +179,9 @@ def housing():
             study.figure(f"6-{name}-residuals-{column}", plots.residuals(fit, column, title=name))
     study.table("6", rows)
 
-    pruning = netspec.prune(result.chosen, samples=10 if study.quick else 100, within=1.5, workers=1)
+    pruning = netspec.prune(
+        result.chosen, samples=10 if study.quick else 100, within=1.5, members=True, workers=1
+    )
     rows = [
         {"": when, **pruning.sizes[when]}
         | {f"{side} RMSE": scores["medv"]["rmse"] for side, scores in fit.metrics.items()}

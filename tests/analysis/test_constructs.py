@@ -266,7 +266,7 @@ def test_any_cut_computes_what_zeros_would(seed):
     net = netspec.from_dict(document)
     graph, edges = net.graph, net.graph.plan.edges
     weak = _may_go(graph) & written_edges(graph).any(rng.random(edges) < 0.25)
-    nodes, kept, _ = _survivors(net, weak, rng.random(edges))
+    nodes, kept, _ = _survivors(net, written_edges(net.graph).first, weak, rng.random(edges))
     values = net.values.copy()
     values[:edges][weak & ~kept] = 0
     zeroed, rows = net.revalued(values), random_rows(rng, 30)

@@ -1,6 +1,7 @@
 import numpy as np
 import planted
 import pytest
+from netspec.analysis.wiring import written_edges
 
 import netspec
 from netspec.analysis.experiments.graph_edits import keeping, with_edge
@@ -102,7 +103,7 @@ def test_any_cut_gives_a_spec_that_computes_what_zero_weights_would(knotted, tmp
         weak = _may_go(graph) & (rng.random(plan.edges) < rng.choice([0.2, 0.6, 0.9]))
         tied = graph.declarations.tie[: plan.edges] >= 0
         weak[tied] = weak[tied][0]
-        nodes, kept, _ = _survivors(knotted, weak, rng.random(plan.edges))
+        nodes, kept, _ = _survivors(knotted, written_edges(knotted.graph).first, weak, rng.random(plan.edges))
         small = keeping(knotted, nodes, kept)
         assert set(small.weights) == {
             edge for edge, stays in zip(knotted.weights, kept, strict=True) if stays

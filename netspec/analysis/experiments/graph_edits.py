@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from netspec.arrays import Bools, Ints
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
 from netspec.graph.wiring import Written, has_text, written_edges
+from netspec.model.grouping import Grouping, grouping
 from netspec.network import Network
 from netspec.spec.learned import before_editing
 from netspec.spec.names import ALL_INPUTS
@@ -80,7 +82,7 @@ def keeping(net: Network, nodes: Bools, edges: Bools) -> Network:
         if node and node.get("from") == {}:
             del node["from"]
     edge_list = (
-        None if net.edge_list is None else _edge_list(graph, written, document, edges & from_file, gone)
+        None if net.edge_list is None else _edge_list(graph, grouping(net), document, edges & from_file, gone)
     )
     if not table:
         del document["nodes"]
@@ -137,12 +139,27 @@ def _cut_edges(graph: Graph, written: Written, table: Document, nodes: Bools, ed
             node["from"] = [names[source] for source in written.source[own[edges[own]]]]
 
 
-def _edge_list(graph: Graph, written: Written, document: Document, edges: Bools, gone: set[str]) -> EdgeList:
+def _edge_list(graph: Graph, groups: Grouping, document: Document, edges: Bools, gone: set[str]) -> EdgeList:
     """What is left of an edge file. Names that it no longer implies are declared in the document."""
-    plan = graph.plan
+    plan, written = graph.plan, written_edges(graph)
     source, target = written.source[edges], written.target[edges]
-    used, codes = np.unique(np.concatenate([source, target]), return_inverse=True)
-    implied = {graph.names[node] for node in (*source[source < plan.inputs], *target)}
+    weights = graph.declarations.stated[: plan.edges][edges]
+    attributes = {key: column[edges] for key, column in graph.listed.items()}
+    # A link is one row again if it has all its edges, and they say the same.
+    links = groups.links(source, target)
+    _, first, counts = np.unique(links.of, return_index=True, return_counts=True)
+    size = np.array([len(group) for group in groups.members])
+    is_whole = counts == size[links.source] * size[links.target]
+    for column in (weights, *attributes.values()):
+        codes = np.unique(column, return_inverse=True)[1]
+        is_whole[links.of[codes != codes[first[links.of]]]] = False
+    rows = np.flatnonzero(~is_whole[links.of] | (first[links.of] == np.arange(len(source))))
+    ends = [
+        groups.names[groups.of[node]] if whole else graph.names[node]
+        for end in (source, target)
+        for node, whole in zip(end[rows].tolist(), is_whole[links.of[rows]].tolist(), strict=True)
+    ]
+    implied = {*compress(ends, source[rows] < plan.inputs), *ends[len(rows) :]}
     # A list of weights for "inputs" follows their order, which declaring only some of them would change.
     keeps_order = any(declared.key[3:] == (ALL_INPUTS,) for declared in graph.declarations.declared)
     for name, span, _, _ in graph.symbols.entries:
@@ -151,9 +168,7 @@ def _edge_list(graph: Graph, written: Written, document: Document, edges: Bools,
             kind = "inputs" if is_input else "nodes"
             document[kind] = as_entries(document.get(kind, {}))
             document[kind].setdefault(name, {})
-    names = [graph.names[node] for node in used.tolist()]
-    weights, attributes = (
-        graph.declarations.stated[: plan.edges][edges],
-        {key: a[edges] for key, a in graph.listed.items()},
-    )
-    return EdgeList(names, codes[: len(source)], codes[len(source) :], weights, attributes=attributes)
+    code = {name: at for at, name in enumerate(dict.fromkeys(ends))}
+    sources, targets = np.array([code[name] for name in ends], int).reshape(2, -1)
+    attributes = {key: column[rows] for key, column in attributes.items()}
+    return EdgeList(list(code), sources, targets, weights[rows], attributes=attributes)

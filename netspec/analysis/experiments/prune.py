@@ -1,6 +1,6 @@
 """Remove the edges whose weights the training rows cannot tell from zero."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -19,13 +19,14 @@ from netspec.analysis.experiments.refitting import (
 from netspec.analysis.outcomes import aimed_at
 from netspec.analysis.trials import Part, Trial
 from netspec.analysis.workers import Running, run_trials
-from netspec.arrays import Bools, Floats
+from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits, bootstrap_counts
 from netspec.errors import NetspecError, Problem, listed
 from netspec.graph.graph import Graph, NamedPlan
 from netspec.graph.wiring import sizes, written_edges
 from netspec.model import rows as spec_rows
+from netspec.model.grouping import Grouping, grouping
 from netspec.model.rows import Rows
 from netspec.network import Network
 from netspec.training.fit import Fit, renumbered
@@ -37,7 +38,7 @@ class Cut(NamedTuple):
     source: str
     target: str
     mean: float
-    """Of the weight, over the bootstrap samples; for a curve, the root mean square over its heights."""
+    """Of the weight, over the bootstrap samples; for a curve or a link, the root mean square over its numbers."""
     spread: float
     reason: str
     """One of "near zero", "flat" (a curve), "constant source" and "leads nowhere"."""
@@ -58,6 +59,8 @@ class Pruning:
     """The numbers of nodes, edges and parameters, "before" and "after"."""
     samples: int
     problems: list[Problem]
+    labels: dict[str, str] = field(default_factory=dict)
+    """Name to label, for those that have one."""
 
     def __repr__(self) -> str:
         return f"<Pruning: removed {len(self.edges):,} edges and {len(self.nodes):,} nodes>"
@@ -68,13 +71,20 @@ class Pruning:
             "edges": [cut._asdict() for cut in self.edges],
             "nodes": self.nodes,
             "unused_inputs": self.unused_inputs,
+            "labels": self.labels,
             "before": self.sizes["before"] | self.before.metrics,
             "after": self.sizes["after"] | self.after.metrics,
         }
 
 
 def prune(
-    net: Network, rows: Rows = None, *, samples: int = 100, within: float = 1.5, **running: Unpack[Running]
+    net: Network,
+    rows: Rows = None,
+    *,
+    samples: int = 100,
+    within: float = 1.5,
+    members: bool = False,
+    **running: Unpack[Running],
 ) -> Pruning:
     """Remove the edges whose weights stay near zero over bootstrap samples, and train again.
 
@@ -88,6 +98,9 @@ def prune(
         How many bootstrap samples to train on.
     within
         A weight is near zero if its mean is within this many standard deviations of it.
+    members
+        Cut the edges of a group's members one by one. By default a group made by `size` is one node, and all
+        the edges between it and another node or group are one link, which goes whole or not at all.
     **running
         `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
         `progress(done, total)`.
@@ -118,25 +131,30 @@ def prune(
         batch.finish()
         cause = max(each.refusal for each in batch.outcomes) or "they diverged; lower the rate"
         raise Diverged(Problem("most bootstrap samples could not be trained", cause))
-    mean, spread = _estimates(graph, np.array(drawn))
-    written = written_edges(graph)
+    written, groups = written_edges(graph), grouping(net, members=members)
+    link, is_shared = _links(graph, groups)
+    mean, spread = (
+        np.where(is_shared, _root_mean_square(each, link), each)
+        for each in _estimates(graph, np.array(drawn))
+    )
     is_near = np.abs(mean) <= within * spread
-    weak = ~written.any(~(_may_go(graph) & is_near & graph.upstream(aimed_at(net))[plan.target]))
+    weak = _whole(graph, link, _may_go(graph) & is_near & graph.upstream(aimed_at(net))[plan.target])
     # The angle ranks as |mean| / spread does, and is finite for a weight that never moved.
-    nodes, edges, reasons = _survivors(net, weak, np.arctan2(np.abs(mean), spread))
+    nodes, edges, reasons = _survivors(net, link, weak, np.arctan2(np.abs(mean), spread))
 
     spec = keeping(as_written, *_renumbered(graph, as_written.graph, nodes, edges))
     start = started_from(spec, _absorbing(current, ~edges, spec_rows.usable(net.encoding, splits.train)))
     after = trained(start, splits.mapped(lambda split: renumbered(split, net, start)))
     batch.finish()
 
-    names, cut = graph.names, written.edges[~edges[written.edges]]
-    cuts = [
-        Cut(names[written.source[e]], names[written.target[e]], float(mean[e]), float(spread[e]), reasons[e])
-        for e in cut.tolist()
-    ]
+    cut = written.edges[~edges[written.edges]]
+    cut = cut[np.sort(np.unique(link[cut], return_index=True)[1])]
+    source, target = (
+        [groups.names[at] for at in groups.of[end[cut]]] for end in (written.source, written.target)
+    )
+    cuts = list(map(Cut, source, target, mean[cut].tolist(), spread[cut].tolist(), (reasons[e] for e in cut)))
     read = np.isin(np.arange(plan.nodes), [*plan.source[edges], *plan.mask])
-    inputs = dict.fromkeys(field.input for field in net.encoding.fields)
+    inputs = dict.fromkeys(each.input for each in net.encoding.fields)
     unused = [name for name in inputs if not read[net.graph.nodes(name)].any()]
     problems = list(after.problems)
     # One class of a softmax needs no edge of its own: the others' edges move it.
@@ -144,9 +162,32 @@ def prune(
     if lost := [target.name for target in net.encoding.targets if not fed[list(target.rows)].any()]:
         hint = "its weights vary too much between samples: raise decay, or lower `within`"
         problems.append(Problem.warning("pruned away", f"no edge into {listed(lost)} is left", hint))
-    removed = [names[node] for node in graph.declared_order.tolist() if not nodes[node]]
+    removed = []
+    for name, group in zip(groups.names, groups.members, strict=True):
+        removed += [graph.names[node] for node in group if not nodes[node]] if nodes[group].any() else [name]
     counts = {"before": sizes(graph), "after": sizes(spec.graph)}
-    return Pruning(spec, before, after, cuts, removed, unused, counts, len(drawn), problems)
+    return Pruning(spec, before, after, cuts, removed, unused, counts, len(drawn), problems, groups.labelled)
+
+
+def _links(graph: Graph, groups: Grouping) -> tuple[Ints, Bools]:
+    """[edges]: a number that those of one written edge, or of one link, share; and whether it is a link's."""
+    written = written_edges(graph)
+    source, target, link = groups.links(written.source, written.target)
+    is_written = written.first >= 0
+    is_shared = (groups.is_numbered[source] | groups.is_numbered[target])[link] & is_written
+    return np.where(is_written, link, len(source) + np.arange(len(link))), is_shared
+
+
+def _root_mean_square(numbers: Floats, link: Ints) -> Floats:
+    return np.asarray(np.sqrt(np.bincount(link, np.square(numbers))[link] / np.bincount(link)[link]))
+
+
+def _whole(graph: Graph, link: Ints, weak: Bools) -> Bools:
+    """[edges]: the weak ones that share no link, and no tie between plain weights, with one that stays."""
+    tie = np.where(written_edges(graph).is_weight, graph.declarations.tie[: len(link)], -1)
+    while (held := weak & (np.isin(link, link[~weak]) | np.isin(tie, tie[~weak & (tie >= 0)]))).any():
+        weak = weak & ~held
+    return weak
 
 
 def _estimates(graph: Graph, drawn: Floats) -> tuple[Floats, Floats]:
@@ -242,7 +283,7 @@ def _needed(net: Network, weak: Bools) -> list[int]:
     ]
 
 
-def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bools, list[str]]:
+def _survivors(net: Network, link: Ints, weak: Bools, strength: Floats) -> tuple[Bools, Bools, list[str]]:
     """The nodes and edges that stay, and for each other edge the reason."""
     graph, plan = net.graph, net.graph.plan
     written, absorbs = written_edges(graph), _absorbs(graph)
@@ -260,7 +301,7 @@ def _survivors(net: Network, weak: Bools, strength: Floats) -> tuple[Bools, Bool
         reasons[own][constant] = "constant source"
         # Without a bias a node cannot be a constant, so it keeps its surest edge.
         if not edges[own].any() and not graph.declarations.exists[plan.index("bias", node)]:
-            edges[own] = written.first[own] == written.first[own][strength[own].argmax()]
+            edges[own] = link[own] == link[own][strength[own].argmax()]
         varies[node] |= edges[own].any()
     left = NamedPlan(
         replace(plan, source=plan.source[edges], target=plan.target[edges]),

@@ -12,7 +12,8 @@ from netspec.cli.results import Result
 from netspec.files import TRAINED
 
 if TYPE_CHECKING:
-    from netspec.analysis.diff import Change, Difference, Push
+    from netspec.analysis.changes import Change, Push
+    from netspec.analysis.diff import Difference
 
 _LEAST_OF_A_RULE = 5
 
@@ -24,20 +25,30 @@ def diff(
     b: Annotated[Path | None, typer.Argument(metavar="[B]", help="Default: A's trained spec.")] = None,
     data: DataPath = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many changes to list.")] = 40,
+    members: Annotated[bool, typer.Option("--members", help="List a group's members one by one.")] = False,
 ) -> Result:
     """Set two specs side by side, edge by edge, and name the bounds that the data pushes against."""
     from netspec.analysis.diff import diff
     from netspec.formats import load
 
     b = b or call.result_path(a, TRAINED)
-    result = diff(call.load(a), load(b), data)
+    result = diff(call.load(a), load(b), data, members=members)
     return Result(result.as_json(), _lines(result, str(a), str(b), top), result.problems)
 
 
-def _named(number: "Change | Push") -> str:
+def _named(number: "Change | Push", labels: dict[str, str]) -> str:
+    if number.kind == "parameter":
+        return f"parameter {number.target}"
+    target = labels.get(number.target, number.target)
     if number.source:
-        return f"{number.source} -> {number.target}{'' if number.kind == 'weight' else f' ({number.kind})'}"
-    return f"parameter {number.target}" if number.kind == "parameter" else f"{number.kind} of {number.target}"
+        kind = "" if number.kind == "weight" else f" ({number.kind})"
+        return f"{labels.get(number.source, number.source)} -> {target}{kind}"
+    return f"{number.kind} of {target}"
+
+
+def _remark(change: "Change") -> str:
+    status = "" if change.status == "changed" else change.status
+    return status if change.numbers == 1 else f"{change.numbers:,} {status or 'changed'}"
 
 
 def _numbers(change: "Change") -> list[str]:
@@ -49,7 +60,7 @@ def _numbers(change: "Change") -> list[str]:
 def _lines(result: "Difference", a: str, b: str, top: int) -> Iterator[str]:
     yield f"{text.count(result.changed, 'number')} changed, and {result.unchanged:,} did not."
     for name, change in list(result.nodes.items())[:top]:
-        yield f"Node {name}: {change}."
+        yield f"Node {result.labels.get(name, name)}: {change}."
     if len(result.nodes) > top:
         yield f"... and {len(result.nodes) - top:,} more nodes"
     for rule in result.rules[:top]:
@@ -69,12 +80,15 @@ def _lines(result: "Difference", a: str, b: str, top: int) -> Iterator[str]:
         yield f"... and {len(result.curves) - top:,} more curves"
     if result.changes:
         rows = [
-            [_named(change), "" if change.status == "changed" else change.status, *_numbers(change)]
-            for change in result.changes
+            [_named(change, result.labels), _remark(change), *_numbers(change)] for change in result.changes
         ]
         yield from ("", *text.top_rows(["", "", a, b], rows, top, left=2))
+        if any(change.numbers > 1 for change in result.changes[:top]):
+            yield "A row for several numbers gives their root mean square; --members lists each."
     if result.pushes:
-        rows = [[_named(push), push.bound, text.number(push.slope)] for push in result.pushes[:top]]
+        rows = [
+            [_named(push, result.labels), push.bound, text.number(push.slope)] for push in result.pushes[:top]
+        ]
         yield from ("", *text.table([["the data pushes against", "bound", "slope"], *rows], left=2))
     elif result.pushes is not None:
         yield from ("", "The data pushes against no bound or sign.")

@@ -30,6 +30,7 @@ def prune(
     within: Annotated[
         float, typer.Option(min=0, metavar="SD", help="Cut a weight whose mean is this near to zero.")
     ] = 1.5,
+    members: Annotated[bool, typer.Option("--members", help="Cut within groups made by size too.")] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -48,7 +49,7 @@ def prune(
         refuse_overwrite(net, path)
     try:
         with many_fits("Pruning", workers, scheduler, out.with_name(f"{out.name}.checkpoint")) as running:
-            result = prune(net, samples=samples, within=within, **running)
+            result = prune(net, samples=samples, within=within, members=members, **running)
     except Diverged as error:
         return Result({}, problems=error.problems, status=FAILED)
     with rescuing(result.after.network, trained), rescuing(result.spec, out):
@@ -60,14 +61,17 @@ def prune(
 
 
 def _lines(result: "Pruning") -> Iterator[str]:
+    def label(name: str) -> str:
+        return result.labels.get(name, name)
+
     removed = f"{text.count(len(result.edges), 'edge')} and {text.count(len(result.nodes), 'node')}"
     yield f"Removed {removed}, by {text.count(result.samples, 'bootstrap sample')} of the training rows."
     if result.edges:
-        rows = [[f"{cut.source} -> {cut.target}", cut.mean, cut.spread] for cut in result.edges]
+        rows = [[f"{label(cut.source)} -> {label(cut.target)}", cut.mean, cut.spread] for cut in result.edges]
         reasons = ["why", *(cut.reason for cut in result.edges)]
         yield from ("", *text.top_rows(["edge", "mean", "spread"], rows, remarks=reasons))
     if result.nodes:
-        yield f"Nodes removed: {listed(result.nodes, 20)}."
+        yield f"Nodes removed: {listed([label(name) for name in result.nodes], 20)}."
     if result.unused_inputs:
         yield f"Nothing reads {listed(result.unused_inputs, 20)} any more."
     before, after = result.sizes["before"], result.sizes["after"]
