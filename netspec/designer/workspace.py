@@ -1,14 +1,14 @@
 """The opened spec on disk, and the rule on which other files the designer may read."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 from netspec.errors import Key, NetspecError, Place, Problem, SpecError, quoted
 from netspec.files import TRAINED, digest, result_path, write_text
-from netspec.spec.source import FILE_KEYS, Changes, Layer, Source, from_text
+from netspec.spec.source import Changes, Layer, Source, from_text, paths_in
 from netspec.spec.text import Text, read
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -107,7 +107,7 @@ def variants(source: Source) -> list[str]:
 
 def stamp(source: Source) -> str:
     """A value that changes when any file that the source names or extends changes."""
-    paths = [*source.files[1:], *(_real(source, written) for _, written in _files(source))]
+    paths = [*source.files[1:], *(_real(source, written) for _, written in paths_in(source.document))]
     marks = []
     for path in filter(None, paths):
         with suppress(OSError):
@@ -115,15 +115,8 @@ def stamp(source: Source) -> str:
     return repr(marks)
 
 
-def _files(source: Source) -> Iterator[tuple[Key, str]]:
-    for table, key in FILE_KEYS:
-        found = source.document.get(table)
-        if isinstance(found, dict) and isinstance(found.get(key), str):
-            yield (table, key), found[key]
-
-
 def _visit_files(source: Source, visit: Visit) -> None:
-    for key, written in _files(source):
+    for key, written in paths_in(source.document):
         visit(source, key, written)
 
 

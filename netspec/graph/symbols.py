@@ -9,7 +9,7 @@ from netspec.graph.edgelist import EdgeList
 from netspec.spec import limits
 from netspec.spec.columns import Input, keeps_empty_numbers
 from netspec.spec.names import ALL_INPUTS, looks_like_member, member, possible_groups
-from netspec.spec.schema import Node, Spec
+from netspec.spec.schema import Node, SizeByInputs, Spec
 
 MAY_FOLLOW = "may follow"
 """The kind of a problem that an earlier mistake in the same entry can cause."""
@@ -53,7 +53,9 @@ class SymbolTable:
         inputs |= {name: inputs.pop(name, Input()) for name in sorted(set(self.exposures.values()))}
         nodes = {name: entry for name, entry in spec.nodes.items() if entry and not looks_like_member(name)}
         nodes |= dict.fromkeys(file_nodes, Node())
-        sizes = {name: self._size(name, node) for name, node in nodes.items()}
+        usual = self._default_sizes(list(nodes), edge_list)
+        sizes = {name: self._size(name, node, usual[name]) for name, node in nodes.items()}
+        self._labels = edge_list.labels if edge_list else {}
         self._refuse_too_many(sum(len(entry.labels or "1") for entry in inputs.values()), sizes)
         for name, entry in inputs.items():
             self._add("inputs", name, entry.labels, entry)
@@ -78,7 +80,7 @@ class SymbolTable:
         spec = self.spec
         entered = np.zeros(len(edge_list.names), bool)
         entered[edge_list.target] = True
-        sources_are_inputs = spec.edges is not None and spec.edges.inputs == "sources"
+        sources_are_inputs = spec.edge_setting("inputs") is not None
         inputs: list[str] = []
         nodes: list[str] = []
         for name, is_entered in zip(edge_list.names, entered.tolist(), strict=True):
@@ -104,13 +106,22 @@ class SymbolTable:
                 found[name] = source
         return found
 
-    def _size(self, name: str, node: Node) -> int | None:
+    def _default_sizes(self, names: list[str], edge_list: EdgeList | None) -> dict[str, int | None]:
+        size = self.spec.defaults.size
+        if not isinstance(size, SizeByInputs):
+            return dict.fromkeys(names, size)
+        below = (
+            dict(zip(edge_list.names, edge_list.sources_below().tolist(), strict=True)) if edge_list else {}
+        )
+        return {name: size.of(below.get(name, 0)) for name in names}
+
+    def _size(self, name: str, node: Node, usual: int | None) -> int | None:
         if node.members:
             return len(node.members)
         tables = [self.spec.outputs, *(stage.outputs or {} for stage in self.spec.train.stages)]
         if node.text is not None:
             return node.size
-        return node.size or (None if any(name in outputs for outputs in tables) else self.spec.defaults.size)
+        return node.size or (None if any(name in outputs for outputs in tables) else usual)
 
     def _refuse_too_many(self, inputs: int, sizes: dict[str, int | None]) -> None:
         total = inputs + sum(size or 1 for size in sizes.values())
@@ -129,6 +140,8 @@ class SymbolTable:
             self.problems.append(
                 Problem(f"the name {quoted(name)} is used twice", "rename one", (table, name))
             )
+        if settings.label is None and name in self._labels:
+            settings = settings.model_copy(update={"label": self._labels[name]})
         first = len(self.names)
         self.spans[name] = range(first, first + len(names))
         if labels is not None:

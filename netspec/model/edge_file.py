@@ -1,98 +1,149 @@
-"""The file that [edges] names, as an `EdgeList`."""
+"""The files that [edges] names, as one `EdgeList`."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from netspec.data.tables import Table, fold, read_table
-from netspec.errors import DataError, Place, Problem, SpecError, quoted
-from netspec.graph.edgelist import ATTRIBUTES, EdgeList
+from netspec.data.tables import Table, fold
+from netspec.data.tables.matrix import without_repeats
+from netspec.data.tables.request import ROW_NAMES
+from netspec.errors import DataError, Key, Place, Problem, SpecError, listed, quoted, suggest
+from netspec.graph.edgelist import EdgeList, is_said
+from netspec.model import rows
+from netspec.model.edge_formats import read_file
+from netspec.model.edge_formats.tables import read_labels
+from netspec.spec.names import looks_like_member
 from netspec.spec.source import Source
-
-_MEANINGS = {
-    "sign": {
-        **dict.fromkeys(("+", "1", "+1", "positive", "activation", "activates", "stimulation"), 1.0),
-        **dict.fromkeys(("-", "−", "-1", "negative", "inhibition", "inhibits"), -1.0),
-        **dict.fromkeys(("0", "unknown", "na", "?"), np.nan),
-    },
-    "fixed": {
-        **dict.fromkeys(("true", "yes", "y", "x", "1"), 1.0),
-        **dict.fromkeys(("false", "no", "n", "0"), 0.0),
-        "na": np.nan,
-    },
-}
 
 
 def read_edges(source: Source) -> EdgeList:
-    edges = source.spec.edges
-    assert edges is not None
-    stated = [edges.source, edges.target, edges.weight]
-    usual = ["source", "target", "weight"] if edges.header else [1, 2, None]
-    wanted = [default if column is None else column for column, default in zip(stated, usual, strict=True)]
+    spec = source.spec
     try:
-        path = source.existing_file("edges", "file")
-        expect = [column for column in wanted if isinstance(column, str)]
-        table = read_table(
-            path, expect=expect, header=edges.header, sheet=edges.sheet, encoding=source.spec.data.encoding
-        )
-        for column, key in zip(wanted, ("source", "target", "weight"), strict=True):
-            if isinstance(column, int) and column > len(table.names):
-                message = f"{key} is column {column}, but the edge file has only {len(table.names)}"
-                raise SpecError(source.located(Problem(message, "columns count from 1", ("edges", key))))
-        names = [table.names[column - 1] if isinstance(column, int) else column for column in wanted]
-        weighted = names[2] is not None and (edges.weight is not None or table.find(names[2]) is not None)
-        edge_list = _edge_list(table, str(names[0]), str(names[1]), names[2] if weighted else None)
-        others = {fold(name) for name in (*names, *edges.ignore) if name}
-        keys = [key for key in ATTRIBUTES if edges.header and key not in others and table.find(key)]
-        edge_list = replace(edge_list, attributes={key: _attribute(table, key) for key in keys})
-        _refuse_lookalikes(edge_list, {*source.spec.inputs, *source.spec.nodes, *source.spec.outputs})
-        return edge_list
+        with source.locating():
+            edges = EdgeList.joined(read_files(source))
+            if spec.edge_setting("inputs") == "measured":
+                edges = _reached(source, edges)
+            if spec.edge_setting("shortcuts") is False:
+                edges = edges.without_shortcuts()
+            if (output := spec.edge_setting("roots")) is not None:
+                edges = _with_roots_joined(source, edges, output)
+            edges = _without_repeats(edges)
+            _refuse_lookalikes(edges, {*spec.inputs, *spec.nodes, *spec.outputs})
+            return edges
     except DataError as error:
         raise SpecError(*error.problems) from None
 
 
-def _edge_list(table: Table, source: str, target: str, weight: str | None) -> EdgeList:
-    try:
-        table.require([source, target])
-    except DataError as error:
-        first = error.problems[0]
-        hint = f"{first.hint}; name them as source and target in [edges], or set header = false"
-        raise DataError(Problem(first.message, hint, place=first.place)) from None
-    if not len(table):
-        raise DataError(Problem("there are no edges under the header", place=Place(table.origin)))
-    index: dict[str, int] = {}
-    ends = []
-    for column in (source, target):
-        codes, names = table.words(column, markers=False)
-        if (codes < 0).any():
+def read_files(source: Source) -> list[EdgeList]:
+    """Each file whole, with its labels."""
+    spec, parts = source.spec, []
+    for key, edges in _entries(source).items():
+        path = source.existing_file(*key, "file")
+        try:
+            parts.append(read_file(path, spec.edge_files[edges], spec.data.encoding))
+        except DataError as error:
             raise DataError(
-                table.problem(int(codes.argmin()), column, "is empty", "an edge needs both its ends")
-            )
-        numbers = [index.setdefault(name.replace("\xa0", " "), len(index)) for name in names]
-        ends.append(np.array(numbers, np.int64)[codes])
-    weights = table.numbers([weight])[0] if weight else np.full(len(table), np.nan)
-    return EdgeList(list(index), ends[0], ends[1], weights, table.problem)
+                *(p if p.place else replace(p, key=(*key, *p.key)) for p in error.problems)
+            ) from None
+    for key, at in _entries(source).items():
+        if spec.edge_files[at].labels is not None:
+            names = [*dict.fromkeys(name for part in parts for name in part.names)]
+            labels = read_labels(source.existing_file(*key, "labels"), names, spec.data.encoding)
+            parts[-1] = replace(parts[-1], labels=parts[-1].labels | labels)
+    return parts
 
 
-def _attribute(table: Table, key: str) -> NDArray[Any]:
-    if key not in ("tie", *_MEANINGS):
-        values = table.numbers([key])[0]
-        if key == "pull" and (values < 0).any():
-            raise DataError(table.problem(int((values < 0).argmax()), key, "is negative", "give 0 or more"))
-        return np.asarray(values)
-    codes, words = table.words(key, markers=key == "tie")
-    if key == "tie":
-        return np.array([*words, ""], object)[codes]
-    spelled = [fold(word).removesuffix(".0") for word in words]
-    for code, word in enumerate(spelled):
-        if word not in _MEANINGS[key]:
-            usual = "+ or -" if key == "sign" else "true or false"
-            hint = f'write {usual}; if the column means something else, add ignore = ["{key}"] to [edges]'
-            message = f"{quoted(words[code])} is not a value of {key}"
-            raise DataError(table.problem(int(np.argmax(codes == code)), key, message, hint))
-    return np.array([*(_MEANINGS[key][word] for word in spelled), np.nan])[codes]
+def _entries(source: Source) -> dict[Key, int]:
+    edges = source.spec.edges
+    return {("edges", at): at for at in range(len(edges))} if isinstance(edges, list) else {("edges",): 0}
+
+
+def _key_of(source: Source, setting: str) -> Key:
+    files = source.spec.edge_files
+    return next(
+        (*key, setting) for key, at in _entries(source).items() if setting in files[at].model_fields_set
+    )
+
+
+def measured(table: Table, names: list[str]) -> list[str]:
+    """The names that are columns. One that differs in case counts, unless another name is spelt as the column."""
+    exact = set(table.names)
+    spare = set(map(fold, exact.difference(names)))
+    return [name for name in names if name in exact or fold(name) in spare]
+
+
+def _reached(source: Source, edges: EdgeList) -> EdgeList:
+    """What the data's columns reach, and the inputs and wired nodes that the spec declares."""
+    spec = source.spec
+    declared = {**spec.inputs, **spec.nodes}
+    free = [edges.names[at] for at in edges.sources().tolist() if edges.names[at] not in declared]
+    table = rows.own_columns(source, free)
+    starts = {
+        *measured(without_repeats(table, free, spec.data.repeated), free),
+        *filter(spec.inputs.get, spec.inputs),
+    }
+    if starts.isdisjoint(edges.names):
+        raise DataError(no_shared_names(table.origin, list(table.names), free))
+    starts.update(
+        name for name, node in spec.nodes.items() if node and (node.sources or node.text or node.bias)
+    )
+    starts.update(filter(looks_like_member, edges.names))
+    is_removed = np.array([declared.get(name, True) is None for name in edges.names])
+    edges = edges.take(~is_removed[edges.source] & ~is_removed[edges.target], keep=is_removed)
+    reached = edges.reached(np.array([name in starts for name in edges.names]))
+    return edges.take(
+        reached[edges.source], keep=np.array([declared.get(n, True) is None for n in edges.names])
+    )
+
+
+def no_shared_names(origin: str, columns: list[str], sources: list[str]) -> Problem:
+    columns = [name for name in columns if name != ROW_NAMES]
+    message = (
+        f"none of its {len(columns):,} names, such as {listed(columns[len(columns) // 2 :][:3])}, is among the"
+        f" {len(sources):,} that the edges start from, such as {listed(sources[:3])}"
+    )
+    return Problem(message, "use one kind of identifier in both, such as gene symbols", place=Place(origin))
+
+
+def _with_roots_joined(source: Source, edges: EdgeList, output: str) -> EdgeList:
+    spec, key = source.spec, _key_of(source, "roots")
+    if output not in spec.nodes and output not in spec.outputs:
+        hint = suggest(output, [*spec.nodes, *spec.outputs])
+        raise DataError(
+            Problem(f"the roots feed {quoted(output)}, which is not a node of the spec", hint, key)
+        )
+    roots = [
+        name for at in edges.roots().tolist() if (name := edges.names[at]) not in (output, *spec.outputs)
+    ]
+    if not roots and output not in edges.names:
+        hint = f"list the nodes that feed {quoted(output)} in its `from`"
+        raise DataError(Problem("the edges have no roots, as every name feeds another", hint, key))
+    count = len(roots)
+    joining = EdgeList([*roots, output], np.arange(count), np.full(count, count), np.full(count, np.nan))
+    return EdgeList.joined([edges, joining])
+
+
+def _without_repeats(edges: EdgeList) -> EdgeList:
+    """Databases list an edge once for each piece of evidence. Rows that say no more than its sign become one."""
+    keys = edges.source * len(edges.names) + edges.target
+    _, first, edge, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    others = [edges.weight, *(values for key, values in edges.attributes.items() if key != "sign")]
+    says_more = np.bincount(edge, np.any([is_said(values) for values in others], axis=0)) > 0
+    merged = (counts > 1) & ~says_more
+    if not merged.any():
+        return edges
+    extra = merged[edge] & (first[edge] != np.arange(len(keys)))
+    pairs = [f"{edges.names[edges.source[row]]} -> {edges.names[edges.target[row]]}" for row in first[merged]]
+    message = f"repeated edges count once: there are {len(pairs):,}, such as {listed(pairs[:3])}"
+    if "sign" in edges.attributes:
+        up, down = (np.bincount(edge, edges.attributes["sign"] == sign) > 0 for sign in (1, -1))
+        signs = np.where(up == down, np.nan, np.where(up, 1.0, -1.0))[edge]
+        edges = replace(edges, attributes=edges.attributes | {"sign": signs})
+        message += (
+            f"; {both:,} have both signs, and so get none" if (both := (up & down & merged).sum()) else ""
+        )
+    warning = replace(edges.problem(int(extra.argmax()), message), severity="warning", kind="repeated edge")
+    return replace(edges.take(~extra, keep=np.ones(len(edges.names), bool)), warnings=(warning,))
 
 
 def _refuse_lookalikes(edges: EdgeList, declared: set[str]) -> None:

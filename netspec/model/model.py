@@ -61,7 +61,8 @@ class Model:
         if stored is None and values is not None:
             stored = read_weight_table(source.path(values))
         if edge_list is None and spec.edges is not None:
-            edge_list = stored.edge_list() if stored and spec.edges.file == values else read_edges(source)
+            is_stored = [edges.file for edges in spec.edge_files] == [values]
+            edge_list = stored.edge_list() if stored and is_stored else read_edges(source)
         self.source, self.edge_list, self.stored = source, edge_list, stored
         with source.locating():
             self.graph = compile_graph(spec, source.document, edge_list, stored)

@@ -8,6 +8,8 @@ from typing import Any
 from netspec.data.dataset import Dataset, Roles, find_clusters, read_dataset
 from netspec.data.encoding import Encoding
 from netspec.data.tables import Table, read_chunks, read_table
+from netspec.data.tables.joining import joined
+from netspec.data.tables.matrix import transposed, without_repeats
 from netspec.errors import DataError, Place, Problem, listed, quoted
 from netspec.files import is_among
 from netspec.spec.source import Source, relative
@@ -16,24 +18,32 @@ Rows = Any
 """A path, a DataFrame, a dict of columns, a list of dicts or a `Table`."""
 
 
-def _request(source: Source, encoding: Encoding, rows: Rows) -> dict[str, Any]:
+def _known(source: Source, encoding: Encoding) -> list[str]:
+    """The columns that the spec reads."""
+    data = source.spec.data
+    targets = (target.column for target in encoding.targets)
+    return list(
+        filter(None, [*encoding.input_columns, *targets, data.row_weight, data.split, data.group, data.time])
+    )
+
+
+def _is_own(source: Source, rows: Rows) -> bool:
+    data = source.spec.data
+    files = (source.path(name) for name in (data.file, data.test_file) if name)
+    return isinstance(rows, os.PathLike | str) and is_among(Path(rows), files)
+
+
+def _request(source: Source, expect: list[str], rows: Rows) -> dict[str, Any]:
     """How to read `rows`. What [data] says of its own file's layout is not forced on another one."""
     data = source.spec.data
-    known = [
-        *encoding.input_columns,
-        *(t.column for t in encoding.targets),
-        data.row_weight,
-        data.split,
-        data.group,
-        data.time,
-    ]
     request: dict[str, Any] = {
-        "expect": list(filter(None, known)),
+        "expect": expect,
+        "row_names": bool(data.transpose or data.join),
         "missing": data.missing,
         "encoding": data.encoding,
     }
     if isinstance(rows, os.PathLike | str):
-        if is_among(Path(rows), (source.path(name) for name in (data.file, data.test_file) if name)):
+        if _is_own(source, rows):
             return {**request, "columns": data.columns, "sheet": data.sheet}
         if not data.columns or _has_header(rows, request):
             return request
@@ -53,17 +63,58 @@ def with_data_file(source: Source, encoding: Encoding, path: Path) -> dict[str, 
     """The overlay that makes `path` the spec's data file."""
     if not os.path.exists(path):  # noqa: PTH110
         raise DataError(Problem("there is no such file", "check the path", place=Place(str(path))))
-    request = _request(source, encoding, path)
-    stale = [key for key in ("columns", "sheet") if key in source.spec.data.model_fields_set - request.keys()]
+    request = _request(source, expect := _known(source, encoding), path)
+    stale: list[str] = [
+        key for key in ("columns", "sheet") if key in source.spec.data.model_fields_set - request.keys()
+    ]
+    stale += ["transpose"] if source.spec.data.transpose and not _is_transposed(source, expect, path) else []
     return {"data": {"file": relative(path.resolve(), source.folder), **dict.fromkeys(stale, False)}}
 
 
+def _is_transposed(source: Source, expect: list[str], rows: Rows) -> bool:
+    """Another file is taken to lie as the spec's own does, unless its header has names that the spec reads."""
+    if not source.spec.data.transpose or not isinstance(rows, os.PathLike | str):
+        return False
+    if _is_own(source, rows) or not os.path.isfile(rows):  # noqa: PTH113 (a pipe can be read only once)
+        return True
+    return not any(map(next(read_chunks(rows, **_request(source, [], rows))).find, expect))
+
+
+def _table(source: Source, expect: list[str], rows: Rows, origin: str | None = None) -> Table:
+    """With a row for each case."""
+    data = source.spec.data
+    if not _is_transposed(source, expect, rows):
+        table = read_table(rows, origin=origin, **_request(source, expect, rows))
+        return without_repeats(table, expect, data.repeated) if data.repeated else table
+    by = data.transpose if isinstance(data.transpose, str) else None
+    table = read_table(rows, **_request(source, [by] if by else [], rows))
+    by = by if by and (table.find(by) or _is_own(source, rows)) else None
+    return without_repeats(transposed(table, by, expect), expect, data.repeated)
+
+
+def _joined(source: Source, expect: list[str], table: Table, *, keep_all: bool) -> Table:
+    data = source.spec.data
+    expect = [*filter(None, [data.join_by]), *(name for name in expect if not table.find(name))]
+    path = source.existing_file("data", "join")
+    other = read_table(path, expect=expect, missing=data.missing, encoding=data.encoding, row_names=True)
+    return joined(table, other, data.join_by, keep_all=keep_all)
+
+
 def read(source: Source, encoding: Encoding, rows: Rows) -> Table:
-    return read_table(rows, **_request(source, encoding, rows))
+    """A file that lacks some of the spec's columns gets them from the table to join, if that names its rows."""
+    data, expect = source.spec.data, _known(source, encoding)
+    table = _table(source, expect, rows)
+    can_join = data.join and isinstance(rows, os.PathLike | str) and source.path(data.join).is_file()
+    if can_join and not all(map(table.find, expect)):
+        return _joined(source, expect, table, keep_all=True)
+    return table
 
 
 def stream(source: Source, encoding: Encoding, rows: Rows) -> Iterator[Table]:
-    return read_chunks(rows, **_request(source, encoding, rows))
+    data = source.spec.data
+    if data.transpose or data.join or data.repeated:
+        return iter([read(source, encoding, rows)])
+    return read_chunks(rows, **_request(source, _known(source, encoding), rows))
 
 
 def has_data(source: Source) -> bool:
@@ -71,9 +122,19 @@ def has_data(source: Source) -> bool:
 
 
 def own_table(source: Source, encoding: Encoding) -> Table:
+    return own_columns(source, _known(source, encoding))
+
+
+def own_columns(source: Source, expect: list[str]) -> Table:
+    """The spec's own rows, read by one who looks for these columns."""
+    table = _own_file(source, expect)
+    return _joined(source, expect, table, keep_all=False) if source.spec.data.join else table
+
+
+def _own_file(source: Source, expect: list[str]) -> Table:
     data = source.spec.data
     if data.file is not None:
-        return read(source, encoding, source.existing_file("data", "file"))
+        return _table(source, expect, source.existing_file("data", "file"))
     if data.rows is None:
         hint = 'add [data] with file = "...", or pass --data FILE'
         raise DataError(source.located(Problem("the spec names no data", hint, ("data",))))
@@ -83,7 +144,7 @@ def own_table(source: Source, encoding: Encoding) -> Table:
         )
         raise DataError(source.located(problem))
     place = source.located(Problem("", key=("data", "rows"))).place
-    return read_table(data.rows, origin=str(place), **_request(source, encoding, data.rows))
+    return _table(source, expect, data.rows, str(place))
 
 
 def dataset(source: Source, encoding: Encoding, table: Table, *, complete: bool) -> Dataset:

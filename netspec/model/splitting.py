@@ -25,7 +25,10 @@ def split(source: Source, encoding: Encoding) -> Splits:
     leaked = leaks(splits.test, splits.train) | leaks(splits.test, validation)
     splits = replace(splits, validation=validation, test=splits.test.take(~leaked))
     return replace(
-        splits, problems=source.locate_all(list(_doubts(source, encoding, splits, sum(map(len, parts)))))
+        splits,
+        problems=source.locate_all(
+            [*parts[0].table.warnings, *_doubts(source, encoding, splits, sum(map(len, parts)))]
+        ),
     )
 
 

@@ -11,13 +11,15 @@ from netspec.arrays import Bools, Floats
 from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.graph.declarations import Declared, spread
+from netspec.graph.graph import Graph
 from netspec.model import provenance
 from netspec.model.lowered_spec import with_generated
 from netspec.model.model import Model
 from netspec.model.weight_table import WeightTable
 from netspec.spec import learned
+from netspec.spec.columns import Input
 from netspec.spec.names import ALL_INPUTS
-from netspec.spec.schema import FORMAT
+from netspec.spec.schema import FORMAT, Node, SizeByInputs
 from netspec.spec.source import Source
 from netspec.spec.text import Document
 from netspec.spec.values import Parameter, as_entries, as_table, is_one_to_one
@@ -61,9 +63,10 @@ def to_spec(model: Model, *, in_table: bool = False) -> tuple[Source, WeightTabl
         document.setdefault("trained", {})["values"] = IN_MEMORY
         if "edges" in document or model.edge_list is not None:
             document["edges"] = {"file": IN_MEMORY}
-            if model.spec.edges and model.spec.edges.inputs:
-                document["edges"]["inputs"] = model.spec.edges.inputs
+            if model.spec.edge_setting("inputs"):
+                document["edges"]["inputs"] = "sources"
             _declare_stranded(document, model, stored)
+            declare_implied(document, model.graph)
         _write_inputs(document, model, only_stated=True)
     _write_outputs(document, model)
     source = replace(model.source, document=with_generated(document, model))
@@ -236,6 +239,23 @@ def _declare_stranded(document: Document, model: Model, stored: WeightTable) -> 
         if not (is_implied or name in model.spec.inputs or name in model.spec.nodes):
             document[table] = as_entries(document.get(table, {}))
             document[table][name] = {}
+
+
+def declare_implied(document: Document, graph: Graph) -> None:
+    """Write the labels and sizes that came from the edge files, for a document that will do without those."""
+    spec = graph.symbols.spec
+    for name, span, labels, settings in graph.symbols.entries:
+        table, stated = ("inputs", spec.inputs) if isinstance(settings, Input) else ("nodes", spec.nodes)
+        keys: Document = {}
+        if settings.label != getattr(stated.get(name), "label", None):
+            keys["label"] = settings.label
+        is_by_default = isinstance(settings, Node) and labels and not (settings.size or settings.members)
+        if is_by_default and isinstance(spec.defaults.size, SizeByInputs):
+            keys["size"] = len(span)
+        if keys:
+            entries = document[table] = as_entries(document.get(table, {}))
+            if entries.get(name) is not False:
+                entries[name] = entries.get(name, {}) | keys
 
 
 def _scale(scaling: Scaling, features: list[int]) -> Any:

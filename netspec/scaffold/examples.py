@@ -36,19 +36,12 @@ def example_files(name: str, out: Path) -> dict[Path, bytes]:
     source = sources.from_file(known[name])
     contents: dict[Path, bytes] = {}
 
-    def beside(document: dict[str, object]) -> dict[str, object]:
-        document = dict(document)
-        for table, key in sources.FILE_KEYS:
-            entry = document.get(table)
-            if isinstance(entry, dict) and key in entry:
-                path = source.path(entry[key])
-                contents[out.parent / path.name] = path.read_bytes()
-                document[table] = {**entry, key: path.name}
-        if isinstance(variants := document.get("variants"), dict):
-            document["variants"] = {name: beside(variant) for name, variant in variants.items()}
-        return document
+    def beside(written: str) -> str:
+        path = source.path(written)
+        contents[out.parent / path.name] = path.read_bytes()
+        return path.name
 
-    text = rewrite(_standing_alone(source), beside(source.document))
+    text = rewrite(_standing_alone(source), sources.with_paths(source.document, beside))
     return {**contents, out: text.encode()}
 
 

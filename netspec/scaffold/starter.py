@@ -1,5 +1,6 @@
 """Writing a first spec, from an example or a table."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from netspec.model.saving import refuse_unfit
 from netspec.network import StrPath
 from netspec.network.loading import loads
 from netspec.scaffold.examples import example_files
+from netspec.scaffold.from_edges import ontology_spec
 from netspec.scaffold.infer import starter_spec
 from netspec.scaffold.tuning import choose_decay
 from netspec.spec.editing import rewrite
@@ -35,7 +37,8 @@ def new(
     path: StrPath | None = None,
     *,
     example: str | None = None,
-    data: StrPath | None = None,
+    data: StrPath | Sequence[StrPath] | None = None,
+    edges: StrPath | Sequence[StrPath] = (),
     target: str | None = None,
     columns: Sequence[str] | None = None,
     sheet: str | None = None,
@@ -53,8 +56,10 @@ def new(
         The spec to write. By default it is named after the example or the table.
     example : str, optional
         The example to copy, with its data. Give either this or `data`.
-    data : str or path, optional
-        The table to infer a spec from.
+    data : str, path or a sequence of them, optional
+        The table to infer a spec from. With `edges`, a second one may hold the samples' labels.
+    edges : str, path or a sequence of them, optional
+        Files that give the wiring: tables of edges, GMT, SIF, OBO or GAF.
     target : str, optional
         The column of `data` to predict.
     columns : sequence of str, optional
@@ -82,20 +87,33 @@ def new(
     >>> [file.name for file in netspec.new("car.toml", example="car").files]
     ['car.toml', 'car.csv']
     """
-    if (example is None) == (data is None) or (
+    tables, wiring = _paths(data), _paths(edges)
+    if wiring and not tables:
+        raise NetspecError(Problem("the edges need data to learn from", "add --data FILE --target COLUMN"))
+    if len(tables) > 1 and not wiring:
+        hint = "give --data once; a second table of labels goes with --edges"
+        raise NetspecError(Problem(f"there are {len(tables)} tables", hint))
+    if (example is None) == (not tables) or (
         example is not None and (target or columns or sheet or encoding or classes)
     ):
         hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
         raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
-    out = Path(path or f"{Path(_PACKED.sub('', str(data or example))).stem}.toml")
+    out = Path(path or f"{Path(_PACKED.sub('', str(example or (wiring or tables)[0]))).stem}.toml")
     refuse_unfit(out)
     folder, notes = out.resolve().parent, list[str]()
-    if data is None:
+    if not tables:
         beside = example_files(example or "", out)
         text = beside.pop(out).decode()
+    elif wiring:
+        reading = {"columns": columns and list(columns), "sheet": sheet, "encoding": encoding}
+        stated = _merged(
+            {"data": {key: value for key, value in reading.items() if value}}, _stated(set, folder)
+        )
+        starter = ontology_spec(wiring, tables, target, folder=folder, classes=classes, stated=stated)
+        beside, text, notes = {}, starter.text, list(starter.notes)
     else:
         starter = starter_spec(
-            Path(data),
+            tables[0],
             target,
             folder=folder,
             columns=columns,
@@ -107,7 +125,7 @@ def new(
         beside, text, notes = {}, starter.text, list(starter.notes)
     source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
     text = rewrite(text, source.document) if variant or set else text
-    if data is not None and not any(_states_decay(layer.document) for layer in source.layers[1:]):
+    if tables and not wiring and not any(_states_decay(layer.document) for layer in source.layers[1:]):
         net = loads(text, folder=folder, name=str(out))
         if (decay := choose_decay(net)) is not None:
             notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")
@@ -119,6 +137,10 @@ def new(
     for file, content in reversed(files.items()):  # the spec last, so that it never lacks its data
         write_bytes(file, content)
     return Started(out, list(files), notes, "data" in source.document)
+
+
+def _paths(given: StrPath | Sequence[StrPath] | None) -> list[Path]:
+    return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or ())]
 
 
 def _stated(changes: Changes, folder: Path) -> Document:

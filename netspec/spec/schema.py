@@ -18,7 +18,7 @@ from netspec.ops.combiners import COMBINERS
 from netspec.ops.parameters import op_parameters
 from netspec.spec import limits
 from netspec.spec.columns import Drawn, Input
-from netspec.spec.data_sources import Data, Edges
+from netspec.spec.data_sources import Data, EdgeFiles, Edges
 from netspec.spec.outputs import Outputs
 from netspec.spec.train_settings import Train
 from netspec.spec.values import (
@@ -129,10 +129,32 @@ class Node(Drawn):
         return self.formula if self.rule is None else self.rule
 
 
+class SizeByInputs(Section):
+    """A size that follows the number of inputs that lead to a node through [edges]."""
+
+    per_input: Positive
+    min: Size = 1
+    max: Size = limits.NODES
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        refuse_backwards(self.min, self.max)
+        return self
+
+    def of(self, inputs: int) -> int:
+        return max(self.min, int(min(self.max, self.per_input * inputs + 1e-9)))
+
+
+def _default_size(value: Any) -> Any:
+    if isinstance(value, dict):
+        return SizeByInputs.model_validate(value)
+    return TypeAdapter(Size).validate_python(value, strict=True)
+
+
 class Defaults(Section):
     activation: ActivationName = "sigmoid"
-    size: Size | None = None
-    """For nodes that are not outputs."""
+    size: Annotated[Size | SizeByInputs, PlainValidator(_default_size, Size | SizeByInputs)] | None = None
+    """For nodes that are not outputs: a number, or { per_input = 0.2, min = 10 }."""
     scale: Scale | None = None
     missing: Missing = "error"
     curve: Segments = False
@@ -252,7 +274,7 @@ class Spec(Section):
     activations: Annotated[dict[str, str], AfterValidator(_new_names)] = {}
     """Names for formulas in z, such as leaky = "max(z, 0.01 * z)"."""
     nodes: Nodes = {}
-    edges: Edges | None = None
+    edges: EdgeFiles | None = None
     outputs: Outputs = {}
     data: Data = Field(default_factory=Data)
     train: Train = Field(default_factory=Train)
@@ -262,3 +284,11 @@ class Spec(Section):
     sweep: dict[str, Any] = {}
     """Quoted dotted keys to lists of values."""
     trained: Trained | None = None
+
+    @property
+    def edge_files(self) -> list[Edges]:
+        return self.edges if isinstance(self.edges, list) else [self.edges] if self.edges else []
+
+    def edge_setting(self, key: str) -> Any:
+        """A key of [edges] that holds for all the files, or None if none of them states it."""
+        return next((getattr(edges, key) for edges in self.edge_files if key in edges.model_fields_set), None)

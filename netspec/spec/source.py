@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,7 @@ from netspec.spec.validation import validate
 Changes = Mapping[str, Any] | Sequence[str]
 """Dotted keys to values, or `KEY=VALUE` as typed after `--set`."""
 
-FILE_KEYS = (("data", "file"), ("data", "test_file"), ("edges", "file"), ("trained", "values"))
+_FILE_KEYS = {"data": ("file", "test_file", "join"), "edges": ("file", "labels"), "trained": ("values",)}
 _MOST_LOCATED = 100
 
 
@@ -65,19 +66,18 @@ class Source:
         full = Path(os.path.normpath(self.folder / _expanded(written)))
         return full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full
 
-    def existing_file(self, table: str, key: str) -> Path:
+    def existing_file(self, *key: str | int) -> Path:
         """The file that a key such as data.file names."""
-        written = self.document[table][key]
+        written = dict(paths_in(self.document))[key]
         if not os.path.exists(path := self.path(written)):  # noqa: PTH110 (Path.exists raises on odd names)
             hint = f"looked for {path}; paths are relative to the spec"
-            problem = Problem(f"there is no file {quoted(written)}", hint, (table, key, written))
+            problem = Problem(f"there is no file {quoted(written)}", hint, (*key, written))
             raise DataError(self.located(problem))
         return path
 
     def named_files(self) -> list[Path]:
         """Every file that the spec is read from or names."""
-        names = [self.document.get(table, {}).get(key) for table, key in FILE_KEYS]
-        return [*self.files, *(self.path(name) for name in names if isinstance(name, str))]
+        return [*self.files, *(self.path(name) for _, name in paths_in(self.document))]
 
     def overlaid(self, layer: Layer) -> "Source":
         layers = (*self.layers, layer)
@@ -158,6 +158,18 @@ class Source:
             raise type(error)(*self.locate_all(error.problems)) from None
 
 
+def paths_in(document: Document) -> Iterator[tuple[Key, str]]:
+    """The keys that name files, and what they say."""
+    for name, keys in _FILE_KEYS.items():
+        found = document.get(name)
+        tables = (
+            [((name, at), t) for at, t in enumerate(found)] if isinstance(found, list) else [((name,), found)]
+        )
+        for place, table in tables:
+            if isinstance(table, dict):
+                yield from (((*place, key), table[key]) for key in keys if isinstance(table.get(key), str))
+
+
 def _expanded(written: str) -> Path:
     return Path(os.path.expanduser(written))  # noqa: PTH111 (Path.expanduser raises on a name like ~old.csv)
 
@@ -205,14 +217,22 @@ def rebased(document: Document, old: Path, new: Path) -> Document:
     """The document with its paths, and those of its variants, relative to `new` instead of `old`."""
     if old == new:
         return document
-    result = dict(document)
-    for table, key in FILE_KEYS:
-        written = result[table].get(key) if isinstance(result.get(table), dict) else None
-        if isinstance(written, str) and not _expanded(written).is_absolute():
-            result[table] = {**result[table], key: relative(old / written, new)}
+    return with_paths(
+        document, lambda path: path if _expanded(path).is_absolute() else relative(old / path, new)
+    )
+
+
+def with_paths(document: Document, change: Callable[[str], str]) -> Document:
+    """The document with each of its paths changed, and those of its variants."""
+    result = document | {name: deepcopy(document[name]) for name in _FILE_KEYS if name in document}
+    for key, written in paths_in(document):
+        table: Any = result
+        for part in key[:-1]:
+            table = table[part]
+        table[key[-1]] = change(written)
     if isinstance(result.get("variants"), dict):
         result["variants"] = {
-            name: rebased(variant, old, new) if isinstance(variant, dict) else variant
+            name: with_paths(variant, change) if isinstance(variant, dict) else variant
             for name, variant in result["variants"].items()
         }
     return result

@@ -28,7 +28,7 @@ def lint_wiring(model: Model) -> list[Problem]:
         problem = Problem.warning("no outputs", "there are no outputs", 'add outputs = ["y"]')
         return [model.source.located(problem)]
     return model.source.locate_all(
-        [*_reversed_file(model), *_loose_ends(model), *_unused_parameters(model)]
+        [*_edge_files(model), *_loose_ends(model), *_unused_parameters(model)]
     ) + lint_overlays(model)
 
 
@@ -131,12 +131,13 @@ def _unused_parameters(model: Model) -> Iterator[Problem]:
             yield Problem.warning("unused parameter", f"parameter {quoted(name)} is not used", hint, key)
 
 
-def _reversed_file(model: Model) -> Iterator[Problem]:
+def _edge_files(model: Model) -> Iterator[Problem]:
     """Signal gathers from many sources into few outputs; an ontology is often listed parent first."""
     edges = model.edge_list
     if edges is not None:
-        starts = len(np.setdiff1d(edges.source, edges.target))
-        ends = {edges.names[at] for at in np.setdiff1d(edges.target, edges.source).tolist()}
+        yield from edges.warnings
+        starts = len(edges.sources())
+        ends = {edges.names[at] for at in edges.roots().tolist()}
         unused = ends.difference(
             model.spec.outputs, *(node.sources for node in model.spec.nodes.values() if node)
         )

@@ -5,7 +5,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import DataPath, Force
+from netspec.cli.options import Force
 from netspec.cli.results import Result
 
 
@@ -16,7 +16,16 @@ def new(
         Path | None, typer.Argument(metavar="OUT.toml", help="Default: named after the example or table.")
     ] = None,
     example: Annotated[str | None, typer.Option(metavar="NAME", help="Copy an example.")] = None,
-    data: DataPath = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="A table of rows. With --edges, a second may hold the samples' labels."
+        ),
+    ] = None,
+    edges: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Wiring: a table of edges, GMT, SIF, OBO or GAF. May be repeated."),
+    ] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B,C", help="Names, for a file with no header.")
@@ -31,7 +40,7 @@ def new(
     """Start a spec from an example or a table; alone, list the examples."""
     from netspec.scaffold import examples, starter
 
-    if not (out or example or data or target):
+    if not (out or example or data or edges or target):
         titles = examples.titles()
         lines = ["Examples, for netspec new --example NAME:", *text.table(list(titles.items()), left=2)]
         return Result({"examples": list(titles)}, lines)
@@ -39,6 +48,7 @@ def new(
         out,
         example=example,
         data=data,
+        edges=edges or (),
         target=target,
         columns=[name.strip() for name in columns.split(",")] if columns else None,
         sheet=sheet,

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netspec.data.tables.notation import readings
-from netspec.data.tables.request import Piece, Request
+from netspec.data.tables.request import ROW_NAMES, Piece, Request
 from netspec.data.tables.spelling import fold, spelled
 from netspec.errors import DataError, Place, Problem, quoted
 
@@ -95,7 +95,11 @@ def find_layout(rows: Sequence[Row], request: Request) -> TableLayout:
     """The layout that the first rows show. At least one of them is not blank."""
     filled = [at for at, row in enumerate(rows) if not is_blank(row.cells)]
     if request.header and request.columns is None:
-        return _under(_header(rows, filled, request.expect), rows, request.expect)
+        layout = _under(_header(rows, filled, request.expect), rows, request.expect)
+        is_filled = any(spelled(row.cells[0]) for row in rows[layout.first :] if row.cells)
+        if request.row_names and not layout.names[0] and is_filled:
+            return replace(layout, names=[ROW_NAMES, *layout.names[1:]])
+        return layout
     if request.columns is not None:
         given = sorted(map(fold, request.columns))
         for at in filled:

@@ -1,7 +1,7 @@
 """How a table writes its numbers: which mark is the decimal one, and which groups thousands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from netspec.data.tables.cells import Cells, texts_among
@@ -56,6 +56,9 @@ class Notation:
         """The same, with numbers that have a unit among the evidence."""
         return Notation(self._columns, self._semicolons, units=True)
 
+    def of_columns(self, columns: Iterable[int]) -> "Borrowed":
+        return Borrowed([(self, column) for column in columns])
+
     def mark(self, column: int) -> str | None:
         """The mark by which this column's plain numbers can be read without a closer look."""
         if self._shown is None:
@@ -83,6 +86,28 @@ class Notation:
         own = [_marks(texts) for texts in heads]
         anywhere = "".join(set("".join(own)))
         return [marks or anywhere for marks in own]
+
+
+class Borrowed(Notation):
+    """For columns from other tables, each of which is still read as its own table writes numbers."""
+
+    def __init__(self, origins: list[tuple[Notation, int]]) -> None:
+        self._origins = origins
+
+    @cached_property
+    def with_units(self) -> Notation:
+        return Borrowed([(notation.with_units, column) for notation, column in self._origins])
+
+    def beside(self, other: "Borrowed") -> "Borrowed":
+        return Borrowed(self._origins + other._origins)
+
+    def mark(self, column: int) -> str | None:
+        notation, column = self._origins[column]
+        return notation.mark(column)
+
+    def candidates(self, text: str, column: int) -> list[float]:
+        notation, column = self._origins[column]
+        return notation.candidates(text, column)
 
 
 def _marks(texts: list[str]) -> str:

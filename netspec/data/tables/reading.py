@@ -1,17 +1,20 @@
 """From any source to tables, through the reader that its first bytes call for."""
 
 import os
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import numpy as np
 
+from netspec.data.tables.anndata_file import HDF5, read_h5ad
 from netspec.data.tables.cells import joined
+from netspec.data.tables.decoding import STATE_ENCODING, decode
 from netspec.data.tables.frames import read_memory, read_parquet
 from netspec.data.tables.notation import Notation
 from netspec.data.tables.packing import DAMAGE, ZIP, unpacked
@@ -37,6 +40,7 @@ def read_table(
     missing: Sequence[str] = (),
     encoding: str | None = None,
     origin: str | None = None,
+    row_names: bool = False,
 ) -> Table:
     """Read a path, a DataFrame, a dict of columns, a list of rows or a 2-D array.
 
@@ -44,10 +48,13 @@ def read_table(
     `columns` names the columns of a source with no header; with `header=False` alone they are "1", "2", ...
     `sheet` is a name, or a number from 1. `missing` adds words for an empty cell. `encoding` is the code page
     of a text that is not Unicode. `origin` names the source in messages. A row that sums up other rows is refused.
+    With `row_names`, a first column with no header is kept, as `ROW_NAMES`.
     """
     if isinstance(source, Table):
         return source
-    request = Request(origin or _origin(source), expect, columns or None, header, sheet, missing, encoding)
+    request = Request(
+        origin or _origin(source), expect, columns or None, header, sheet, missing, encoding, row_names
+    )
     whole, *rest = pieces = list(_pieces(source, request))
     notation = Notation(whole.columns, whole.semicolons)
     if rest:
@@ -78,7 +85,28 @@ def _pieces(source: object, request: Request) -> Iterator[Piece]:
     if not isinstance(source, str | os.PathLike):
         yield read_memory(source, request)
         return
-    path = Path(source)
+    with _opened(Path(source), request) as file:
+        yield from _file_pieces(file, request)
+
+
+def read_whole_text(path: Path, encoding: str | None = None) -> str:
+    """A file that is no table, unpacked and decoded as tables are, with plain line ends."""
+    request = Request(str(path))
+    with _opened(path, request) as file:
+        if file.seek(0, os.SEEK_END) > LARGEST_WORKBOOK:
+            raise request.refusal(
+                f"is over the limit of {LARGEST_WORKBOOK >> 30} GiB", "keep the lines you need"
+            )
+        file.seek(0)
+        content = file.read()
+    try:
+        return re.sub(r"\r\n?", "\n", decode(content, encoding)).removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise request.refusal("is not text in a known encoding", STATE_ENCODING) from error
+
+
+@contextmanager
+def _opened(path: Path, request: Request) -> Iterator[BinaryIO]:
     if "\0" in str(path):
         hint = "check the path; in a quoted string, a backslash and 0 make one"
         raise request._replace(origin=quoted(str(path))).refusal("a path cannot hold a NUL character", hint)
@@ -89,7 +117,7 @@ def _pieces(source: object, request: Request) -> Iterator[Piece]:
                 file = _copy(file, stack)
             if inner := unpacked(file, request):
                 file = _copy(stack.enter_context(inner), stack)
-            yield from _file_pieces(file, request)
+            yield file
     except FileNotFoundError as error:
         hint = suggest(path.name, sorted(other.name for other in path.parent.glob("*")))
         hint = hint if hint.endswith("?") else f"looked for {path.absolute()}"
@@ -123,6 +151,8 @@ def _file_pieces(file: BinaryIO, request: Request) -> Iterator[Piece]:
         from netspec.data.tables.workbook import read_workbook
 
         yield read_workbook(file, request)
+    elif magic == HDF5:
+        yield read_h5ad(file, request)
     elif magic == _PARQUET:
         yield from read_parquet(file, request)
     else:

@@ -1,12 +1,15 @@
 """What a reader is asked for, and what it hands back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from netspec.arrays import Ints
 from netspec.data.tables.cells import Cells
 from netspec.errors import DataError, Place, Problem
+
+ROW_NAMES = "row name"
+"""The header that is given to row names which have none."""
 
 
 class Request(NamedTuple):
@@ -19,6 +22,7 @@ class Request(NamedTuple):
     sheet: str | int | None = None
     missing: Sequence[str] = ()
     encoding: str | None = None
+    row_names: bool = False
 
     def refusal(self, message: str, hint: str = "", line: int | None = None) -> DataError:
         return DataError(Problem(message, hint, place=Place(self.origin, line)))
@@ -37,3 +41,6 @@ class Piece:
     assumed_western: bool = False  # whether it is text that is not Unicode, with no stated code page
     categorical: frozenset[str] = frozenset()  # the columns that the source itself declares to be words
     other_sheets: Sequence[str] = ()
+    warnings: Sequence[Problem] = ()
+    locate: Callable[[int, str | None, str, str], Problem] | None = None
+    """For rows that were rearranged: from one of the `lines`, a column, a message and a hint to a problem."""

@@ -42,10 +42,10 @@ class Table:
         self.origin = request.origin
         self.assumed_western = piece.assumed_western
         self.sheet, self.other_sheets = piece.sheet, piece.other_sheets
-        self.categorical = piece.categorical
-        self._piece = piece
-        self._request = request
-        self._notation = notation
+        self.categorical, self.warnings = piece.categorical, piece.warnings
+        self.piece = piece
+        self.request = request
+        self.notation = notation
         self._exact = {name: column for column, name in enumerate(self.names)}
         self._set_rules(request.missing, None)
 
@@ -59,13 +59,13 @@ class Table:
         if not missing and not unit:
             return self
         view = copy(self)
-        view._request = self._request._replace(missing=(*self._request.missing, *missing))
-        view._set_rules(view._request.missing, unit or self._unit)
-        view._notation = self._notation.with_units if unit else self._notation
+        view.request = self.request._replace(missing=(*self.request.missing, *missing))
+        view._set_rules(view.request.missing, unit or self._unit)
+        view.notation = self.notation.with_units if unit else self.notation
         return view
 
     def __len__(self) -> int:
-        return len(self._piece.lines)
+        return len(self.piece.lines)
 
     def __repr__(self) -> str:
         return f"<Table {self.origin}: {len(self):,} rows of {listed(self.names)}>"
@@ -81,7 +81,7 @@ class Table:
         ]
         if len(matches) > 1:
             message = f"{len(matches)} columns could be {quoted(name)}: {listed(matches)}"
-            raise self._request.refusal(message, "rename or delete all but one")
+            raise self.request.refusal(message, "rename or delete all but one")
         return matches[0] if matches else None
 
     def require(self, names: Sequence[str]) -> None:
@@ -99,19 +99,22 @@ class Table:
         ]
         if not hints:
             hints = [f"the columns are {listed(self.names, 16)}" if self.names else "there are no columns"]
-        if self._piece.in_file and not any(taken) and any(map(readings, self.names)):
+        if self.piece.in_file and not any(taken) and any(map(readings, self.names)):
             hints = ["the first row looks like data: add a header row, or name the columns with `columns`"]
         subject = "there is no column" if len(absent) == 1 else f"{len(absent):,} columns are absent:"
-        raise self._request.refusal(
+        raise self.request.refusal(
             f"{subject} {listed(absent, most=50)}", self._hint(" ".join(hints), absent)
         )
 
     def numbers(self, names: Sequence[str]) -> Floats:
         """The columns as [len(names), rows], with NaN for an empty cell."""
-        columns = self._columns(names)
+        return self.numbers_at(self._columns(names))
+
+    def numbers_at(self, columns: Sequence[int]) -> Floats:
+        """As `numbers`, for the columns at these positions."""
         values = np.empty((len(columns), len(self)))
         for at, column in enumerate(columns):
-            values[at] = plain_numbers(self._piece.columns[column], self._notation.mark(column))
+            values[at] = plain_numbers(self.piece.columns[column], self.notation.mark(column))
         plain = np.isfinite(values)
         if not plain.all():
             problems: list[Problem] = []
@@ -125,7 +128,7 @@ class Table:
         if self._missing_numbers:
             values[np.isin(values, self._missing_numbers)] = nan
             for at, column in enumerate(columns):
-                kind = getattr(self._piece.columns[column], "dtype", None)
+                kind = getattr(self.piece.columns[column], "dtype", None)
                 if isinstance(kind, np.dtype) and kind.kind == "f":  # -999.9 is another number in 32 bits
                     values[at, np.isin(values[at], np.array(self._missing_numbers, kind))] = nan
         return values
@@ -213,9 +216,9 @@ class Table:
     def rough_numbers(self, rows: Ints | slice, columns: int) -> Floats:
         """[column, row] for the first columns, whatever their units; NaN for all that is not plainly a number."""
         found = []
-        for column, whole in enumerate(self._piece.columns[:columns]):
+        for column, whole in enumerate(self.piece.columns[:columns]):
             cells = picked(whole, rows)
-            values = np.array(plain_numbers(cells, self._notation.mark(column)), float)
+            values = np.array(plain_numbers(cells, self.notation.mark(column)), float)
             unread = np.flatnonzero(np.isnan(values))
             if len(unread) and any(readings(split_unit(text)[0]) for text in texts_among(cells, 20)):
                 codes, different = distinct(picked(cells, unread))
@@ -226,20 +229,20 @@ class Table:
 
     def matching(self, column: int, pattern: str, first: int = 0) -> list[tuple[int, str]]:
         """The rows from `first` on whose text in the column at this position matches, and those texts."""
-        cells = self._piece.columns[column]
+        cells = self.piece.columns[column]
         return [(first + row, spelled(cells[first + row])) for row in matching(cells[first:], pattern)]
 
     def head(self, name: str, rows: int) -> list[str]:
         """The text cells among the first rows of a column."""
-        return texts_among(self._piece.columns[self._columns([name])[0]], rows)
+        return texts_among(self.piece.columns[self._columns([name])[0]], rows)
 
     def spellings(self, name: str, rows: Ints) -> set[str]:
         """How these rows of a column are spelt."""
-        return set(map(spelled, distinct(picked(self._piece.columns[self._columns([name])[0]], rows))[1]))
+        return set(map(spelled, distinct(picked(self.piece.columns[self._columns([name])[0]], rows))[1]))
 
     def texts(self, name: str) -> NDArray[np.object_]:
         """Each cell as it is written, but for the spaces round it: 007 and NA stay so."""
-        cells = self._piece.columns[self._columns([name])[0]]
+        cells = self.piece.columns[self._columns([name])[0]]
         return np.array([cell.strip() if isinstance(cell, str) else spelled(cell) for cell in cells], object)
 
     def take(self, rows: ArrayLike) -> "Table":
@@ -249,14 +252,14 @@ class Table:
 
     def with_columns(self, columns: dict[str, list[str]]) -> "Table":
         """The same rows with these columns of text, which take the place of any with their names."""
-        kept = list(self._piece.columns)
+        kept = list(self.piece.columns)
         for name in columns.keys() & self._exact.keys():
             kept[self._exact[name]] = columns[name]
         new = [name for name in columns if name not in self._exact]
         piece = replace(
-            self._piece, names=[*self.names, *new], columns=[*kept, *map(columns.__getitem__, new)]
+            self.piece, names=[*self.names, *new], columns=[*kept, *map(columns.__getitem__, new)]
         )
-        return Table(piece, self._request, self._notation).reading(unit=self._unit)
+        return Table(piece, self.request, self.notation).reading(unit=self._unit)
 
     def parts(self, rows: int) -> Iterator["Table"]:
         """The table in runs of at most so many rows; at least one."""
@@ -265,21 +268,26 @@ class Table:
         return (self._rows(slice(start, start + rows)) for start in range(0, len(self), rows))
 
     def _rows(self, rows: Ints | slice) -> "Table":
-        columns = [picked(cells, rows) for cells in self._piece.columns]
-        piece = replace(self._piece, columns=columns, lines=self._piece.lines[rows])
-        return Table(piece, self._request, self._notation).reading(unit=self._unit)
+        columns = [picked(cells, rows) for cells in self.piece.columns]
+        piece = replace(self.piece, columns=columns, lines=self.piece.lines[rows])
+        return Table(piece, self.request, self.notation).reading(unit=self._unit)
 
     def problem(self, row: int, name: str | None, message: str, hint: str = "") -> Problem:
         """A problem placed at the line of the file, or the row of the sheet, that `row` came from."""
-        piece = self._piece
+        piece = self.piece
         line = int(piece.lines[row])
+        if piece.locate:
+            return piece.locate(line, name and self._header(name), message, hint)
         where = [
             f"sheet {quoted(piece.sheet)}" if piece.sheet else "",
             "" if piece.in_file else f"row {line}",
-            "" if name is None else f"column {quoted(self.find(name) or name)}",
+            "" if name is None else f"column {quoted(self._header(name))}",
         ]
         message = ": ".join(filter(None, [", ".join(filter(None, where)), message]))
         return Problem(message, hint, place=Place(self.origin, line if piece.in_file else None))
+
+    def _header(self, name: str) -> str:
+        return name if name in self._exact else self.find(name) or name
 
     @cached_property
     def _folded(self) -> dict[str, list[int]]:
@@ -287,7 +295,7 @@ class Table:
 
     @cached_property
     def _expected(self) -> set[str]:
-        return set(self._request.expect)
+        return set(self.request.expect)
 
     def _columns(self, names: Sequence[str]) -> list[int]:
         headers = [self.find(name) for name in names]
@@ -310,7 +318,7 @@ class Table:
     def _candidates(self, cell: Any, column: int) -> list[float]:
         text = spelled(cell)
         if isinstance(cell, str):
-            return self._notation.candidates(text, column)
+            return self.notation.candidates(text, column)
         return list(readings(text).values())[:1]
 
     def _number(self, cell: Any, column: int) -> float:
@@ -354,7 +362,7 @@ class Table:
         rows: Ints | None = None,
     ) -> np.ndarray[Any, Any]:
         """The `meaning` of a column's cells, asked once for each different cell. Bad ones join `problems`."""
-        cells = self._piece.columns[column]
+        cells = self.piece.columns[column]
         codes, different = distinct(cells if rows is None else picked(cells, rows))
         values = [blank] * len(different)
         room = _PER_COLUMN
@@ -367,7 +375,7 @@ class Table:
             except _BadCell as bad:
                 cause, hint = bad.args
                 holders = np.flatnonzero(codes == code) if rows is None else rows[codes == code]
-                is_first_row = holders[-1] == 0 < len(self) - 1 and self._piece.in_file
+                is_first_row = holders[-1] == 0 < len(self) - 1 and self.piece.in_file
                 if is_first_row and not re.search(r"(?i)[\d#]|^[-+]?inf", str(cell)):
                     hint += "; if this row holds units or descriptions, delete it"
                 again = f" (here and in {len(holders) - 1:,} more rows)" if len(holders) > 1 else ""

@@ -1,0 +1,224 @@
+"""A first spec whose wiring is the user's own files of edges, such as gene sets and their hierarchy."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from netspec.data.tables import Table, fold
+from netspec.data.tables.request import ROW_NAMES
+from netspec.errors import DataError, Place, Problem, listed, quoted
+from netspec.graph.edgelist import EdgeList
+from netspec.model import rows
+from netspec.model.edge_file import measured, read_edges
+from netspec.scaffold.columns import MOST_CATEGORIES, Columns, refusal
+from netspec.scaffold.from_edges_files import EdgeFile, find_measurements
+from netspec.scaffold.infer import Starter, _comment, _line, _output, _reading, _target_column
+from netspec.scaffold.kinds import Kind, kind_of
+from netspec.scaffold.roles import guess_group
+from netspec.spec.names import dotted
+from netspec.spec.overlay import entries
+from netspec.spec.source import Source, from_document, relative
+from netspec.spec.text import Document
+
+_MOST_DESCRIPTIONS = 60
+_SETTINGS = """\
+# Each term is a group of nodes, with more of them where more inputs lead to it.
+[defaults]
+size = { per_input = 0.05, min = 2, max = 10 }
+activation = "tanh"
+"""
+_TRAIN = """\
+[train]
+decay = 0.1  # more gives a smoother fit; less, a closer one
+epochs = 200"""
+
+
+def ontology_spec(
+    edges: Sequence[Path],
+    data: Sequence[Path],
+    target: str | None,
+    *,
+    folder: Path,
+    classes: bool,
+    stated: Document,
+) -> Starter:
+    """A spec, to be saved in `folder`, that predicts `target` from the columns of `data` that `edges` start from.
+
+    `stated` is what will be laid over it.
+    """
+
+    def written(path: Path) -> str:
+        return relative(path.parent.resolve() / path.name, folder.resolve())
+
+    def source_of(**tables: object) -> Source:
+        return from_document(tables, folder).validated()
+
+    own = {key: value for key, value in entries(stated.get("data")).items() if value is not False}
+    reading = source_of(data=own).spec.data
+    files = [EdgeFile(path, reading.encoding) for path in edges]
+    names = [*dict.fromkeys(name for file in files for name in file.candidates())]
+    matrix, keys, variables = find_measurements(data, names, target, reading)
+    for file in files:
+        file.settle([other for other in files if other is not file], set(map(fold, variables)))
+    keys = {
+        "file": written(matrix),
+        **keys,
+        **{"join": written(path) for path in data if path != matrix},
+    } | own
+
+    whole = EdgeList.joined([file.edges for file in files])
+    sources = [whole.names[at] for at in whole.sources().tolist()]
+    table = rows.own_columns(source_of(data=keys), [*sources, *filter(None, [target])])
+    target = _target(table, target, variables)
+    columns = Columns(table, target, stated)
+    goal = columns._goal(classes)
+    name = columns.names[target]
+    node, output, meaning = _output(goal)
+    output |= _reading(goal) | ({} if name == target else {"column": target})
+
+    listing = [{"file": written(file.path), **file.keys} for file in files]
+    listing[0] |= {"inputs": "measured"} | ({} if name in whole.names else {"roots": name})
+    kept = read_edges(source_of(data=keys, edges=listing, nodes={name: {}}))
+    inputs = measured(table, [kept.names[at] for at in kept.sources().tolist()])
+    has_gaps = any(
+        np.isnan(table.numbers([column])).any() for column in inputs if table.names.count(column) < 2
+    )
+    group = None if "group" in entries(stated.get("data")) else _group(table, {target, *inputs})
+
+    remarks = {
+        "inputs": "the data's columns; what they do not reach is left out",
+        "roots": "the terms that feed no other feed this node",
+        "transpose": "a row for each input, and a column for each sample",
+        "join": "its rows are matched to the samples by name",
+        "group": "its values repeat, so the rows of each stay in one split",
+    }
+
+    def lines(table: Document) -> Iterator[str]:
+        for key, value in table.items():
+            yield _line(key, value) + (f"  {_comment(remarks[key])}" if key in remarks else "")
+
+    text = [
+        _comment(f"A starting point, wired by {listed([path.name for path in edges])}. Change anything."),
+        "format = 1",
+        _line("name", f"{target} from {matrix.stem}"),
+        *(
+            line
+            for entry in listing
+            for line in ("", "[[edges]]" if listing[1:] else "[edges]", *lines(entry))
+        ),
+        "",
+        _SETTINGS + ('missing = "mean"\n' if has_gaps else ""),
+        _comment(meaning),
+        f"[{dotted(('nodes', name))}]",
+        *lines(node),
+        "",
+        "[outputs]",
+        _line(name, output),
+        "",
+        "[data]",
+        *lines(keys | ({"group": group} if group else {})),
+        *(_line(key, "") for key in ("group", "time") if entries(stated.get("data")).get(key) is False),
+        *(
+            []
+            if own.keys() & {"test", "test_file", "split"}
+            else ["test = 0.25  # the share of rows held back for scoring"]
+        ),
+        "",
+        _TRAIN,
+    ]
+    notes = [
+        *_counts(whole, kept, name, inputs, [v for v in variables if v not in (target, ROW_NAMES)]),
+        *_mismatches(files, kept),
+        *(f"{problem.place}: {problem.message}." for problem in (*kept.warnings, *table.warnings)),
+        *columns.notes,
+        *([f"Column {quoted(group)} is `group` in [data]: {remarks['group']}."] if group else []),
+        *(["Empty cells of the inputs get the mean."] if has_gaps else []),
+        *_unlabelled(table, target, goal),
+    ]
+    return Starter("\n".join(text) + "\n", tuple(notes))
+
+
+def _target(table: Table, target: str | None, variables: list[str]) -> str:
+    """If it is missing, the columns to offer are those that are no measurements."""
+    if target and table.find(target):
+        return _target_column(table, target)
+    measurements = {ROW_NAMES, *variables}
+    others = [name for name in table.names if name not in measurements] or _descriptions(table, {ROW_NAMES})
+    hint = (
+        f"the columns include {listed(others, 30)}"
+        if others
+        else "give the samples' labels with a second --data"
+    )
+    message = (
+        f"there is no column {quoted(target)}"
+        if target
+        else "say which column to predict, with --target COLUMN"
+    )
+    raise refusal(table, message, hint)
+
+
+def _descriptions(table: Table, taken: set[str]) -> list[str]:
+    """The first and the last columns, which is where a table says what its samples are."""
+    ends = [*table.names[:_MOST_DESCRIPTIONS], *table.names[-_MOST_DESCRIPTIONS:]]
+    return [name for name in dict.fromkeys(ends) if name not in taken and table.head(name, 1)]
+
+
+def _group(table: Table, taken: set[str]) -> str | None:
+    kinds = {}
+    for name in _descriptions(table, taken):
+        with suppress(DataError):
+            kinds[name] = kind_of(table, name, MOST_CATEGORIES)
+    found = guess_group(table, kinds)
+    return found[0] if found else None
+
+
+def _counts(
+    whole: EdgeList, kept: EdgeList, output: str, inputs: list[str], variables: list[str]
+) -> Iterator[str]:
+    names, used = set(kept.names), set(map(fold, inputs))
+    sources = {whole.names[at] for at in whole.sources().tolist()}
+    terms = len(names - {output}) - len(inputs)
+    feeding = np.count_nonzero(kept.target == kept.names.index(output)) if output in names else 0
+    yield (
+        f"Kept {len(inputs):,} inputs, the {terms:,} terms that they reach, and {len(kept.source):,} edges;"
+        f" {feeding:,} of those go to {quoted(output)}."
+    )
+    for what, left in (
+        (
+            "names in the data that no edge starts from",
+            [name for name in variables if fold(name) not in used],
+        ),
+        (
+            "names that edges start from, but the data lacks",
+            [n for n in whole.names if n in sources and n not in names],
+        ),
+        ("terms that no input reaches", [n for n in whole.names if n not in sources and n not in names]),
+    ):
+        if left:
+            yield f"Left out {len(left):,} {what}: {listed(left, 3)}."
+
+
+def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
+    names = set(kept.names)
+    for file in files:
+        if file.first_row:
+            source, target = (
+                quoted(c) if isinstance(c, str) else c for c in map(file.keys.get, ("source", "target"))
+            )
+            yield f"In {file.path.name}, signal is taken to flow from column {source} to column {target}."
+        if names.isdisjoint(file.edges.names):
+            others = [kept.names[at] for at in dict.fromkeys(kept.target.tolist())]
+            message = (
+                f"no input reaches any of its {len(file.edges.names):,} names, such as {listed(file.edges.names[:3])};"
+                f" the other files have {listed(others[:3])}"
+            )
+            hint = "use the same identifiers in all the files, or leave this one out"
+            raise DataError(Problem(message, hint, place=Place(str(file.path))))
+
+
+def _unlabelled(table: Table, target: str, goal: Kind) -> Iterator[str]:
+    if goal.empty:
+        names = table.texts(table.names[0])[table.words(target)[0] < 0].tolist()
+        yield f"{goal.empty:,} of {len(table):,} rows have no {quoted(target)}, and teach nothing: {listed(names, 5)}."

@@ -1,0 +1,128 @@
+"""How to read a user's files of edges and of measurements: the [edges] and [data] tables of a first spec."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from netspec.data.tables import Table, fold, read_table
+from netspec.data.tables.matrix import naming_column
+from netspec.data.tables.request import ROW_NAMES
+from netspec.errors import DataError, NetspecError, Problem, listed
+from netspec.graph.edgelist import EdgeList
+from netspec.model.edge_file import no_shared_names
+from netspec.model.edge_formats import format_of, read_file
+from netspec.model.edge_formats.tables import ENDS, is_adjacency_matrix
+from netspec.spec.data_sources import Data, Edges
+from netspec.spec.text import Document
+
+_GAF_IDENTIFIER = 2
+
+
+class EdgeFile:
+    """A file, the keys that read it, and its edges. Until `settle`, a guess may have them the wrong way round."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.encoding = path, encoding
+        self.keys: Document = {}
+        self.first_row: list[str] = []
+        """Of a table that does not say which of its columns is the source."""
+        if format_of(path) is None:
+            table = read_table(path, expect=[*sum(ENDS, ())], encoding=encoding, row_names=True)
+            if not (any(all(map(table.find, pair)) for pair in ENDS) or is_adjacency_matrix(table)):
+                if len(table.names) < 2:
+                    hint = (
+                        "a table of edges has a source and a target in each row; or give GMT, SIF, OBO or GAF"
+                    )
+                    raise table.request.refusal("has only one column", hint)
+                self.first_row = list(table.names[:2])
+                self.keys = {"header": False, "source": 1, "target": 2}
+        self.edges = self.read()
+
+    def read(self, **keys: object) -> EdgeList:
+        return read_file(self.path, Edges.model_validate({"file": "", **self.keys, **keys}), self.encoding)
+
+    def candidates(self) -> list[str]:
+        """The names that may turn out to be measured."""
+        is_gaf = format_of(self.path) == "gaf"
+        return self.edges.names + (self.read(source=_GAF_IDENTIFIER).names if is_gaf else [])
+
+    def settle(self, others: Sequence["EdgeFile"], columns: set[str]) -> None:
+        """Choose what the file leaves open, by the other files and the folded names of the measured `columns`."""
+        known = columns.union(*({*map(fold, other.edges.names)} for other in others))
+
+        def shared(edges: EdgeList) -> int:
+            return sum(fold(name) in known for name in edges.names)
+
+        if alternative := {"gaf": {"source": _GAF_IDENTIFIER}, "gmt": {"target": 1}}.get(
+            format_of(self.path) or ""
+        ):
+            if shared(edges := self.read(**alternative)) > shared(self.edges):
+                self.keys, self.edges = alternative, edges
+        elif self.first_row:
+            self._settle_header(known)
+            self._settle_direction(columns)
+
+    def _settle_header(self, known: set[str]) -> None:
+        """The first row is an edge if one of its names comes again, here or elsewhere."""
+        below = {*map(fold, self.edges.take(slice(1, None)).names)}
+        if (below | known).isdisjoint(map(fold, self.first_row)):
+            self.keys = dict(zip(ENDS[0], self.first_row, strict=True))
+            self.edges = self.read()
+
+    def _settle_direction(self, columns: set[str]) -> None:
+        """Signal starts from what is measured, and gathers from many names into few."""
+
+        def merit(edges: EdgeList) -> tuple[int, int]:
+            sources = edges.sources().tolist()
+            return sum(fold(edges.names[at]) in columns for at in sources), len(sources)
+
+        turned = replace(self.edges, source=self.edges.target, target=self.edges.source)
+        if merit(turned) > merit(self.edges):
+            self.keys |= {"source": self.keys["target"], "target": self.keys["source"]}
+            self.edges = turned
+
+
+def find_measurements(
+    paths: Sequence[Path], names: list[str], target: str | None, data: Data
+) -> tuple[Path, Document, list[str]]:
+    """The table that has the most of these names, the keys of [data] that read it, and its variables' names."""
+    if len(paths) > 2:
+        hint = "give one of measurements, and at most one of the samples' labels"
+        raise NetspecError(Problem(f"there are {len(paths)} tables: {listed(paths)}", hint))
+    wanted, found = set(map(fold, names)), []
+    for path in paths:
+        is_first = path == paths[0]
+        table = read_table(
+            path,
+            # In a matrix of text, expected names would make a gene's row look like the header.
+            expect=names if ".h5ad" in path.suffixes else (),
+            columns=data.columns if is_first else None,
+            sheet=data.sheet if is_first else None,
+            encoding=data.encoding,
+            row_names=True,
+        )
+        column, in_rows = naming_column(table, names)
+        in_header = len(wanted.intersection(map(fold, table.names)))
+        found.append((max(in_rows, in_header), path, table, column if in_rows > in_header else None))
+    count, path, table, by = max(found, key=lambda each: (each[0], len(each[2].names) * len(each[2])))
+    if not count:
+        raise DataError(no_shared_names(table.origin, _likely_variables(table, target), names))
+    if by is None:
+        return path, {}, list(table.names)
+    return path, {"transpose": by == ROW_NAMES or by}, table.texts(by).tolist()
+
+
+def _likely_variables(table: Table, target: str | None) -> list[str]:
+    """There are more genes than samples, unless the table has the samples' labels too."""
+    if len(table.names) > len(table) or (target and table.find(target)):
+        return list(table.names)
+    return (
+        max(
+            (table.words(name)[1] for name in table.names[:3] if _is_text(table, name)), key=len, default=None
+        )
+        or (table.words(table.names[0])[1])
+    )
+
+
+def _is_text(table: Table, name: str) -> bool:
+    return any(letter.isalpha() for cell in table.head(name, 5) for letter in cell)
