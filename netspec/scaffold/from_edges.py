@@ -62,11 +62,8 @@ def ontology_spec(
     matrix, keys, variables = find_measurements(data, names, target, reading)
     for file in files:
         file.settle([other for other in files if other is not file], set(map(fold, variables)))
-    keys = {
-        "file": written(matrix),
-        **keys,
-        **{"join": written(path) for path in data if path != matrix},
-    } | own
+    labels = next((path for path in data if path != matrix), None)
+    keys = {"file": written(matrix), **keys} | ({"join": written(labels)} if labels else {}) | own
 
     whole = EdgeList.joined([file.edges for file in files])
     sources = [whole.names[at] for at in whole.sources().tolist()]
@@ -216,6 +213,11 @@ def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
             )
             hint = "use the same identifiers in all the files, or leave this one out"
             raise DataError(Problem(message, hint, place=Place(str(file.path))))
+    # Terms that only inputs feed, and that feed no term, are missing from the hierarchy if there is one.
+    is_link = ~np.isin(kept.source, kept.sources()) & ~np.isin(kept.target, kept.roots())
+    linked = [*kept.source[is_link], *kept.target[is_link], *kept.roots()]
+    if len(files) > 1 and is_link.any() and len(alone := np.setdiff1d(kept.target, linked)):
+        yield f"{len(alone):,} terms have no term above or below them: {listed([kept.names[n] for n in alone], 3)}."
 
 
 def _unlabelled(table: Table, target: str, goal: Kind) -> Iterator[str]:

@@ -122,13 +122,13 @@ def test_a_default_size_makes_every_hidden_name_a_group(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "said"),
     [
-        ("source,target\na,y\nb,y\na,y\n", r"edges.csv:4: .*more than once"),
+        ("source,target,weight\na,y,1\nb,y,1\na,y,2\n", r"edges.csv:4: .*more than once"),
         ("source,target\na,h\nh,y\ny,h\n", r"edges.csv:\d: .*cycle"),
         ("source,target\na,y\nb,\n", r"edges.csv:3: .*empty"),
         ("source,target,weight\na,y,heavy\n", r"edges.csv:2: .*not a number"),
         ("source,target\na,h\nH,y\n", r'edges.csv:2: "h" differs from "H" only in case'),
         ("source,target\n", "no edges"),
-        ("from,to\na,y\n", "name them as source and target"),
+        ("gene,term\na,y\n", "name them as source and target"),
         ("source,target\ny,a\ny,b\n", "swap its source and target"),
     ],
 )

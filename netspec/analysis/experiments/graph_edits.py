@@ -12,6 +12,7 @@ from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
 from netspec.graph.wiring import Written, has_text, written_edges
 from netspec.model.grouping import Grouping, grouping
+from netspec.model.to_spec import declare_implied
 from netspec.network import Network
 from netspec.spec.learned import before_editing
 from netspec.spec.names import ALL_INPUTS
@@ -55,6 +56,7 @@ def keeping(net: Network, nodes: Bools, edges: Bools) -> Network:
     Formulas and rules keep all their edges, and a curve goes by its first.
     """
     net, document = _editable(net)
+    declare_implied(document, net.graph)
     graph, plan, table = net.graph, net.graph.plan, document["nodes"]
     written, from_file = written_edges(graph), graph.from_file.copy()
     from_file[written.curves] = True  # by `defaults.curve`, unless a `from` declares them

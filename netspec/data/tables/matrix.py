@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from netspec.data.tables.cells import Cells, picked, plain_numbers
-from netspec.data.tables.notation import Notation
+from netspec.data.tables.notation import Notation, readings
 from netspec.data.tables.request import ROW_NAMES, Piece
 from netspec.data.tables.spelling import MARKERS, fold, spelled
 from netspec.data.tables.table import Table
@@ -63,12 +63,16 @@ def transposed(table: Table, by: str | None, expect: Sequence[str]) -> Table:
 
 def _number_columns(table: Table) -> list[int]:
     """Those that have no more words than numbers in their first rows."""
-    head = slice(_EVIDENCE_ROWS)
-    is_number = ~np.isnan(table.rough_numbers(head, len(table.names)))
     found = []
-    for at, cells in enumerate(table.piece.columns):
-        others = map(spelled, picked(cells, np.flatnonzero(~is_number[at])))
-        if sum(bool(text) and text not in MARKERS for text in others) <= is_number[at].sum():
+    for at, whole in enumerate(table.piece.columns):
+        cells = picked(whole, slice(_EVIDENCE_ROWS))
+        plain = ~np.isnan(plain_numbers(cells, "."))
+        others = [
+            text
+            for text in map(spelled, picked(cells, np.flatnonzero(~plain)))
+            if text and text not in MARKERS
+        ]
+        if 2 * sum(not readings(text) for text in others) <= plain.sum() + len(others):
             found.append(at)
     return found
 

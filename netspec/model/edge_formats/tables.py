@@ -126,7 +126,7 @@ def _meanings(table: Table, column: str, key: str) -> Floats:
 
 def is_adjacency_matrix(table: Table) -> bool:
     """Whether most of the other columns are named after a row, as the first column names those."""
-    if len(table.names) < 2 or not len(table):
+    if len(table.names) < 3 or not 0 < len(table) < 2 * len(table.names):
         return False
     rows = {fold(name) for name in table.texts(table.names[0])}
     return 2 * sum(fold(name) in rows for name in table.names[1:]) > len(table.names) - 1
