@@ -6,7 +6,6 @@ import numpy as np
 
 from netspec.arrays import Floats, Ints
 from netspec.data.targets import Target
-from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.model.metrics import cutoff
 from netspec.model.model import Model
 
@@ -34,11 +33,7 @@ def aimed_at(model: Model) -> list[int]:
 
 def find_target(model: Model, name: str | None) -> Target:
     """The first output, unless one is named."""
-    model.require_outputs()
-    targets = {target.name: target for target in model.encoding.targets}
-    if name is not None and name not in targets:
-        raise NetspecError(Problem(f"there is no output {quoted(name)}", suggest(name, targets)))
-    return model.encoding.targets[0] if name is None else targets[name]
+    return model.target(name)
 
 
 def outcome_of(model: Model, name: str | None = None) -> Outcome:

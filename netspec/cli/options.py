@@ -20,7 +20,10 @@ Bootstrap = Annotated[
         min=2, max=limits.SAMPLES, metavar="N", help="Validate on N bootstrap samples, not on folds."
     ),
 ]
-Metric = Annotated[str | None, typer.Option(metavar="NAME", help="rmse, mse, r2, accuracy or auc.")]
+Metric = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="rmse, mse, mae, r2, r, accuracy, auc, log_loss, brier or deviance."),
+]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 PlotPath = Annotated[Path | None, typer.Option(metavar="FILE", help="The plot: svg, png or pdf.")]

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from netspec.analysis.experiments.scoring import Record
+    from netspec.data.targets import Target
 
 _MOST_CLASSES = 12
+# Headings, and the metrics under them.
+_OF_CLASSES = {"accuracy": "accuracy", "(majority)": "baseline accuracy", "AUC": "auc", "RMSE": "rmse"}
+_OF_CLASSES |= {"log loss": "log_loss", "Brier": "brier"}
+_OF_NUMBERS = {"RMSE": "rmse", "(guessing the mean)": "baseline rmse", "MSE": "mse", "R²": "r2"}
+_OF_NUMBERS |= {"MAE": "mae", "r": "r"}
+_OF_COUNTS = {"deviance": "deviance", "(guessing the mean rate)": "baseline deviance"}
+_OF_COUNTS |= {"RMSE": "rmse", "R²": "r2", "MAE": "mae", "r": "r"}
 
 
 def number(value: Any) -> str:
@@ -69,8 +77,12 @@ def fold_problems(record: "Record") -> str:
     return ", ".join(f"{kind} ({folds})" for kind, folds in record.problems.items())
 
 
-def metrics(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[str]:
-    """A table for each output, and the confusion matrix of its last split."""
+def metrics(
+    splits: Mapping[str, Mapping[str, Mapping[str, Any]]],
+    targets: Sequence["Target"],
+    by: str | None = None,
+) -> Iterator[str]:
+    """A table for each output; and of its last split, the confusion matrix and the subgroups of column `by`."""
     for name in next(iter(splits.values()), ()):
         scored = {split: scores[name] for split, scores in splits.items() if scores[name]["rows"]}
         if not scored:
@@ -78,20 +90,37 @@ def metrics(splits: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[s
             continue
         if unlabelled := sum(scores[name].get("unlabelled", 0) for scores in splits.values()):
             yield from ("", f"{name}: left out {count(unlabelled, 'row')} with no label")
-        if all("accuracy" in scores for scores in scored.values()):
-            head = ["accuracy", "(majority)", "AUC", "RMSE"]
-            body = [
-                [f"{s['accuracy']:.1%}", f"{s['baseline']['accuracy']:.1%}", s["auc"], s["rmse"]]
-                for s in scored.values()
-            ]
-        else:
-            head = ["RMSE", "(of the mean)", "MSE", "R²"]
-            body = [[s["rmse"], s["baseline"]["rmse"], s["mse"], s["r2"]] for s in scored.values()]
-        rows = [[split, s["rows"], *cells] for (split, s), cells in zip(scored.items(), body, strict=True)]
-        yield from ("", *table([[name, "rows", *head], *rows]))
+        has_classes = all("accuracy" in scores for scores in scored.values())
+        columns = _OF_CLASSES if has_classes else _OF_NUMBERS
+        if any(target.name == name and target.loss == "poisson" for target in targets):
+            columns = _OF_COUNTS
+        yield from ("", *_scores(name, scored, columns))
         split, last = list(scored.items())[-1]
-        if head[0] == "accuracy" and len(labels := last["confusion"]["labels"]) <= _MOST_CLASSES:
+        if has_classes and len(labels := last["confusion"]["labels"]) <= _MOST_CLASSES:
             rows = [
                 [f"is {label}", *row] for label, row in zip(labels, last["confusion"]["counts"], strict=True)
             ]
             yield from ("", *table([[f"{split} rows", *(f"called {label}" for label in labels)], *rows]))
+        if by is not None:
+            groups = {word: scores for word, scores in last["by"].items() if scores["rows"]}
+            yield from ("", *_scores(f"{split} rows by {by}", groups, columns))
+
+
+def _scores(title: str, parts: Mapping[str, Mapping[str, Any]], columns: Mapping[str, str]) -> Iterator[str]:
+    """A row for each part, and one under it for the ends of its intervals."""
+    rows = [[title, "rows", *columns]]
+    for label, scores in parts.items():
+        known = {**scores, **{f"baseline {key}": value for key, value in scores["baseline"].items()}}
+        rows.append([label, scores["rows"], *(_cell(known.get(key), key) for key in columns.values())])
+        if any((intervals := scores.get("intervals", {})).values()):
+            rows.append(["  95% from", "", *(_end(intervals, key, 0) for key in columns.values())])
+            rows.append(["        to", "", *(_end(intervals, key, 1) for key in columns.values())])
+    return table(rows)
+
+
+def _cell(value: float | None, key: str) -> str:
+    return "-" if value is None else score(value, key.removeprefix("baseline "))
+
+
+def _end(intervals: Mapping[str, Any], key: str, end: int) -> str:
+    return _cell(intervals[key] and intervals[key][end], key) if key in intervals else ""

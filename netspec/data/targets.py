@@ -116,11 +116,20 @@ class Target(NamedTuple):
         """A sentence on what counts as yes and as no, once that is known."""
         if not self.negative:
             return []
+        yes, no = listed(self.positive, 16), listed(self._words_for_no(), 16)
+        return [f"In column {quoted(self.column)}, yes is {yes}; no is {no}."]
+
+    def _words_for_no(self) -> list[str]:
         yes = {meaning(word) for word in self.positive}
-        no = [word for word in self.negative if meaning(word) not in yes]
-        return [
-            f"In column {quoted(self.column)}, yes is {listed(self.positive, 16)}; no is {listed(no, 16)}."
-        ]
+        return [word for word in self.negative if meaning(word) not in yes]
+
+    def no_and_yes(self) -> list[str]:
+        """What the two answers are called, if they are words."""
+        yes, no = " or ".join(self.positive), self._words_for_no()
+        return [no[0] if len(no) == 1 else f"not {yes}", yes] if yes else []
+
+    def exposures(self, inputs: Floats) -> Floats | None:
+        return None if self.exposure is None else inputs[self.exposure]
 
     def unlabelled(self, values: Floats) -> int:
         """How many rows of an array of targets have no label for this output."""

@@ -29,7 +29,7 @@ def examples(graph: Graph, encoding: Encoding, data: Dataset, like: Examples | N
     cost *= data.class_weight
     losses = [""] * outputs
     for target in encoding.targets:
-        refuse_impossible_counts(encoding, target, data)
+        _refuse_impossible_counts(encoding, target, data)
         rows = list(target.rows)
         cost[rows] *= target.importance * _balance(target, data)
         loss = "" if like else _loss(target, data, targets[rows[0]], encoding)
@@ -84,7 +84,7 @@ def _loss(target: Target, data: Dataset, scaled: Floats, encoding: Encoding) -> 
     return loss_after(target.activation, loss)
 
 
-def refuse_impossible_counts(encoding: Encoding, target: Target, data: Dataset) -> None:
+def _refuse_impossible_counts(encoding: Encoding, target: Target, data: Dataset) -> None:
     if target.loss != "poisson":
         return
     if (negative := (counts := data.targets[target.rows[0]]) < 0).any():

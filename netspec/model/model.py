@@ -10,6 +10,7 @@ import numpy as np
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
+from netspec.data.targets import Target
 from netspec.engine import (
     MOST_UNROLLED,
     EngineName,
@@ -19,7 +20,7 @@ from netspec.engine import (
     is_compilable,
     pass_work,
 )
-from netspec.errors import DataError, Problem, SpecError, listed, quoted
+from netspec.errors import DataError, NetspecError, Problem, SpecError, listed, quoted, suggest
 from netspec.graph.compiler import compile_graph
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
@@ -153,6 +154,14 @@ class Model:
             problem = Problem("the spec has no outputs", 'name them, as in outputs = ["y"]', ("outputs",))
             raise SpecError(self.source.located(problem))
 
+    def target(self, name: str | None = None) -> Target:
+        """The first output, unless one is named."""
+        self.require_outputs()
+        targets = {target.name: target for target in self.encoding.targets}
+        if name is not None and name not in targets:
+            raise NetspecError(Problem(f"there is no output {quoted(name)}", suggest(name, targets)))
+        return self.encoding.targets[0] if name is None else targets[name]
+
     @cached_property
     def fitted_encoding(self) -> Encoding:
         """The encoding, with any open scale or fill fitted on the spec's own training rows."""
@@ -250,8 +259,11 @@ class Model:
         if strict and not (finite := np.isfinite(predicted).all(axis=0)).all():
             at = int(finite.argmin())
             raise DataError(data.problem(at, None, self.blame(data.inputs[:, at]), NOT_FINITE))
+        inputs = data.inputs
+        if any(target.exposure is not None for target in self.encoding.targets):
+            inputs = self.fitted_encoding.filled(inputs)
         return {
-            target.name: score(target, predicted, data.targets, data.weight)
+            target.name: score(target, predicted, data.targets, data.weight, target.exposures(inputs))
             | dropped
             | ({"unlabelled": count} if (count := target.unlabelled(data.targets)) else {})
             for target in self.encoding.targets

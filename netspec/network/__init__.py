@@ -12,7 +12,7 @@ from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.files import refuse_input
-from netspec.model import costs, interchange, picture, provenance, saving, splitting
+from netspec.model import costs, evaluation, interchange, picture, provenance, saving, splitting
 from netspec.model import rows as spec_rows
 from netspec.model.metrics import Scores
 from netspec.model.rows import Rows
@@ -24,7 +24,7 @@ from netspec.optim.settings import has_trained_jumps, resolve
 from netspec.optim.stages import Progress
 from netspec.spec.source import Changes, Layer, plain
 from netspec.training import warm_start
-from netspec.training.fit import Fit, fit
+from netspec.training.fit import Fit, fit, renumbered
 from netspec.training.staging import stated_settings
 
 if TYPE_CHECKING:
@@ -242,13 +242,19 @@ class Network(Predictor):
         table = spec_rows.read(self.source, self.encoding, rows)
         return spec_rows.dataset(self.source, self.encoding, table, complete=complete)
 
-    def evaluate(self, rows: Rows = None) -> dict[str, dict[str, Scores]]:
+    def evaluate(
+        self, rows: Rows = None, *, by: str | None = None, intervals: bool = False
+    ) -> dict[str, dict[str, Scores]]:
         """Score the network.
 
         Parameters
         ----------
         rows
             Rows to score, as the one split "all". Default: each split of the spec's own rows.
+        by
+            A column. The metrics of each of its subgroups are added under "by".
+        intervals
+            Add "intervals" to the splits "test" and "all": metric to its 95% confidence interval.
 
         Returns
         -------
@@ -264,8 +270,46 @@ class Network(Predictor):
         self.require_outputs()
         self.require_weights()
         if rows is None:
-            return {split: self.scores(data) for split, data in self.split().named().items() if len(data)}
-        return {"all": self.scores(self.dataset(rows))}
+            splits = {split: data for split, data in self.split().named().items() if len(data)}
+        else:
+            data = self.dataset(rows)
+            splits = {"all": evaluation.with_groups(self, data) if intervals else data}
+        return evaluation.evaluate(self, splits, by, intervals=intervals)
+
+    def with_cutoff(
+        self, false_positive: float, false_negative: float, rows: Rows = None, *, output: str | None = None
+    ) -> Self:
+        """Copy the network with the cutoff at which its mistakes on the training rows cost least.
+
+        Parameters
+        ----------
+        false_positive
+            The cost of answering yes where the truth is no.
+        false_negative
+            The cost of answering no where the truth is yes.
+        rows
+            To choose it on. Default: the training rows.
+        output
+            Default: the first.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+        >>> net.with_cutoff(false_positive=1, false_negative=5).spec.outputs["reject"].cutoff < 0.5
+        True
+        """
+        self.require_weights()
+        target = self.target(output)
+        if target.name != target.key[-1]:
+            message = f"{quoted(target.name)} shares its cutoff with the rest of its group"
+            raise NetspecError(Problem(message, "name each member under [outputs]"))
+        train = self.split().train if rows is None else self.dataset(rows)
+        cutoff = evaluation.cheapest_cutoff(self, target, train, false_positive, false_negative)
+        return self.overlay(tables={"outputs": {target.name: {"cutoff": cutoff}}})
 
     def gradient(self, rows: Rows = None, **settings: Any) -> tuple[float, Gradient]:
         """Compute the training objective J and its gradient.
@@ -322,6 +366,7 @@ class Network(Predictor):
         interrupt: Event | None = None,
         checkpoint: StrPath | None = None,
         threads: int | None = None,
+        intervals: bool = False,
         **settings: Any,
     ) -> "Fit[Self]":
         """Train a copy of the network.
@@ -340,6 +385,8 @@ class Network(Predictor):
             A file from which the same call resumes after an interruption.
         threads
             The most threads to use.
+        intervals
+            Add "intervals" to the test metrics, as `evaluate` does.
         **settings
             Keys of `[train]`, such as `optimizer`, `epochs` and `decay`.
 
@@ -356,15 +403,14 @@ class Network(Predictor):
         """
         net = self if start_from is None else warm_start.start_from(self, start_from)
         path = None if checkpoint is None else Path(checkpoint)
-        return fit(
-            net,
-            net.split(rows),
-            settings,
-            progress=progress,
-            interrupt=interrupt,
-            checkpoint=path,
-            threads=threads,
+        splits = net.split(rows)
+        done = fit(
+            net, splits, settings, progress=progress, interrupt=interrupt, checkpoint=path, threads=threads
         )
+        if intervals and "test" in done.metrics and done.stop != "diverged":
+            test = renumbered(splits.test, net, done.network)
+            evaluation.add_intervals(done.metrics["test"], done.network, test)
+        return done
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the spec with its numbers.

@@ -142,6 +142,10 @@ def _gap(train: Scores, held_out: Scores) -> str:
         chance = 2 * np.sqrt(held_out["accuracy"] * (1 - held_out["accuracy"]) / held_out["rows"])
         if train["accuracy"] - held_out["accuracy"] > max(0.1, chance):
             return f"{train['accuracy']:.1%} right on the training rows, {held_out['accuracy']:.1%} on held-out ones"
+        # Accuracy hides what happens to a rare class.
+        areas = train["auc"], held_out["auc"]
+        if None not in areas and areas[0] - areas[1] > max(0.1, 2 * _auc_error(held_out)):
+            return f"AUC {areas[0]:.3f} on the training rows, {areas[1]:.3f} on held-out ones"
     elif (
         held_out["r2"] is not None
         and train["r2"] - held_out["r2"] > 0.2
@@ -149,6 +153,13 @@ def _gap(train: Scores, held_out: Scores) -> str:
     ):
         return f"RMSE {train['rmse']:.4g} on the training rows, {held_out['rmse']:.4g} on held-out ones"
     return ""
+
+
+def _auc_error(scores: Scores) -> float:
+    """About its standard error, which goes by the rows of the rarest class."""
+    totals = np.sum(scores["confusion"]["counts"], axis=1)
+    rows = scores["rows"] * totals[totals > 0] / totals.sum()
+    return float(np.sqrt((1 / rows.min() + 1 / (rows.sum() - rows.min())) / 12))
 
 
 def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:

@@ -63,7 +63,9 @@ def test_prune_writes_the_smaller_spec_and_its_trained_form(cli, car_path):
     small = netspec.load("car.pruned.toml")
     assert len(small.weights) == found["after"]["edges"] < found["before"]["edges"]
     assert small.weights["safety", "unsafe"] == -4
-    assert cli("eval", "car.pruned.trained.toml", "--json").json["test"] == found["after"]["test"]
+    again = cli("eval", "car.pruned.trained.toml", "--json").json["test"]
+    del again["reject"]["intervals"]
+    assert again == found["after"]["test"]
 
 
 def test_diff_finds_the_trained_spec_and_names_a_sign_that_the_data_rejects(cli, car_path):

@@ -11,10 +11,9 @@ from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted, suggest
+from netspec.model.metrics import METRICS as METRICS
+from netspec.model.metrics import metrics_of
 from netspec.network import Network
-
-METRICS = {"rmse": 1, "mse": 1, "r2": -1, "accuracy": -1, "auc": -1}
-"""What each is multiplied by so that less is better."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,11 @@ class Scorer:
             hint = "give them an output with the same column, and the same positive words or classes"
             raise NetspecError(Problem("these networks predict different things, so none can be best", hint))
         has_classes = all(target.labels(data.targets) is not None for target in self.targets)
-        self.metrics = list(METRICS) if has_classes else ["rmse", "mse", "r2"]
-        self.metric = metric or ("accuracy" if has_classes else "rmse" if len(self.targets) == 1 else "r2")
+        first, *others = (metrics_of(target, data.targets) for target in self.targets)
+        self.metrics = [name for name in first if all(name in names for names in others)]
+        usual = "accuracy" if has_classes else "rmse" if len(self.targets) == 1 else "r2"
+        has_counts = all(target.loss == "poisson" for target in self.targets) and "deviance" in self.metrics
+        self.metric = metric or ("deviance" if has_counts else usual)
         if self.metric not in self.metrics:
             message = f"{quoted(self.metric)} is not a metric of these outputs"
             raise NetspecError(Problem(message, suggest(self.metric, self.metrics)))

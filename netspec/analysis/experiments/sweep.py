@@ -14,9 +14,10 @@ from netspec.analysis.experiments.scoring import Record, Scorer
 from netspec.analysis.workers import Running, run_trials
 from netspec.errors import NetspecError, Problem
 from netspec.model import rows as spec_rows
+from netspec.model.evaluation import add_intervals
 from netspec.model.rows import Rows
 from netspec.network import Network
-from netspec.training.fit import Fit
+from netspec.training.fit import Fit, renumbered
 from netspec.training.fit import fit as fit_on
 
 if TYPE_CHECKING:
@@ -134,7 +135,8 @@ def sweep(
     bootstrap
         Use this many bootstrap samples instead of folds.
     metric
-        "rmse", "mse", "r2", "accuracy" or "auc". Default: by the kind of outputs.
+        "rmse", "mse", "mae", "r2" or "r"; for classes also "accuracy", "auc", "log_loss" or "brier"; for classes and
+        counts also "deviance". Default: by the kind of outputs.
     **running
         `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
         `progress(done, total)`.
@@ -184,6 +186,8 @@ def sweep(
         hint = "its columns split the rows differently; fix the splits with data.split or data.test_file"
         problems.append(Problem.warning("other rows", message, hint))
     fit = uninterrupted(fit_on(chosen, splits))
+    if "test" in fit.metrics:
+        add_intervals(fit.metrics["test"], fit.network, renumbered(splits.test, chosen, fit.network))
     batch.finish()
     problems += [*_at_an_end(grid, settings[ranking[0]]), *fit.problems]
     return Sweep(

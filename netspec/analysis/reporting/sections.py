@@ -21,6 +21,7 @@ from netspec.model.metrics import Scores
 from netspec.model.rows import Rows
 from netspec.network import Network
 from netspec.training.fit import Fit
+from netspec.training.stops import describe_stop
 from netspec.version import __version__
 
 _MOST_PLOTTED, _MOST_RESPONDING, _MOST_SOURCE = 4, 8, 50_000
@@ -118,7 +119,7 @@ class Sections:
             has_classes = all("accuracy" in scores for scores in scored.values())
             key, show = ("accuracy", _percent) if has_classes else ("rmse", lambda value: value)
             head = ["accuracy", "hand weights", "majority", "AUC", "RMSE"]
-            head = head if has_classes else ["RMSE", "hand weights", "mean", "R²", "MSE"]
+            head = head if has_classes else ["RMSE", "hand weights", "guessing the mean", "R²", "MSE"]
             body = []
             for split, s in scored.items():
                 compared = [s, by_hand.get(split, {}).get(name, {}), s["baseline"]]
@@ -151,7 +152,7 @@ class Sections:
         if record := self.net.source.document.get("trained", {}):
             settings = ", ".join(f"{key} = {value}" for key, value in record.get("settings", {}).items())
             if "stop" in record:
-                yield tag("p", f"Stopped after {record.get('epochs', 0):,} epochs: {record['stop']}.")
+                yield tag("p", f"{describe_stop(record['stop'], record.get('epochs', 0))}.")
                 yield aside(settings)
         if fit and fit.epochs:
             yield figures(plots.learning(fit, theme=self.theme))

@@ -1,20 +1,46 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
 from netspec.cli import text
 from netspec.cli.app import Call, command
 from netspec.cli.options import DataPath, SpecPath
 from netspec.cli.results import Result
+from netspec.errors import NetspecError, Problem, quoted
+
+if TYPE_CHECKING:
+    from netspec.data.targets import Target
 
 
 @command("eval")
-def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
+def evaluate(
+    call: Call,
+    spec: SpecPath,
+    data: DataPath = None,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each subgroup.")] = None,
+    costs: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FP,FN", help="Of a false yes and a false no: choose the cutoff on training rows."
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(metavar="NODE", help="For --costs. Default: the first.")
+    ] = None,
+) -> Result:
     """Score the network as it stands: on the splits of its own data, or on all of --data."""
-    from netspec.model import rows
+    from netspec.model import evaluation, rows
 
+    if output is not None and costs is None:
+        raise NetspecError(Problem("--output is only for --costs", "leave it out"))
     call.mention_trained(spec)
     net = call.load(spec)
     net.require_outputs()
     net.require_weights()
+    if costs is not None:
+        net = net.with_cutoff(*(prices := _costs(costs)), output=output)
     if data is not None:
-        given = net.dataset(data)
+        given = evaluation.with_groups(net, net.dataset(data))
         parts, scored = {"all": given}, f"all rows of {data}"
         problems = list(rows.no_positives(net.encoding, given))
     else:
@@ -22,8 +48,40 @@ def evaluate(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
         parts = {name: part for name, part in split.named().items() if len(part)}
         scored = f"the rows of {split.train.table.origin}, split as the spec says"
         problems = list(split.problems)
-    splits = {name: net.scores(part) for name, part in parts.items()}
+    splits = evaluation.evaluate(net, parts, by, intervals=True)
     if dropped := sum(next(iter(scores.values())).get("dropped", 0) for scores in splits.values()):
         scored += f", less {text.count(dropped, 'row')} with an empty input"
-    lines = [f"Scored {scored}.", *text.metrics(splits)]
-    return Result({"scored": scored, "dropped": dropped, **splits}, lines, problems)
+    lines = [f"Scored {scored}.", *text.metrics(splits, net.encoding.targets, by)]
+    document: dict[str, Any] = {"scored": scored, "dropped": dropped, **splits}
+    if costs is not None:
+        document["cutoff"], said = _cutoff(net.target(output), splits, *prices)
+        lines += ["", *said]
+    return Result(document, lines, problems)
+
+
+def _costs(stated: str) -> tuple[float, float]:
+    try:
+        false_positive, false_negative = map(float, stated.split(","))
+    except ValueError:
+        hint = "write the cost of a false yes and of a false no, as in --costs 1,5"
+        raise NetspecError(Problem(f"cannot read the costs {quoted(stated)}", hint)) from None
+    return false_positive, false_negative
+
+
+def _cutoff(
+    target: "Target", splits: dict[str, Any], false_positive: float, false_negative: float
+) -> tuple[dict[str, Any], list[str]]:
+    """The cutoff with the mean cost of a row in each split, as JSON and as lines."""
+    from netspec.spec.names import dotted
+
+    means = {}
+    for split, scores in splits.items():
+        if confusion := scores[target.name].get("confusion"):
+            no, yes = confusion["counts"]
+            means[split] = (false_positive * no[1] + false_negative * yes[0]) / sum(no + yes)
+    each = ", ".join(f"{split} {text.number(mean)}" for split, mean in means.items())
+    return {"output": target.name, "value": target.cutoff, "cost": means}, [
+        f"These scores use the cutoff {target.cutoff}, at which the mistakes on the training rows cost least.",
+        f"Mean cost of a row: {each}.",
+        f"To keep it, write {dotted(('outputs', target.name, 'cutoff'))} = {target.cutoff} in the spec.",
+    ]

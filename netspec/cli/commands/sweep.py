@@ -83,4 +83,4 @@ def _lines(result: "Sweep") -> Iterator[str]:
         head, rows, left=len(result.grid), remarks=["problems (folds)" * any(remarks), *remarks]
     )
     yield from ("", f"Chose {described(result.best)}. Trained on all the training rows:")
-    yield from text.metrics(result.fit.metrics)
+    yield from text.metrics(result.fit.metrics, result.chosen.encoding.targets)

@@ -13,18 +13,6 @@ from netspec.cli.results import DONE, FAILED, INTERRUPTED, Result
 from netspec.cli.verdicts import with_verdicts
 from netspec.files import TRAINED, refuse_input
 
-_STOPS = {
-    "converged": "Converged after {}",
-    "diverged": "Diverged after {}",
-    "epochs": "Stopped at the limit of {}",
-    "interrupted": "Interrupted after {}; the same command goes on from there",
-    "nothing to train": "Nothing is free to train",
-    "patience": "Stopped improving, and ended after {}",
-    "seconds": "Ran out of time after {}",
-    "solved": "Solved in closed form",
-    "target_rmse": "Reached the target RMSE after {}",
-}
-
 
 def _parameters(estimates: Mapping[str, tuple[float, float | None, str]]) -> list[str]:
     rows = [
@@ -51,6 +39,7 @@ def train(
     from netspec.analysis.checking.lints import lint_wiring
     from netspec.formats import load
     from netspec.model.saving import destination, refuse_overwrite, refuse_unfit
+    from netspec.training.stops import describe_stop
 
     net, out = call.load(spec, data), out or call.result_path(spec, TRAINED)
     validate_checks(net)
@@ -60,9 +49,8 @@ def train(
         refuse_overwrite(net, out)
     refuse_unfit(out)
     with training_bar() as progress:
-        fit = net.train(
-            start_from=start, progress=progress, checkpoint=out.with_name(f"{out.name}.checkpoint")
-        )
+        checkpoint = out.with_name(f"{out.name}.checkpoint")
+        fit = net.train(start_from=start, progress=progress, checkpoint=checkpoint, intervals=True)
     saved = force or fit.stop != "diverged"
     wanted, out = out, destination(fit.network, out)
     if saved:
@@ -73,13 +61,14 @@ def train(
     if fit.settings.get("keep", 1) > 1:
         starts = f"; mean of the {fit.settings['keep']:,} best of {len(fit.starts):,} starts"
     how = f"{fit.settings['optimizer']}{starts}; {fit.seconds:.2f} s, {fit.memory / 1e6:.1f} MB of arrays"
+    again = "; the same command goes on from there" * (fit.stop == "interrupted")
     lines = [
         *(["Went on from a checkpoint."] if fit.resumed else []),
-        f"{_STOPS[fit.stop].format(text.count(fit.epochs, 'epoch'))} ({how}).",
+        f"{describe_stop(fit.stop, fit.epochs)}{again} ({how}).",
         *([f"Left out {text.count(fit.dropped, 'row')} with an empty input."] if fit.dropped else []),
         *(line for target in fit.network.encoding.targets for line in target.describe_labels()),
         *_parameters(fit.estimates),
-        *text.metrics(fit.metrics),
+        *text.metrics(fit.metrics, fit.network.encoding.targets),
         "",
         *([f"Kept the earlier result in {wanted}."] if out != wanted else []),
         f"Wrote {out}." if saved else "Nothing was saved.",

@@ -1,0 +1,18 @@
+"""Why training ended, in words."""
+
+_STOPS = {
+    "converged": "Converged after {}",
+    "diverged": "Diverged after {}",
+    "epochs": "Stopped at the limit of {}",
+    "interrupted": "Interrupted after {}",
+    "nothing to train": "Nothing is free to train",
+    "patience": "Stopped improving, and ended after {}",
+    "seconds": "Ran out of time after {}",
+    "solved": "Solved in closed form",
+    "target_rmse": "Reached the target RMSE after {}",
+}
+
+
+def describe_stop(stop: str, epochs: int) -> str:
+    """A sentence with no full stop."""
+    return _STOPS.get(stop, "Ended after {}").format(f"{epochs:,} epoch{'s' * (epochs != 1)}")
