@@ -19,7 +19,7 @@ from renderer.themes import Theme
 
 MARGIN = 14
 _BASELINE = 0.3  # how far under the middle of a label Graphviz puts it, as a share of the type's size
-_STYLES = {"unset": "dashed", "mask": "dotted", "earlier": "dashed"}
+_STYLES = {"unset": "dashed", "mask": "dotted", "indirect": "dashed", "earlier": "dashed"}
 _MARKS = {"bounded": ("circle", 5), "tied": ("diamond", 6.5)}
 
 
@@ -152,7 +152,7 @@ class Canvas:
         parts, fixed = [name], "fixed" in stroke.traits
         pen = stroke.pen + 1.6 * fixed
         size, tip, curve = 0.45 + 0.05 * pen, "", curve.copy()
-        if arrow and "bundle" not in stroke.traits:
+        if arrow:
             # Graphviz draws the head from the end of the curve to a tip that is given apart.
             tip = f"e,{_point(*curve[-1])} "
             curve[-2:, 0] -= 10 * size + pen
@@ -176,6 +176,9 @@ class Canvas:
         for place, trait in enumerate(trait for trait in _MARKS if trait in stroke.traits):
             parts.append(f"{name}_{trait}")
             (shape, side), (xs, ys) = _MARKS[trait], sample(curve, 24).T
+            xs, ys = (
+                each[: np.argmax(np.diff(xs, append=-np.inf) <= 0) + 1] for each in (xs, ys)
+            )  # until it turns
             x = curve[0, 0] + 7 + 9 * place
             fill = self.theme.paper if trait == "bounded" else stroke.colour
             rect = Rect.at(x, float(np.interp(x, xs, ys)), side + pen / 2, side + pen / 2)
@@ -184,6 +187,17 @@ class Canvas:
             )
         self.covered.append(Rect(*np.min(curve, axis=0), *np.max(curve, axis=0) + pen))
         return parts
+
+    def pointer(self, name: str, stroke: Stroke, x: float, y: float) -> str:
+        """An arrowhead on the way, which points left."""
+        side = 7 + 1.6 * stroke.pen
+        look = {
+            "style": "filled",
+            "fillcolor": f"{stroke.colour}{round(255 * stroke.opacity):02x}",
+            "penwidth": "0",
+        }
+        self._node(name, Rect.at(x, y, side, side), "mark", shape="triangle", orientation="90", **look)
+        return name
 
     def anchor(self, x: float, y: float) -> str:
         """An unseen node, for a line that joins no others."""

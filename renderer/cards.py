@@ -1,21 +1,22 @@
 """What each node, or folded box of nodes, says and looks like."""
 
 import heapq
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 import networkx as nx
 
-from renderer.folding import Fold
 from renderer.formulas import Term, has_weights, typeset
 from renderer.heatmap import HeatMap, heat_map
 from renderer.insets import Inset
-from renderer.text import Line, brief, change, count, listing, number, percent, wrap
+from renderer.text import Line, balanced, brief, change, count, listing, number, percent, printable, wrap
 from renderer.themes import Theme
+from renderer.units import Fold, about_group, class_colours, is_rest, title
 from renderer.views import Attributes, View, finite, largest
+from renderer.word_plots import member_name
 
 TITLE, DETAIL = 11, 9
-LETTERS = 48
+LETTERS, TERM_LETTERS = 48, 22
 HEAT_MARGIN = 4
 _GIVEN_DIGITS = 6
 _MOST_PARAMETERS = 12
@@ -53,36 +54,55 @@ class Card:
 
 def cards(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dict[Hashable, Card]:
     order = {node: index for index, node in enumerate(graph)}
-    shades = _shades(graph, [unit for unit in units if not isinstance(unit, Fold)], view, theme)
+    summary = units.graph.get("summary")
+    wholes = {
+        unit: about_group(graph, unit) if isinstance(unit, Fold) else graph.nodes[unit] for unit in units
+    }
+    shades = _shades(wholes, view, theme)
     made = {}
     for unit, about in units.nodes(data=True):
-        kind, members = about["kind"], about["members"]
+        kind, members, name = about["kind"], about["members"], title(graph, unit)
+        is_plain = summary == "hierarchy" or (summary and (kind != "hidden" or not isinstance(unit, Fold)))
         if isinstance(unit, Fold):
-            title, lines = unit.title, _box_lines(graph, unit, members, view, theme)
-            tooltip = f"{title}\n{count(len(members), 'node')}: {listing([str(m) for m in members], 12)}"
+            tooltip = f"{name}\n{count(len(members), 'node')}: {listing([str(m) for m in members], 12)}"
+            lines = (
+                _group_lines(graph, units, unit, view, theme)
+                if is_plain
+                else _box_lines(graph, unit, members, view, theme)
+            )
         else:
             node = graph.nodes[unit]
-            title, lines = node.get("label") or unit, list(_node_lines(node, view, theme, unit in shades))
-            tooltip = _tooltip(unit, node)
+            lines, tooltip = list(_node_lines(node, view, theme, unit in shades)), _tooltip(unit, node)
+            if summary == "hierarchy" and kind == "hidden":
+                lines = [line for line in lines if line.size > DETAIL]
+        lines += _source_lines(graph, about, theme.ink if unit in shades else theme.muted)
+        if reads := about.get("reads"):
+            tooltip += f"\nreads {listing([title(graph, source) for source in reads], 200)}"
         # A bundle hides its weights, so whatever it feeds shows them.
-        bundled = any(len(edge["pairs"]) > 1 for edge in units.pred[unit].values())
-        heat = heat_map(graph, members, order, view, theme) if bundled or isinstance(unit, Fold) else None
+        bundled = isinstance(unit, Fold) or any(len(edge["pairs"]) > 1 for edge in units.pred[unit].values())
+        heat = heat_map(graph, members, order, view, theme) if bundled and not summary else None
         if heat:
             lines.append(
                 Line(f"{heat.meaning} {heat.scale}" if heat.scale else "wiring", DETAIL, theme.muted)
             )
         is_bold = kind != "input" or view.shade is not None
-        lines[:0] = [Line(text, TITLE, theme.ink, is_bold) for text in wrap(title, LETTERS)]
+        is_chosen = graph.nodes[members[0]].get("chosen")
+        if summary == "hierarchy":
+            is_bold = bool(is_chosen) or kind == "output"
+        heading = balanced(name, TERM_LETTERS, 6) if summary == "hierarchy" else wrap(name, LETTERS)
+        lines[:0] = [Line(text, TITLE, theme.ink, is_bold) for text in heading]
         term = _shared_term([graph.nodes[member] for member in members])
         traits = [*(heat.signs if heat else ()), *(["weighted"] if term and has_weights(term) else ())]
         made[unit] = Card(
             lines,
             fill=shades.get(unit, theme.tint(theme.line, 0.14 if kind == "input" else 0)),
-            border={"input": theme.line, "hidden": theme.muted, "output": theme.ink}[kind],
-            pen={"input": 0.6, "hidden": 0.9, "output": 1.9}[kind],
+            border=theme.accent
+            if is_chosen
+            else {"input": theme.line, "hidden": theme.muted, "output": theme.ink}[kind],
+            pen=2.4 if is_chosen else {"input": 0.6, "hidden": 0.9, "output": 1.9}[kind],
             tooltip=tooltip,
             heat=heat,
-            folded=isinstance(unit, Fold),
+            folded=isinstance(unit, Fold) and not (is_plain and unit.run is None),
             traits=(*traits, *([view.shade] if view.shade and unit in shades else ())),
             formula=typeset(term, theme) if term else None,
             heading=sum(line.size >= TITLE for line in lines),
@@ -96,11 +116,13 @@ def _shared_term(nodes: list[Attributes]) -> Term | None:
     return first if all(other == first for other in rest) else None
 
 
-def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> dict[str, str]:
-    """Fills for the nodes that have the view's number."""
+def _shades(wholes: Mapping[Hashable, Attributes], view: View, theme: Theme) -> dict[Hashable, str]:
+    """Fills for the nodes and groups that have the view's number."""
     if view.shade is None:
         return {}
-    amounts = {n: found for n in names if (found := finite(graph.nodes[n].get(view.shade))) is not None}
+    amounts = {
+        n: found for n, about in wholes.items() if (found := finite(about.get(view.shade))) is not None
+    }
     if not view.signed:
         peak = largest(amounts.values())
         return {name: theme.tint(theme.accent, 0.45 * amount / peak) for name, amount in amounts.items()}
@@ -108,7 +130,7 @@ def _shades(graph: nx.DiGraph, names: list[str], view: View, theme: Theme) -> di
     return {
         name: theme.tint(theme.signed(amount), 0.3 * min(1, abs(amount)))
         for name, amount in amounts.items()
-        if graph.nodes[name]["kind"] != "input"
+        if wholes[name].get("kind") != "input"
     }
 
 
@@ -149,7 +171,7 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
     if amounts:
         low, high = (_amount(end(amounts.values()), view, 2) for end in (min, max))
         facts.append(f"{view.shade} {low} to {high}")
-    lines = [Line(fact, DETAIL, theme.muted) for fact in facts]
+    lines = [Line(fact, DETAIL, theme.muted) for fact in facts[is_rest(box) :]]  # its title has the count
     if amounts or box.run is not None:
         # Names give the reader somewhere to look next.
         ranks = amounts or dict(graph.degree(members))
@@ -159,6 +181,56 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
                 Line(f"{name}: {_amount(amounts[member], view, 2)}" if amounts else name, DETAIL, theme.ink)
             )
     return lines
+
+
+def _group_lines(graph: nx.DiGraph, units: nx.DiGraph, box: Fold, view: View, theme: Theme) -> list[Line]:
+    """In a summary a group says little more than its name."""
+    members = units.nodes[box]["members"]
+    if box.run is not None:
+        names = dict.fromkeys(str(graph.nodes[node].get("group") or title(graph, node)) for node in members)
+        return [Line(text, DETAIL, theme.muted) for text in wrap(", ".join(names), TERM_LETTERS, 2)]
+    if (amount := about_group(graph, box).get(view.shade or "")) is not None:
+        return [Line(_amount(amount, view), TITLE + 1, theme.ink)]
+    values = {node: finite(graph.nodes[node].get("value")) for node in members if view.name == "case"}
+    if colours := class_colours(units, box, theme):
+        said = {node: f": {number(value)}" for node, value in values.items() if value is not None}
+        return [
+            Line(
+                f"● {wrap(member_name(graph, n), LETTERS // 2, 1)[0]}{said.get(n, '')}",
+                DETAIL + 1,
+                colours[n],
+            )
+            for n in members
+        ]
+    if not (known := {node: value for node, value in values.items() if value is not None}):
+        return []
+    if units.nodes[box]["kind"] != "hidden" and 0 <= min(known.values()) < max(known.values()) <= 1:
+        return [
+            Line(
+                wrap(member_name(graph, max(known, key=known.__getitem__)), LETTERS, 1)[0],
+                TITLE + 1,
+                theme.ink,
+            )
+        ]
+    return [Line(f"{number(min(known.values()), 2)} to {number(max(known.values()), 2)}", DETAIL, theme.ink)]
+
+
+def _source_lines(graph: nx.DiGraph, about: Attributes, colour: str) -> list[Line]:
+    """The sources that have no edge in the picture."""
+    if about.get("reads_all"):
+        return [Line("reads all the inputs", DETAIL, colour)]
+    names = [title(graph, source) for source in about.get("reads", ())]
+    omitted, farther = graph.nodes[about["members"][0]].get("omitted", (0, []))
+    names, texts = list(dict.fromkeys([*names, *farther])), []
+    if names:
+        choices = (
+            ", ".join(names[:most]) + f" +{len(names) - most:,}" * (len(names) > most) for most in (3, 2, 1)
+        )
+        fitting = (text for text in map(printable, choices) if len(text) <= TERM_LETTERS)
+        texts.append(next(fitting, count(len(names), "input")))
+    if omitted:
+        texts.append(f"via {count(omitted, 'more node')}")
+    return [Line(text, DETAIL, colour) for text in texts]
 
 
 def _amount(amount: float, view: View, digits: int = 3) -> str:

@@ -1,6 +1,6 @@
 """The small plot on an edge that is a curve, or bands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -21,14 +21,24 @@ def plot(edge: Attributes, colour: str, theme: Theme, caption: str, at: float | 
     """`at` is a value of the source to mark. With `compare`, the `hand_points` are drawn too."""
     is_changed = compare and edge.get("hand_points", edge["points"]) != edge["points"]
     earlier = curve_points(edge, "hand_points") if is_changed else None
-    draw = _bands if edge["shape"] == "bands" else _curve
-    width, marks = draw(curve_points(edge), earlier, colour, theme, finite(at))
+    if edge["shape"] == "bands":
+        width, marks = _bands(curve_points(edge), earlier, colour, theme, finite(at))
+    else:
+        width, marks = _curves({colour: curve_points(edge)}, earlier, theme, finite(at))
     height = HEIGHT + 2 * _PAD + 10.0
     if caption:
         line = Line(caption, 8.5, theme.ink)
         marks.append(Words(line, max((width - line.advance) / 2, _PAD), height + 6))
         width, height = max(width, line.advance + 2 * _PAD), height + 11
     return Inset(width, height, tuple(marks))
+
+
+def overlaid(edges: Mapping[str, Attributes], theme: Theme, at: float | None) -> Inset:
+    """Several curves from one source, by their colours."""
+    width, marks = _curves(
+        {colour: curve_points(edge) for colour, edge in edges.items()}, None, theme, finite(at)
+    )
+    return Inset(width, HEIGHT + 2 * _PAD + 10.0, tuple(marks))
 
 
 def _tick(value: float, theme: Theme, other: float | None = None) -> Line:
@@ -43,10 +53,10 @@ def _heights(values: list[float], top: float, bottom: float) -> tuple[list[float
     return [low, high], [bottom, top] if high > low else [(top + bottom) / 2] * 2
 
 
-def _curve(
-    points: Points, earlier: Points | None, colour: str, theme: Theme, at: float | None
+def _curves(
+    curves: Mapping[str, Points], earlier: Points | None, theme: Theme, at: float | None
 ) -> tuple[float, list[Mark]]:
-    both = [*points, *(earlier or ())]
+    both = [point for points in (*curves.values(), earlier or ()) for point in points]
     span = [min(x for x, _ in both), max(x for x, _ in both)]
     ends, ys = _heights([height for _, height in both], _PAD + 2, _PAD + HEIGHT - 1)
     ticks = {y: _tick(end, theme) for end, y in zip(ends, ys, strict=True)}
@@ -63,13 +73,14 @@ def _curve(
         marks.append(Trace((placed(span[0], 0), placed(span[1], 0)), theme.tint(theme.line, 0.35), 0.5))
     if earlier:
         marks.append(Trace(tuple(placed(*point) for point in earlier), theme.line, 0.9, dashed=True))
-    marks.append(Trace(tuple(placed(*point) for point in points), colour, 1.4))
+    marks += [Trace(tuple(placed(*point) for point in points), hue, 1.4) for hue, points in curves.items()]
     marks += [Words(tick, left - 2.5 - tick.advance, y + 2.5) for y, tick in ticks.items()]
     marks += [Words(first, left, floor + 9), Words(last, right - last.advance, floor + 9)]
     if at is not None:
-        marks.append(
-            Dot(*placed(at, float(np.interp(at, [x for x, _ in points], [y for _, y in points]))), theme.ink)
-        )
+        marks += [
+            Dot(*placed(at, float(np.interp(at, *np.transpose(points)))), theme.ink)
+            for points in curves.values()
+        ]
     return right + _PAD + 1, marks
 
 

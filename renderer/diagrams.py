@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
@@ -11,15 +12,16 @@ from renderer import engine, labels, margins, svg
 from renderer.canvas import MARGIN, Canvas
 from renderer.cards import Card, cards
 from renderer.errors import RenderError, require_choice
-from renderer.folding import Fold, fold
+from renderer.folding import fold
 from renderer.layout import lay_out
 from renderer.levels import levels
 from renderer.options import Options
-from renderer.routing import PORT_PITCH, route
+from renderer.routing import PORT_PITCH, pointer, route
 from renderer.selection import select
 from renderer.strokes import strokes
 from renderer.text import Line, wrap
 from renderer.themes import THEMES
+from renderer.units import Fold
 from renderer.views import Pair, choose_view
 
 FORMATS = ("svg", "png", "pdf", "dot")
@@ -56,6 +58,14 @@ class Diagram:
         picture = engine.paint(self.dot, format)
         return svg.finish(picture, self.tooltips) if format == "svg" else picture
 
+    def least_width(self, pixels: float = 11) -> int:
+        """The width in pixels at which the smallest text is so many pixels high.
+
+        On a narrow screen, give the SVG this `min-width`, in a box that scrolls.
+        """
+        smallest = min(map(int, re.findall(r'<font point-size="(\d+)', self.dot)))  # Graphviz rounds down
+        return math.ceil((self.size[0] + 2) * pixels / smallest)
+
     def _repr_svg_(self) -> str:
         return self.render("svg").decode()
 
@@ -63,7 +73,8 @@ class Diagram:
 def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa: B008 (it is frozen)
     """Draw a network from left to right.
 
-    The graph may have the attributes `name` and `caption`.
+    The graph may have the attributes `name` and `caption`. Its `groups` map the name of each group that is
+    one thing to its `label` and `importance`, and its `links` map a pair of names to their `importance`.
 
     A node has `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`, `group`,
     `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`, `levels`,
@@ -83,7 +94,7 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     Parameters
     ----------
     graph
-        An acyclic graph. It is not changed.
+        Any directed graph. It is not changed.
     options
         The view, the theme, and the part to draw.
 
@@ -121,6 +132,10 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
             sizes[unit][0],
             max(sizes[unit][1], PORT_PITCH * min(units.in_degree[unit], MOST_ARROWS)),
         )
+    has_loops = any(level[target] <= level[source] for source, target in lines)
+    for unit in units if has_loops else ():
+        ports = min(max(units.in_degree[unit], units.out_degree[unit]), 2 * MOST_ARROWS)
+        sizes[unit] = sizes[unit][0], max(sizes[unit][1], 8 + (PORT_PITCH - 2) * ports)
     layout = lay_out(units, level, sizes, lines)
     curves = route(lines, layout)
     spots = labels.place(lines, curves, layout)
@@ -137,18 +152,21 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     for unit, about in units.nodes(data=True):
         name, card = _id("n", unit), faces[unit]
         tooltips |= dict.fromkeys(canvas.card(name, card, layout.boxes[unit], about["kind"]), card.tooltip)
-        ids[name] = about["members"] if card.folded else unit
+        ids[name] = about["members"] if isinstance(unit, Fold) else unit
     arrows = max(degree for _, degree in units.in_degree) <= MOST_ARROWS
     for link, stroke in lines.items():
         name, pairs = _id("e", link), units.edges[link]["pairs"]
-        parts = canvas.edge(name, (_id("n", link[0]), _id("n", link[1])), stroke, curves[link], arrows)
+        arrow = has_loops or (arrows and "bundle" not in stroke.traits)
+        parts = canvas.edge(name, (_id("n", link[0]), _id("n", link[1])), stroke, curves[link], arrow)
+        if link in layout.returns and link[0] != link[1]:
+            parts.append(canvas.pointer(f"{name}_back", stroke, *pointer(layout.returns[link])))
         if stroke.label and link in spots:
             parts.append(f"{name}_label")
             canvas.label(parts[-1], stroke.label, spots[link])
         if stroke.plot:
             parts += canvas.plot(name, stroke.plot, layout.plots[link])
         tooltips |= dict.fromkeys(parts, stroke.tooltip)
-        ids |= dict.fromkeys(parts, pairs[0]) if len(pairs) == 1 else {}
+        ids |= dict.fromkeys(parts, pairs[0]) if len(pairs) == 1 and "via" not in units.edges[link] else {}
 
     body = canvas.close()
     margins.add_heading(canvas, body, graph.graph.get("name"), graph.graph.get("caption"))
@@ -185,6 +203,6 @@ def _box_notes(faces: Mapping[Hashable, Card], shade: str | None) -> list[str]:
     if maps := [card.heat for card in faces.values() if card.heat]:
         pooled = "; in large ones a cell averages a block" if any(heat.pooled for heat in maps) else ""
         notes.append(f"Heat maps show incoming edges, a row per node and a column per source{pooled}.")
-    if shade is None and any(isinstance(unit, Fold) and unit.run is not None for unit in faces):
+    if shade is None and any(isinstance(unit, Fold) and unit.kind not in ("", "rest") for unit in faces):
         notes.append("Each box names its most connected nodes.")
     return notes

@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from itertools import pairwise
-from typing import NamedTuple
 
 import networkx as nx
 
-from renderer.levels import levels
+from renderer import summaries
+from renderer.levels import levels, loop_numbers
 from renderer.options import Options
 from renderer.text import count, listing
+from renderer.units import Fold, group_folds, merge, terms
 from renderer.views import View
 
 LARGE_GROUP, MIDDLING_GROUP = 24, 8
@@ -19,24 +20,45 @@ MIDDLE_RUNS = 3
 OVERVIEW_ROWS = {"input": 16, "hidden": 6, "output": 12}
 
 
-class Fold(NamedTuple):
-    """A box that stands for several nodes: a group, or else the nodes of one kind on a run of levels."""
-
-    title: str
-    kind: str = ""
-    run: range | None = None
-
-
 def fold(graph: nx.DiGraph, options: Options, view: View) -> tuple[nx.DiGraph, list[str]]:
-    """The graph to draw, and sentences on what was folded.
-
-    Its nodes are names or `Fold`s, and list their `members`; its edges list the `pairs` they stand for.
-    """
-    level = levels(graph)
+    """The graph of units to draw, and sentences on what was folded."""
     if options.fold is False:
-        return _merge(graph, {}), []
-    loose = [node for node in graph if node != options.around]
-    groups = {node: Fold(group) for node in loose if (group := graph.nodes[node].get("group")) is not None}
+        return merge(graph, {}), []
+    named = [options.around] if isinstance(options.around, str) else options.around or ()
+    centre = named[0] if len(named) == 1 else None
+    groups = {node: box for node, box in group_folds(graph).items() if node != centre}
+    whole = (
+        groups
+        if options.fold
+        else {n: box for n, box in group_folds(graph, terms(graph)).items() if n != centre}
+    )
+    if all(step is not None for _, step in graph.nodes(data="step")):
+        return summaries.neighbourhood(graph, whole, view)
+    if not options.top and (found := summaries.additive(graph, view)) and _legible(found[0]):
+        return found
+    is_hierarchy = bool(options.through or terms(graph)) or _has_many_terms(graph)
+    if (
+        is_hierarchy
+        and len({whole.get(n, n) for n, kind in graph.nodes(data="kind") if kind != "input"}) <= MOST_NODES
+    ):
+        found = summaries.hierarchy(graph, whole, view)
+        if found[0] and _legible(found[0]):
+            return found
+    return _by_group(graph, groups, options, view) or _overview(graph, centre)
+
+
+def _has_many_terms(graph: nx.DiGraph) -> bool:
+    """Whether too many inputs to draw are shared out among nodes that each read a few of them."""
+    inputs = [node for node, kind in graph.nodes(data="kind") if kind == "input"]
+    readers = {target for node in inputs for target in graph.succ[node]}
+    edges = sum(degree for _, degree in graph.out_degree(inputs))
+    return len(inputs) > MOST_ROWS and len(readers) < len(inputs) and 3 * edges < len(inputs) * len(readers)
+
+
+def _by_group(
+    graph: nx.DiGraph, groups: Mapping[str, Fold], options: Options, view: View
+) -> tuple[nx.DiGraph, list[str]] | None:
+    """The largest groups as boxes, or else smaller ones too; None if even all of them are not enough."""
     sizes = Counter(groups.values())
     limits = [LARGE_GROUP, MIDDLING_GROUP, 1]
     if options.fold:
@@ -45,28 +67,52 @@ def fold(graph: nx.DiGraph, options: Options, view: View) -> tuple[nx.DiGraph, l
         limits.insert(0, len(graph))
     elif view.shade is None and max(sizes.values(), default=0) > LARGE_GROUP:
         limits.pop(0)  # Beside a large box, a heat map says more than many nodes with a bundle each.
-    tried = None
+    tried, may_loop = None, options.fold or not nx.is_directed_acyclic_graph(graph)
     for limit in limits:
         folds = {node: box for node, box in groups.items() if sizes[box] > limit}
         if folds == tried or len(graph) - len(folds) > MOST_NODES:
             continue
-        tried, folded = folds, _merge(graph, folds)
-        if nx.is_directed_acyclic_graph(folded) and _legible(folded):
+        tried, folded = folds, merge(graph, folds)
+        if (may_loop or nx.is_directed_acyclic_graph(folded)) and _legible(folded):
             names = [f"{box.title} ({sizes[box]:,})" for box in dict.fromkeys(folds.values())]
             return folded, [f"Groups folded into boxes: {listing(names)}."] if names else []
-    folds = _by_level(graph, level, options.around)
+    return None
+
+
+def _overview(graph: nx.DiGraph, centre: str | None) -> tuple[nx.DiGraph, list[str]]:
+    loop = loop_numbers(graph)
+    folds = _by_loop(graph, loop, centre) if loop else _by_level(graph, levels(graph), centre)
     note = (
         f"An overview of {count(len(graph), 'node')} and {count(graph.number_of_edges(), 'edge')}: "
-        f"{len(folds):,} nodes are folded by level. Use around or top for detail."
+        f"{len(folds):,} nodes are folded{' by level' * (not loop)}. Use around or top for detail."
     )
-    return _merge(graph, folds), [note] if folds else []
+    return merge(graph, folds), [note] if folds else []
 
 
 def _legible(graph: nx.DiGraph) -> bool:
     if len(graph) > MOST_NODES or graph.number_of_edges() > MOST_EDGES:
         return False
     rows = Counter(levels(graph).values())
-    return len(rows) <= MOST_COLUMNS and max(rows.values()) <= MOST_ROWS
+    # A ring takes a column for each node, and has no levels to fold.
+    most = MOST_COLUMNS if nx.is_directed_acyclic_graph(graph) else MOST_ROWS
+    return len(rows) <= most and max(rows.values()) <= MOST_ROWS
+
+
+def _by_loop(graph: nx.DiGraph, loop: Mapping[Hashable, int], centre: str | None) -> dict[str, Fold]:
+    """A box each for the inputs, the outputs, and the hidden nodes on, after and before the loops."""
+    after, before = (
+        {node for layer in nx.bfs_layers(direction, list(loop)) for node in layer}
+        for direction in (graph, graph.reverse(copy=False))
+    )
+    among = "on or between loops" if len(after & before) > len(loop) else "on loops"
+    folds = {}
+    for node, kind in graph.nodes(data="kind"):
+        place = "before the loops" if node not in after else among if node in before else "after the loops"
+        folds[node] = Fold(place if kind == "hidden" else f"{kind}s", kind, range(0))
+    sizes = Counter(folds.values())
+    return {
+        node: box for node, box in folds.items() if node != centre and sizes[box] > OVERVIEW_ROWS[box.kind]
+    }
 
 
 def _by_level(graph: nx.DiGraph, level: Mapping[Hashable, int], centre: str | None) -> dict[str, Fold]:
@@ -98,19 +144,3 @@ def _runs(last: int, centre: int) -> list[range]:
     middle = (2 + part * (last - 3) // MIDDLE_RUNS for part in range(MIDDLE_RUNS))
     starts = {0, 1, *middle, last - 1, last, last + 1, centre, centre + 1}
     return [range(*ends) for ends in pairwise(sorted(at for at in starts if 0 <= at <= last + 1))]
-
-
-def _merge(graph: nx.DiGraph, folds: Mapping[str, Fold]) -> nx.DiGraph:
-    members, pairs = defaultdict(list), defaultdict(list)
-    for node in graph:
-        members[folds.get(node, node)].append(node)
-    for source, target in graph.edges:
-        pairs[folds.get(source, source), folds.get(target, target)].append((source, target))
-    merged = nx.DiGraph()
-    for unit, names in members.items():
-        merged.add_node(unit, members=names)
-        for key, mixed in (("kind", "hidden"), ("cluster", None), ("group", None)):
-            values = {graph.nodes[name].get(key) for name in names}
-            merged.nodes[unit][key] = values.pop() if len(values) == 1 else mixed
-    merged.add_edges_from((*ends, {"pairs": found}) for ends, found in pairs.items() if ends[0] != ends[1])
-    return merged

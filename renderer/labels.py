@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from renderer.layout import FRAME_TITLE, MOST_ARRANGED, Layout, Rect
-from renderer.routing import Curve, sample
+from renderer.routing import Curve, pointer, sample, through
 from renderer.strokes import Link, Stroke
 
 # Up to CROWD edges that leave one column are all labelled; of more, only the FEW strongest.
@@ -49,6 +49,14 @@ def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: 
     paths = {link: sample(curve, STEPS) for link, curve in curves.items()}
     taken = [Rect(b.left - END_ROOM, b.top, b.right + END_ROOM, b.bottom) for b in layout.boxes.values()]
     taken += layout.plots.values()
+    for link, lane in layout.returns.items():
+        # An edge that runs back is labelled on its level stretch, and no label hides where it turns.
+        y = lane.centre[1]
+        paths[link] = sample(through([(lane.left, y), (lane.right, y)]), STEPS)
+        for x, end in ((lane.right, curves[link][0, 1]), (lane.left, curves[link][-1, 1])):
+            taken.append(Rect(x - 1, min(y, end), x + 1, max(y, end)))
+        if link[0] != link[1]:
+            taken.append(Rect.at(*pointer(lane), 12, 2))
     taken += [frame._replace(bottom=frame.top + FRAME_TITLE) for frame in layout.frames.values()]
     sizes = {link: (label.width + 6, label.height + 1) for link, label in labels.items()}
     placed = {}

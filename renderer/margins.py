@@ -66,6 +66,7 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
         "positive": ("weight rose" if change else f"positive {view.meaning}", theme.positive, 2.4),
         "negative": ("weight fell" if change else f"negative {view.meaning}", theme.negative, 2.4),
         "effect": (f"thicker: larger {view.meaning} × spread of source", theme.line, 3.4),
+        "link": ("thicker: stronger link", theme.line, 3.2),
         "centred": ("thicker: larger weight × (value − mean)", theme.line, 3.4),
         "important": ("thicker: edge more important", theme.accent, 2.4),
         "value": ("deeper fill: node more active", theme.tint(theme.positive, 0.3), 9),
@@ -79,6 +80,7 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
         "fixed": ("fixed", theme.line, 1.4),
         "bounded": ("bounded", theme.line, 1),
         "tied": ("tied", theme.line, 1),
+        "indirect": ("via nodes that are left out", theme.muted, 1.2),
         "mask": ("mask", theme.line, 1),
         "bundle": ("bundle of edges", theme.line, 6),
     }

@@ -1,5 +1,6 @@
 """What to draw, and how."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from renderer.errors import RenderError, require_choice
@@ -21,7 +22,11 @@ class Options:
     legend
         Whether to explain the styles that occur.
     around, depth
-        Draw only what lies within `depth` edges upstream or downstream of this node or group.
+        Draw only what lies within `depth` edges upstream or downstream of this node or group, or of
+        these. A label serves as a name.
+    through
+        Draw only the paths through these nodes or groups. If they would not fit a page, the weaker ones
+        upstream are left out.
     top
         Draw only this many edges, the strongest by the view's measure.
     fold
@@ -31,10 +36,11 @@ class Options:
     view: str = "auto"
     theme: str = "light"
     legend: bool = True
-    around: str | None = None
+    around: str | Sequence[str] | None = None
     depth: int = 1
     top: int | None = None
     fold: bool | None = None
+    through: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         require_choice("view", self.view, ["auto", *VIEWS])

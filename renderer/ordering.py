@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from renderer.strokes import Link
+from renderer.units import is_rest
 
 Heights = dict[Hashable, float]
 SWEEPS = 4
@@ -19,6 +20,8 @@ def declared_heights(columns: list[list[Hashable]]) -> Heights:
 
 def untangle(units: nx.DiGraph, columns: list[list[Hashable]], level: Mapping[Hashable, int]) -> Heights:
     """The declared order, unless moving the hidden nodes, or all nodes, removes many crossings."""
+    if units.graph.get("summary") == "additive":
+        return _side_by_side(units, columns)
     tries = [declared_heights(columns)]
     for movable in (columns[1:-1], columns):
         height = dict(tries[0])
@@ -28,8 +31,33 @@ def untangle(units: nx.DiGraph, columns: list[list[Hashable]], level: Mapping[Ha
                     pull = {u: (fmean(height[v] for v in side[u] or [u]), height[u]) for u in column}
                     height |= declared_heights([sorted(column, key=pull.__getitem__)])
         tries.append(height)
+    if units.graph.get("summary") == "hierarchy":  # its declared order is only that of a file
+        tries = [_depth_first(units, columns), *tries[1:]]
+        return min(tries, key=lambda height: _crossings(units, level, height))
     tangles = [_crossings(units, level, height) for height in tries]
     return next(h for h, found in zip(tries, tangles, strict=True) if found <= 1.25 * min(tangles) + 1)
+
+
+def _side_by_side(units: nx.DiGraph, columns: list[list[Hashable]]) -> Heights:
+    """The inputs in order and then their box of others, with the hidden nodes in a row below them."""
+
+    def place(unit: Hashable) -> tuple[bool, bool]:
+        return units.nodes[unit]["kind"] != "input", is_rest(unit)
+
+    height = declared_heights([sorted(columns[0], key=place), *columns[1:]])
+    for column in columns[1:-1]:
+        height |= {unit: 1 + height[unit] for unit in column}
+    return height
+
+
+def _depth_first(units: nx.DiGraph, columns: list[list[Hashable]]) -> Heights:
+    """The order of a walk back from the outputs, in which a tree has no crossings."""
+    order: dict[Hashable, None] = {}
+    for root in (unit for column in reversed(columns) for unit in column):
+        if root not in order:
+            order |= dict.fromkeys(nx.dfs_preorder_nodes(units.reverse(copy=False), root))
+    place = {unit: at for at, unit in enumerate(order)}
+    return declared_heights([sorted(column, key=place.__getitem__) for column in columns])
 
 
 def _crossings(units: nx.DiGraph, level: Mapping[Hashable, int], height: Heights) -> int:

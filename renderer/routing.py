@@ -7,13 +7,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from renderer.layout import Layout
+from renderer.layout import Layout, Rect
 from renderer.strokes import Link
 
 # The control points of joined cubic Bézier curves, shape (3n + 1, 2).
 Curve = NDArray[np.float64]
 BEND = 0.36
 PORT_PITCH = 12
+CORNER = 9
 
 
 def route(links: Iterable[Link], layout: Layout) -> dict[Link, Curve]:
@@ -29,6 +30,10 @@ def route(links: Iterable[Link], layout: Layout) -> dict[Link, Curve]:
         box = boxes[unit]
         pitch = min(PORT_PITCH, (box.size[1] - 8) / len(fan))
         heading = {link: lanes.get(link, boxes[link[1 - end]]).centre[1] for link in fan}
+        for link in filter(layout.returns.__contains__, fan):
+            # Edges that run back take the outer ports, the outermost for the one that turns first.
+            y = layout.returns[link].centre[1]
+            heading[link] = (-1e9 if y < box.centre[1] else 1e9) - y
         for row, link in enumerate(sorted(fan, key=heading.__getitem__)):
             ports[link, end] = (
                 box.left if end else box.right,
@@ -36,6 +41,11 @@ def route(links: Iterable[Link], layout: Layout) -> dict[Link, Curve]:
             )
     curves = {}
     for link in links:
+        if back := layout.returns.get(link):
+            start, stop, y = ports[link, 0], ports[link, 1], back.centre[1]
+            corners = [(back.right, start[1]), (back.right, y), (back.left, y), (back.left, stop[1])]
+            curves[link] = _rounded(np.array([start, *corners, stop]))
+            continue
         lane = lanes.get(link)
         stretch = [(lane.left, lane.centre[1]), (lane.right, lane.centre[1])] if lane else []
         curves[link] = through([ports[link, 0], *stretch, ports[link, 1]])
@@ -48,6 +58,25 @@ def through(points: list[tuple[float, float]]) -> Curve:
         reach = BEND * (x1 - x0)
         controls += [(x0 + reach, y0), (x1 - reach, y1), (x1, y1)]
     return np.array(controls)
+
+
+def pointer(lane: Rect) -> tuple[float, float]:
+    """Where an arrowhead shows that a lane runs back."""
+    return lane.right - 22, lane.centre[1]
+
+
+def _rounded(points: NDArray[np.float64]) -> Curve:
+    """Straight lines through the points, with round corners. The last line keeps room for an arrowhead."""
+    controls = [points[0]]
+    for at, (before, corner, after) in enumerate(zip(points, points[1:], points[2:], strict=False), 3):
+        lengths = [max(float(np.linalg.norm(other - corner)), 1e-9) for other in (before, after)]
+        radius = min(CORNER, lengths[0] / 2, lengths[1] / (3 if at == len(points) else 2))
+        start, stop = (
+            corner + (other - corner) * radius / length
+            for other, length in zip((before, after), lengths, strict=True)
+        )
+        controls += [controls[-1], start, start, (start + 2 * corner) / 3, (stop + 2 * corner) / 3, stop]
+    return np.array([*controls, controls[-1], points[-1], points[-1]])
 
 
 def sample(curve: Curve, steps: int) -> NDArray[np.float64]:

@@ -7,11 +7,13 @@ from itertools import pairwise
 
 import networkx as nx
 
-from renderer.curves import plot
+from renderer.curves import overlaid, plot
 from renderer.insets import Inset
 from renderer.text import Line, brief, change, count, listing, number, percent, wrap
 from renderer.themes import Theme
+from renderer.units import Fold, class_colours, is_rest, strength, title
 from renderer.views import Attributes, Pair, View, curve_points, finite, largest
+from renderer.word_plots import word_plot
 
 Link = tuple[Hashable, Hashable]
 LABEL = 9
@@ -39,13 +41,23 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
     amounts = {link: view.amount(graph, found[0]) for link, found in pairs.items() if len(found) == 1}
     peak = largest(view.effect(graph, pair) for pair in graph.edges) if amounts else 1.0
     widest = largest(map(len, pairs.values()))
+    sizes = {link: strength(graph, found, view) for link, found in pairs.items() if "summary" in units.graph}
+    if sizes:
+        # In an additive model, only what enters the outputs is in the same units.
+        is_additive = units.graph["summary"] == "additive"
+        rivals = [link for link in sizes if not is_additive or units.nodes[link[1]]["kind"] == "output"]
+        peak = largest(sizes[link] for link in rivals if not is_rest(link[0]))
     made = {}
     for link, found in pairs.items():
-        if link in amounts:
+        if via := units.edges[link].get("via"):
+            stroke = Stroke(theme.muted, 1.2, ("indirect",), tooltip="via " + " → ".join(via))
+        elif link in amounts:
             stroke = _single(graph, found[0], amounts[link], peak, view, theme)
             if graph.edges[found[0]].get("shape"):
                 stroke = _curved(stroke, graph, found[0], view, theme)
             stroke = replace(stroke, pen=stroke.pen * min(1, max(0.72, (ROOMY / len(amounts)) ** 0.3)))
+        elif sizes and not is_rest(link[0]):
+            stroke = _link(graph, units, link, min(sizes[link] / peak, 1), view, theme)
         else:
             share = math.sqrt(len(found) / widest)
             label = Line(count(len(found), "edge"), LABEL, theme.muted)
@@ -54,6 +66,37 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
             stroke = Stroke(theme.line, pen, ("bundle",), 0.45, share, label, tooltip)
         made[link] = stroke
     return dict(sorted(made.items(), key=lambda entry: ("bundle" not in entry[1].traits, entry[1].strength)))
+
+
+def _link(graph: nx.DiGraph, units: nx.DiGraph, link: Link, share: float, view: View, theme: Theme) -> Stroke:
+    """In a summary, the edges between two units are one line, as thick as they are strong together."""
+    pairs, colours = units.edges[link]["pairs"], class_colours(units, link[1], theme)
+    edges, inset, traits = [graph.edges[pair] for pair in pairs], None, ["link"] * bool(share and view.signed)
+    is_plotted = units.graph["summary"] == "additive" and view.name in ("weights", "case", "change")
+    if is_plotted and units.nodes[link[0]]["kind"] == "input" and (colours or not isinstance(link[1], Fold)):
+        if not isinstance(link[0], Fold) and all(
+            edge.get("points") and edge["shape"] == "curve" for edge in edges
+        ):
+            at = graph.nodes[link[0]].get("value") if view.name == "case" else None
+            inset = overlaid({colours[to]: graph.edges[link[0], to] for _, to in pairs}, theme, at)
+            traits.append("curve")
+        else:
+            inset = word_plot(graph, pairs, colours, view, theme)
+    is_important = bool(share) and not view.signed
+    ends = " → ".join(title(graph, end) for end in link)
+    amounts = [
+        f"{s} → {t}: {number(x, 6)}"
+        for s, t in pairs[:24]
+        if inset and (x := view.amount(graph, (s, t))) is not None
+    ]
+    return Stroke(
+        theme.accent if is_important else theme.line,
+        0.6 + 2.6 * share if share else 1,
+        (*traits, *["important"] * is_important),
+        strength=share,
+        tooltip="\n".join([ends, count(len(pairs), "edge"), *amounts]),
+        plot=inset,
+    )
 
 
 def _single(
@@ -91,7 +134,7 @@ def _single(
     facts += [f"{key} {number(value, 6)}" for key, value in numbers.items() if value is not None]
     facts += [f"importance {percent(edge['importance'])}"] if edge.get("importance") is not None else []
     facts += ["fixed" if edge.get("fixed") else "", bounds, "" if tie is None else f"tied as {tie}"]
-    strength = abs(view.effect(graph, pair) or 0) / peak
+    strength = min(abs(view.effect(graph, pair) or 0) / peak, 1)
     return Stroke(
         colour,
         pen=1 if amount is None else 0.6 + 3.2 * strength,

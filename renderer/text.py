@@ -79,6 +79,19 @@ def wrap(text: object, letters: int, most: int = 4) -> list[str]:
     return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1] + "…"]
 
 
+def balanced(text: object, letters: int, most: int = 4) -> list[str]:
+    """As `wrap`, but between whole words where it can, and with lines as near in length as they can be."""
+    lines = wrap(text, letters, most)
+    longest = max((len(word) for word in re.split(r"[\s-]", printable(text))), default=0)
+    if letters < longest < 1.5 * letters:
+        return wrap(text, longest + 1, most)
+    for fewer in range(letters - 1, max(longest, 1), -1):
+        if len(narrower := wrap(text, fewer, most + 1)) > len(lines):
+            break
+        lines = narrower
+    return lines
+
+
 def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
     """A number to a few significant digits, with a true minus sign."""
     form = f".{digits}g"

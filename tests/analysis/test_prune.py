@@ -1,12 +1,12 @@
 import numpy as np
 import planted
 import pytest
-from netspec.analysis.wiring import written_edges
 
 import netspec
 from netspec.analysis.experiments.graph_edits import keeping, with_edge
 from netspec.analysis.experiments.prune import _absorbing, _may_go, _survivors
 from netspec.analysis.experiments.refitting import started_from
+from netspec.graph.wiring import written_edges
 
 USELESS = {"p": ["c", "e"], "q": ["a", "f"], "r": ["b", "d"], "y": ["a", "c"]}
 PADDED = {name: [*sources, *USELESS[name]] for name, sources in planted.TRUE.items()}

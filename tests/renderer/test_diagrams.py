@@ -223,7 +223,6 @@ def test_bad_graphs_give_the_fix(nets):
     for graph, message in [
         (nx.DiGraph(), "no nodes"),
         (nx.DiGraph([("a", "b")]), "has kind None"),
-        (nets.wire([("a", "b", 1), ("b", "a", 1)]), "a -> b -> a"),
     ]:
         with pytest.raises(RenderError, match=message):
             diagram(graph)

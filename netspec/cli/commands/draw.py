@@ -22,8 +22,13 @@ def draw(
         Path | None, typer.Option(metavar="SPEC", help="Show the change from this spec. Default: STEM.toml.")
     ] = None,
     data: DataPath = None,
-    around: Annotated[str | None, typer.Option(metavar="NODE", help="Draw only near this node.")] = None,
+    around: Annotated[
+        list[str] | None, typer.Option(metavar="NODE", help="Draw only near this node.")
+    ] = None,
     depth: Annotated[int, typer.Option(min=0, help="How many edges --around reaches.")] = 1,
+    through: Annotated[
+        list[str] | None, typer.Option(metavar="NODE", help="Draw only the paths through this node.")
+    ] = None,
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw the N strongest edges.")] = None,
     fold: Annotated[bool | None, typer.Option(help="Fold groups into boxes. Default: by size.")] = None,
     theme: Theme = "light",
@@ -34,7 +39,15 @@ def draw(
     from netspec.formats import load
 
     net, out = call.load(spec), out or check_default_picture(call.result_path(spec, ".svg"))
-    options = {"around": around, "depth": depth, "top": top, "fold": fold, "theme": theme, "legend": legend}
+    options = {
+        "around": around or None,
+        "through": through or (),
+        "depth": depth,
+        "top": top,
+        "fold": fold,
+        "theme": theme,
+        "legend": legend,
+    }
     earlier = load(since) if since else origin(net) if view == "change" else None
     if view == "change" and earlier is None:
         if call.variant is None and not call.changes:
