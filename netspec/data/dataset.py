@@ -25,6 +25,7 @@ class Dataset:
     """The last axis of every array is the row."""
 
     table: Table
+    encoding: Encoding  # that read it
     rows: Ints  # in `table`
     inputs: Floats  # unscaled, NaN where empty
     targets: Floats  # unscaled, NaN where there is no label
@@ -42,16 +43,20 @@ class Dataset:
         return bool(len(self) and not np.isnan(self.time[0]))
 
     def _arrays(self) -> list[NDArray[Any]]:
-        return [getattr(self, field.name) for field in fields(self)[1:]]
+        return [getattr(self, field.name) for field in fields(self)[2:]]
 
     def take(self, at: Any) -> "Dataset":
         at = np.flatnonzero(at) if np.asarray(at).dtype == bool else np.asarray(at, np.intp)
-        return Dataset(self.table, *(array.take(at, axis=-1) for array in self._arrays()))
+        return Dataset(self.table, self.encoding, *(array.take(at, axis=-1) for array in self._arrays()))
 
     def joined(self, other: "Dataset") -> "Dataset":
         """With more rows of the same table."""
         pairs = zip(self._arrays(), other._arrays(), strict=True)
-        return Dataset(self.table, *(np.concatenate(pair, axis=-1) for pair in pairs)) if len(other) else self
+        return (
+            Dataset(self.table, self.encoding, *(np.concatenate(pair, axis=-1) for pair in pairs))
+            if len(other)
+            else self
+        )
 
     @cached_property
     def content(self) -> Hashes:
@@ -135,7 +140,7 @@ def read_dataset(table: Table, encoding: Encoding, roles: Roles, *, complete: bo
     cells = _cells(table, encoding, inputs, columns)
     identity, alone = _identity(cells, columns, len(table)), np.full(len(table), clusters.ALONE)
     return Dataset(
-        table, np.arange(len(table)), inputs, targets, class_weight, weight, identity, alone, times
+        table, encoding, np.arange(len(table)), inputs, targets, class_weight, weight, identity, alone, times
     )
 
 

@@ -37,7 +37,7 @@ from netspec.spec.schema import Spec
 from netspec.spec.source import Source
 
 _FORWARD = 0.4  # of a forward and backward pass
-_LINEAGE = ("version", "statistics", "copies", *ROW_KEYS)
+_LINEAGE = ("version", "statistics", "ranges", "whole_numbers", "copies", *ROW_KEYS)
 
 
 class Model:

@@ -20,7 +20,7 @@ from netspec.spec.learned import packed, truncated, unpacked
 
 ROW_KEYS = ("data_hash", "split_by", "held_out", "until")
 
-_BYTES, _MOST_ROWS = 6, 1000
+_BYTES, _MOST_ROWS, _MOST_RANGES = 6, 1000, 300
 
 Record = Mapping[str, Any]
 
@@ -48,7 +48,7 @@ def past(record: Record, rows: Dataset) -> Dataset | None:
 def record_of(earlier: Record, splits: Splits) -> dict[str, Any]:
     """After training on these splits, from numbers that had the `earlier` record."""
     seen, test = splits.train.joined(splits.validation), splits.test
-    record: dict[str, Any] = {}
+    record = _ranges(seen)
     if not is_trained(earlier) or is_trained_on(earlier, seen) or (len(test) and splits.is_as_trained):
         record["data_hash"] = seen.digest()
         record |= {"until": float(seen.time.max())} if seen.has_times else {}
@@ -59,3 +59,16 @@ def record_of(earlier: Record, splits: Splits) -> dict[str, Any]:
     if len(distinct) and len(distinct) == len(test):
         record["held_out"] = packed(np.unique(distinct)[:_MOST_ROWS], _BYTES)
     return record
+
+
+def _ranges(rows: Dataset) -> dict[str, Any]:
+    """The ends of each number column, unless the columns are too many to read."""
+    fields = [field for field in rows.encoding.fields if not field.words]
+    features = {column: at for f in fields for column, at in zip(f.columns, f.features, strict=True)}
+    counted = rows.encoding.usable(rows.inputs) & (rows.weight > 0)
+    ranges, whole = {}, []
+    for column, at in features.items() if len(features) <= _MOST_RANGES else ():
+        if len(values := rows.inputs[at][counted & np.isfinite(rows.inputs[at])]):
+            ranges[column] = [float(values.min()), float(values.max())]
+            whole += [column] if (values == values.round()).all() else []
+    return {key: found for key, found in (("ranges", ranges), ("whole_numbers", whole)) if found}

@@ -1,6 +1,6 @@
 """A model that answers: for one case, or for rows of any number."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from netspec.arrays import Floats
 from netspec.codegen.one_row import OneRow, one_row
+from netspec.data.bad_rows import read_good_rows
 from netspec.data.tables import Table, read_table
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
 from netspec.model import rows as spec_rows
 from netspec.model.metrics import cutoff
 from netspec.model.model import NOT_FINITE, Model
+from netspec.model.ranges import names_outside
 from netspec.model.rows import Rows
 
 Columns = dict[str, NDArray[Any]]
@@ -22,6 +24,7 @@ Columns = dict[str, NDArray[Any]]
 _LIKELY_CALLS = 20
 _PART_CELLS = 1 << 20  # few enough to stay in the cache from reading to running
 _CELLS = (str, float, int)
+_DROPPED = 'an input with missing = "drop" is empty'
 
 
 class Answer(NamedTuple):
@@ -30,6 +33,18 @@ class Answer(NamedTuple):
     """A number, or a softmax's class."""
     words: dict[str, str]
     """What the values of word inputs, and of yes-or-no outputs, stand for. An empty number is NaN, and "empty"."""
+
+
+class Batch(NamedTuple):
+    """Some rows, and their predictions."""
+
+    table: Table
+    raw: Floats
+    """[input, row], unscaled."""
+    values: Floats
+    """[output row, row]; NaN where a row has no answer."""
+    causes: dict[int, str] | None
+    """Why each row without an answer has none, if the run was to keep going."""
 
 
 class Predictor(Model):
@@ -82,9 +97,7 @@ class Predictor(Model):
         table = read_table(cells, origin=place.file, missing=self.spec.data.missing)
         raw = encoding.read(table) if cells else np.empty((0, 1))
         if not encoding.usable(raw)[0]:
-            raise DataError(
-                Problem('an input with missing = "drop" is empty', "give it a value", place=place)
-            )
+            raise DataError(Problem(_DROPPED, "give it a value", place=place))
         return raw[:, 0]
 
     def answer(self, case: Mapping[str, Any], *, sample: int | None = None) -> Answer:
@@ -115,7 +128,7 @@ class Predictor(Model):
         scored = values[list(self.encoding.scored)]
         if not np.isfinite(scored).all():
             raise DataError(Problem(self.blame(raw), NOT_FINITE, place=Place("the case")))
-        columns = self._columns(scored, _generator(sample))
+        columns = _answers(self, scored, _generator(sample))
         outputs = {target.name: columns[target.name].tolist()[0] for target in self.encoding.targets}
         words = {f.name: f.word(values[list(f.features), 0]) for f in self.encoding.fields if f.words}
         words |= {names[node]: "empty" for node in np.flatnonzero(np.isnan(values[: len(raw), 0])).tolist()}
@@ -128,7 +141,14 @@ class Predictor(Model):
         )
 
     def predict(
-        self, rows: Rows, *, keep: Sequence[str] = (), sample: int | None = None, engine: str | None = None
+        self,
+        rows: Rows,
+        *,
+        keep: Sequence[str] = (),
+        sample: int | None = None,
+        engine: str | None = None,
+        flag_range: bool = False,
+        keep_going: bool = False,
     ) -> Columns:
         """Predict the outputs for rows.
 
@@ -142,6 +162,10 @@ class Predictor(Model):
             A seed. A softmax's class is then drawn from its probabilities.
         engine
             "numpy", "compiled" or "auto". Default: as the spec says.
+        flag_range
+            Add the column `outside_range`, which names the inputs that lie outside their stated or trained range.
+        keep_going
+            Leave a bad row blank, with its cause in the column `problem`, in place of raising an error.
 
         Returns
         -------
@@ -156,14 +180,16 @@ class Predictor(Model):
         (1728,)
         """
         is_one = type(rows) is dict and isinstance(next(iter(rows.values()), None), _CELLS)
-        if is_one and engine is None and not keep and (values := self._one_row(rows)) is not None:
+        is_plain = engine is None and not (keep or flag_range or keep_going)
+        if is_one and is_plain and (values := self._one_row(rows)) is not None:
             if self._plain_outputs:
                 return {name: np.array((values[row],), float) for name, row in self._plain_outputs}
-            return self._columns(np.array(values, float)[:, None], _generator(sample))
-        chunks = list(self.predict_chunks(rows, keep=keep, sample=sample, engine=engine))
-        if len(chunks) == 1:
-            return chunks[0]
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+            return _answers(self, np.array(values, float)[:, None], _generator(sample))
+        return joined(
+            self.predict_chunks(
+                rows, keep=keep, sample=sample, engine=engine, flag_range=flag_range, keep_going=keep_going
+            )
+        )
 
     @cached_property
     def _one_row(self) -> OneRow:
@@ -178,7 +204,14 @@ class Predictor(Model):
         return [] if any(t.classes for t in targets) else [(t.name, t.rows[0]) for t in targets]
 
     def predict_chunks(
-        self, rows: Rows, *, keep: Sequence[str] = (), sample: int | None = None, engine: str | None = None
+        self,
+        rows: Rows,
+        *,
+        keep: Sequence[str] = (),
+        sample: int | None = None,
+        engine: str | None = None,
+        flag_range: bool = False,
+        keep_going: bool = False,
     ) -> Iterator[Columns]:
         """Predict a piece at a time, in bounded memory.
 
@@ -192,6 +225,10 @@ class Predictor(Model):
             As for `predict`.
         engine
             As for `predict`.
+        flag_range
+            As for `predict`.
+        keep_going
+            As for `predict`.
 
         Yields
         ------
@@ -204,44 +241,9 @@ class Predictor(Model):
         >>> sum(len(chunk["reject"]) for chunk in net.predict_chunks("car.csv"))
         1728
         """
-        self.require_outputs()
-        self.require_weights()
-        rng, seen = _generator(sample), 0
-        # Rows in memory are seldom a program's only ones, so they sooner repay loading the compiled engine.
-        repeats = 1 if isinstance(rows, str | PathLike) else _LIKELY_CALLS
-        for piece in spec_rows.stream(self.source, self.encoding, rows):
-            seen += len(piece)
-            executor = self.executor(seen * repeats, engine)
-            for table in piece.parts(max(_PART_CELLS // (self.graph.plan.inputs + 1), 2048)):
-                raw = self.encoding.read(table)
-                values = self.run_outputs(raw, executor)
-                if self.encoding.drops or not np.isfinite(values).all():
-                    self._blank_dropped(table, raw, values)
-                answers = self._columns(values, rng)
-                yield _kept(table, keep, answers) | answers if keep else answers
-
-    def _blank_dropped(self, table: Table, raw: Floats, values: Floats) -> None:
-        usable = self.encoding.usable(raw)
-        values[:, ~usable] = np.nan
-        if (broken := usable & ~np.isfinite(values).all(axis=0)).any():
-            row = int(broken.argmax())
-            raise DataError(table.problem(row, None, self.blame(raw[:, row]), NOT_FINITE))
-
-    def _columns(self, values: Floats, rng: np.random.Generator | None) -> Columns:
-        columns: Columns = {}
-        for target in self.encoding.targets:
-            if not target.classes:
-                columns[target.name] = values[target.rows[0]]
-                continue
-            # In the order of the names, so that the order of the members decides neither a tie nor a draw.
-            rows, classes = zip(*sorted(zip(target.rows, target.classes, strict=True)), strict=True)
-            p = values[list(rows)]
-            chosen = (p if rng is None else p.cumsum(axis=0) > rng.random(p.shape[1]) * p.sum(axis=0)).argmax(
-                axis=0
-            )
-            columns[target.name] = np.array([*classes, None], object)[np.where(np.isnan(p[0]), -1, chosen)]
-            columns |= {self.graph.names[self.encoding.scored[row]]: values[row] for row in target.rows}
-        return columns
+        rng = _generator(sample)
+        for batch in batches(self, rows, engine=engine, keep_going=keep_going):
+            yield columns_of(self, batch, keep=keep, rng=rng, flag_range=flag_range)
 
     def trace(self, rows: Rows, *, engine: str | None = None) -> dict[str, Floats]:
         """Compute every node's value for rows.
@@ -272,17 +274,99 @@ class Predictor(Model):
         return {self.graph.names[node]: row for node, row in zip(order.tolist(), values, strict=True)}
 
 
+def batches(
+    model: Model, rows: Rows, *, engine: str | None = None, keep_going: bool = False
+) -> Iterator[Batch]:
+    """Read and run the rows, a piece at a time."""
+    model.require_outputs()
+    model.require_weights()
+    encoding, seen = model.encoding, 0
+    # Rows in memory are seldom a program's only ones, so they sooner repay loading the compiled engine.
+    repeats = 1 if isinstance(rows, str | PathLike) else _LIKELY_CALLS
+    for piece in spec_rows.stream(model.source, encoding, rows):
+        seen += len(piece)
+        executor = model.executor(seen * repeats, engine)
+        for table in piece.parts(max(_PART_CELLS // (model.graph.plan.inputs + 1), 2048)):
+            raw, causes = read_good_rows(encoding, table) if keep_going else (encoding.read(table), None)
+            batch = Batch(table, raw, model.run_outputs(raw, executor), causes)
+            if causes or encoding.drops or not np.isfinite(batch.values).all():
+                _blank_unanswered(model, batch)
+            yield batch
+
+
+def _blank_unanswered(model: Model, batch: Batch) -> None:
+    table, raw, values, causes = batch
+    usable, finite = model.encoding.usable(raw), np.isfinite(values).all(axis=0)
+    for row in np.flatnonzero(usable & ~finite).tolist():
+        if causes is None:
+            raise DataError(table.problem(row, None, model.blame(raw[:, row]), NOT_FINITE))
+        causes[row] = causes.get(row) or model.blame(raw[:, row])
+    values[:, ~usable] = np.nan
+    if causes is not None:
+        for row in np.flatnonzero(~usable).tolist():
+            causes.setdefault(row, _DROPPED)
+        values[:, list(causes)] = np.nan
+
+
+def columns_of(
+    model: Model,
+    batch: Batch,
+    *,
+    keep: Sequence[str] = (),
+    rng: np.random.Generator | None = None,
+    flag_range: bool = False,
+    notes: Columns | None = None,
+) -> Columns:
+    """The kept columns, the answers, and then what is noted of each row. An answer keeps its name in a clash."""
+    columns, notes = _answers(model, batch.values, rng), dict(notes or {})
+    if flag_range:
+        notes["outside_range"] = names_outside(model, batch.raw)
+    if batch.causes is not None:
+        notes["problem"] = np.full(len(batch.table), None, object)
+        notes["problem"][list(batch.causes)] = list(batch.causes.values())
+    for name, note in notes.items():
+        columns[_unused(name, " (note)", columns)] = note
+    return _kept(batch.table, keep, columns) | columns if keep else columns
+
+
+def joined(pieces: Iterable[Columns]) -> Columns:
+    first, *rest = pieces
+    return (
+        {name: np.concatenate([piece[name] for piece in (first, *rest)]) for name in first} if rest else first
+    )
+
+
+def _answers(model: Model, values: Floats, rng: np.random.Generator | None) -> Columns:
+    columns: Columns = {}
+    for target in model.encoding.targets:
+        if not target.classes:
+            columns[target.name] = values[target.rows[0]]
+            continue
+        # In the order of the names, so that the order of the members decides neither a tie nor a draw.
+        rows, classes = zip(*sorted(zip(target.rows, target.classes, strict=True)), strict=True)
+        p = values[list(rows)]
+        chosen = (p if rng is None else p.cumsum(axis=0) > rng.random(p.shape[1]) * p.sum(axis=0)).argmax(
+            axis=0
+        )
+        columns[target.name] = np.array([*classes, None], object)[np.where(np.isnan(p[0]), -1, chosen)]
+        columns |= {model.graph.names[model.encoding.scored[row]]: values[row] for row in target.rows}
+    return columns
+
+
 def _kept(table: Table, names: Sequence[str], answers: Columns) -> Columns:
     """A column with the name of an answer, as a target's often has, becomes `NAME (given)`."""
     names = [names] if isinstance(names, str) else names
     table.require(names)
     kept: Columns = {}
     for header in dict.fromkeys(table.find(name) or name for name in names):
-        name = header
-        while name in answers or name in kept:
-            name += " (given)"
-        kept[name] = table.texts(header)
+        kept[_unused(header, " (given)", answers | kept)] = table.texts(header)
     return kept
+
+
+def _unused(name: str, mark: str, taken: Columns) -> str:
+    while name in taken:
+        name += mark
+    return name
 
 
 def _generator(seed: int | None) -> np.random.Generator | None:

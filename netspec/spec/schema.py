@@ -248,6 +248,10 @@ class Trained(Section):
     """If it averages several starts: the mark in the names of its nodes' copies, and how many copies there are."""
     statistics: dict[str, Pair] = {}
     """Each number column's mean and standard deviation on the training rows."""
+    ranges: dict[str, Pair] = {}
+    """Each number column's least and greatest value on the training rows."""
+    whole_numbers: list[str] = []
+    """Those of the `ranges` that held only whole numbers."""
     settings: dict[str, Any] = {}
     metrics: dict[str, Any] = {}
 

@@ -158,3 +158,15 @@ def test_a_flip_that_needs_many_inputs_is_found_and_an_impossible_one_is_said_to
     assert len(found.flip.changes) == 9 and not found.flip.is_smallest
     found = explain(gate({"a": 1}, 5, levels=["off", "on"]), {"a": "on"})
     assert found.can_flip is False and "No change of the inputs flips" in str(found)
+
+
+def test_immutable_inputs_are_left_as_they_are():
+    net, case = gate({"a": 3, "b": 1, "c": 1}, 1.5, range=[0, 1]), dict.fromkeys("abc", 0)
+    assert set(explain(net, case).flip.changes) == {"a"}
+    assert set(explain(net, case, immutable=["a"]).flip.changes) == {"b", "c"}
+    assert explain(net, case, immutable=["a", "b"]).flip is None
+    assert explain(net, case, immutable=["a", "b", "c"]).flip is None
+    weights = {f"x{at}": 1 for at in range(20)}
+    many = gate(weights, 9, levels=["off", "on"])
+    flip = explain(many, dict.fromkeys(weights, "off"), immutable=["x0", "x1", "x2", "x3"]).flip
+    assert len(flip.changes) == 9 and not flip.changes.keys() & {"x0", "x1", "x2", "x3"}

@@ -1,5 +1,6 @@
 """The smallest change of inputs that changes a decision: the fewest inputs, and then the shortest way."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import inf, prod
@@ -27,11 +28,19 @@ class Counterfactual:
 
 
 class Search:
-    """`seen` are some realistic cases, [input, row], to start from if changing a few inputs does not do it."""
+    """`seen` are some realistic cases, [input, row], to start from if changing a few inputs does not do it.
 
-    def __init__(self, space: Space, outcome: Outcome, point: Floats, seen: Floats) -> None:
+    The axes in `immutable` keep the point's values.
+    """
+
+    def __init__(
+        self, space: Space, outcome: Outcome, point: Floats, seen: Floats, immutable: Sequence[int] = ()
+    ) -> None:
         self.space, self.outcome, self.point, self.seen = space.near(point), outcome, point[:, None], seen
-        self.free = np.flatnonzero(space.feeding(outcome.nodes)).tolist()
+        self.free = [
+            at for at in np.flatnonzero(space.feeding(outcome.nodes)).tolist() if at not in immutable
+        ]
+        self.immutable = list(immutable)
         self.now = outcome.decide(self._values(self.point))[0]
         plan = space.model.graph.plan
         self.budget = min(_CELLS // (plan.nodes + plan.edges), _MOST_CASES)
@@ -97,6 +106,7 @@ class Search:
         points = np.c_[
             self.space.locate(self.seen[:, :count]), self.space.draw(count, np.random.default_rng(0))
         ]
+        points[self.immutable] = self.point[self.immutable]
         points = points[:, self._decides_otherwise(points)]
         found = points[:, np.argsort(self._distance(points))[:_POLISHED]]
         rng, budget = np.random.default_rng(0), 2 * self.budget

@@ -1,6 +1,6 @@
 """Why a network gives this answer for this case."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.attribution import Probe
+from netspec.analysis.explaining.background import usual_baseline
 from netspec.analysis.explaining.counterfactuals import Counterfactual, Search
-from netspec.analysis.explaining.shapley import shares
+from netspec.analysis.explaining.shapley import players_of, shares
 from netspec.analysis.legible import legible
 from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
@@ -23,8 +24,6 @@ from netspec.network import Network
 
 if TYPE_CHECKING:
     from renderer import Diagram
-
-_MOST_BASELINE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,8 @@ class Explanation:
     flip: Counterfactual | None
     can_flip: bool | None
     """None if there is no decision, or if none was found but not every case was tried."""
+    immutable: list[str]
+    """The inputs that `flip` may not change."""
     network: Network = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
@@ -101,6 +102,7 @@ def explain(
     output: str | None = None,
     baseline: Mapping[str, Any] | None = None,
     rows: Rows = None,
+    immutable: Sequence[str] = (),
 ) -> Explanation:
     """Explain one prediction with Shapley values and a counterfactual.
 
@@ -117,6 +119,8 @@ def explain(
         over `rows`.
     rows
         Default: the training rows, or else cases spread over the inputs' ranges.
+    immutable
+        Inputs that the counterfactual must leave as they are, such as an age.
 
     Returns
     -------
@@ -148,16 +152,15 @@ def explain(
         baseline_is = "its value with " + ", ".join(
             f"{name} = {'empty' if value in (None, '') else value}" for name, value in baseline.items()
         )
-    elif seen:
-        start = seen.at_most(_MOST_BASELINE)
-        baseline_is = "its average over {} " + ("training rows" if rows is None else "of the given rows")
     else:
-        start, baseline_is = _without_rows(space)
-    players = _players(space)
+        start, baseline_is = usual_baseline(space, seen, is_given=rows is not None)
+    players = players_of(space)
     found = shares(probe, node, raw[:, 0], start, list(players.values()))
     between = net.graph.upstream([node]) & (np.arange(len(names)) >= net.graph.plan.inputs)
     between[outcome.nodes] = False
-    search = Search(space, outcome, point, (seen or start).raw) if outcome.labels else None
+    immutable = [immutable] if isinstance(immutable, str) else immutable
+    unchanged = list(dict.fromkeys(at for name in immutable for at in space.find(name)))
+    search = Search(space, outcome, point, (seen or start).raw, unchanged) if outcome.labels else None
     counterfactual = search.nearest() if search else None
     return Explanation(
         space.case(point),
@@ -171,6 +174,7 @@ def explain(
         found.orders,
         counterfactual,
         True if counterfactual else False if search and search.is_exhaustive else None,
+        [space.axes[at].name for at in unchanged],
         net,
     )
 
@@ -185,28 +189,3 @@ def _other_case(space: Space, point: Floats, changes: Mapping[str, Any]) -> Samp
         at = space.find_one(name)
         other[at] = space.axes[at].place(value)
     return Sample.even(space.read(other[:, None]))
-
-
-def _without_rows(space: Space) -> tuple[Sample, str]:
-    """Words and ranges are covered evenly. A number without a range has no average, and is held still."""
-    centre = space.centre()
-    held = {at: axis.only([centre[at]]) for at, axis in enumerate(space.axes) if axis.is_open}
-    space, where = space.changed(held), "at the centre of its scale" if centre[list(held)].any() else "at 0"
-    if len(held) == len(space.axes):
-        words = f"its value with every input {where}"
-    else:
-        cases = (
-            "{} possible cases" if space.size <= _MOST_BASELINE else "{} cases spread over the inputs' ranges"
-        )
-        words = f"its average over {cases}" + f", with each number that has no range {where}" * bool(held)
-    return Sample.even(space.cover(_MOST_BASELINE)), words
-
-
-def _players(space: Space) -> dict[str, list[int]]:
-    """A mask changes as a whole, since half of one set of options and half of another may be no option at all."""
-    graph, players = space.model.graph, dict[str, list[int]]()
-    masks = set(graph.plan.mask.tolist())
-    for axis in (space.axes[at] for at in space.declared_order):
-        name = graph.entry(axis.features[0]).name if axis.features[0] in masks else axis.name
-        players.setdefault(name, []).extend(axis.features)
-    return players

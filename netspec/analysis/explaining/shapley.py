@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.analysis.domain import Sample, thinned
+from netspec.analysis.domain import Sample
 from netspec.analysis.explaining.attribution import Probe
+from netspec.analysis.explaining.background import representative
+from netspec.analysis.space import Space
 from netspec.arrays import Bools, Floats, Ints
 from netspec.errors import NetspecError, Problem
+from netspec.model.model import Model
 
 _CELLS, _MOST_STEPS, _MOST_ROUNDS, _LEAST_ROWS = 30_000_000, 300_000, 256, 4
 
@@ -19,12 +22,12 @@ class Shares(NamedTuple):
     nodes: Floats
     """[node]: the part of the change that passes through each."""
     baseline: Sample
-    """The rows that were used."""
+    """The rows that the case is compared with."""
     orders: int | None
     """How many orders were drawn, or None if all were taken."""
 
 
-class _Steps(NamedTuple):
+class Steps(NamedTuple):
     """In each step one player of a baseline row takes the case's value, after those that are `taken`."""
 
     row: Ints
@@ -34,65 +37,111 @@ class _Steps(NamedTuple):
     taken: Callable[[slice], Bools]
 
 
+class Design(NamedTuple):
+    """The steps from which Shapley values are worked out, for one case or for many."""
+
+    baseline: Sample
+    """The rows that the steps start from, which stand for the whole baseline."""
+    steps: Steps
+    orders: int | None
+
+    @property
+    def weight(self) -> Floats:
+        """[step]: a player's value is the weighted sum of the changes in its steps."""
+        rows = self.baseline.weight
+        return np.asarray(self.steps.weight * rows[self.steps.row] / rows.sum())
+
+
+def players_of(space: Space) -> dict[str, list[int]]:
+    """A mask changes as a whole, since half of one set of options and half of another may be no option at all."""
+    graph, players = space.model.graph, dict[str, list[int]]()
+    masks = set(graph.plan.mask.tolist())
+    for axis in (space.axes[at] for at in space.declared_order):
+        name = graph.entry(axis.features[0]).name if axis.features[0] in masks else axis.name
+        players.setdefault(name, []).extend(axis.features)
+    return players
+
+
+def design(
+    model: Model, nodes: list[int], baseline: Sample, players: list[list[int]], differs: Bools, budget: int
+) -> Design:
+    """About `budget` steps to explain `nodes`. `differs` is [player, row]: whether that step can change anything."""
+    count, rows = differs.shape
+    every = count << max(count - 1, 0) if count < 20 else budget + 1
+    if count <= 1 or every * rows <= budget:
+        return Design(baseline, _every_order(differs), None)
+    pairs = max(int(budget / differs.sum(axis=0).mean()) // 2, _LEAST_ROWS)
+    kept, weight = representative(model, nodes, baseline, players, pairs)
+    rounds = min(pairs // len(kept), _MOST_ROUNDS)
+    steps = _drawn_orders(differs[:, kept], rounds)
+    return Design(Sample(baseline.raw[:, kept], weight), steps, 2 * rounds * len(kept))
+
+
+def with_answers(model: Model, nodes: list[int], baseline: Sample) -> Sample:
+    """The rows of a baseline for which the nodes are finite."""
+    return _without(
+        baseline, np.flatnonzero(~np.isfinite(model.run(baseline.raw, np.array(nodes))).all(axis=0))
+    )
+
+
+def _without(baseline: Sample, broken: Ints) -> Sample:
+    if len(broken) == len(baseline.weight):
+        message = "the network has no finite answer on the way from the baseline to this case"
+        raise NetspecError(
+            Problem(message, "choose another with --baseline IN=VALUE, or give the inputs a range")
+        )
+    return Sample(*(np.delete(part, broken, axis=-1) for part in baseline))
+
+
 def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: list[list[int]]) -> Shares:
     """`case` is [input]. A player is some inputs that change as one."""
+    baseline = with_answers(probe.model, [node], baseline)
     used, rows = probe.model.graph.upstream([node]), len(baseline.weight)
     differs = np.reshape(
         [(baseline.raw[f] != case[f, None]).any(axis=0) & used[f].any() for f in players], (-1, rows)
     )
     active = np.flatnonzero(differs.any(axis=1))
-    differs, count, budget = differs[active], len(active), min(_CELLS // probe.cost, _MOST_STEPS)
-    if count <= 1 or (count < 20 and (count << (count - 1)) * rows <= budget):
-        steps, orders = _every_order(differs), None
-    else:
-        pairs = max(int(budget / differs.sum(axis=0).mean()) // 2, _LEAST_ROWS)
-        kept, weight = thinned(baseline.weight, pairs)
-        baseline, rounds = Sample(baseline.raw[:, kept], weight), min(pairs // len(kept), _MOST_ROUNDS)
-        steps, orders = _drawn_orders(differs[:, kept], rounds), 2 * rounds * len(kept)
+    count, budget = len(active), min(_CELLS // probe.cost, _MOST_STEPS)
+    plan = design(probe.model, [node], baseline, [players[at] for at in active], differs[active], budget)
+    starts, steps, weight = plan.baseline, plan.steps, plan.weight
 
     seat = np.full(len(case), count)
     for at, player in enumerate(active):
         seat[players[player]] = at
     moves, nodes = np.zeros(len(steps.row)), np.zeros(probe.plan.nodes)
-    weight = steps.weight * baseline.weight[steps.row] / baseline.weight.sum()
     for chunk in probe.chunks(len(moves)):
         taken = np.pad(steps.taken(chunk), ((0, 1), (0, 0)), constant_values=True)[seat]
-        before = np.where(taken, case[:, None], baseline.raw[:, steps.row[chunk]])
+        before = np.where(taken, case[:, None], starts.raw[:, steps.row[chunk]])
         after = np.where(seat[:, None] == steps.player[chunk], case[:, None], before)
         states = probe.run(before), probe.run(after)
         with np.errstate(invalid="ignore"):
             moves[chunk] = (states[1].y[node] - states[0].y[node]) * probe.units[node]
             nodes += probe.flows(*states, node)[0] @ weight[chunk]
     if len(broken := np.unique(steps.row[~np.isfinite(moves)])):
-        if len(broken) == len(baseline.weight):
-            message = "the network has no finite answer on the way from the baseline to this case"
-            raise NetspecError(
-                Problem(message, "choose another with --baseline IN=VALUE, or give the inputs a range")
-            )
         return shares(
-            probe, node, case, Sample(*(np.delete(part, broken, axis=-1) for part in baseline)), players
+            probe, node, case, _without(starts._replace(weight=abs(starts.weight)), broken), players
         )
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * weight, count)
-    return Shares(found, nodes, baseline, orders)
+    return Shares(found, nodes, baseline, plan.orders)
 
 
-def _every_order(differs: Bools) -> _Steps:
+def _every_order(differs: Bools) -> Steps:
     """Orders that have the same players before a step make the same step, so each set is taken once."""
     count = len(differs)
     sets = (np.arange(1 << count) >> np.arange(count)[:, None] & 1).astype(bool)
     player, among, row = np.nonzero(~sets[:, :, None] & differs[:, None, :])
     weights = np.array([1 / (count * comb(count - 1, size)) for size in range(count)])
-    return _Steps(row, player, weights[sets.sum(axis=0)[among]], lambda chunk: sets[:, among[chunk]])
+    return Steps(row, player, weights[sets.sum(axis=0)[among]], lambda chunk: sets[:, among[chunk]])
 
 
-def _drawn_orders(differs: Bools, rounds: int) -> _Steps:
+def _drawn_orders(differs: Bools, rounds: int) -> Steps:
     """Each order is also taken backwards, which makes interactions between two inputs come out exactly."""
     count, rows = differs.shape
     turn = np.random.default_rng(0).random((count, rounds * rows))
     turn = np.c_[turn, -turn]
     player, order = np.nonzero(np.tile(differs, 2 * rounds))
     weight = np.full(len(order), 1 / (2 * rounds))
-    return _Steps(
+    return Steps(
         order % rows, player, weight, lambda chunk: turn[:, order[chunk]] < turn[player[chunk], order[chunk]]
     )

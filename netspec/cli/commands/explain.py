@@ -29,6 +29,12 @@ def explain(
     baseline: Annotated[
         list[str] | None, typer.Option(metavar="IN=VALUE", help="Of a case: compare with this value instead.")
     ] = None,
+    immutable: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="IN", help="Of a case: the smallest change leaves this input alone. Repeatable."
+        ),
+    ] = None,
     restarts: Annotated[
         int | None,
         typer.Option(min=0, metavar="N", help="Train N times to test the named nodes. Default: 5 if quick."),
@@ -43,8 +49,10 @@ def explain(
 
     if case and (suggest or restarts is not None):
         raise NetspecError(Problem("--suggest and --restarts are about all rows", "leave out the case"))
-    if not case and (output or baseline):
-        raise NetspecError(Problem("--output and --baseline are about one case", "give it as IN=VALUE ..."))
+    if not case and (output or baseline or immutable):
+        raise NetspecError(
+            Problem("--output, --baseline and --immutable are about one case", "give it as IN=VALUE ...")
+        )
     if suggest and (out or restarts is not None):
         raise NetspecError(Problem("--suggest only lists edges", "leave out -o and --restarts"))
     net = call.load(spec)
@@ -60,7 +68,14 @@ def explain(
     problems = []
     if case:
         values = parse_case(case, net)
-        found = explain(net, values, output=output, baseline=parse_case(baseline, net), rows=data)
+        found = explain(
+            net,
+            values,
+            output=output,
+            baseline=parse_case(baseline, net),
+            rows=data,
+            immutable=immutable or (),
+        )
         problems = list(case_warnings(values, net))
         lines = [*found.sentences(), *_case_tables(found, top)]
     else:

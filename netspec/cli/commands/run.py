@@ -1,5 +1,3 @@
-import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,11 +10,9 @@ from netspec.cli.cases import case_warnings, parse_case
 from netspec.cli.options import CaseValues, DataPath, SpecPath, out_option
 from netspec.cli.results import Result
 from netspec.errors import DataError, NetspecError, Problem
-from netspec.files import refuse_input
 
 if TYPE_CHECKING:
     from netspec.network import Network
-    from netspec.network.predictor import Columns
 
 
 @command("run")
@@ -32,6 +28,19 @@ def run(
     ] = None,
     sample: Annotated[bool, typer.Option("--sample", help="Draw a softmax's class at random.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="For --sample.")] = 0,
+    reasons: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Add the N inputs that move each row's answer most."),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(metavar="NODE", help="For --reasons: the output or class to explain.")
+    ] = None,
+    flag_range: Annotated[
+        bool, typer.Option("--flag-range", help="Name each row's inputs that are outside their range.")
+    ] = False,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Leave a bad row blank, with its cause, and go on.")
+    ] = False,
 ) -> Result:
     """Run one case, showing every node; or predict every row of a table."""
     from netspec.analysis.checking.lints import lint_overlays
@@ -42,32 +51,23 @@ def run(
         raise NetspecError(Problem("-o writes the predictions for a table", "add --data FILE"))
     if keep and not data:
         raise NetspecError(Problem("--keep copies a column of a table", "add --data FILE"))
+    if (reasons or flag_range or keep_going) and not data:
+        message = "--reasons, --flag-range and --keep-going are about the rows of a table"
+        raise NetspecError(Problem(message, "add --data FILE; for one case's reasons, use netspec explain"))
+    if output and not reasons:
+        raise NetspecError(Problem("--output says what the reasons are for", "add --reasons N"))
+    if reasons and sample:
+        raise NetspecError(Problem("a class that is drawn at random has no reasons", "leave out --sample"))
     call.mention_trained(spec)
     net, draws = call.load(spec), seed if sample else None
     if data is None:
         result = _one_case(net, parse_case(case, net), draws)
-    elif out is None and call.as_json:
-        result = Result({"predictions": net.predict(data, keep=keep or (), sample=draws)})
     else:
-        result = _table(net, data, out, keep or [], draws)
+        from netspec.cli.scoring import Scoring
+
+        scoring = Scoring(net, keep or (), draws, reasons, output, flag_range, keep_going)
+        result = scoring.as_json(data) if out is None and call.as_json else scoring.written(data, out)
     return replace(result, problems=[*lint_overlays(net), *result.problems])
-
-
-def _table(net: "Network", data: Path, out: Path | None, keep: list[str], draws: int | None) -> Result:
-    from netspec.data.tables import write_table
-
-    rows = 0
-
-    def counted() -> Iterator["Columns"]:
-        nonlocal rows
-        for chunk in net.predict_chunks(data, keep=keep, sample=draws):
-            rows += len(next(iter(chunk.values())))
-            yield chunk
-
-    if out is not None:
-        refuse_input(out, [data, *net.source.named_files()])
-    write_table(counted(), out or sys.stdout.buffer)
-    return Result({"file": out, "rows": rows}, [f"Wrote {text.count(rows, 'row')} to {out}."] if out else [])
 
 
 def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Result:
