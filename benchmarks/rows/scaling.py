@@ -92,8 +92,20 @@ def command(name: str, bench: Bench) -> Iterator[Growth]:
     yield Growth(f"{name}, {edges:,} edges", *costs)
 
 
+def tied_edges(bench: Bench) -> Iterator[Growth]:
+    def cost(edges: int) -> Cost:
+        rows = "".join(f"g{at % 3000},t{at // 300},k{at // 2}\n" for at in range(edges))
+        (bench.folder / "tied.csv").write_text("source,target,tie\n" + rows)
+        (spec := bench.folder / "tied.toml").write_text('edges = { file = "tied.csv", inputs = "sources" }')
+        return Cost(*python("-c", _LOAD, spec)[:2])
+
+    edges = bench.size(66_000, 30)
+    yield Growth(f"load, {edges:,} edges tied in pairs", cost(edges), cost(10 * edges))
+
+
 ROWS = {
     "activations": partial(ops, "activation", list(ACTIVATIONS)),
     "combiners": partial(ops, "combine", list(COMBINERS)),
+    "scale-load-tied": tied_edges,
     **{f"scale-{name}": partial(command, name) for name in _COMMANDS},
 }

@@ -31,8 +31,9 @@ activation = "tanh"
 """
 _TRAIN = """\
 [train]
-decay = 0.1  # more gives a smoother fit; less, a closer one
-epochs = 200"""
+optimizer = "adam"
+epochs = 50  # a long run under decay silences the deep terms
+decay = 0.1  # more gives a smoother fit; less, a closer one"""
 
 
 def ontology_spec(
@@ -76,7 +77,7 @@ def ontology_spec(
     output |= _reading(goal) | ({} if name == target else {"column": target})
 
     listing = [{"file": written(file.path), **file.keys} for file in files]
-    listing[0] |= {"inputs": "measured"} | ({} if name in whole.names else {"roots": name})
+    listing[0] |= {"inputs": "measured"} | ({} if name in whole.names and name not in sources else {"roots": name})
     kept = read_edges(source_of(data=keys, edges=listing, nodes={name: {}}))
     inputs = measured(table, [kept.names[at] for at in kept.sources().tolist()])
     has_gaps = any(

@@ -108,8 +108,8 @@ def find_measurements(
     if not count:
         raise DataError(no_shared_names(table.origin, _likely_variables(table, target), names))
     if by is None:
-        return path, {}, list(table.names)
-    return path, {"transpose": by == ROW_NAMES or by}, table.texts(by).tolist()
+        return path, {}, [*table.names, *table.piece.unread]
+    return path, {"transpose": by == ROW_NAMES or by}, table.words(by, markers=False)[1]
 
 
 def _likely_variables(table: Table, target: str | None) -> list[str]:

@@ -125,7 +125,9 @@ def new(
         beside, text, notes = {}, starter.text, list(starter.notes)
     source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
     text = rewrite(text, source.document) if variant or set else text
-    if tables and not wiring and not any(_states_decay(layer.document) for layer in source.layers[1:]):
+    if wiring:
+        loads(text, folder=folder, name=str(out))  # for mistakes in the wiring, before anything is written
+    elif tables and not any(_states_decay(layer.document) for layer in source.layers[1:]):
         net = loads(text, folder=folder, name=str(out))
         if (decay := choose_decay(net)) is not None:
             notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")

@@ -255,6 +255,8 @@ class _Overlay:
                 message = f"the trained weights go by the order of {dotted(key)}, so it cannot change"
                 raise SpecError(Problem(message, "train the changed spec with --start-from", key))
             return top
+        if key == ("edges",) and base and isinstance(base, list) and "file" not in top:
+            return [self.merge(base[0], top, key), *base[1:]]
         if len(key) == 3 and key[0] == "nodes" and key[2] == "from":
             return self.merge_sources(base, top, key)
         if key in (("inputs",), ("outputs",)):

@@ -53,6 +53,7 @@ def _piece(store: Any, request: Request) -> Piece:
         [*cells, *(genes[at] for at in chosen)],
         [*cells.values(), *np.ascontiguousarray(values.T)],
         np.arange(1, count + 1),
+        unread=np.delete(np.array(genes, object), chosen).tolist(),
         categorical=frozenset(name for name in cells if _is_categorical(store["obs"].get(name))),
     )
 

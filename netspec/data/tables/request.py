@@ -41,6 +41,7 @@ class Piece:
     assumed_western: bool = False  # whether it is text that is not Unicode, with no stated code page
     categorical: frozenset[str] = frozenset()  # the columns that the source itself declares to be words
     other_sheets: Sequence[str] = ()
+    unread: Sequence[str] = ()  # the names of columns that were skipped, as nothing expects them
     warnings: Sequence[Problem] = ()
     locate: Callable[[int, str | None, str, str], Problem] | None = None
     """For rows that were rearranged: from one of the `lines`, a column, a message and a hint to a problem."""

@@ -34,6 +34,12 @@ class _BadCell(Exception):
     """What is wrong with a cell, and the fix."""
 
 
+def _is_amount(text: str) -> bool:
+    """Text before a number makes a code, such as P12, unless it is a currency."""
+    digits, unit = split_unit(text)
+    return bool(readings(digits)) and (text.rstrip(") ").endswith(unit) or is_currency(unit))
+
+
 class Table:
     """Rows from `read_table`. Every method that takes a column's name resolves it through `find`."""
 
@@ -220,7 +226,7 @@ class Table:
             cells = picked(whole, rows)
             values = np.array(plain_numbers(cells, self.notation.mark(column)), float)
             unread = np.flatnonzero(np.isnan(values))
-            if len(unread) and any(readings(split_unit(text)[0]) for text in texts_among(cells, 20)):
+            if len(unread) and any(map(_is_amount, texts_among(cells, 20))):
                 codes, different = distinct(picked(cells, unread))
                 numbers = [self._candidates(split_unit(spelled(cell))[0], column) for cell in different]
                 values[unread] = np.array([max(each, key=abs, default=nan) for each in numbers])[codes]

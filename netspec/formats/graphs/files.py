@@ -1,5 +1,7 @@
 """Graphs as files: GraphML, GEXF, GML, node-link JSON, DOT, and tables of edges and nodes."""
 
+from netspec.graph.edgelist import EdgeList
+from netspec.model.edge_formats.tables import is_adjacency_matrix, matrix_edges
 import io
 import json
 import re
@@ -250,7 +252,8 @@ def read_tables(path: Path) -> Draft:
     try:
         edges = read_table(path, expect=[*(name for pair in _ENDS for name in pair), "weight"])
         ends = next((pair for pair in _ENDS if all(map(edges.find, pair))), None)
-        if ends is None:
+        matrix = None if ends else read_table(path, row_names=True)
+        if matrix is not None and not is_adjacency_matrix(matrix):
             hint = f"{LEARN_FROM_IT}; for edges, name two columns source and target, or use [edges] in a spec"
             raise refusal(f"is not a table of edges: its columns are {listed(edges.names)}", hint)
         if beside.exists():
@@ -258,11 +261,20 @@ def read_tables(path: Path) -> Draft:
             graph.add_nodes_from(_rows(nodes, ("name",), node_attributes() | GRAPH_TABLES))
             for about in graph.nodes.values():
                 graph.graph |= {key: about[key] for key in GRAPH_TABLES if about.get(key)}
-        graph.add_edges_from(_rows(edges, ends, EDGE_ATTRIBUTES))
+        if ends:
+            graph.add_edges_from(_rows(edges, ends, EDGE_ATTRIBUTES))
+        elif matrix is not None:
+            _add_edges(graph, matrix_edges(matrix))
     except DataError as error:
         raise SpecError(*error.problems) from None
     draft, note = graphs.draft(graph), f"The nodes were read from {beside}."
     return replace(draft, files=(beside.resolve(),), notes=[note]) if beside.exists() else draft
+
+
+def _add_edges(graph: Any, edges: EdgeList) -> None:
+    graph.add_nodes_from(edges.names)
+    ends = ([edges.names[at] for at in end.tolist()] for end in (edges.source, edges.target))
+    graph.add_weighted_edges_from(zip(*ends, edges.weight.tolist(), strict=True))
 
 
 def _rows(table: Table, names: tuple[str, ...], known: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
