@@ -106,6 +106,10 @@ def listed(names: Sequence[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
 def suggest(wrong: str, choices: Iterable[str]) -> str:
     """The nearest choice as a question, or else the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}

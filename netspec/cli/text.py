@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from netspec.errors import count as count
+
 if TYPE_CHECKING:
     from netspec.analysis.experiments.scoring import Record
     from netspec.data.targets import Target
@@ -32,10 +34,6 @@ def score(value: float, metric: str, sign: str = "") -> str:
     if metric == "accuracy":
         return f"{value:{sign}.1%}"
     return f"{value:+.3g}" if sign else number(value)
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def next_step(*words: object) -> str:

@@ -100,7 +100,7 @@ def no_shared_names(origin: str, columns: list[str], sources: list[str]) -> Prob
     columns = [name for name in columns if name != ROW_NAMES]
     message = (
         f"none of its {len(columns):,} names, such as {listed(columns[len(columns) // 2 :][:3])}, is among the"
-        f" {len(sources):,} that the edges start from, such as {listed(sources[:3])}"
+        f" {len(sources):,} that the edges could start from, such as {listed(sources[:3])}"
     )
     return Problem(message, "use one kind of identifier in both, such as gene symbols", place=Place(origin))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from netspec.data.tables import Table, fold
 from netspec.data.tables.request import ROW_NAMES
-from netspec.errors import DataError, Place, Problem, listed, quoted
+from netspec.errors import DataError, Place, Problem, count, listed, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.model import rows
 from netspec.model.edge_file import measured, read_edges
@@ -77,7 +77,9 @@ def ontology_spec(
     output |= _reading(goal) | ({} if name == target else {"column": target})
 
     listing = [{"file": written(file.path), **file.keys} for file in files]
-    listing[0] |= {"inputs": "measured"} | ({} if name in whole.names and name not in sources else {"roots": name})
+    listing[0] |= {"inputs": "measured"} | (
+        {} if name in whole.names and name not in sources else {"roots": name}
+    )
     kept = read_edges(source_of(data=keys, edges=listing, nodes={name: {}}))
     inputs = measured(table, [kept.names[at] for at in kept.sources().tolist()])
     has_gaps = any(
@@ -180,22 +182,21 @@ def _counts(
     terms = len(names - {output}) - len(inputs)
     feeding = np.count_nonzero(kept.target == kept.names.index(output)) if output in names else 0
     yield (
-        f"Kept {len(inputs):,} inputs, the {terms:,} terms that they reach, and {len(kept.source):,} edges;"
-        f" {feeding:,} of those go to {quoted(output)}."
+        f"Kept {count(len(inputs), 'input')}, the {count(terms, 'term')} that they reach, and"
+        f" {count(len(kept.source), 'edge')}, with {feeding:,} into {quoted(output)}."
     )
-    for what, left in (
+    absent = [name for name in whole.names if name not in names]
+    for noun, which, left in (
         (
-            "names in the data that no edge starts from",
+            "name",
+            "in the data that no edge starts from",
             [name for name in variables if fold(name) not in used],
         ),
-        (
-            "names that edges start from, but the data lacks",
-            [n for n in whole.names if n in sources and n not in names],
-        ),
-        ("terms that no input reaches", [n for n in whole.names if n not in sources and n not in names]),
+        ("name", "that edges start from, but the data lacks", [name for name in absent if name in sources]),
+        ("term", "that no input reaches", [name for name in absent if name not in sources]),
     ):
         if left:
-            yield f"Left out {len(left):,} {what}: {listed(left, 3)}."
+            yield f"Left out {count(len(left), noun)} {which}: {listed(left, 3)}."
 
 
 def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
@@ -218,7 +219,7 @@ def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
     is_link = ~np.isin(kept.source, kept.sources()) & ~np.isin(kept.target, kept.roots())
     linked = [*kept.source[is_link], *kept.target[is_link], *kept.roots()]
     if len(files) > 1 and is_link.any() and len(alone := np.setdiff1d(kept.target, linked)):
-        yield f"{len(alone):,} terms have no term above or below them: {listed([kept.names[n] for n in alone], 3)}."
+        yield f"No term is above or below {count(len(alone), 'term')}: {listed([kept.names[n] for n in alone], 3)}."
 
 
 def _unlabelled(table: Table, target: str, goal: Kind) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.matrix import naming_column
+from netspec.data.tables.notation import readings
 from netspec.data.tables.request import ROW_NAMES
 from netspec.errors import DataError, NetspecError, Problem, listed
 from netspec.graph.edgelist import EdgeList
@@ -106,23 +107,20 @@ def find_measurements(
         found.append((max(in_rows, in_header), path, table, column if in_rows > in_header else None))
     count, path, table, by = max(found, key=lambda each: (each[0], len(each[2].names) * len(each[2])))
     if not count:
-        raise DataError(no_shared_names(table.origin, _likely_variables(table, target), names))
+        others = [each[2] for each in found if each[2] is not table]
+        raise DataError(no_shared_names(table.origin, _likely_variables(table, others, target), names))
     if by is None:
         return path, {}, [*table.names, *table.piece.unread]
     return path, {"transpose": by == ROW_NAMES or by}, table.words(by, markers=False)[1]
 
 
-def _likely_variables(table: Table, target: str | None) -> list[str]:
-    """There are more genes than samples, unless the table has the samples' labels too."""
-    if len(table.names) > len(table) or (target and table.find(target)):
+def _likely_variables(table: Table, others: list[Table], target: str | None) -> list[str]:
+    """Its rows' names, if the table of labels names its columns, or it is long and lacks the target."""
+    if others:
+        is_transposed = naming_column(others[0], table.names)[1] > 1
+    else:
+        is_transposed = len(table) > len(table.names) and not (target and table.find(target))
+    if not is_transposed:
         return list(table.names)
-    return (
-        max(
-            (table.words(name)[1] for name in table.names[:3] if _is_text(table, name)), key=len, default=None
-        )
-        or (table.words(table.names[0])[1])
-    )
-
-
-def _is_text(table: Table, name: str) -> bool:
-    return any(letter.isalpha() for cell in table.head(name, 5) for letter in cell)
+    texts = [name for name in table.names[:3] if not any(map(readings, table.head(name, 5)))]
+    return max((table.words(name)[1] for name in texts or table.names[:1]), key=len)

@@ -78,7 +78,11 @@ def signs(net):
     [
         {"s.gmt": GMT},
         {"s.gmt.gz": gzip.compress(GMT.encode())},
-        {"s.GMT.txt": GMT.replace("\n", "\r\n").replace("Repair, mismatch", '"Repair, mismatch"').encode("utf-16")},
+        {
+            "s.GMT.txt": GMT.replace("\n", "\r\n")
+            .replace("Repair, mismatch", '"Repair, mismatch"')
+            .encode("utf-16")
+        },
     ],
 )
 def test_genes_feed_their_sets(files):
@@ -111,7 +115,12 @@ def test_obo_with_gaf():
         ({"e.sif": "a activates y\n  b  inhibits y\nc pp y\nalone\n"}, {}),
         ({"e.sif": "a\t1\ty\nb\t-1\ty\nc\tbinds to\ty\n"}, {}),
         ({"e.csv": "source,target,stimulation,inhibition\na,y,1,0\nb,y,0,1\nc,y,1,1\na,y,0,0\n"}, {}),
-        ({"e.csv": "from,to,is_stimulation,is_inhibition\na,y,True,False\nb,y,False,True\nc,y,False,False\n"}, {}),
+        (
+            {
+                "e.csv": "from,to,is_stimulation,is_inhibition\na,y,True,False\nb,y,False,True\nc,y,False,False\n"
+            },
+            {},
+        ),
         ({"e.csv": "source,target,effect\na,y,Activates\nb,y,-1.0\nc,y,+\nc,y,-\n"}, {"sign": "effect"}),
         ({"e.csv": "a,1,y\nb,-1,y\nc,0,y\n"}, {"header": False, "sign": 2, "target": 3}),
         ({"e.csv": "source,target,sign\na,y,+\nb,y,-\n", "f.csv": "source,target\nc,y\n"}, {}),
@@ -124,7 +133,10 @@ def test_signs_become_bounds(files, keys):
 def test_a_repeated_gene_counts_once_with_a_warning(cli):
     read({"s.gmt": "S\t\ta\tb\ta\n"}, {"outputs": "S"}).save("s.toml")
     Path("p.toml").write_text('outputs = "S"\nedges = { file = "s.gmt", inputs = "sources" }')
-    assert 's.gmt:1: warning: repeated edges count once: there are 1, such as "a -> S"' in cli("check", "p.toml").err
+    assert (
+        's.gmt:1: warning: repeated edges count once: there are 1, such as "a -> S"'
+        in cli("check", "p.toml").err
+    )
 
 
 @pytest.mark.parametrize("corner", ["source", ""])
@@ -135,7 +147,9 @@ def test_an_adjacency_matrix_has_a_row_for_each_source(corner):
     assert edges(read({"m.csv": f"{corner},S,T\na,1,0\nb,1,1\n"}, format="matrix")) == {"a>S", "b>S", "b>T"}
 
 
-@pytest.mark.parametrize("table", ["P:1\tMending\na\tgene A\n", "code,kind,name\nP:1,term,Mending\na,gene,gene A\n"])
+@pytest.mark.parametrize(
+    "table", ["P:1\tMending\na\tgene A\n", "code,kind,name\nP:1,term,Mending\na,gene,gene A\n"]
+)
 def test_labels_come_from_the_spec_then_their_table_then_the_edges(table):
     Path("labels.txt").write_text(table)
     net = read({"s.gmt": GMT}, {"nodes": {"P:3": {"label": "Mine"}}}, labels="labels.txt")
@@ -148,7 +162,7 @@ def test_labels_come_from_the_spec_then_their_table_then_the_edges(table):
         ({"s.gmt": "A,x,a,b\nB,x,c\n"}, {}, r's.gmt:1: has too few fields on 2 of its 2 lines: "A,x,a,b"'),
         ({"s.gmt": "A\t\ta\nB\t\tb\nA\t\tc\n"}, {}, r's.gmt:3: .* 1 of its 2 sets: "A"'),
         ({"s.gmt": GMT}, {"target": "id"}, "target must be a number from 1 to 2"),
-        ({"s.gmt": b"\x00\x9d\xff\x81" * 9}, {}, "is not text"),
+        ({"s.gmt": bytes(range(256))}, {}, "is not text"),
         ({"e.sif": "a pp b\nb c\n"}, {}, r'e.sif:2: has too few fields on 1 of its 2 lines: "b c"'),
         ({"e.sif": "a pp b\n"}, {"relations": ["pd"]}, r'no relation "pd"\s+it has "pp"'),
         ({"o.obo": "[Term]\nname: x\n"}, {}, "a term has no id"),
@@ -157,9 +171,17 @@ def test_labels_come_from_the_spec_then_their_table_then_the_edges(table):
         ({"m.csv": ",a,b\na,0,1\na,0,2\nb,0,0\n"}, {}, 'more than one row for 1 of the names: "a"'),
         ({"m.csv": ",a,b\na,0,x\nb,0,0\n"}, {}, r'm.csv:2: column "b": "x" is not a number'),
         ({"e.csv": "source,target,sign\na,y,up\nb,y,odd\n"}, {}, r'2 rows have "up" and "odd"'),
-        ({"e.csv": "source,target\na,y\n", "f.csv": "source,target,weight\nb,y,1\na,y,1\n"}, {}, "f.csv:3: .*once"),
+        (
+            {"e.csv": "source,target\na,y\n", "f.csv": "source,target,weight\nb,y,1\na,y,1\n"},
+            {},
+            "f.csv:3: .*once",
+        ),
         ({"e.csv": "source,target\na,y\n"}, {"labels": "e.csv", "roots": "z"}, '"z", which is not a node'),
-        ({"e.csv": "id,source,target\n1,a,y\n"}, {"labels": "e.csv"}, 'labels none of the 2 names .* "a" and "y"'),
+        (
+            {"e.csv": "id,source,target\n1,a,y\n"},
+            {"labels": "e.csv"},
+            'labels none of the 2 names .* "a" and "y"',
+        ),
         ({"e.csv": "source,target\na,y\n"}, {"fle": 1}, 'unknown key "fle"[^$]*did you mean "file"'),
     ],
 )
@@ -170,7 +192,9 @@ def test_a_malformed_file_is_described(files, keys, said):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_reach_and_shortcuts_agree_with_networkx(seed):
-    graph = nx.DiGraph(edge for edge in nx.gnp_random_graph(40, 0.12, seed, directed=True).edges if edge[0] < edge[1])
+    graph = nx.DiGraph(
+        edge for edge in nx.gnp_random_graph(40, 0.12, seed, directed=True).edges if edge[0] < edge[1]
+    )
     graph = nx.convert_node_labels_to_integers(graph)
     source, target = np.array(graph.edges).T
     listed = EdgeList([str(n) for n in graph], source, target, np.full(len(source), np.nan))
@@ -185,7 +209,10 @@ def test_reach_and_shortcuts_agree_with_networkx(seed):
 @pytest.fixture
 def ontology():
     rng = np.random.default_rng(0)
-    rows = [dict(zip(["a", "b", "c", "other", "y"], row, strict=True)) for row in rng.normal(size=(20, 5)).tolist()]
+    rows = [
+        dict(zip(["a", "b", "c", "other", "y"], row, strict=True))
+        for row in rng.normal(size=(20, 5)).tolist()
+    ]
     tables = {
         "defaults": {"size": {"per_input": 1, "max": 3}},
         "nodes": {"y": {"activation": "linear"}},
@@ -202,7 +229,10 @@ def sizes(net):
 
 def test_what_the_columns_reach_is_kept_sized_and_joined_to_the_output(ontology):
     assert sizes(ontology) == {"a": 1, "b": 1, "c": 1, "P:1": 2, "P:2": 2, "P:0": 3, "P:4": 1, "y": 1}
-    assert {edge for edge in edges(ontology) if edge.endswith(">y")} == {"P:4[0]>y", *(f"P:0[{n}]>y" for n in range(3))}
+    assert {edge for edge in edges(ontology) if edge.endswith(">y")} == {
+        "P:4[0]>y",
+        *(f"P:0[{n}]>y" for n in range(3)),
+    }
     assert sizes(pickle.loads(pickle.dumps(ontology))) == sizes(ontology)
 
 
@@ -228,7 +258,9 @@ def test_cutting_edges_keeps_sizes_and_labels(ontology):
 def test_paths_in_a_list_of_files_follow_a_spec_that_extends_it(tmp_path):
     Path("s.gmt").write_text(GMT + "All\tP:0\ta\n")
     Path("up.csv").write_text("child,parent\nP:1,P:0\n")
-    Path("base.toml").write_text('[[edges]]\nfile = "s.gmt"\ninputs = "sources"\n[[edges]]\nfile = "up.csv"\n')
+    Path("base.toml").write_text(
+        '[[edges]]\nfile = "s.gmt"\ninputs = "sources"\n[[edges]]\nfile = "up.csv"\n'
+    )
     (tmp_path / "sub").mkdir()
     Path("sub/p.toml").write_text('extends = "../base.toml"')
     whole, short = netspec.load("sub/p.toml"), netspec.load("sub/p.toml", set=["edges.shortcuts=false"])

@@ -71,11 +71,21 @@ def test_one_table_with_a_row_for_each_sample_keeps_a_patients_rows_together():
 @pytest.mark.parametrize(
     ("name", "old", "text", "said"),
     [
-        ("matrix.csv", ",G", ",ENSG0", r'matrix.csv: none of its 60 names, such as "ENSG0\d+".* such as "G0"'),
+        (
+            "matrix.csv",
+            ",G",
+            ",ENSG0",
+            r'matrix.csv: none of its 60 names, such as "ENSG0\d+".* such as "G0"',
+        ),
         ("matrix.csv", ",G1,", ",G2,", 'matrix.csv: 1 name is there more than once: "G2"'),
         ("labels.csv", "\nS", "\nGSM", 'labels.csv: names none of the 160 rows .* "S0".* "GSM0"'),
         ("labels.csv", "state", "status", r'no column "state"\s+the columns include "id" and "status"'),
-        ("relations.txt", "R-", "GO:", r'relations.txt: no input reaches any of its 36 names, such as "GO:.* "R-0"'),
+        (
+            "relations.txt",
+            "R-",
+            "GO:",
+            r'relations.txt: no input reaches any of its 36 names, such as "GO:.* "R-0"',
+        ),
     ],
 )
 def test_files_that_do_not_fit_together_are_refused(name, old, text, said):

@@ -1,7 +1,5 @@
 """Graphs as files: GraphML, GEXF, GML, node-link JSON, DOT, and tables of edges and nodes."""
 
-from netspec.graph.edgelist import EdgeList
-from netspec.model.edge_formats.tables import is_adjacency_matrix, matrix_edges
 import io
 import json
 import re
@@ -23,6 +21,8 @@ from netspec.formats.graphs import graphml
 from netspec.formats.graphs.attributes import EDGE_ATTRIBUTES, GRAPH_TABLES, node_attributes, number
 from netspec.formats.graphs.naming import named_draft
 from netspec.formats.simulators import neat
+from netspec.graph.edgelist import EdgeList
+from netspec.model.edge_formats.tables import is_adjacency_matrix, matrix_edges
 from netspec.model.interchange import Attributes, to_networkx
 from netspec.model.model import Model
 
