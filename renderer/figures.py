@@ -116,7 +116,7 @@ def words(text: object, letters: int = 48) -> str:
     return "\n".join(wrap(number(text, 6) if isinstance(text, float) else text, letters, 3))
 
 
-def floats(what: str, values: ArrayLike, *shape: int | None) -> Floats:
+def floats(what: str, values: ArrayLike | Sequence[ArrayLike], *shape: int | None) -> Floats:
     """The values as an array of this shape, where None is any length. Infinities become gaps, like NaN."""
     try:
         array = np.asarray(values, dtype=np.float64)

@@ -197,18 +197,101 @@ def roc(sets: Mapping[str, Sequence[Any]], *, title: str = "", theme: str = "lig
         axes.margins(0.02)
         entries = []
         for index, (label, columns) in enumerate(sets.items()):
-            false, true = _rates(label, *floats(f'set "{label}"', columns, None, None))
+            false, true = (side / side[-1] for side in _called_yes(label, columns))
             curve = marks.line(axes, false, true, **marks.look(plot.theme, index))
             entries.append((curve, f"{label} (AUC {np.trapezoid(true, false):.3f})".strip()))
         legend(plot, entries)
     return plot
 
 
-def _rates(label: str, truth: Floats, score: Floats, weight: Floats | float = 1.0) -> tuple[Floats, Floats]:
-    """False and true positive rates as the cutoff falls. Equal scores pass it together."""
-    known = ~np.isnan(truth + score)
+def precision_recall(sets: Mapping[str, Sequence[Any]], *, title: str = "", theme: str = "light") -> Plot:
+    """Plot precision against recall. The legend gives each average precision, and a dotted line that of chance.
+
+    Parameters
+    ----------
+    sets
+        Label to `(truth, score)` or `(truth, score, weight)`. A truth is 0 or 1.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.precision_recall({"test": ([0, 0, 1], [0.1, 0.6, 0.8])})
+    """
+    require_some("sets of scores", sets)
+    with new_plot(theme, title, (4.6, 4.9)) as plot:
+        axes = plot.figure.add_subplot(aspect=1, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        axes.set(
+            xlabel="recall: share of yes rows that are found",
+            ylabel="precision: share of yes answers that are right",
+        )
+        entries = []
+        for index, (label, columns) in enumerate(sets.items()):
+            false, true = _called_yes(label, columns)
+            recall, precision, look = (
+                true / true[-1],
+                true[1:] / (true + false)[1:],
+                marks.look(plot.theme, index),
+            )
+            curve = marks.line(axes, recall, np.r_[precision[0], precision], drawstyle="steps-pre", **look)
+            chance = axes.axhline(precision[-1], color=look["color"], linewidth=0.9, linestyle=":")
+            entries.append((curve, f"{label} (average precision {np.diff(recall) @ precision:.3f})".strip()))
+        legend(plot, [*entries, (chance, "chance")])
+    return plot
+
+
+def _called_yes(label: str, columns: Sequence[Any]) -> tuple[Floats, Floats]:
+    """False and true positives as the cutoff falls. Equal scores pass it together."""
+    truth, score, *weights = floats(f'set "{label}"', columns, None, None)
+    weight = weights[0] if weights else np.ones(len(truth))
+    known = ~np.isnan(truth + score) & (weight > 0)
     if not np.array_equal(np.unique(truth[known]), [0, 1]):
-        raise RenderError(f'set "{label}" has no ROC curve: give rows of both classes, marked 0 and 1')
+        raise RenderError(f'set "{label}" has no curve: give rows of both classes, marked 0 and 1')
     _, step = np.unique(-score[known], return_inverse=True)
     false, true = (np.r_[0, np.bincount(step, (weight * (truth == side))[known]).cumsum()] for side in (0, 1))
-    return false / false[-1], true / true[-1]
+    return false, true
+
+
+def calibration(sets: Mapping[str, Sequence[ArrayLike]], *, title: str = "", theme: str = "light") -> Plot:
+    """Plot how often the answer is yes against its predicted probability, in bins of rows.
+
+    Parameters
+    ----------
+    sets
+        Label to `(predicted, observed, low, high)`, each with an entry for each bin.
+    title
+        Shown above the plot.
+    theme
+        "light" or "dark".
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from renderer import plots
+    >>> plot = plots.calibration({"test": ([0.1, 0.8], [0.2, 0.7], [0.1, 0.6], [0.3, 0.8])})
+    """
+    require_some("sets of bins", sets)
+    bins = {label: floats(f'set "{label}"', columns, 4, None) for label, columns in sets.items()}
+    top = min(1.1 * extent(*bins.values())[1], 1)  # a rare class has all its bins in a corner
+    with new_plot(theme, title, (4.6, 4.9)) as plot:
+        limits = (-0.02 * top, 1.02 * top)
+        axes = plot.figure.add_subplot(aspect=1, xlim=limits, ylim=limits)
+        axes.set(xlabel="predicted probability", ylabel="observed share, with its 95% interval")
+        (ideal,) = axes.plot([0, top], [0, top], color=plot.theme.muted, linewidth=0.9, linestyle="--")
+        entries = []
+        for index, (label, (predicted, observed, low, high)) in enumerate(bins.items()):
+            look = marks.look(plot.theme, index)
+            axes.vlines(predicted, low, high, look["color"], linewidth=1, alpha=0.6)
+            entries.append((marks.line(axes, predicted, observed, marker="o", ms=4, lw=1.2, **look), label))
+        legend(plot, [*entries, (ideal, "perfectly calibrated")])
+    return plot

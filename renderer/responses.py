@@ -26,6 +26,8 @@ def response_curves(
     *,
     trained: Range | None = None,
     points: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    bands: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    band_label: str = "",
     joined: bool = True,
     xlabel: str = "",
     xlevels: Levels | None = None,
@@ -44,6 +46,10 @@ def response_curves(
         The training range. What lies outside is shaded.
     points
         Node to `(x, y)` data to show as well.
+    bands
+        Node to `(low, high)` at each x.
+    band_label
+        Their entry in the legend.
     joined
         False draws dots, as for categories.
     xlabel
@@ -72,6 +78,16 @@ def response_curves(
             if points and name in points:
                 data = paired(f'the points of "{name}"', *points[name])
                 entries["data"] = marks.points(axes, *data, plot.theme.negative, size=10)
+            if bands and name in bands:
+                ends, colour = (
+                    floats(f'the band of "{name}"', bands[name], 2, len(along)),
+                    plot.theme.positive,
+                )
+                entries[band_label] = (
+                    marks.band(axes, along, ends[0], ends[1], colour)
+                    if joined
+                    else axes.vlines(along, ends[0], ends[1], colour)
+                )
             marks.line(axes, along, response, color=plot.theme.positive, **dots)
             _name_levels(axes, xlevels, None)
             low, high = extent(along)
@@ -80,7 +96,7 @@ def response_curves(
                 if start < end:
                     shade = axes.axvspan(start, end, color=plot.theme.line, alpha=0.18, linewidth=0)
                     entries["outside the training range"] = shade
-        legend(plot, [(mark, label) for label, mark in entries.items()])
+        legend(plot, [(mark, label) for label, mark in entries.items() if label])
     return plot
 
 

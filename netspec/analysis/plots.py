@@ -15,16 +15,22 @@ from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import find_target
 from netspec.analysis.responses import response as response
 from netspec.analysis.space import Axis, Space
+from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
-from netspec.errors import DataError, NetspecError, Problem, quoted
+from netspec.errors import DataError, NetspecError, Problem, quoted, suggest
 from netspec.model import picture
+from netspec.model.evaluation import reliability
+from netspec.model.metrics import chance_of_yes
 from netspec.model.rows import Rows
 from netspec.network import Network, StrPath
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.fit import Fit
+from netspec.training.uncertainty import Effect, Uncertainty
 from renderer import plots
 from renderer.plots import Plot
+
+_SUMS = {"sigmoid": "the log-odds", "softmax": "the log-odds", "exp": "the logarithm"}
 
 
 def save(plot: Plot, path: StrPath) -> None:
@@ -227,21 +233,122 @@ def roc(net: Subject, rows: Rows = None, *, output: str | None = None, **look: A
     >>> net = netspec.load(netspec.new("car.toml", example="car").path)
     >>> plot = plots.roc(net, theme="dark")
     """
-    target, splits = _errors(net, rows, output)
-    if not all(np.isin(errors.actual, (-1, 0, 1)).all() for errors in splits.values()):
-        raise _no_classes(target)
-    curves = {split: (e.actual[0] == 1, e.predicted[0], e.weight) for split, e in splits.items()}
-    if target.classes:
-        split, last = list(splits.items())[-1]
-        curves = {
-            name: (last.actual[k] == 1, last.predicted[k], last.weight)
-            for k, name in enumerate(target.classes)
-        }
-        look.setdefault("title", f"Each class against the rest, on {split} rows")
-    curves = {name: curve for name, curve in curves.items() if curve[0].any() and not curve[0].all()}
-    if not curves:
-        raise DataError(Problem("the rows are all of one class", "a ROC curve needs both"))
-    return plots.roc(curves, **look)
+    return plots.roc(_rankings(net, rows, output, look), **look)
+
+
+@picture.rendering()
+def precision_recall(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
+    """Plot precision against recall for each split; for a softmax, for each class on the last split.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    rows
+        In place of the spec's own rows.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.precision_recall(net)
+    """
+    return plots.precision_recall(_rankings(net, rows, output, look), **look)
+
+
+@picture.rendering()
+def calibration(net: Subject, rows: Rows = None, *, output: str | None = None, **look: Any) -> Plot:
+    """Plot how often the answer is yes against its predicted probability, in up to ten bins of equal weight.
+
+    Parameters
+    ----------
+    net
+        A network, or a fit.
+    rows
+        In place of the spec's own rows.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.load(netspec.new("car.toml", example="car").path)
+    >>> plot = plots.calibration(net)
+    """
+    rankings = _rankings(net, rows, output, look)
+    return plots.calibration({name: reliability(*each) for name, each in rankings.items()}, **look)
+
+
+@picture.rendering()
+def effects(found: Uncertainty, *inputs: str, output: str | None = None, **look: Any) -> Plot:
+    """Plot what each input adds straight to an output, with confidence bands; the largest effect first.
+
+    Parameters
+    ----------
+    found
+        From `Network.uncertainty`.
+    *inputs
+        Default: the twelve with the largest effects.
+    output
+        Default: the first.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> nodes = {"y": {"from": {"x": {"curve": 2}}, "activation": "linear"}}
+    >>> rows = {"x": [0, 1, 2, 3, 4, 5, 6], "y": [0.1, 0.9, 2.2, 2.8, 3.1, 2.9, 3.0]}
+    >>> net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": "y"}).train(rows).network
+    >>> plot = plots.effects(net.uncertainty(rows))
+    """
+    model, panels = found.model, dict[str, dict[str, plots.Band]]()
+    target = model.target(output)
+    nodes = [model.encoding.scored[row] for row in target.rows]
+    for node, label in zip(nodes, target.classes or [target.name], strict=True):
+        for effect in found.effects:
+            if effect.node == model.graph.names[node]:
+                panels.setdefault(effect.input, {})[label] = _band(effect)
+    if not panels:
+        message = f"no trained edge leads straight from an input to {quoted(target.name)}"
+        raise NetspecError(Problem(message, "plot its response, with bands"))
+    for name in inputs:
+        if name not in panels:
+            message = f"{quoted(name)} has no trained edge straight to {quoted(target.name)}"
+            raise NetspecError(Problem(message, suggest(name, panels)))
+    beside = {"held": ", given the hidden nodes", "linearised": ", beside the hidden nodes", None: ""}
+    look.setdefault(
+        "title", f"Effects on {target.name}, with {100 * found.level:g}% intervals{beside[found.hidden]}"
+    )
+    order = inputs or [effect.input for effect in found.effects if effect.input in panels]
+    unit = _SUMS.get(target.activation, "the sum")
+    if target.activation == "linear" and model.fitted_encoding.outputs.spread[target.rows[0]] == 1:
+        unit = target.name
+    return plots.effects({name: panels[name] for name in order}, ylabel=f"added to {unit}", **look)
+
+
+def _band(effect: Effect) -> plots.Band:
+    style = "steps" if effect.shape == "bands" else "points" if len(effect.x) <= 2 else "line"
+    x, (value, low, high, *_) = effect.words or effect.x.tolist(), effect.band
+    return plots.Band(x, value, low, high, style, effect.empty and effect.empty[:3])
 
 
 @picture.rendering()
@@ -311,6 +418,30 @@ def _errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, d
     if not (splits := {split: errors for split, errors in splits.items() if errors.actual.size}):
         raise DataError(Problem(f"no row has both a label and an answer for {quoted(target.name)}"))
     return target, splits
+
+
+def _rankings(
+    subject: Subject, rows: Rows, output: str | None, look: dict[str, Any]
+) -> dict[str, tuple[Bools, Floats, Floats]]:
+    """The truth, the predicted chance and the weight of each row, by split or by class. `look` may get a title."""
+    target, splits = _errors(subject, rows, output)
+    if target.loss == "poisson" or not all(np.isin(e.actual, (-1, 0, 1)).all() for e in splits.values()):
+        raise _no_classes(target)
+    curves = {
+        split: (e.actual[0] == 1, chance_of_yes(target, e.predicted[0], e.actual[0]), e.weight)
+        for split, e in splits.items()
+    }
+    if target.classes:
+        split, last = list(splits.items())[-1]
+        curves = {
+            name: (last.actual[k] == 1, last.predicted[k], last.weight)
+            for k, name in enumerate(target.classes)
+        }
+        look.setdefault("title", f"Each class against the rest, on {split} rows")
+    curves = {name: curve for name, curve in curves.items() if curve[0].any() and not curve[0].all()}
+    if not curves:
+        raise DataError(Problem("the rows are all of one class", "this plot needs both"))
+    return curves
 
 
 def _numeric_errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, dict[str, Errors]]:

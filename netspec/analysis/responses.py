@@ -17,6 +17,7 @@ from netspec.model import picture
 from netspec.model.rows import Rows
 from netspec.network import Network
 from netspec.spec.columns import EMPTY_NUMBER
+from netspec.training.uncertainty import Uncertainty
 from renderer import plots
 from renderer.plots import Plot
 from renderer.responses import MOST_PANELS
@@ -32,6 +33,7 @@ def response(
     at: Mapping[str, Any] | None = None,
     nodes: Sequence[str] | None = None,
     rows: Rows = None,
+    bands: Uncertainty | None = None,
     **look: Any,
 ) -> Plot:
     """Plot the values of nodes as one input varies, or two.
@@ -50,6 +52,8 @@ def response(
         Default: the outputs, and every node that can respond.
     rows
         In place of the spec's own rows.
+    bands
+        From `Network.uncertainty`, to shade the outputs' confidence bands over one input.
     **look
         `title` and `theme`.
 
@@ -73,6 +77,8 @@ def response(
         raise NetspecError(
             Problem(f"a response is over one input or two, not {len(moving)}", "name one or two")
         )
+    if bands and len(moving) > 1:
+        raise NetspecError(Problem("bands are drawn over one input", "name one"))
     known = None if seen is None else space.locate(seen.raw)
     point = _typical(space, seen)
     for name, value in (at or {}).items():
@@ -102,6 +108,8 @@ def response(
             values,
             trained=trained[0] if trained else None,
             points=points,
+            bands={name: (each.low, each.high) for name, each in bands.at(raw).items()} if bands else None,
+            band_label=f"{100 * bands.level:g}% confidence band" if bands else "",
             joined=axes[0].ordered,
             **names,
         )

@@ -1,22 +1,23 @@
-"""Scores with their intervals and by subgroup, and the cutoff that costs least."""
+"""Scores with their intervals and by subgroup; calibration; and the cutoff that costs least."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset, find_clusters
 from netspec.data.targets import Target
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.model import rows as spec_rows
 from netspec.model.metrics import Answers, Scores, is_scored
 from netspec.model.model import Model
-from netspec.model.score_intervals import score_intervals
+from netspec.model.score_intervals import score_intervals, wilson
 from netspec.spec.columns import EMPTY_WORD
 
 MOST_SUBGROUPS = 50
 
 _FEW_NUMBERS = 12
+_MOST_BINS, _ROWS_IN_A_BIN = 10, 20
 _WITH_INTERVALS = ("test", "all")
 
 
@@ -91,6 +92,17 @@ def _quarters(numbers: Floats) -> tuple[Ints, list[str]]:
     cuts = np.unique(np.quantile(numbers[known], [0.25, 0.5, 0.75, 1], method="inverted_cdf"))
     codes = np.where(known, cuts.searchsorted(numbers), -1)
     return codes, [f"{numbers[codes == at].min():.10g} to {cut:.10g}" for at, cut in enumerate(cuts)]
+
+
+def reliability(is_yes: Bools, chance: Floats, weight: Floats) -> list[Floats]:
+    """The mean chance, the share of yes, and the ends of its 95% interval, in bins of about equal weight."""
+    chance, count = chance.clip(0, 1), int(np.clip(len(chance) // _ROWS_IN_A_BIN, 2, _MOST_BINS))
+    cuts = np.quantile(chance, np.arange(1, count) / count, method="inverted_cdf", weights=weight)
+    bins = np.unique(cuts.searchsorted(chance), return_inverse=True)[1]
+    total, predicted, yes, squares = (
+        np.bincount(bins, weight * each) for each in (1, chance, is_yes, weight)
+    )
+    return [predicted / total, yes / total, *wilson(yes / total, total**2 / squares, 1.96)]
 
 
 def cheapest_cutoff(

@@ -73,7 +73,7 @@ class Answers:
             self.labels = target.no_and_yes() or ["-1" if is_signed else "0", "1"]
             self.actual, chosen = t[0] == 1, y[0] >= cutoff(target, t[0])
             self._ranks = [(_ranks(y[0]), self.actual)]
-            p = probability(target, y[0], t[0])
+            p = chance_of_yes(target, y[0], t[0]).clip(0, 1)
             right, brier = np.where(self.actual, p, 1 - p), np.square(p - self.actual)
         self._cells = self.actual * len(self.labels) + chosen
         log_loss = -np.log(np.maximum(right, _LEAST))
@@ -134,10 +134,10 @@ def _poisson_deviance(y: Floats, t: Floats) -> Floats:
     return np.asarray(2 * (y - t + t * np.log(np.maximum(t, _LEAST) / y)))
 
 
-def probability(target: Target, predicted: Floats, actual: Floats) -> Floats:
-    """Of yes. An output that runs from -1 to 1 is rescaled."""
+def chance_of_yes(target: Target, predicted: Floats, actual: Floats) -> Floats:
+    """An output that runs from -1 to 1 is rescaled. One with no bounds may go beyond 0 and 1."""
     is_signed = min(target.no, actual.min()) < 0 or target.cutoff == 0
-    return np.asarray(np.clip((predicted + 1) / 2 if is_signed else predicted, 0, 1))
+    return (predicted + 1) / 2 if is_signed else predicted
 
 
 def cutoff(target: Target, values: Floats) -> float:

@@ -26,6 +26,7 @@ from netspec.spec.source import Changes, Layer, plain
 from netspec.training import warm_start
 from netspec.training.fit import Fit, fit, renumbered
 from netspec.training.staging import stated_settings
+from netspec.training.uncertainty import Uncertainty
 
 if TYPE_CHECKING:
     from renderer import Diagram
@@ -310,6 +311,54 @@ class Network(Predictor):
         train = self.split().train if rows is None else self.dataset(rows)
         cutoff = evaluation.cheapest_cutoff(self, target, train, false_positive, false_negative)
         return self.overlay(tables={"outputs": {target.name: {"cutoff": cutoff}}})
+
+    def uncertainty(
+        self, rows: Rows = None, *, level: float = 0.95, robust: bool | None = None
+    ) -> Uncertainty:
+        """Work out confidence intervals for the trained weights and curves, and for predictions.
+
+        Parameters
+        ----------
+        rows
+            Those that were given to `train`, if any were. Default: the spec's training rows.
+        level
+            The share of intervals that should hold the truth.
+        robust
+            Whether to measure the noise from the residuals, by the sandwich estimator. Default: only with
+            `data.group`, with many copies of rows, or for counts that vary more than Poisson counts do.
+
+        Returns
+        -------
+        Uncertainty
+            With `weights`, `biases`, `parameters`, `effects`, `predict(rows)` and `notes`.
+
+        Examples
+        --------
+        >>> nodes = {"y": {"from": "x", "activation": "linear"}}
+        >>> rows = {"x": [0, 1, 2, 3, 4], "y": [0.1, 0.9, 2.2, 2.8, 4.1]}
+        >>> net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": "y"}).train(rows).network
+        >>> round(net.uncertainty(rows).weights["x", "y"].stderr, 2)
+        0.06
+        """
+        self.require_outputs()
+        self.require_weights()
+        if "data_hash" not in self.source.trained:
+            message = "intervals need a network that netspec has trained on one set of rows"
+            raise NetspecError(Problem(message, "train the spec that you wrote, and use the trained spec"))
+        if rows is None and not spec_rows.has_data(self.source):
+            raise NetspecError(
+                Problem("intervals need the training rows", "pass those that `train` was given")
+            )
+        splits = self.split(rows)
+        seen = splits.train.joined(splits.validation)
+        if not (
+            splits.is_as_trained if rows is None else provenance.is_trained_on(self.source.trained, seen)
+        ):
+            message = "these are not the rows that the network was trained on, which intervals need"
+            raise DataError(Problem(message, "train it again", place=Place(seen.table.origin)))
+        return Uncertainty(
+            self, splits.train if rows is None else evaluation.with_groups(self, seen), level, robust
+        )
 
     def gradient(self, rows: Rows = None, **settings: Any) -> tuple[float, Gradient]:
         """Compute the training objective J and its gradient.

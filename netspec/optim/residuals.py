@@ -5,10 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from netspec.arrays import Floats
+from netspec.arrays import Floats, Ints
 from netspec.engine import EngineName, Jacobian, in_order
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
+from netspec.ops.activations import sigmoid
+from netspec.ops.losses import LOSSES
 from netspec.optim.examples import Examples
 
 MOST_FOR_QR = 64  # columns; past this, the normal equations are far quicker, though half as precise
@@ -66,21 +68,46 @@ class Residuals:
             return np.concatenate([np.concatenate([found, last[None]]) for found, last in parts], axis=1).T
         return _factor(parts, len(self.parameters.free), threads)
 
+    def scores(self, block: Ints) -> Floats:
+        """[block, free]: the gradient of the summed loss of each `block` of rows."""
+        from scipy.sparse import csr_array
+
+        found = np.zeros((block.max() + 1, len(self.parameters.free)))
+        for rows in self._tiles:
+            present, place = np.unique(block[rows], return_inverse=True)
+            for output, (loss, z) in enumerate(zip(self.losses, self._forward(rows), strict=True)):
+                by_z, by_y = LOSSES[loss].derivatives(z, expected(loss, z), self.targets[output, rows])
+                slope = np.square(self._root[output, rows]) * (by_z + by_y)
+                counts = np.flatnonzero(self._root[output, rows] * slope)
+                sums = csr_array((slope[counts], (place[counts], counts)), shape=(len(present), len(z)))
+                found[present] += sums @ self._derivatives(output).T
+        return found
+
+    def _derivatives(self, output: int) -> Floats:
+        """[free, row]"""
+        found, free = self.jacobian.derivatives(output), len(self.parameters.free)
+        if len(self._column):
+            np.add.at(found, self._column, self._sign * found[free:])
+        return found[:free]
+
     def _parts(self, outputs: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
-        free = len(self.parameters.free)
         for rows in self._tiles:
             values = self._forward(rows)
             residuals = self._residuals(rows, values)
             for output in outputs:
-                found, loss = self.jacobian.derivatives(output), self.losses[output]
-                if len(self._column):
-                    np.add.at(found, self._column, self._sign * found[free:])
-                found = found[:free]
+                found, loss = self._derivatives(output), self.losses[output]
                 if loss != "squared" or not self._is_plain:
                     root = self._root[output, rows] * np.sqrt(_information(loss, values[output]))
                     found *= root
                     found[:, root == 0] = 0
                 yield found, residuals[output] if loss == "squared" else np.zeros(found.shape[1])
+
+
+def expected(loss: str, output: Floats) -> Floats:
+    """A node's value, from its output as `Jacobian` has that."""
+    if loss == "cross_entropy after sigmoid":
+        return np.asarray(sigmoid(output))
+    return np.exp(output) if " after " in loss else output
 
 
 def _information(loss: str, output: Floats) -> Floats | float:

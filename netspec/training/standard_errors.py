@@ -9,7 +9,7 @@ from netspec.arrays import Floats
 from netspec.engine import one_blas_thread
 from netspec.errors import Problem, listed
 from netspec.model.model import Model
-from netspec.optim.covariance import MOST_FREE, has_information, standard_errors
+from netspec.optim.covariance import MOST_FREE, Errors, covariance, has_information, penalty_root
 from netspec.optim.settings import has_trained_jumps
 from netspec.optim.stages import Stage
 
@@ -68,7 +68,11 @@ def _of_stage(stage: Stage, values: Floats, wanted: list[int]) -> dict[int, floa
     strength, _ = parameters.penalty(settings.decay, settings.decay_biases)
     weights = standard.for_engine(standard.encode(values))
     with np.errstate(all="ignore"), one_blas_thread():
-        result = standard_errors(standard.plan, parameters, stage.train, strength, weights, settings.engine)
+        penalty, count = penalty_root(strength, parameters.free), len(parameters.free)
+        fitted = covariance(standard.plan, parameters, stage.train, penalty, weights, settings.engine)
+        result = (
+            fitted.errors(np.eye(count)) if fitted else Errors(np.full(count, np.nan), np.zeros(count, bool))
+        )
     leader, sign = parameters.leaders()
     for param in set(wanted) - set(found):
         own = standard.param[param]

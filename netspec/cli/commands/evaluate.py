@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,6 +11,9 @@ from netspec.errors import NetspecError, Problem, quoted
 
 if TYPE_CHECKING:
     from netspec.data.targets import Target
+    from netspec.training.uncertainty import Uncertainty
+
+_MOST_WEIGHTS = 100
 
 
 @command("eval")
@@ -27,6 +31,7 @@ def evaluate(
     output: Annotated[
         str | None, typer.Option(metavar="NODE", help="For --costs. Default: the first.")
     ] = None,
+    weights: Annotated[bool, typer.Option("--weights", help="Also give the weights' 95% intervals.")] = False,
 ) -> Result:
     """Score the network as it stands: on the splits of its own data, or on all of --data."""
     from netspec.model import evaluation, rows
@@ -37,6 +42,7 @@ def evaluate(
     net = call.load(spec)
     net.require_outputs()
     net.require_weights()
+    found = net.uncertainty() if weights else None
     if costs is not None:
         net = net.with_cutoff(*(prices := _costs(costs)), output=output)
     if data is not None:
@@ -56,6 +62,9 @@ def evaluate(
     if costs is not None:
         document["cutoff"], said = _cutoff(net.target(output), splits, *prices)
         lines += ["", *said]
+    if found:
+        document["uncertainty"] = found.as_json()
+        lines += _weights(found)
     return Result(document, lines, problems)
 
 
@@ -85,3 +94,21 @@ def _cutoff(
         f"Mean cost of a row: {each}.",
         f"To keep it, write {dotted(('outputs', target.name, 'cutoff'))} = {target.cutoff} in the spec.",
     ]
+
+
+def _weights(found: "Uncertainty") -> Iterator[str]:
+    numbers = found.parameters | {f"{source} -> {target}": w for (source, target), w in found.weights.items()}
+    if all(effect.shape == "line" for effect in found.effects) and not found.hidden:
+        numbers |= {f"bias of {name}": bias for name, bias in found.biases.items()}
+    if numbers:
+        rows = [[name, each.value, each.stderr, each.low, each.high] for name, each in numbers.items()]
+        head, remarks = (
+            ["weight", "value", "standard error", "95% from", "to"],
+            [w.note for w in numbers.values()],
+        )
+        yield from ("", *text.top_rows(head, rows, top=_MOST_WEIGHTS, remarks=["", *remarks]))
+    elif not found.effects:
+        yield from ("", "Every trained weight belongs to a hidden node, so none has an interval of its own.")
+    if any(effect.shape in ("curve", "bands") for effect in found.effects):
+        yield from ("", "The plot `effects` has the bands of the curves.")
+    yield from ["", *found.notes] if found.notes else []

@@ -22,8 +22,11 @@ _KINDS = {
     "residuals": (1, ["--output"]),
     "confusion": (0, ["--output"]),
     "roc": (0, ["--output"]),
+    "precision-recall": (0, ["--output"]),
+    "calibration": (0, ["--output"]),
+    "effects": (12, ["--output"]),
     "importance": (0, []),
-    "response": (2, ["--at", "--node"]),
+    "response": (2, ["--at", "--node", "--bands"]),
 }
 
 
@@ -35,17 +38,19 @@ def plot(
         str, typer.Argument(metavar="KIND", help=f"{', '.join(_KINDS)}.", show_default=False)
     ] = "",
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="[IN[=LOW:HIGH]]...", help="For response and residuals.")
+        list[str] | None,
+        typer.Argument(metavar="[IN[=LOW:HIGH]]...", help="For response, residuals and effects."),
     ] = None,
     data: DataPath = None,
     out: Annotated[Path | None, out_option("svg, png or pdf.")] = None,
     output: Annotated[str | None, typer.Option(metavar="NODE", help="Default: the first output.")] = None,
     at: Annotated[list[str] | None, typer.Option(metavar="IN=VALUE", help="Hold another input here.")] = None,
     node: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Show only these responses.")] = None,
+    bands: Annotated[bool, typer.Option("--bands", help="Shade a response's 95% confidence band.")] = False,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The heading.")] = None,
     theme: Theme = "light",
 ) -> Result:
-    """Plot how a network learns, how well it fits, or how its nodes respond to an input or two."""
+    """Plot how a network learns, how well it fits, what each input adds, or how its nodes respond."""
     if kind not in _KINDS and str(spec) in _KINDS:
         raise NetspecError(Problem("the spec comes first", f"netspec plot {kind or 'SPEC'} {spec}"))
     if not kind:
@@ -54,9 +59,11 @@ def plot(
         raise NetspecError(Problem(f"there is no plot {quoted(kind)}", suggest(kind, _KINDS)))
     most, own = _KINDS[kind]
     if len(inputs := inputs or []) > most:
-        limit = ["no input", "at most one input", "at most two inputs"][most]
+        limit = {0: "no input", 1: "at most one input", 2: "at most two inputs"}.get(
+            most, f"at most {most} inputs"
+        )
         raise NetspecError(Problem(f"the {kind} plot takes {limit}", f"leave out {quoted(inputs[-1])}"))
-    for option, value in {"--output": output, "--at": at, "--node": node}.items():
+    for option, value in {"--output": output, "--at": at, "--node": node, "--bands": bands}.items():
         if value and option not in own:
             raise NetspecError(Problem(f"the {kind} plot makes no use of {option}", "leave it out"))
 
@@ -65,9 +72,11 @@ def plot(
     net, out = call.load(spec), out or check_default_picture(call.result_path(spec, f".{kind}.svg"))
     check_output(out, PLOTS, net, read=[data])
     look: dict[str, Any] = {"theme": theme} | ({} if title is None else {"title": title})
-    notes = []
+    notes: list[str] = []
     if kind != "learning":
         call.mention_trained(spec)
+    found = net.uncertainty() if bands or kind == "effects" else None
+    notes += found.notes if found else []
     if kind == "learning":
         fit = _trained_again(call, net, data)
         notes.append(f"Trained {fit.network.source.name} to record the curve; nothing was saved.")
@@ -77,9 +86,13 @@ def plot(
     elif kind == "response":
         spans = dict(_span(word, net) for word in inputs)
         over = {name: span for name, span in spans.items() if span}
-        made = plots.response(net, *spans, over=over, at=parse_case(at, net), nodes=node, rows=data, **look)
+        held = parse_case(at, net)
+        made = plots.response(net, *spans, over=over, at=held, nodes=node, rows=data, bands=found, **look)
+    elif found:
+        made = plots.effects(found, *inputs, output=output, **look)
     else:
-        made = getattr(plots, kind)(net, *inputs, rows=data, **look, **({"output": output} if output else {}))
+        look |= {"output": output} if output else {}
+        made = getattr(plots, kind.replace("-", "_"))(net, *inputs, rows=data, **look)
     write_picture(made, out)
     return Result({"file": out, "notes": notes}, [*notes, f"Wrote {out}."])
 

@@ -1,0 +1,174 @@
+"""The covariance of a trained network's numbers, worked out again from its training rows; and how far it holds."""
+
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.data.dataset import Dataset
+from netspec.engine import one_blas_thread
+from netspec.errors import NetspecError, Problem, quoted
+from netspec.graph.parameters import Parameters
+from netspec.model import costs
+from netspec.model import rows as spec_rows
+from netspec.model.model import Model
+from netspec.model.score_intervals import blocks
+from netspec.optim.covariance import Covariance, Errors, covariance, has_information, penalty_root
+from netspec.optim.examples import Examples
+from netspec.optim.residuals import Residuals
+from netspec.optim.settings import has_trained_jumps, resolve
+from netspec.optim.standardization import Standardization
+from netspec.training.staging import stated_settings
+
+MOST_FREE = 2500
+
+_MOST_WORK = 2e11  # rows * outputs * free²
+_MOST_SCORES = 1e7  # blocks * free
+_FEW_GROUPS = 30
+_SHORT_OF_MINIMUM = 0.25  # the mean squared distance, in standard errors, that a Newton step would still move
+
+_NOTES = {
+    "linearised": "The hidden nodes are taken to be linear in their weights near the fit, so the intervals are"
+    " approximate.",
+    "held": "The hidden nodes are held as they are. What is uncertain about them is left out, so the intervals are"
+    " too narrow, and predictions get none.",
+    "short": "The numbers are not at the minimum of the training objective, so the intervals may be off centre.",
+    "time": "Rows that are close in time are taken to be independent. If they are not, the intervals are too narrow.",
+}
+
+
+class Laplace:
+    """Gradients are by the `params`, in the data's units."""
+
+    def __init__(self, model: Model, train: Dataset, robust: bool | None) -> None:
+        graph, plan, encoding = model.graph, model.graph.plan, model.fitted_encoding
+        self.model, self.train = model, spec_rows.usable(encoding, train)
+        with model.source.locating():
+            self._examples = costs.examples(graph, encoding, self.train)
+        self.scored = self._examples.scored
+        moving = graph.parameters.moves() & graph.upstream(self.scored.nodes)[plan.owner]
+        _refuse_obstacles(model, self._examples, moving)
+        self.is_hidden = _of_hidden_nodes(model, moving)
+        """[parameter]: those of the learned nodes between the inputs and the outputs."""
+        self.hidden = "linearised" if self.is_hidden.any() else None
+        with np.errstate(all="ignore"), one_blas_thread():
+            is_minimum = self._is_small(moving) and self._solve(moving, robust)
+            if self.hidden and not is_minimum:
+                self.hidden, moving = "held", moving & ~self.is_hidden
+                is_minimum = self._is_small(moving) and self._solve(moving, robust)
+        if not self._is_small(moving):
+            message = f"intervals are worked out for 1 to {MOST_FREE:,} free numbers into the outputs"
+            raise NetspecError(Problem(message, "use fewer inputs, words or segments"))
+        kinds = [self.hidden, "short" * (not is_minimum), "time" * self.train.has_times]
+        self.notes = [*self._on_noise, *(_NOTES[kind] for kind in kinds if kind)]
+
+    def _is_small(self, moving: Bools) -> bool:
+        return 0 < len(self.model.graph.parameters.only(moving).free) <= MOST_FREE
+
+    def errors(self, gradients: Floats, params: Ints | None = None) -> Errors:
+        """Of quantities with these gradients, [quantity, parameter], by all the `params` or by some parameters."""
+        by_free = self._by_free[self.params if params is None else params]
+        with np.errstate(all="ignore"):
+            return self.covariance.errors(np.asarray(gradients @ by_free))
+
+    def _solve(self, moving: Bools, robust: bool | None) -> bool:
+        """Returns whether the numbers are at the minimum."""
+        model, graph = self.model, self.model.graph
+        stated = stated_settings(model.source.spec.train) | _recorded_penalty(model) | {"optimizer": "lbfgs"}
+        settings = resolve(stated, graph.plan, self._examples, jumps=False)
+        standard = Standardization(
+            graph.plan, graph.parameters, moving, model.beliefs, self._examples, settings
+        )
+        parameters, examples = (
+            standard.engine_parameters(moving),
+            standard.examples(self._examples, are_training=True),
+        )
+        weights, free = standard.for_engine(standard.encode(model.values)), parameters.free
+        self.params = np.flatnonzero(graph.parameters.only(moving).moves())
+        self._by_free = _derivative_of_decoding(standard, parameters)
+        strength, toward = parameters.penalty(settings.decay, settings.decay_biases)
+        penalty, pull = penalty_root(strength, free), (strength * (weights - toward))[free]
+
+        found = covariance(standard.plan, parameters, examples, penalty, weights, "numpy", _MOST_WORK)
+        if found is None:
+            message = "the network's derivatives are not finite on its training rows, so it has no intervals"
+            raise NetspecError(Problem(message, "netspec train names the cause"))
+        residuals = Residuals(standard.plan, parameters, examples, "numpy")
+        residuals.weights[:] = weights
+        block = blocks(self.train, int(_MOST_SCORES // len(free)))
+        scores = residuals.scores(block)
+        self._on_noise = self._doubts_of_noise(found, block) if robust is not False else []
+        self.is_robust = bool(robust or self._on_noise)
+        rows = int(np.count_nonzero(self.train.weight))
+        self.covariance = found.sandwich(scores, rows) if self.is_robust else found
+
+        self.deviations = np.sqrt(found.variances) * standard.units.scale[list(self.scored.nodes)]
+        """[output]: of a target around its prediction, under the squared loss."""
+
+        is_inside = (weights > parameters.lower)[free] & (weights < parameters.upper)[free]
+        step = np.square((is_inside * (scores.sum(axis=0) + pull)) @ found.whitening).sum()
+        return not step > _SHORT_OF_MINIMUM * max(found.effective_parameters, 1) * max(
+            found.noises[-1], 1e-12
+        )
+
+    def _doubts_of_noise(self, found: Covariance, block: Ints) -> list[str]:
+        """Why the loss cannot be trusted to say how noisy the rows are."""
+        model, train, notes = self.model, self.train, []
+        if (group := model.spec.data.group) and train.table.find(group):
+            notes.append(f"The rows of one {quoted(group)} count as one draw.")
+            if (count := int(block.max()) + 1) < _FEW_GROUPS:
+                notes.append(f"There are only {count} of those, so the intervals are rough.")
+        elif train.cluster.any() and 10 * len(np.unique(blocks(train, len(train)))) < 9 * len(train):
+            notes.append("The copies of a row count as one draw.")
+        for target in model.encoding.targets:
+            if target.loss == "poisson":
+                mean, counts = model.run_outputs(train.inputs)[target.rows[0]], train.targets[target.rows[0]]
+                weight = np.where(np.isnan(counts), 0, train.weight)
+                spare = weight.sum() - found.effective_parameters
+                ratio = np.nansum(weight * np.square(counts - mean) / mean) / spare
+                # Three standard errors of Pearson's statistic, were the counts Poisson.
+                if spare > 0 and ratio > 1 + 3 * np.sqrt(np.sum(weight * (2 + 1 / mean))) / spare:
+                    notes.append(
+                        f"The counts of {quoted(target.name)} vary {ratio:.2g} times as much as Poisson counts"
+                        " would, so the intervals go by the residuals."
+                    )
+        return notes
+
+
+def _recorded_penalty(model: Model) -> dict[str, Any]:
+    recorded = model.source.trained.get("settings", {})
+    return {key: recorded[key] for key in ("decay", "decay_biases", "decay_toward") if key in recorded}
+
+
+def _refuse_obstacles(model: Model, examples: Examples, moving: Bools) -> None:
+    fault, hint = "", ""
+    if unknown := [loss for loss in examples.scored.losses if not has_information(loss)]:
+        fault, hint = f"the {unknown[0]} loss", 'they need "squared", "cross_entropy" or "poisson"'
+    elif model.origins:
+        fault, hint = "an average of several starts", "train with keep = 1"
+    elif has_trained_jumps(model.graph.plan, moving):
+        fault, hint = "numbers that are trained through a step", 'use activation = "sigmoid"'
+    if fault:
+        raise NetspecError(Problem(f"there are no intervals for {fault}", hint))
+
+
+def _of_hidden_nodes(model: Model, moving: Bools) -> Bools:
+    """Named [parameters] belong to no node."""
+    graph, plan = model.graph, model.graph.plan
+    is_hidden = moving & ~np.isin(graph.owner[plan.owner], model.encoding.scored)
+    leader, _ = graph.parameters.leaders()
+    named = [leader[numbers.params[0]] for numbers in graph.lowered.parameters.values()]
+    return np.asarray(is_hidden & ~np.isin(leader, named))
+
+
+def _derivative_of_decoding(standard: Standardization, parameters: Parameters) -> Any:
+    """A sparse [parameter, free]: of each number in the data's units, by each of the optimiser's."""
+    from scipy.sparse import csr_array
+
+    plan, (leader, sign) = standard.original, parameters.leaders()
+    moves = np.flatnonzero(parameters.moves()[standard.param])
+    own = standard.param[moves]
+    ends = moves, parameters.free.searchsorted(leader[own])
+    scaled = csr_array((sign[own] / standard.gain[moves], ends), shape=(plan.size, len(parameters.free)))
+    ends = plan.index("bias", plan.target), np.arange(plan.edges)
+    return scaled - csr_array((standard.means, ends), shape=(plan.size, plan.size)) @ scaled
