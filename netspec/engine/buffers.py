@@ -4,15 +4,17 @@ Both engines read the same buffers. A `Lanes` field is a 2-D array that is only 
 axis: numpy sees a row of it, and compiled code sees one vector register's worth (or a few).
 """
 
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from netspec.arrays import Floats, Ints
-from netspec.graph.plan import Plan
+from netspec.graph.plan import Loops, Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
+from netspec.ops.composite import Composite
 from netspec.ops.losses import LOSSES
 
 Lanes = Annotated[NDArray[Any], "lanes"]
@@ -55,10 +57,14 @@ class FlatPlan(NamedTuple):
     outputs: int
     fused: int  # whether this is for compiled code
     in_place: int  # whether a node's derivative may overwrite its value, which is no longer needed by then
+    states: int  # the nodes of block 1 if there are loops, else 0
+    steps: int
+    tolerance: float
+    feeds: Ints  # [states]
     first: Ints  # [blocks + 1]
     form: Ints  # [blocks]: SPARSE, DENSE or FOLD
     combiner: Ints  # [blocks]
-    activation: Ints  # [blocks]
+    activation: Any  # [blocks]: a code, or what `flatten` was given for a `Composite`
     combiner_parameter: Ints  # [blocks]: where the segment of its combiner's parameter starts
     activation_parameter: Ints
     has_parameter: Ints  # [blocks]: whether its activation has one
@@ -74,9 +80,12 @@ class FlatPlan(NamedTuple):
     output_node: Ints
     output_block: Ints
     output_loss: Ints
+    held_start: Ints  # [blocks + 1], into the next two: nodes that are clamped
+    held_node: Ints
+    held_value: Floats
 
 
-def flatten(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
+def flatten(plan: Plan, scored: Scored, engine: str, composite: Callable[[Composite], Any]) -> FlatPlan:
     """Compiled code is limited by the CPU's cache, so it keeps only what it reads again."""
     compiled = engine != "numpy"
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
@@ -88,11 +97,12 @@ def flatten(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
     reads_sum = [False, *(ACTIVATIONS[block.activation].derivative_reads_sum for block in plan.blocks)]
     sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
     by_source = sparse[np.argsort(plan.source[sparse], kind="stable")]
+    loops = plan.loops or Loops(np.zeros(0, int), 1, 0.0)
     arrays = {
+        "feeds": loops.feeds,
         "first": plan.bounds,
         "form": form,
         "combiner": combiner,
-        "activation": [0, *(ACTIVATIONS.codes[block.activation] for block in plan.blocks)],
         "combiner_parameter": [0, *(plan.index_of(block.op_parameters[0], 0) for block in plan.blocks)],
         "activation_parameter": [0, *(plan.index_of(block.op_parameters[1], 0) for block in plan.blocks)],
         "has_parameter": [False, *(bool(block.op_parameters[1]) for block in plan.blocks)],
@@ -108,10 +118,29 @@ def flatten(plan: Plan, scored: Scored, engine: str) -> FlatPlan:
         "output_node": scored.nodes,
         "output_block": plan.bounds.searchsorted(scored.nodes, side="right") - 1,
         "output_loss": [LOSSES.codes[name] for name in scored.losses],
+        "held_start": np.zeros(len(form) + 1),
+        "held_node": [],
     }
-    compact = {name: np.array(array, np.int32) for name, array in arrays.items()}
-    in_place = compiled and not any(softmax) and (form == SPARSE).all()
-    return FlatPlan(len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), **compact)
+    compact: dict[str, Any] = {name: np.array(array, np.int32) for name, array in arrays.items()}
+    names = [block.activation for block in plan.blocks]
+    codes = [composite(name) if isinstance(name, Composite) else ACTIVATIONS.codes[name] for name in names]
+    compact["activation"] = np.array([0, *codes], np.int64 if compiled else object)
+    in_place = compiled and not any(softmax) and (form == SPARSE).all() and not plan.loops
+    compact["held_value"], repeats = np.zeros(0), (loops.steps, float(loops.tolerance))
+    sizes = len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), len(loops.feeds)
+    return FlatPlan(*sizes, *repeats, **compact)
+
+
+def holding(net: FlatPlan, held: Mapping[int, float]) -> FlatPlan:
+    """With nodes clamped at values, from step 0 on."""
+    states = {int(net.first[1]) + k: held[n] for k, n in enumerate(net.feeds.tolist()) if n in held}
+    every = dict(sorted({**held, **states}.items()))
+    nodes = np.array(list(every), np.int32)
+    return net._replace(
+        held_start=nodes.searchsorted(net.first).astype(np.int32),
+        held_node=nodes,
+        held_value=np.array(list(every.values()), float),
+    )
 
 
 def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
@@ -139,13 +168,15 @@ class Numbers(NamedTuple):
     lanes: Lanes  # the whole vector, padded with zeros
     vectors: int
     size: int
+    rounding: float  # the share of a value that rounding errors may come to
 
 
 def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
     width = CACHE_LINE // np.dtype(dtype).itemsize
     lanes = aligned(-(-plan.size // width), width, dtype)
     flat = lanes.reshape(-1, 1)[: plan.size]
-    return Numbers(flat, flat[: plan.edges], flat[plan.segments["bias"]], lanes, len(lanes), plan.size)
+    views = flat, flat[: plan.edges], flat[plan.segments["bias"]], lanes
+    return Numbers(*views, len(lanes), plan.size, 16 * float(np.finfo(lanes.dtype).eps))
 
 
 class Tile(NamedTuple):
@@ -164,6 +195,10 @@ class Tile(NamedTuple):
     )
     partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
+    adjoint: Lanes  # [states]: the derivative of the loss by each node, through the steps that follow
+    history: (
+        Lanes  # [steps * states]: the state that each step began with, if the gradient goes back through them
+    )
 
 
 def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: bool) -> Tile:
@@ -172,6 +207,7 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
     outputs = (columns - inputs) // 2
     lanes, gathers = min(rows, register_lanes(dtype)), backward and net.fused
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
+    history = net.steps * net.states * (backward and net.tolerance == 0)
     values = aligned(2 * outputs + net.nodes, rows, dtype)
     return Tile(
         rows,
@@ -187,6 +223,8 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
         ),
         partial=aligned(PARTIALS * gathers, lanes, dtype),
         summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
+        adjoint=aligned(net.states * backward, rows, dtype),
+        history=aligned(history, rows, dtype),
     )
 
 

@@ -24,7 +24,7 @@ _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread
 _SPIN_WORK = 1 << 15
 _SHARD_ROWS = 256  # so that adding up the shards' gradients is little beside making them
 
-_FLAT_PLANS = WeakKeyDictionary[Plan, dict[tuple[Scored, EngineName], tuple[Any, FlatPlan]]]()
+_FLAT_PLANS = WeakKeyDictionary[Plan, dict[tuple[Scored, EngineName, Any], tuple[Any, FlatPlan]]]()
 """Packed and plain, since every start and every fold of a plan needs them again."""
 
 
@@ -53,6 +53,7 @@ def _quietly(function: Callable[..., Any]) -> Callable[..., Any]:
 
 _PLAIN = SimpleNamespace(
     Packed=lambda struct: struct,
+    address_of=lambda composite, dtype: composite,
     score_rows=_quietly(passes.score_rows),
     run_rows=_quietly(passes.run_rows),
     add_penalty=_quietly(steps.add_penalty),
@@ -64,8 +65,16 @@ class Executor:
     """A plan on one engine, with room for its `weights` and their `gradient`. For one caller at a time."""
 
     def __init__(
-        self, plan: Plan, scored: Scored, engine: EngineName, dtype: DTypeLike, threads: int | None = None
+        self,
+        plan: Plan,
+        scored: Scored,
+        engine: EngineName,
+        dtype: DTypeLike,
+        threads: int | None = None,
+        held: Mapping[int, float] | None = None,
     ) -> None:
+        """The nodes in `held` are clamped at those values. No gradient allows for that."""
+        self.held = held or {}
         self.plan, self.scored, self.engine, self.dtype = plan, scored, engine, np.dtype(dtype)
         self.threads = threads or cores()
         self.kernels: Any = _PLAIN
@@ -76,9 +85,13 @@ class Executor:
 
             self.kernels = compiled
         flat_plans = _FLAT_PLANS.setdefault(plan, {})
-        if (key := (scored, engine)) not in flat_plans:
-            flat_plans[key] = self.kernels.Packed(net := buffers.flatten(plan, scored, engine)), net
+        if (key := (scored, engine, self.dtype)) not in flat_plans:
+            net = buffers.flatten(plan, scored, engine, partial(self.kernels.address_of, dtype=self.dtype))
+            flat_plans[key] = self.kernels.Packed(net), net
         packed_net, self.net = flat_plans[key]
+        if held:
+            self.net = buffers.holding(self.net, held)
+            packed_net = self.kernels.Packed(self.net)
         self.w, self.g = buffers.numbers(plan, dtype), buffers.numbers(plan, dtype)
         self.shared = {"net": packed_net, "w": self.kernels.Packed(self.w)}
         self.weights, self.gradient = self.w.flat[:, 0], self.g.flat[:, 0]
@@ -90,6 +103,8 @@ class Executor:
         tallest = max(
             self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max()
         )
+        if self.net.tolerance == 0:
+            tallest = max(tallest, self.net.steps * self.net.states)
         most = min(max(_NUMPY_CELLS // int(tallest), 16), 8192)
         return -(-rows // -(-rows // most))
 
@@ -110,12 +125,22 @@ class Executor:
         """Every node's value and sum, as [node, row], with the nodes in `held` clamped. On numpy only."""
         tile = buffers.tile(self.net, inputs.shape[1], len(inputs), self.dtype, backward=False)
         tile.y[: self.plan.inputs] = inputs
-        for block in range(self.net.blocks):
-            if block:
-                _quietly(passes.forward)(self.net, self.w, tile, block, block + 1)
-            for node, value in held.items():
-                tile.y[node] = value
+        _quietly(passes.settle)(buffers.holding(self.net, {**self.held, **held}), self.w, tile, False)
         return tile.y, tile.z
+
+    def steps_to_settle(self, inputs: Floats) -> int:
+        """Of one row, [input]; at most the limit of steps. On numpy only."""
+        return self._one_row(self.net, inputs, record=False)[0]
+
+    def trajectory(self, inputs: Floats, steps: int) -> Floats:
+        """[step, state]: the nodes that feed the state, from step 0 on, for one row. On numpy only."""
+        _, tile = self._one_row(self.net._replace(steps=steps + 1, tolerance=0.0), inputs, record=True)
+        return tile.history.reshape(steps + 1, -1)
+
+    def _one_row(self, net: FlatPlan, inputs: Floats, *, record: bool) -> tuple[int, buffers.Tile]:
+        tile = buffers.tile(net, 1, len(inputs), self.dtype, backward=record)
+        tile.y[: self.plan.inputs, 0] = inputs
+        return _quietly(passes.settle)(net, self.w, tile, record), tile
 
     def values_and_deltas(self, table: Floats) -> Floats:
         """[2, node, row]: every node's value, and the derivative of the row's loss by its sum. On numpy only."""
@@ -167,7 +192,7 @@ class Shards:
     def unroll(self, *, gradient: bool) -> Self:
         """On that engine, make code for the usual call of `score`: with the gradient, or without."""
         executor, plan = self.executor, self.executor.plan
-        if executor.engine == "unrolled" and pass_work(plan) <= MOST_IN_TILES:
+        if executor.engine == "unrolled" and pass_work(plan) <= MOST_IN_TILES and not plan.loops:
             with _compiling(executor.engine):
                 self._code = executor.kernels.tile_code(
                     executor.net, plan.size, executor.dtype, self.tile_rows, gradient

@@ -20,7 +20,7 @@ def is_linear(plan: Plan, scored: Scored, params: Ints) -> bool:
     """Whether these parameters all belong to final outputs, and every output is a plain sum with the squared loss."""
     is_final = np.zeros(plan.nodes, bool)
     is_final[list(scored.nodes)] = True
-    is_final[plan.source] = False
+    is_final[plan.source] = is_final[plan.fed_back] = False
     return bool(is_final[plan.owner[params]].all()) and all(
         (plan.block_of(node).combiner, plan.block_of(node).activation, loss) == ("sum", "linear", "squared")
         for node, loss in zip(*scored, strict=True)
@@ -47,6 +47,7 @@ class Jacobian:
         self._biases = np.flatnonzero(params >= plan.edges)
         self._source = np.append(plan.source, 0)[np.minimum(params, plan.edges)]
         in_sum = plan.is_sum()[self._owner] & (params < plan.segments["bias"].stop)
+        in_sum &= not plan.loops or plan.loops.tolerance > 0  # else every step adds its share
         self._others = np.flatnonzero(~in_sum).tolist()
         self._tile_rows = max(_CELLS // (plan.nodes + len(params)), 256)
         self._tile: buffers.Tile | None = None
@@ -68,7 +69,7 @@ class Jacobian:
         return self._outputs(self._tile)
 
     def _outputs(self, tile: buffers.Tile) -> Floats:
-        passes.forward(self._net, self._w, tile, 1, self._net.blocks)
+        passes.settle(self._net, self._w, tile, True)
         return np.asarray(np.where(self._at_sum[:, None], tile.z[self._nodes], tile.y[self._nodes]))
 
     def derivatives(self, output: int) -> Floats:
@@ -79,7 +80,7 @@ class Jacobian:
         own = self.weights[self.plan.index_of(op.parameter, node)]
         tile.direct[:] = 0
         tile.direct[output] = 1 if self._at_sum[output] else op.backward(tile.z[node], tile.y[node], own)
-        passes.backward(self._net, self._w, self._g, tile)
+        passes.backpropagate(self._net, self._w, self._g, tile)
         found: Floats = tile.y[self._source]
         found[self._biases] = 1
         found *= tile.d[self._owner]

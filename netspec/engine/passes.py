@@ -16,6 +16,7 @@ from netspec.engine.buffers import (
     Pass,
     Tile,
 )
+from netspec.engine.fixed_point import advance, carry_back, rewind
 from netspec.engine.primitives import (
     Dispatch,
     across,
@@ -69,36 +70,76 @@ def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block:
         activation, p = net.activation[block], segment(w.flat, net.activation_parameter[block])
         for n in each(first, last):
             y[n] = activate(activation, z[n], p[n])
+        hold(net, block, y)
 
 
-def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
-    """Carry the derivatives in `tile.direct` back to every weight, adding to `g`."""
+def hold(net: FlatPlan, block: int, y: Real) -> None:
+    for k in range(net.held_start[block], net.held_start[block + 1]):
+        y[net.held_node[k]] = net.held_value[k]
+
+
+def settle(net: FlatPlan, w: Numbers, tile: Tile, record: bool) -> int:
+    """Compute every node: in one pass, or with loops in one for each step. Gives the number of steps."""
+    hold(net, 0, tile.y)
+    step = 0
+    while True:
+        forward(net, w, tile, 2 if step else 1, net.blocks)
+        if not (net.states and advance(net, w, tile, step, record)):
+            return step + 1
+        step += 1
+
+
+def backpropagate(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
+    """Carry the derivatives in `tile.direct` back to every weight, adding to `g`.
+
+    At a settled state, the adjoint is iterated to its own fixed point (Almeida and Pineda's recurrent
+    backpropagation). After a set number of steps, it is backpropagation through time.
+    """
+    if net.states:
+        through_time = net.tolerance == 0
+        for k in each(0, net.states):
+            tile.adjoint[k] = 0.0
+        for step in range(net.steps - 2, -1, -1):
+            backward(net, w, g, tile, through_time)
+            if not (carry_back(net, w, tile) or through_time):
+                break
+            if through_time:
+                rewind(net, tile, step)
+                forward(net, w, tile, 2, net.blocks)
+    backward(net, w, g, tile, True)
+
+
+def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> None:
+    """One pass from the derivatives in `tile.direct` and `tile.adjoint`. If it is to `learn`, it adds to `g`."""
     y, d = tile.y, tile.d
     if not net.in_place:  # dense blocks and folds add to their sources' derivatives
         for n in each(net.first[1], net.nodes):
             d[n] = 0.0
+    if net.states:
+        for k in each(0, net.states):
+            d[net.feeds[k]] = tile.adjoint[k]
     for block in range(net.blocks - 1, 0, -1):
         first, last = net.first[block], net.first[block + 1]
         z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
         at = net.activation_parameter[block]
         p, by_p = segment(w.flat, at), segment(g.flat, at)
         for n in each_back(first, last):
-            by_y = gather_deltas(net, n, w, g, tile)
-            if net.has_parameter[block]:
+            by_y = gather_deltas(net, n, w, g, tile, learn)
+            if learn and net.has_parameter[block]:
                 by_p[n] += across(by_y * activation_by_parameter(activation, z[n], y[n], p[n]))
             d[n] = by_y * activation_derivative(activation, z[n], y[n], p[n])
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
         if net.softmax[block]:
             normalise_back(d, y, first, last)
-        for n in each(first, last):
+        for n in each(first, last if learn else first):
             g.bias[n] += across(d[n])
         if net.form[block] == DENSE:
-            scatter_deltas(net, block, w, g, tile)
+            scatter_deltas(net, block, w, g, tile, learn)
         elif net.form[block] == FOLD:
             for n in range(first, last):
-                unfold(net, block, n, w, g, tile)
-    for n in each_back(0, net.first[1]):
+                unfold(net, block, n, w, g, tile, learn)
+    for n in each_back(0, net.first[1] if learn else 0):
         gather_gradient(net, n, g, tile)
 
 
@@ -112,15 +153,17 @@ def fold(net: FlatPlan, combiner: int, n: int, w: Numbers, tile: Tile) -> Real:
     return running[edges]
 
 
-def unfold(net: FlatPlan, block: int, n: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+def unfold(net: FlatPlan, block: int, n: int, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> None:
     combiner, at = net.combiner[block], net.combiner_parameter[block] + n
     by_total, by_p = finish_derivatives(combiner, fold(net, combiner, n, w, tile), w.flat[at])
-    g.flat[at] += across(tile.d[n] * by_p)
+    if learn:
+        g.flat[at] += across(tile.d[n] * by_p)
     derivative, start = tile.d[n] * by_total, net.start[n]
     for e in range(net.start[n + 1] - 1, start - 1, -1):
         source = net.source[e]
         by_total, by_w, by_x = join_derivatives(combiner, tile.running[e - start], w.edge[e], tile.y[source])
-        g.edge[e] += across(derivative * by_w)
+        if learn:
+            g.edge[e] += across(derivative * by_w)
         tile.d[source] += derivative * by_x
         derivative = derivative * by_total
 
@@ -148,7 +191,7 @@ def seed(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
 def score_tile(
     net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, want_loss: bool, want_gradient: bool
 ) -> float:
-    forward(net, w, tile, 1, net.blocks)
+    settle(net, w, tile, want_gradient)
     loss = 0.0
     for k in range(net.outputs if want_loss else 0):
         n = net.output_node[k]
@@ -157,7 +200,7 @@ def score_tile(
         )
     if want_gradient:
         seed(net, w, g, tile)
-        backward(net, w, g, tile)
+        backpropagate(net, w, g, tile)
     return loss
 
 
@@ -183,5 +226,5 @@ def run_rows(job: Pass, output: OutputBuffer, start: int, stop: int) -> None:
     for at in range(start, stop, job.tile.rows):
         end = min(at + job.tile.rows, stop)
         tile = load(job.data, job.tile, 0, at, end)
-        forward(job.net, job.w, tile, 1, job.net.blocks)
+        settle(job.net, job.w, tile, False)
         store(output, tile, at, end)

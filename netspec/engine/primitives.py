@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec.engine.buffers import DENSE, FlatPlan, Numbers, OutputBuffer, Pass, Rows, Tile
+from netspec.ops.composite import Composite
 from netspec.ops.registry import Real, Registry
 
 
@@ -22,6 +23,21 @@ def each_back(first: int, last: int) -> Any:
 def segment(flat: Real, start: int) -> Real:
     """The flat parameters from `start` on, so that a segment is indexed by node."""
     return flat[start:]
+
+
+def window(values: Real, first: int, count: int) -> Real:
+    """Part of a tile's array, indexed from 0."""
+    return values[first : first + count]
+
+
+def filled(number: float, like: Real) -> Real:
+    """One number for every row of a tile."""
+    return np.full(like.shape[1], number, like.dtype)
+
+
+def over_nodes(x: Real) -> Real:
+    """Sum over the nodes that `each` gave at once."""
+    return np.add.reduce(x, axis=0)
 
 
 def across(x: Real) -> Real:
@@ -52,8 +68,9 @@ class Dispatch:
     def __init__(self, registry: Registry[Any], method: str, results: int = 1) -> None:
         self.registry, self.method, self.results = registry, method, results
 
-    def __call__(self, code: int, *arguments: Real) -> Real:
-        function: Callable[..., Real] = getattr(self.registry.ops[code], self.method)
+    def __call__(self, code: Any, *arguments: Real) -> Real:
+        op = code.op if isinstance(code, Composite) else self.registry.ops[code]
+        function: Callable[..., Real] = getattr(op, self.method)
         return function(*arguments)
 
 
@@ -83,22 +100,27 @@ def weighted_sum(net: FlatPlan, block: int, w: Numbers, y: Real, z: Real) -> Non
         _add_runs(out, w.edge[edges] * y[net.source[edges]], starts)
 
 
-def gather_gradient(net: FlatPlan, n: Any, g: Numbers, tile: Tile) -> Real:
-    """Add to the gradient of the sparse edges that leave n. Gives the derivatives at their other ends."""
-    leaving = slice(net.out_start[n.start], net.out_start[n.stop])
-    if leaving.start == leaving.stop:
-        return None
-    edges, derivatives = net.out_edge[leaving], tile.d[net.out_target[leaving]]
-    g.edge[edges, 0] += np.vecdot(derivatives, tile.y[net.source[edges]])
-    return derivatives
+def gather_gradient(net: FlatPlan, n: Any, g: Numbers, tile: Tile) -> None:
+    """Add to the gradient of the sparse edges that leave n."""
+    if len(edges := net.out_edge[(leaving := _leaving(net, n))]):
+        g.edge[edges, 0] += np.vecdot(tile.d[net.out_target[leaving]], tile.y[net.source[edges]])
 
 
-def gather_deltas(net: FlatPlan, n: Any, w: Numbers, g: Numbers, tile: Tile) -> Real:
-    """The transpose of `weighted_sum`, over the sparse edges that leave n: the derivative of the loss by y[n]."""
-    if (derivatives := gather_gradient(net, n, g, tile)) is not None:
-        starts = net.out_start[n.start : n.stop + 1]
-        _add_runs(tile.d[n], w.edge[net.out_edge[starts[0] : starts[-1]]] * derivatives, starts)
+def gather_deltas(net: FlatPlan, n: Any, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> Real:
+    """The transpose of `weighted_sum`, over the sparse edges that leave n: the derivative of the loss by y[n].
+
+    If it is to `learn`, it does `gather_gradient` too.
+    """
+    if len(edges := net.out_edge[(leaving := _leaving(net, n))]):
+        derivatives = tile.d[net.out_target[leaving]]
+        if learn:
+            g.edge[edges, 0] += np.vecdot(derivatives, tile.y[net.source[edges]])
+        _add_runs(tile.d[n], w.edge[edges] * derivatives, net.out_start[n.start : n.stop + 1])
     return tile.d[n]
+
+
+def _leaving(net: FlatPlan, n: slice) -> slice:
+    return slice(net.out_start[n.start], net.out_start[n.stop])
 
 
 def call_unrolled(job: Pass, want_gradient: bool) -> float:
@@ -109,12 +131,13 @@ def finish_gradient(job: Pass) -> None:
     """After the last tile. numpy's sums are complete as they are."""
 
 
-def scatter_deltas(net: FlatPlan, block: int, w: Numbers, g: Numbers, tile: Tile) -> None:
+def scatter_deltas(net: FlatPlan, block: int, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> None:
     """The transpose of `weighted_sum`, over the edges that enter a dense block."""
     first, last = net.first[block : block + 2].tolist()
     matrix, sources = _matrix(net, first, last, w)
-    gradient, _ = _matrix(net, first, last, g)
-    gradient += tile.d[first:last] @ tile.y[sources].T
+    if learn:
+        gradient, _ = _matrix(net, first, last, g)
+        gradient += tile.d[first:last] @ tile.y[sources].T
     if sources.stop > net.first[1]:
         tile.d[sources] += matrix.T @ tile.d[first:last]
 

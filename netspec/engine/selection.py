@@ -15,6 +15,7 @@ EngineName = Literal["numpy", "compiled", "unrolled"]
 
 MOST_UNROLLED = 2000  # of `pass_work`; compiling would take too long
 MOST_IN_TILES = 350  # a tile's code is then too long for the processor to keep decoded, and loops are quicker
+_USUAL_STEPS = 40  # to settle
 _ALONE = 8  # a single row costs as much as so many in a tile
 _MARGIN = 1.25  # for the first run on a machine, which must compile
 _LOAD_SECONDS = 0.7  # to import numba and read its cache
@@ -33,7 +34,13 @@ def is_compilable(plan: Plan, scored: Scored) -> bool:
 
 def pass_work(plan: Plan) -> int:
     """The cost of one row, in edges."""
-    return plan.edges + 8 * plan.nodes
+    return (plan.edges + 8 * plan.nodes) * _steps(plan)
+
+
+def _steps(plan: Plan) -> int:
+    if not plan.loops:
+        return 1
+    return min(plan.loops.steps, _USUAL_STEPS) if plan.loops.tolerance else plan.loops.steps
 
 
 def pass_seconds(plan: Plan, scored: Scored, engine: str, rows: int) -> float:
@@ -53,7 +60,8 @@ def _costs(plan: Plan) -> tuple[float, float, float]:
     dense, large = (int(edges @ buffers.is_dense(plan, large=large)) for large in (False, True))
     by_numpy = 0.07 * dense + 4 * (plan.edges - dense) + 12 * nodes
     by_compiled = 0.07 * large + 0.2 * (plan.edges - large) + 3 * nodes
-    return 3 * len(plan.blocks) + 2 * folded + 4, 1e-9 * by_numpy, 1e-9 * by_compiled
+    calls, steps = 3 * len(plan.blocks) + 2 * folded + 4, _steps(plan)
+    return steps * calls, steps * 1e-9 * by_numpy, steps * 1e-9 * by_compiled
 
 
 def quickest_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:
@@ -66,7 +74,7 @@ def quickest_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> Eng
     work = pass_work(plan)
     unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for a batch of fits
     pays = work <= most and gain * compiled > unrolling
-    return "unrolled" if pays and scored.nodes else "compiled"
+    return "unrolled" if pays and scored.nodes and not plan.loops else "compiled"
 
 
 def choose_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:

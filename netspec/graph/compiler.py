@@ -1,6 +1,7 @@
 """From a validated spec to a `Graph`. Every problem that can be found is reported at once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from netspec.graph.graph import Graph, NamedPlan, param_key
 from netspec.graph.lowering.declare import declare_generated
 from netspec.graph.lowering.lower import lower
 from netspec.graph.parameters import resolve
-from netspec.graph.plan import Block, Plan
+from netspec.graph.plan import Block, Loops, Plan
 from netspec.graph.symbols import MAY_FOLLOW, SymbolTable
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
@@ -42,11 +43,16 @@ def compile_graph(
     connections = Connections(symbols, edge_list, document)
     lowered = lower(symbols, connections)
     mask = _masks(symbols)
+    for node in np.flatnonzero(mask >= 0).tolist():
+        mask[node] = lowered.states.get(mask[node], mask[node])
     for key, name in _references(spec):
         symbols.find(name, key, f"{quoted(name)} is not an input or a node")
     unit = topology.units(symbols, connections, lowered)
     level = topology.levels(symbols, connections, unit, mask, lowered)
     plan, number = _lay_out(symbols, connections, unit, level, mask)
+    if spec.loops and lowered.states:
+        feeds = sorted(lowered.states, key=lambda node: number[lowered.states[node]])
+        plan = replace(plan, loops=Loops(number[feeds], spec.loops.steps, spec.loops.tolerance))
     named = NamedPlan(plan, symbols, number, lowered)
     declarations, from_file, listed = _declare_parameters(named, connections)
     if not any(problem.key[2:3] == ("from",) for problem in problems):

@@ -81,9 +81,15 @@ class NamedPlan:
 
     @cached_property
     def crossings(self) -> tuple[Ints, Ints]:
-        """The plan's edges from one of the user's nodes into another; and for each, the first between the same two."""
+        """The plan's edges from one of the user's nodes into another, or a step later into itself.
+
+        With each, the first between the same two nodes.
+        """
         source, target = (self.owner[end].astype(np.int64) for end in (self.plan.source, self.plan.target))
-        edges = np.flatnonzero(source != target)
+        states = self.plan.states
+        edges = np.flatnonzero(
+            (source != target) | ((self.plan.source >= states.start) & (self.plan.source < states.stop))
+        )
         keys = (target * self.plan.nodes + source)[edges]
         _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
         return edges, edges[first][pair]
@@ -168,29 +174,35 @@ class NamedPlan:
         plan = self.plan
         reached = np.zeros(plan.nodes, bool)
         reached[list(nodes)] = True
-        for block in reversed(plan.blocks):
-            members = slice(block.first, block.last)
-            if block.is_softmax and reached[members].any():
-                reached[members] = True
-                reached[plan.mask[members][plan.mask[members] >= 0]] = True
-            edges = plan.edges_of(block)
-            reached[plan.source[edges][reached[plan.target[edges]]]] = True
-        return reached
+        while True:
+            for block in reversed(plan.blocks):
+                members = slice(block.first, block.last)
+                if block.is_softmax and reached[members].any():
+                    reached[members] = True
+                    reached[plan.mask[members][plan.mask[members] >= 0]] = True
+                edges = plan.edges_of(block)
+                reached[plan.source[edges][reached[plan.target[edges]]]] = True
+            if not plan.loops or reached[earlier := plan.loops.feeds[reached[plan.states]]].all():
+                return reached
+            reached[earlier] = True
 
     def downstream(self, nodes: Ints) -> Bools:
         """[node, given node]: whether the one is the other, or its value depends on it."""
         from scipy.sparse import csr_array
 
-        plan, masked = self.plan, np.flatnonzero(self.plan.mask >= 0)
-        ends = (np.append(plan.target, masked), np.append(plan.source, plan.mask[masked]))
-        reads = csr_array((np.ones(len(ends[0]), np.float32), ends), shape=(plan.nodes, plan.nodes))
+        plan, (source, target) = self.plan, self.plan.links
+        reads = csr_array(
+            (np.ones(len(source), np.float32), (target, source)), shape=(plan.nodes, plan.nodes)
+        )
         below = np.zeros((plan.nodes, len(nodes)), np.float32)
         below[nodes, np.arange(len(nodes))] = 1
-        for block in plan.blocks:
-            members = slice(block.first, block.last)
-            reached = below[members] + reads[members] @ below > 0
-            below[members] = reached.any(axis=0) if block.is_softmax else reached
-        return below > 0
+        while True:
+            for block in plan.blocks:
+                members = slice(block.first, block.last)
+                reached = below[members] + reads[members] @ below > 0
+                below[members] = reached.any(axis=0) if block.is_softmax else reached
+            if not plan.loops or (below[plan.states] >= below[plan.loops.feeds]).all():
+                return below > 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,14 @@ class Block(NamedTuple):
         return COMBINERS[self.combiner].parameter, ACTIVATIONS[self.activation].parameter
 
 
+class Loops(NamedTuple):
+    """The first block is the state, and computes where it starts. The other blocks are one step, and are repeated."""
+
+    feeds: Ints  # [state]: the node whose value each node of the state takes after a step
+    steps: int
+    tolerance: float
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Nodes are numbered in running order, inputs first. Edges are sorted by target, then source.
@@ -46,6 +54,7 @@ class Plan:
     source: Ints  # [edges]
     target: Ints  # [edges]
     mask: Ints  # [nodes]: the node that switches this softmax member on, or -1
+    loops: Loops | None = None
 
     @property
     def nodes(self) -> int:
@@ -54,6 +63,43 @@ class Plan:
     @property
     def edges(self) -> int:
         return len(self.source)
+
+    @property
+    def states(self) -> slice:
+        """The nodes that hold the values of the step before."""
+        return slice(self.inputs, self.inputs + (len(self.loops.feeds) if self.loops else 0))
+
+    @cached_property
+    def links(self) -> tuple[Ints, Ints]:
+        """The source and the target of each way that a value travels: edges, then masks, then steps."""
+        masked, states = np.flatnonzero(self.mask >= 0), np.arange(self.nodes)[self.states]
+        feeds = self.loops.feeds if self.loops else states
+        return (
+            np.concatenate([self.source, self.mask[masked], feeds]),
+            np.concatenate([self.target, masked, states]),
+        )
+
+    @cached_property
+    def fed_back(self) -> Ints:
+        """The nodes whose values the next step reads."""
+        if not self.loops:
+            return np.zeros(0, int)
+        return np.asarray(self.loops.feeds[np.isin(np.arange(self.nodes)[self.states], self.links[0])])
+
+    @cached_property
+    def component(self) -> Ints:
+        """[nodes]: a number that the nodes of one strongly connected component share."""
+        from scipy.sparse import csgraph, csr_array
+
+        matrix = csr_array((np.ones(len(self.links[0])), self.links), shape=(self.nodes, self.nodes))
+        return np.asarray(csgraph.connected_components(matrix, connection="strong")[1])
+
+    def on_loops(self) -> Bools:
+        """[size]: the weights of the edges that lie on a cycle."""
+        found = np.zeros(self.size, bool)
+        if self.loops:
+            found[: self.edges] = self.component[self.source] == self.component[self.target]
+        return found
 
     @property
     def depth(self) -> int:

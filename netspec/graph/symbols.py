@@ -44,6 +44,8 @@ class SymbolTable:
                 )
         self.overlays: dict[str, Node] = {}
         self.dead: list[int] = []
+        self.composites: dict[str, str] = {}
+        """The spec's own activations that run as one op, by their plain names."""
 
         file_inputs, file_nodes = self._undeclared(edge_list)
         inputs = {name: entry for name, entry in spec.inputs.items() if entry}
@@ -199,7 +201,8 @@ class SymbolTable:
     def activation(self, node: Node) -> str:
         if node.rule is not None:
             return "sigmoid" if node.soft else "indicator"
-        return node.activation or (self.spec.defaults.activation if node.formula is None else "linear")
+        name = node.activation or (self.spec.defaults.activation if node.formula is None else "linear")
+        return self.composites.get(name, name)
 
     def is_removed(self, name: str) -> bool:
         return name in self.removed or any(group in self.removed for group in possible_groups(name))

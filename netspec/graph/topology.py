@@ -34,7 +34,7 @@ def units(symbols: SymbolTable, connections: Connections, lowered: Lowered) -> I
 
 
 def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Ints, lowered: Lowered) -> Ints:
-    """Each node's longest path from an input. Cycles are noted as problems."""
+    """Each node's longest path from an input. Cycles are noted as problems. States come first, at 0."""
     import networkx as nx
 
     nodes, inputs = len(unit), symbols.inputs
@@ -62,6 +62,7 @@ def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Int
                 list(dict.fromkeys(int(unit[lowered.owner[n]]) for n in cycle)) if lowered.owner else cycle
             )
             _report(cycle, lambda n: groups[n] if whole[n] else symbols.names[n], connections, unit)
+    level[list(lowered.states.values())] = 0
     return level[unit]
 
 
@@ -69,7 +70,10 @@ def _report(cycle: list[int], name: Callable[[int], str], connections: Connectio
     steps = [quoted(name(vertex)) for vertex in [*cycle, cycle[0]]]
     if len(steps) > _LONGEST_SHOWN:
         steps[_LONGEST_SHOWN - 2 : -2] = ["..."]
-    message, hint = f"the wiring has a cycle: {' -> '.join(steps)}", "remove one of these edges"
+    message, hint = (
+        f"the wiring has a cycle: {' -> '.join(steps)}",
+        "to allow feedback, add a [loops] table; else remove one of these edges",
+    )
     closing = np.flatnonzero((unit[connections.source] == cycle[-1]) & (unit[connections.target] == cycle[0]))
     declared = np.flatnonzero(np.isin(connections.edge, closing))
     has_mask = getattr(connections.symbols.settings[cycle[0]], "mask", None)

@@ -1,8 +1,10 @@
 """A compiled spec with its numbers. `Network` adds everything that users do with one."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Self, cast, get_args
 
 import numpy as np
@@ -24,15 +26,18 @@ from netspec.errors import DataError, NetspecError, Problem, SpecError, listed, 
 from netspec.graph.compiler import compile_graph
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
+from netspec.graph.lowering.loops import refuse_long_history
 from netspec.graph.origins import Origin, origins
 from netspec.model import rows as spec_rows
 from netspec.model.binding import bind
+from netspec.model.dynamics import held_nodes, unsettled
 from netspec.model.edge_file import read_edges
 from netspec.model.metrics import Scores, score
 from netspec.model.provenance import ROW_KEYS
 from netspec.model.splitting import split
 from netspec.model.weight_table import WeightTable, read_weight_table
 from netspec.spec.columns import EMPTY_NUMBER
+from netspec.spec.limits import HISTORY
 from netspec.spec.schema import Spec
 from netspec.spec.source import Source
 
@@ -52,6 +57,9 @@ class Model:
     """The hand or trained value of each parameter, else NaN."""
     hand: Floats
     """The value that a person gave each parameter, also if training has moved it since; else NaN."""
+
+    held: Mapping[int, float] = MappingProxyType({})
+    """Nodes that are clamped, with their values in the units that the user sees."""
 
     def __init__(
         self, source: Source, edge_list: EdgeList | None = None, stored: WeightTable | None = None
@@ -101,6 +109,14 @@ class Model:
         """The same wiring and numbers, under a source that differs only in how to train."""
         new = copy.copy(self)
         new.source = source
+        return new
+
+    def holding(self, hold: Mapping[str, float] | None) -> Self:
+        """The same network, with the named nodes clamped whenever it runs."""
+        if not hold:
+            return self
+        new = copy.copy(self)
+        new.held = {**self.held, **held_nodes(self.graph, hold)}
         return new
 
     @cached_property
@@ -188,10 +204,36 @@ class Model:
         name = name or choose_engine(self.graph.plan, Scored(), rows, _FORWARD)
         if name not in self._executors:
             self.require_weights()
-            executor = Executor(self.graph.plan, Scored(), name, float)
+            executor = Executor(self.graph.plan, Scored(), name, float, held=self._scaled(self.held))
             executor.weights[:] = self.values
             self._executors[name] = executor
         return self._executors[name]
+
+    def _scaled(self, values: Mapping[int, float]) -> dict[int, float]:
+        center, spread = self.scales if values else ((), ())
+        return {node: (value - center[node]) / spread[node] for node, value in values.items()}
+
+    @cached_property
+    def scales(self) -> Floats:
+        """[2, node]: the user sees a node's value times the second, plus the first."""
+        encoding, found = self.fitted_encoding, np.repeat([[0.0], [1.0]], self.graph.plan.nodes, axis=1)
+        found[:, : self.graph.plan.inputs] = encoding.inputs.center, encoding.inputs.spread
+        found[:, list(encoding.scored)] = encoding.outputs.center, encoding.outputs.spread
+        return found
+
+    def trajectory(self, raw: Floats, steps: int | None = None) -> Floats:
+        """[step, node], from step 0, for one row of unscaled inputs. Generated nodes are NaN."""
+        plan, executor = self.graph.plan, self.executor(1, "numpy")
+        assert plan.loops
+        inputs = self.fitted_encoding.prepare(raw[:, None])[:, 0]
+        steps = executor.steps_to_settle(inputs) if steps is None else steps
+        refuse_long_history(steps, len(plan.loops.feeds))
+        states = executor.trajectory(inputs, steps)
+        values = np.full((len(states), plan.nodes), np.nan)
+        values[:, : plan.inputs] = self.run(raw[:, None], np.arange(plan.inputs)).T
+        center, spread = self.scales[:, plan.loops.feeds]
+        values[:, plan.loops.feeds] = states * spread + center
+        return values
 
     def engine_name(self, stated: str | None, scored: Scored) -> EngineName | None:
         """The engine that the user insists on, if any."""
@@ -205,7 +247,7 @@ class Model:
         fault = ""
         if stated != "numpy" and not is_compilable(plan, scored):
             fault = "registered activations and losses run on numpy only"
-        elif stated == "unrolled" and scored.nodes and pass_work(plan) > MOST_UNROLLED:
+        elif stated == "unrolled" and scored.nodes and not plan.loops and pass_work(plan) > MOST_UNROLLED:
             fault = (
                 f"this network is too large to unroll: its edges, and 8 for each node, exceed {MOST_UNROLLED}"
             )
@@ -222,6 +264,8 @@ class Model:
         if (is_input := nodes < len(raw)).any():
             given = encoding.filled(raw)[nodes[is_input]]
             values[is_input] = np.where(given == EMPTY_NUMBER, np.nan, given)
+            for node in self.held.keys() & range(len(raw)):
+                values[nodes == node] = self.held[node]
         if not encoding.outputs.is_identity:
             row = np.searchsorted(encoding.scored, nodes).clip(max=len(encoding.scored) - 1)
             at = np.flatnonzero(np.take(encoding.scored, row) == nodes)
@@ -236,6 +280,10 @@ class Model:
 
     def blame(self, raw: Floats) -> str:
         """Why one row, [input], has no finite answer."""
+        if (loops := self.graph.plan.loops) and loops.tolerance:
+            steps = self.trajectory(raw, min(loops.steps, HISTORY // len(loops.feeds)))[:, loops.feeds]
+            if found := unsettled(steps, [self.graph.names[node] for node in loops.feeds], loops):
+                return found[0]
         values = self.run(raw[:, None])[:, 0]
         values[: len(raw)][np.isnan(raw)] = 0  # an empty cell is not to blame
         node = int(np.argmax(~np.isfinite(values) & self.graph.upstream(self.encoding.scored)))

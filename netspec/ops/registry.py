@@ -34,7 +34,8 @@ class Registry(Generic[Op]):
         self.codes = {op.name: code for code, op in enumerate(ops)}
 
     def __getitem__(self, name: str) -> Op:
-        return self.ops[self.codes[name]]
+        """A `Composite` name brings its own op."""
+        return getattr(name, "op", None) or self.ops[self.codes[name]]
 
     def __contains__(self, name: object) -> bool:
         return name in self.codes

@@ -34,6 +34,7 @@ class Run:
     validation: list[Floats] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)  # what the optimiser needs to go on
     nbytes: int = 0
+    penalties: int = 0  # how often the penalty on loops was raised to keep them stable
 
     def copy(self, **state: Any) -> "Run":
         return replace(self, objective=self.objective[:], validation=self.validation[:], state=state)

@@ -1,5 +1,7 @@
 """J and its gradient, for one network on one set of rows."""
 
+from math import isfinite
+
 import numpy as np
 
 from netspec.arrays import Bools, Floats
@@ -39,6 +41,13 @@ class Objective(Evaluator):
         strength, toward = parameters.penalty(settings.decay, settings.decay_biases)
         with np.errstate(over="ignore"):
             self.strength[:], self.toward[:] = strength / examples.weight, toward
+        self.failures = 0
+        """How often J has been found not to be finite."""
+
+    def measure(self) -> float:
+        value = super().measure()
+        self.failures += not isfinite(value)
+        return value
 
 
 def value_and_gradient(

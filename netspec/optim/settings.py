@@ -116,6 +116,7 @@ def has_trained_jumps(plan: Plan, moving: Bools) -> bool:
     """Whether the gradient passes through a step: whether one has a `moving` parameter, or depends on one."""
     jumps = plan.per_node(False, [ACTIVATIONS[block.activation].surrogate for block in plan.blocks])
     changes = np.bincount(plan.owner[moving], minlength=plan.nodes) > 0
+    changes[plan.states] = changes.any()
     for block in plan.blocks if jumps.any() else ():
         edges = plan.edges_of(block)
         changes[plan.target[edges][changes[plan.source[edges]]]] = True
@@ -175,6 +176,8 @@ def resolve(
     values |= {"optimizer": optimizer, "batch": batch}
     if optimizer == "least_squares":
         values |= {"restarts": 1, "keep": 1, "epochs": 1}
+    if plan.loops and values["engine"] == "unrolled":
+        values["engine"] = "compiled"
     settings = Settings(**values)
     if values["engine"] == "auto":
         return replace(settings, engine=choose_engine(plan, examples.scored, batch, settings.passes(rows)))

@@ -34,6 +34,7 @@ from netspec.optim.levenberg_marquardt import minimise_squares
 from netspec.optim.monitor import Run, StopMonitor
 from netspec.optim.objective import Objective, mean_loss
 from netspec.optim.settings import Settings
+from netspec.optim.stability import stabilized, with_margin
 from netspec.optim.standardization import Standardization
 from netspec.optim.starts import Starts
 
@@ -116,7 +117,7 @@ class Trainer:
                 None if rows is None else mean_loss(plan, rows, settings, threads)
                 for rows in (stage.validation, mse)
             )
-            return Objective(plan, parameters, stage.train, settings, threads), validation, error
+            return Objective(with_margin(plan), parameters, stage.train, settings, threads), validation, error
 
         def run_start(start: int) -> Run | None:
             if start and (self.interrupt.is_set() or time.monotonic() > deadline):
@@ -152,7 +153,7 @@ class Trainer:
                 partial(self._save, name) if self.checkpoint else None,
             )
             if len(stage.parameters.free):
-                _SOLVERS.get(settings.optimizer, descend)(objective, monitor, rng)
+                stabilized(_SOLVERS.get(settings.optimizer, descend), objective, monitor, rng)
             else:
                 monitor.see_one(objective.measure(), weights)
                 run.stop = "nothing to train"

@@ -102,8 +102,9 @@ class Standardization:
             mask[(plan.mask >= 0) & (plan.mask < plan.inputs)] = number[masks]
             blocks = tuple(b._replace(first=b.first + extra, last=b.last + extra) for b in plan.blocks)
             mask = np.concatenate([np.full(extra, -1), mask])
+            loops = plan.loops and plan.loops._replace(feeds=plan.loops.feeds + extra)
             self.plan = Plan(
-                plan.inputs + extra, blocks, self.source[order], plan.target[order] + extra, mask
+                plan.inputs + extra, blocks, self.source[order], plan.target[order] + extra, mask, loops
             )
             self.param[order] = np.arange(plan.edges)
             for name in plan.segments.keys() - {"weight"}:

@@ -119,6 +119,7 @@ def _node_units(
     scalable = plan.per_node(False, [ACTIVATIONS[block.activation].homogeneous for block in plan.blocks])
     scalable &= ~is_distance
     scalable[plan.source[is_distance[plan.target]]] = scalable[plan.mask[plan.mask >= 0]] = False
+    scalable[plan.states] = scalable[plan.fed_back] = False  # a state is a plain copy of its node
     mean, deviation = _hand_moments(plan, hand, examples)
     for row in np.flatnonzero(examples.standardized_targets & scalable[scored]).tolist():
         labelled = examples.row_weight * (examples.table[len(scored) + row] > 0)
@@ -153,7 +154,7 @@ def _hand_moments(plan: Plan, hand: Floats, examples: Examples) -> tuple[Floats,
     mean, deviation = np.full(plan.nodes, np.nan), np.full(plan.nodes, np.nan)
     unset = np.isnan(hand[: plan.edges])
     hidden = plan.per_node(False, [ACTIVATIONS[block.activation].high == np.inf for block in plan.blocks])
-    hidden[list(examples.scored.nodes)] = False
+    hidden[list(examples.scored.nodes)] = hidden[plan.states] = hidden[plan.fed_back] = False
     carries = np.pad(examples.standardized_inputs, (0, plan.nodes - plan.inputs))
     for block in plan.blocks if (hidden & plan.any_per_node(~unset)).any() else ():
         edges = plan.edges_of(block)

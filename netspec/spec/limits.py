@@ -17,3 +17,7 @@ SEGMENTS = 1_000
 """Of one curve."""
 GENERATED = 500_000
 """Nodes and edges that all the formulas, rules and curves of a spec come to."""
+STEPS = 1_000_000
+"""Of [loops]."""
+HISTORY = 2_000_000
+"""Steps times nodes, where every step is kept: in a trajectory, and in training with `tolerance = 0`."""

@@ -1,5 +1,6 @@
 """The tables of a spec. Their docstrings become the JSON Schema's help."""
 
+from math import isfinite
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,7 +18,7 @@ from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.parameters import op_parameters
 from netspec.spec import limits
-from netspec.spec.columns import Drawn, Input
+from netspec.spec.columns import Amount, Drawn, Input
 from netspec.spec.data_sources import Data, EdgeFiles, Edges
 from netspec.spec.outputs import Outputs
 from netspec.spec.train_settings import Train
@@ -70,6 +71,12 @@ class Condition(Section):
     """Never trained."""
 
 
+def _start(value: Any) -> Any:
+    if isinstance(value, str) or (is_number(value) and isfinite(value)):
+        return value
+    raise refuse("must be a number, or the name of an input")
+
+
 class Node(Drawn):
     sources: Sources = Field(default={}, alias="from")
     """A list of sources, or a table of source to weight. "inputs" stands for all inputs."""
@@ -95,6 +102,8 @@ class Node(Drawn):
     """Makes a group with these members."""
     mask: str | None = None
     """For softmax: a 0/1 group of the same size. Members at 0 get probability 0."""
+    start: Annotated[float | str, PlainValidator(_start, json_schema_input_type=float | str)] | None = None
+    """With [loops]: its value at step 0, as a number or the name of an input. Default: 0."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -170,6 +179,15 @@ Inputs = Annotated[
     BeforeValidator(as_entries, json_schema_input_type=list[str] | dict[str, Input | Literal[False]]),
 ]
 Nodes = dict[str, Annotated[Node | None, BeforeValidator(_unless_false, Node | Literal[False])]]
+
+
+class Loops(Section):
+    """Allows cycles. All nodes update together, step after step, until they settle."""
+
+    steps: Annotated[int, Field(ge=1, le=limits.STEPS)] = 500
+    """The most steps. A row that has not settled by then is an error."""
+    tolerance: Amount = 1e-8
+    """Settled means that no node moves by more in a step. With 0, the answer is the state after exactly `steps`."""
 
 
 class Span(Section):
@@ -278,6 +296,7 @@ class Spec(Section):
     activations: Annotated[dict[str, str], AfterValidator(_new_names)] = {}
     """Names for formulas in z, such as leaky = "max(z, 0.01 * z)"."""
     nodes: Nodes = {}
+    loops: Loops | None = None
     edges: EdgeFiles | None = None
     outputs: Outputs = {}
     data: Data = Field(default_factory=Data)

@@ -52,6 +52,7 @@ _TABLES: dict[tuple[str, ...], type[Section]] = {
     ("edges",): data_sources.Edges,
     ("edges", "*"): data_sources.Edges,
     ("inputs", "*"): columns.Input,
+    ("loops",): schema.Loops,
     ("nodes", "*"): schema.Node,
     ("outputs", "*"): outputs.Output,
     ("*", "*", "scale"): Affine,

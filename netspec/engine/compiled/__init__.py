@@ -15,10 +15,11 @@ from numba import types
 from numba.core import event
 from numba.extending import overload
 
-from netspec.engine import buffers, passes, steps
+from netspec.engine import buffers, fixed_point, passes, steps
 from netspec.engine import primitives as plain
 from netspec.engine.compiled import dense, primitives, spin_pool
-from netspec.engine.compiled.lanes import define_dispatch, define_elementwise
+from netspec.engine.compiled.composite import address_of
+from netspec.engine.compiled.lanes import define_dispatch, define_elementwise, filled
 from netspec.engine.compiled.packing import Packed, call
 from netspec.engine.compiled.unrolled import vectorized
 from netspec.engine.compiled.unrolled.tile import tile_code
@@ -30,6 +31,7 @@ __all__ = [
     "Packed",
     "StepRange",
     "add_penalty",
+    "address_of",
     "coordinate_steps",
     "kind_of",
     "pass_address",
@@ -65,16 +67,28 @@ _function: Any
 for _form in primitives.FORMS:
     _register(getattr(plain, _form.__name__), _form)
 for _function in (
-    *(passes.forward, passes.backward, passes.fold, passes.unfold, passes.seed, passes.score_tile),
+    *(
+        passes.settle,
+        passes.backpropagate,
+        passes.hold,
+        passes.fold,
+        passes.unfold,
+        passes.seed,
+        passes.score_tile,
+    ),
+    *(fixed_point.advance, fixed_point.carry_back, fixed_point.rewind),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
     *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
 ):
     _register(_function)
-_register(dense.add_product, inline=False)
+for _function in (passes.forward, passes.backward, dense.add_product):
+    _register(_function, inline=False)
+_register(plain.filled, lambda number, like: filled(number, like))
 for _function, _arity in (
     *((np.exp, 1), (np.log, 1), (np.maximum, 2)),
     *((softmax.masked, 2), (passes.counted, 2), (steps.projected, 4), (steps.clipped, 3)),
+    *((fixed_point.has_moved, 4), (fixed_point.chosen, 3), (fixed_point.distance, 2)),
 ):
     define_elementwise(_function, _arity)
 for _dispatch in (*vars(passes).values(), *vars(steps).values()):

@@ -43,11 +43,11 @@ def weighted_sum(net: Any, block: int, w: Any, y: Any, z: Any) -> None:
         add_product(out, width, nodes, shifted(w.edge, edge + k), fan, 1, values, min(_RUN, fan - k))
 
 
-def scatter_deltas(net: Any, block: int, w: Any, g: Any, tile: Any) -> None:
+def scatter_deltas(net: Any, block: int, w: Any, g: Any, tile: Any, learn: bool) -> None:
     (first, nodes, source, fan, edge), y, width = _shape(net, block), tile.y, width_of(tile.y)
     d, cells, transposed = scalars(tile.d), scalars(y), scalars(tile.running)
     # For the gradient, lanes are sources. The last run is moved back to end with them, and repeats only zeros.
-    for k in range(0, fan, width):
+    for k in range(0, fan if learn else 0, width):
         begin = min(k, fan - width)
         for j in range(tile.rows):
             for row in range(tile.rows):

@@ -14,6 +14,8 @@ from netspec.engine.compiled.vectors import Value, Vectors
 from netspec.engine.primitives import Dispatch
 from netspec.ops.tracing import trace
 
+_COMPOSITE_METHODS = ("forward", "backward")
+
 
 class Lanes(types.Type):
     def __init__(self, dtype: Any, width: int) -> None:
@@ -82,8 +84,15 @@ def define_elementwise(function: Any, arity: int, meaning: Callable[..., Any] | 
     define(function, lambda *arguments: _lanes_among(arguments), emit, *forms)
 
 
+def _call_entry(builder: Any, table: Value, entry: int, operand: Value) -> None:
+    """Call one function of the table at an address: see `composite.address_of`."""
+    function = ir.FunctionType(ir.DoubleType(), [operand.type]).as_pointer()
+    functions = builder.inttoptr(table, function.as_pointer())
+    builder.call(builder.load(builder.gep(functions, [table.type(entry)])), [operand])
+
+
 def define_dispatch(dispatch: Dispatch) -> None:
-    """Compile a `Dispatch` as a jump to the traced code of each built-in op."""
+    """Compile a `Dispatch` as a jump to the traced code of each built-in op. Any other code is a `Composite`."""
 
     def typer(code: Any, *arguments: Any) -> Any:
         lanes = _lanes_among(arguments)
@@ -97,6 +106,17 @@ def define_dispatch(dispatch: Dispatch) -> None:
         cases = [builder.append_basic_block() for _ in range(dispatch.registry.built_in)]
         end = builder.append_basic_block()
         jump = builder.switch(values[0], cases[0])
+        if dispatch.method in _COMPOSITE_METHODS:
+            jump.default = builder.append_basic_block()
+            builder.position_at_end(jump.default)
+            operand = cgutils.alloca_once(
+                builder, vectors.vector
+            )  # apart, so that `results` stay in registers
+            builder.store(operands[0], operand)
+            entry = 2 * _COMPOSITE_METHODS.index(dispatch.method) + (lanes.width > 1)
+            _call_entry(builder, values[0], entry, operand)
+            builder.store(builder.load(operand), results[0])
+            builder.branch(end)
         for code, case in enumerate(cases):
             jump.add_case(code, case)
             builder.position_at_end(case)

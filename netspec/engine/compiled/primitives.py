@@ -56,6 +56,14 @@ def segment(flat: Any, start: Any) -> Any:
     return shifted(flat, start)
 
 
+def window(values: Any, first: Any, count: Any) -> Any:
+    return lanes_at(scalars(values), first * width_of(values), values)
+
+
+def over_nodes(x: Any) -> Any:
+    return x
+
+
 def add_to(array: Any, at: Any, amount: Any) -> None:
     array[at] += amount
 
@@ -128,9 +136,13 @@ def gather_gradient(net: Any, n: Any, g: Any, tile: Any) -> None:
         add_gradient(net, k, g, tile, value, tile.d[net.out_target[k]])
 
 
-def gather_deltas(net: Any, n: Any, w: Any, g: Any, tile: Any) -> Any:
+def gather_deltas(net: Any, n: Any, w: Any, g: Any, tile: Any, learn: Any) -> Any:
     """Going by source keeps its value and its derivative in registers: one load for each edge, and no store."""
     value, total = tile.y[n], filled(0.0, tile.d) if net.in_place else tile.d[n]
+    if not learn:
+        for k in range(net.out_start[n], net.out_start[n + 1]):
+            total += w.edge[net.out_edge[k]] * tile.d[net.out_target[k]]
+        return total
     for k in each_back(net.out_start[n], net.out_start[n + 1]):
         derivative = tile.d[net.out_target[k]]
         total += w.edge[net.out_edge[k]] * derivative
@@ -157,7 +169,7 @@ def finish_gradient(job: Any) -> None:
 
 INLINED = (add_gradient, each_back, sum_run)
 FORMS: tuple[Any, ...] = (
-    *(each, each_back, segment, add_to, copy_to, load, store, call_unrolled),
+    *(each, each_back, segment, window, over_nodes, add_to, copy_to, load, store, call_unrolled),
     *(weighted_sum, gather_gradient, gather_deltas, dense.scatter_deltas, finish_gradient),
 )
 """Each takes the place of the function of that name in `engine.primitives`."""

@@ -7,10 +7,12 @@ import numpy as np
 
 from netspec.errors import Key, Problem, quoted
 from netspec.graph.connections import Connections
+from netspec.graph.lowering.activations import fused
 from netspec.graph.lowering.builder import Builder, Linear, value_of
 from netspec.graph.lowering.edges import lower_edges
 from netspec.graph.lowering.exposure import lower_exposures
 from netspec.graph.lowering.formulas import Formulas, function_name
+from netspec.graph.lowering.loops import add_state, read_states, refuse_long_history
 from netspec.graph.lowering.records import BIAS, Lowered
 from netspec.graph.lowering.scope import Scope
 from netspec.graph.lowering.soft_rules import SoftRule
@@ -39,12 +41,17 @@ def lower(symbols: SymbolTable, connections: Connections) -> Lowered:
     for name, text in symbols.spec.activations.items():  # also those that no node uses
         with _reporting(symbols, f"activation {quoted(name)}", text, ("activations", name)):
             parse(text)
+        if symbols.spec.loops and (op := fused(name, text)):
+            symbols.composites[name] = op
+    if (loops := symbols.spec.loops) and not loops.tolerance:
+        refuse_long_history(loops.steps, len(nodes), ("loops", "steps"))
     entered = set(connections.target.tolist())
     for node in nodes:
         builder.owner = node
         labels, label = members.get(node, ([], ""))
         with formulas.scope.member(labels or [], label):
             _lower_node(formulas, node, node in entered)
+            _lower_start(formulas, node)
     lower_exposures(builder)
     kept = lower_edges(builder, connections)
     builder.owner = nodes[0] if nodes else symbols.inputs
@@ -53,6 +60,8 @@ def lower(symbols: SymbolTable, connections: Connections) -> Lowered:
     lowered.parameters = {name: lowered.parameters[name] for name in formulas.scope.parameters}
     _refuse_scales(symbols, lowered)
 
+    if lowered.states:
+        read_states(builder, connections)
     into = np.arange(len(symbols.names))
     into[list(lowered.sums)] = list(lowered.sums.values())
     connections.target = into[connections.target]
@@ -67,9 +76,10 @@ def _has_constructs(symbols: SymbolTable, connections: Connections) -> bool:
     return bool(
         spec.parameters
         or spec.activations
+        or spec.loops
         or symbols.exposures
         or spec.defaults.curve
-        or any(node and node.text is not None for node in spec.nodes.values())
+        or any(node and (node.text, node.start) != (None, None) for node in spec.nodes.values())
         or any(w.parameter and w.parameter.model_fields_set & LOWERED_KEYS for w in connections.connections)
         or any(keeps_empty_numbers(settings, spec.defaults.missing) for settings in inputs)
     )
@@ -89,7 +99,7 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
     settings = symbols.settings[node]
     assert isinstance(settings, Node)
     activation, into = symbols.activation(settings), node
-    if activation in symbols.spec.activations:
+    if activation in symbols.spec.activations and activation not in symbols.composites:
         into = builder.lowered.sums[node] = builder.new("linear", settings.combine or "sum")
         del builder.lowered.fixed[BIAS, into]
         text, what = symbols.spec.activations[activation], f"activation {quoted(activation)}"
@@ -127,6 +137,20 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
             builder.connect(formulas.value(term.args[0]), node)
         else:
             builder.connect(formulas.value(term), into)
+
+
+def _lower_start(formulas: Formulas, node: int) -> None:
+    symbols = formulas.symbols
+    start, name = getattr(symbols.settings[node], "start", None), symbols.names[node]
+    if getattr(symbols.overlays.get(name), "start", None) is None:
+        name = next((group for group in possible_groups(name) if group in symbols.spec.nodes), name)
+    key = ("nodes", name, "start")
+    if symbols.spec.loops:
+        with _reporting(symbols, f"the start of {quoted(name)}", str(start), key):
+            add_state(formulas, node, start)
+    elif start is not None:
+        message = f"{quoted(name)} has a start, but the network takes no steps"
+        symbols.problems.append(Problem(message, "add a [loops] table, or remove it", key))
 
 
 def _refuse_scales(symbols: SymbolTable, lowered: Lowered) -> None:

@@ -109,6 +109,8 @@ class Lowered:
     """Generated weights and biases, by source and target. NaN marks one of the `numbers`."""
     sums: dict[int, int] = field(default_factory=dict)
     """For a node with one of the spec's own activations, the generated node that has its edges and bias."""
+    states: dict[int, int] = field(default_factory=dict)
+    """With [loops]: for each of the user's nodes, the generated node that holds its value at the step before."""
     soft: list[int] = field(default_factory=list)
     patterns: list[int] = field(default_factory=list)
     """The gates of soft rules whose conditions include the letters of a match."""

@@ -1,0 +1,90 @@
+import looped
+import numpy as np
+import pytest
+
+import netspec
+
+
+def _rows(count=60, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, count)
+
+
+@pytest.mark.parametrize("optimizer", ["lbfgs", "lm", "rprop-", "adam"])
+def test_the_gain_of_a_loop_is_recovered(optimizer, engine):
+    """x = w·x + u settles at u / (1 - w)."""
+    nodes = {
+        "x": {"from": {"x": {}, "u": {"value": 1, "fixed": True}}, "bias": False, "activation": "linear"}
+    }
+    net, u = netspec.from_dict({"inputs": ["u"], "nodes": nodes, "outputs": ["x"], "loops": {}}), _rows()
+    fit = net.train(
+        {"u": u, "x": u / 0.4}, optimizer=optimizer, decay=0, epochs=200, restarts=1, engine=engine
+    )
+    assert fit.network.weights["x", "x"] == pytest.approx(0.6, abs=2e-3)
+
+
+@pytest.mark.parametrize("settings", [{}, {"optimizer": "adam", "batch": 16, "rate": 0.05}])
+def test_training_stays_stable_where_the_best_fit_is_not(settings):
+    """Only w = -3 would fit, and the loop oscillates from -1 down. `other` must still be fitted."""
+    nodes = {
+        "x": {"from": {"x": {}, "u": {"value": 1, "fixed": True}}, "bias": False, "activation": "linear"},
+        "other": {"from": ["u"], "activation": "linear"},
+    }
+    net = netspec.from_dict({"inputs": ["u"], "nodes": nodes, "outputs": ["x", "other"], "loops": {}})
+    u = _rows()
+    fit = net.train(
+        {"u": u, "x": u / 4, "other": 3 * u + 1}, decay=0, epochs=300, engine="compiled", **settings
+    )
+    assert -1 < fit.network.weights["x", "x"] < -0.5
+    assert fit.network.weights["u", "other"] == pytest.approx(3, abs=0.02)
+    assert np.isfinite(fit.network.predict({"u": 100 * _rows(seed=1)})["x"]).all()
+
+
+def test_a_start_is_stable_however_many_edges_feed_back():
+    nodes = {
+        "h": {"size": 40, "from": {"h": {"sign": "+"}, "u": {}}, "activation": "linear"},
+        "y": {"from": "h", "activation": "linear"},
+    }
+    net = netspec.from_dict({"inputs": ["u"], "nodes": nodes, "outputs": ["y"], "loops": {}})
+    weights = net.train({"u": _rows(), "y": _rows()}, epochs=0, restarts=1).network.weights
+    matrix = [[weights[f"h[{i}]", f"h[{j}]"] for i in range(40)] for j in range(40)]
+    assert max(abs(np.linalg.eigvals(matrix))) == pytest.approx(0.7, abs=0.01)
+
+
+def test_the_rate_of_a_process_is_fitted_through_its_steps():
+    spec = {
+        "inputs": ["first"],
+        "parameters": {"r": 0.1},
+        "nodes": {"n": {"formula": "n + r * n * (1 - n / 500)", "start": "first"}},
+        "outputs": ["n"],
+        "loops": {"steps": 8, "tolerance": 0},
+    }
+    n = first = np.linspace(5, 200, 30)
+    for _ in range(8):
+        n = n + 0.37 * n * (1 - n / 500)
+    fit = netspec.from_dict(spec).train({"first": first, "n": n})
+    assert fit.network.parameters["r"] == pytest.approx(0.37, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trained_network_with_loops_is_saved_whole(seed, tmp_path):
+    spec, data = looped.random_spec(seed, {"steps": 300})
+    net = netspec.from_dict(spec)
+    fit = net.train(data, epochs=15, restarts=1, engine="compiled")
+    fit.network.save(tmp_path / "net.toml")
+    again = netspec.load(tmp_path / "net.toml")
+    assert fit.history["objective"][-1] < fit.history["objective"][0]
+    assert again.predict(data)["end"] == pytest.approx(fit.network.predict(data)["end"], abs=1e-12)
+
+
+def test_memory_does_not_grow_with_the_steps():
+    def memory(steps):
+        spec, data = looped.random_spec(0, {"steps": steps})
+        return netspec.from_dict(spec).train(data, epochs=1, restarts=1, engine="compiled").memory
+
+    assert memory(100_000) == memory(200)
+
+
+def test_too_long_a_history_is_refused():
+    spec, _ = looped.random_spec(0, {"steps": 1_000_000, "tolerance": 0})
+    with pytest.raises(netspec.SpecError, match="too many to keep"):
+        netspec.from_dict(spec)
