@@ -177,17 +177,18 @@ def test_labels_come_from_the_spec_then_their_table_then_the_edges(table):
             "f.csv:3: .*once",
         ),
         ({"e.csv": "source,target\na,y\n"}, {"labels": "e.csv", "roots": "z"}, '"z", which is not a node'),
-        (
-            {"e.csv": "id,source,target\n1,a,y\n"},
-            {"labels": "e.csv"},
-            'labels none of the 2 names .* "a" and "y"',
-        ),
         ({"e.csv": "source,target\na,y\n"}, {"fle": 1}, 'unknown key "fle"[^$]*did you mean "file"'),
     ],
 )
 def test_a_malformed_file_is_described(files, keys, said):
     with pytest.raises(netspec.SpecError, match=said):
         read(files, **keys)
+
+
+def test_labels_for_other_identifiers_are_refused():
+    Path("labels.csv").write_text("ENSG1,one\n")
+    with pytest.raises(netspec.SpecError, match=r'labels none of the 7 names .* "a", .* has "ENSG1"'):
+        read({"s.gmt": GMT}, labels="labels.csv")
 
 
 @pytest.mark.parametrize("seed", range(3))

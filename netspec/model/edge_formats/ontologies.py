@@ -86,7 +86,9 @@ def read_obo(path: Path, edges: Edges, encoding: str | None) -> EdgeList:
     import obonet
 
     rule = "a term of OBO starts with [Term], and has lines such as id: GO:0006281 and is_a: GO:0006259"
-    text = re.sub(r"\n\s*(?=\[\w+\]\s*\n)", "\n\n", read_whole_text(path, encoding))
+    # obonet needs a blank line before each stanza, and logs a warning if the header names no ontology.
+    text = "ontology: unnamed\n" + read_whole_text(path, encoding).lstrip()
+    text = re.sub(r"(?m)^(?=\[\w+\])", "\n", text)
     try:
         graph = obonet.read_obo(io.StringIO(text))
     except (ValueError, KeyError, IndexError) as error:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from netspec.arrays import Floats, Ints
 from netspec.data.tables import Table, fold, read_table
+from netspec.data.tables.spelling import spelled
 from netspec.errors import DataError, Place, Problem, listed, quoted
 from netspec.graph.edgelist import ATTRIBUTES, Attributes, EdgeList
 from netspec.spec.data_sources import Edges
@@ -111,8 +112,8 @@ def _meanings(table: Table, column: str, key: str) -> Floats:
     """A column of signs, or of yes and no."""
     known, usual = (SIGNS, "+ or -") if key == "sign" else (_TRUTHS, "true or false")
     codes, words = table.words(column, markers=False)
-    spelled = [fold(word).removesuffix(".0") for word in words]
-    if unknown := [code for code, word in enumerate(spelled) if word not in known]:
+    folded = [fold(word).removesuffix(".0") for word in words]
+    if unknown := [code for code, word in enumerate(folded) if word not in known]:
         hint = f"write {usual}"
         if column == key:
             hint += f'; if the column means something else, add ignore = ["{key}"] to [edges]'
@@ -121,7 +122,7 @@ def _meanings(table: Table, column: str, key: str) -> Floats:
         if rows.sum() > 1:
             message += f" ({rows.sum():,} rows have {listed([words[code] for code in unknown], 5)})"
         raise DataError(table.problem(int(rows.argmax()), column, message, hint))
-    return np.array([*(known[word] for word in spelled), np.nan])[codes]
+    return np.array([*(known[word] for word in folded), np.nan])[codes]
 
 
 def is_adjacency_matrix(table: Table) -> bool:
@@ -159,16 +160,17 @@ def _in_matrix(
 
 
 def read_labels(path: Path, names: list[str], encoding: str | None) -> dict[str, str]:
-    """Names are in the first column. Labels are in the one headed "label" or "name", or else in the second."""
+    """One column has the names. Of the others, the one headed "label" or "name", or else the first, has the labels."""
     table = read_table(path, header=False, encoding=encoding)
     if len(table.names) < 2:
         raise table.request.refusal(
             "has only one column", "a table of labels has names, and then their labels"
         )
-    columns = [table.texts(name).tolist() for name in table.names]
-    headed = [cells for word in ("label", "name") for cells in columns[1:] if fold(cells[0]) == word]
-    rows = list(zip(columns[0], (headed or columns[1:])[0], strict=True))[bool(headed) :]
     known = set(names)
+    columns = [[spelled(cell) for cell in table.texts(name)] for name in table.names]
+    named = columns.pop(int(np.argmax([len(known.intersection(cells)) for cells in columns])))
+    headed = [cells for word in ("label", "name") for cells in columns if fold(cells[0]) == word]
+    rows = list(zip(named, (headed or columns)[0], strict=True))[bool(headed) :]
     if known.isdisjoint(name for name, _ in rows):
         message = (
             f"labels none of the {len(names):,} names of the edges, such as {listed(names[:3])};"
