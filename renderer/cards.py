@@ -11,7 +11,7 @@ from renderer.heatmap import HeatMap, heat_map
 from renderer.insets import Inset
 from renderer.text import Line, balanced, brief, change, count, listing, number, percent, printable, wrap
 from renderer.themes import Theme
-from renderer.units import Fold, about_group, class_colours, is_rest, title
+from renderer.units import Fold, about_unit, class_colours, is_rest, title
 from renderer.views import Attributes, View, finite, largest
 from renderer.word_plots import member_name
 
@@ -55,9 +55,7 @@ class Card:
 def cards(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> dict[Hashable, Card]:
     order = {node: index for index, node in enumerate(graph)}
     summary = units.graph.get("summary")
-    wholes = {
-        unit: about_group(graph, unit) if isinstance(unit, Fold) else graph.nodes[unit] for unit in units
-    }
+    wholes = {unit: about_unit(graph, unit) for unit in units}
     shades = _shades(wholes, view, theme)
     made = {}
     for unit, about in units.nodes(data=True):
@@ -163,6 +161,8 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
     nodes = [graph.nodes[member] for member in members]
     functions = {tuple(_function(node)) for node in nodes}
     facts = [" · ".join([count(len(members), "node"), *(functions.pop() if len(functions) == 1 else ())])]
+    if (whole := about_unit(graph, box).get(view.shade or "")) is not None:
+        return [Line(_amount(whole, view), TITLE + 1, theme.ink), Line(facts[0], DETAIL, theme.ink)]
     amounts = {
         member: amount
         for member, node in zip(members, nodes, strict=True)
@@ -172,7 +172,7 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
         low, high = (_amount(end(amounts.values()), view, 2) for end in (min, max))
         facts.append(f"{view.shade} {low} to {high}")
     lines = [Line(fact, DETAIL, theme.muted) for fact in facts[is_rest(box) :]]  # its title has the count
-    if amounts or box.run is not None:
+    if (amounts and box.title not in graph.graph.get("groups", {})) or box.run is not None:
         # Names give the reader somewhere to look next.
         ranks = amounts or dict(graph.degree(members))
         for member in heapq.nlargest(3, ranks, key=lambda member: abs(ranks[member])):
@@ -189,7 +189,7 @@ def _group_lines(graph: nx.DiGraph, units: nx.DiGraph, box: Fold, view: View, th
     if box.run is not None:
         names = dict.fromkeys(str(graph.nodes[node].get("group") or title(graph, node)) for node in members)
         return [Line(text, DETAIL, theme.muted) for text in wrap(", ".join(names), TERM_LETTERS, 2)]
-    if (amount := about_group(graph, box).get(view.shade or "")) is not None:
+    if (amount := about_unit(graph, box).get(view.shade or "")) is not None:
         return [Line(_amount(amount, view), TITLE + 1, theme.ink)]
     values = {node: finite(graph.nodes[node].get("value")) for node in members if view.name == "case"}
     if colours := class_colours(units, box, theme):

@@ -74,7 +74,8 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     """Draw a network from left to right.
 
     The graph may have the attributes `name` and `caption`. Its `groups` map the name of each group that is
-    one thing to its `label` and `importance`, and its `links` map a pair of names to their `importance`.
+    one thing to its `label` and `importance`, and its `inputs` do so for each group of inputs. Its `links`
+    map a pair of names to their `importance`.
 
     A node has `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`, `group`,
     `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`, `levels`,
@@ -177,7 +178,7 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
         if "reshaped" in traits:
             traits.add("earlier")
         if view.name == "case" and nx.get_node_attributes(graph, "mean"):
-            traits.add("centred")
+            traits = traits - {"link"} | {"centred"}
         margins.add_legend(
             canvas, body, view, traits := traits.union(*(card.traits for card in faces.values()))
         )

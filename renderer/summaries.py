@@ -10,7 +10,7 @@ from collections.abc import Hashable, Mapping
 import networkx as nx
 
 from renderer.text import count
-from renderer.units import Fold, group_folds, merge, strength, title
+from renderer.units import Fold, about_unit, group_folds, merge, strength, title
 from renderer.views import View
 
 Summary = tuple[nx.DiGraph, list[str]]
@@ -39,6 +39,8 @@ def additive(graph: nx.DiGraph, view: View) -> Summary | None:
         for unit in units
         if unit in inputs
     }
+    if view.name == "importance":  # which also counts what passes through hidden nodes
+        sizes = {unit: about_unit(graph, unit).get("importance", size) for unit, size in sizes.items()}
     rest = _rest(units, sizes, "other input", 0)
     units = merge(graph, folds | rest)
     shown = [unit for unit in units if _is(units, unit, "input")]

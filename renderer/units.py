@@ -65,17 +65,18 @@ def terms(graph: nx.DiGraph) -> list[str]:
     return [name for name, about in groups.items() if len(groups) >= 4 or about.get("label")]
 
 
-def about_group(graph: nx.DiGraph, unit: Hashable) -> Attributes:
-    """What `groups` says of the group that a box stands for."""
-    if not isinstance(unit, Fold) or unit.run is not None:
+def about_unit(graph: nx.DiGraph, unit: Hashable) -> Attributes:
+    """What the graph's `groups` or `inputs` say of the group that a box stands for; or a node's own attributes."""
+    if not isinstance(unit, Fold):
+        return dict(graph.nodes[unit])
+    if unit.run is not None:
         return {}
-    return dict(graph.graph.get("groups", {}).get(unit.title, {}))
+    known = (graph.graph.get(key, {}).get(unit.title) for key in ("groups", "inputs"))
+    return next(filter(None, known), {})
 
 
 def title(graph: nx.DiGraph, unit: Hashable) -> str:
-    if isinstance(unit, Fold):
-        return str(about_group(graph, unit).get("label") or unit.title)
-    return str(graph.nodes[unit].get("label") or unit)
+    return str(about_unit(graph, unit).get("label") or (unit.title if isinstance(unit, Fold) else unit))
 
 
 def class_colours(units: nx.DiGraph, unit: Hashable, theme: Theme) -> dict[str, str]:

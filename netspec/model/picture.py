@@ -32,6 +32,9 @@ def to_networkx(model: Model) -> Any:
     _show_scales(network, model, model.encoding)
     groups = grouping(model)
     network.graph["groups"] = {name: {"label": groups.labelled.get(name)} for name in groups.numbered}
+    network.graph["inputs"] = {
+        name: {"label": entry.label} for name, entry in model.spec.inputs.items() if entry and entry.labels
+    }
     if model.graph.lowered.owner:
         show_constructs(network, model)
     return network

@@ -89,5 +89,8 @@ def importance_diagram(model: Model, found: Importance, description: str, **opti
     graph = picture.to_networkx(model)
     picture.show_importance(graph, model, found.nodes, found.edges)
     picture.show_group_importance(graph, model, found.groups, found.links)
+    for axis, share in zip(Space.of(model).axes, found.axes.tolist(), strict=True):
+        if axis.name in graph.graph["inputs"]:
+            graph.graph["inputs"][axis.name]["importance"] = round(share, 3)
     graph.graph["caption"] = f"The share of the output's swing that passes through each, over {description}."
     return picture.diagram(graph, **{**options, "view": "importance"})
