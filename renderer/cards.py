@@ -217,11 +217,9 @@ def _group_lines(graph: nx.DiGraph, units: nx.DiGraph, box: Fold, view: View, th
 
 def _source_lines(graph: nx.DiGraph, about: Attributes, colour: str) -> list[Line]:
     """The sources that have no edge in the picture."""
-    if about.get("reads_all"):
-        return [Line("reads all the inputs", DETAIL, colour)]
     names = [title(graph, source) for source in about.get("reads", ())]
     omitted, farther = graph.nodes[about["members"][0]].get("omitted", (0, []))
-    names, texts = list(dict.fromkeys([*names, *farther])), []
+    names, texts = list(dict.fromkeys([*names, *farther])), list(about.get("says", ()))
     if names:
         choices = (
             ", ".join(names[:most]) + f" +{len(names) - most:,}" * (len(names) > most) for most in (3, 2, 1)

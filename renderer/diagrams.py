@@ -174,7 +174,7 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     if options.legend:
         traits = {trait for stroke in lines.values() for trait in stroke.traits}
         if traits & {"positive", "negative"} and view.ranking(graph) != view.meaning:
-            traits.add("effect")
+            traits = traits - {"link"} | {"effect"}
         if "reshaped" in traits:
             traits.add("earlier")
         if view.name == "case" and nx.get_node_attributes(graph, "mean"):

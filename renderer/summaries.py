@@ -1,10 +1,11 @@
 """Three common shapes of large graph, each folded so that what a reader came for stays in view.
 
-The units of a summary may list the inputs that they `read`, in place of edges from them. `summary` names the shape.
+The units of a summary may have `reads` (names of inputs) or `says` (lines of text) in place of edges from inputs.
+`summary` names the shape.
 """
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 
 import networkx as nx
@@ -15,7 +16,7 @@ from renderer.views import View
 
 Summary = tuple[nx.DiGraph, list[str]]
 FEWEST_ADDED, MOST_SHOWN, KEPT = 5, 20, 14
-MOST_PLAIN = 40
+MOST_PLAIN, MOST_OF = 40, 0.8
 PAGE_COLUMNS, MOST_PATH_INPUTS = 6, 12
 
 
@@ -25,9 +26,15 @@ def additive(graph: nx.DiGraph, view: View) -> Summary | None:
     folds = group_folds(graph)
     inputs = {folds.get(node, node) for node in graph if kind[node] == "input"}
     direct = [(s, t) for s, t in graph.edges if (kind[s], kind[t]) == ("input", "output")]
-    if len(inputs) < FEWEST_ADDED or len({folds.get(s, s) for s, _ in direct}) < 0.8 * len(inputs):
+    has_curves = any(graph.edges[pair].get("shape") for pair in direct)
+    widest = max(Counter(box for node, box in folds.items() if kind[node] != "input").values(), default=0)
+    # Where every node and edge is legible as it is, nothing is summarised.
+    is_crowded = (
+        has_curves or any(s in folds for s, _ in direct) or len(inputs) > MOST_PLAIN or widest > MOST_SHOWN
+    )
+    if len(inputs) < (2 if has_curves and widest > 2 else FEWEST_ADDED) or not is_crowded:
         return None
-    if len(inputs) <= MOST_PLAIN and not any(s in folds or graph.edges[s, t].get("shape") for s, t in direct):
+    if len({folds.get(source, source) for source, _ in direct}) < MOST_OF * len(inputs):
         return None
     units = merge(graph, folds)
     sizes = {
@@ -43,21 +50,39 @@ def additive(graph: nx.DiGraph, view: View) -> Summary | None:
         sizes = {unit: about_unit(graph, unit).get("importance", size) for unit, size in sizes.items()}
     rest = _rest(units, sizes, "other input", 0)
     units = merge(graph, folds | rest)
-    shown = [unit for unit in units if _is(units, unit, "input")]
-    for unit in units:
-        if (
-            isinstance(unit, Fold)
-            and _is(units, unit, "hidden")
-            and all(s in units.pred[unit] for s in shown)
-        ):
-            _list_inputs(graph, units, unit, view)
-            units.nodes[unit]["reads_all"] = True
+    for unit in [unit for unit in units if isinstance(unit, Fold) and _is(units, unit, "hidden")]:
+        _read_all(graph, units, unit)
     units.graph["summary"] = "additive"
     note = (
         f"The {KEPT} strongest of {count(len(inputs), 'input')} are drawn singly; turn folding off for all."
     )
     is_ranked = any(sizes.values())
     return units, [note if is_ranked else note.replace(f"{KEPT} strongest", f"first {KEPT}")] if rest else []
+
+
+def _read_all(graph: nx.DiGraph, units: nx.DiGraph, unit: Hashable) -> None:
+    """If a unit reads most inputs, it says so in place of its edges from them and of the nodes that relay one."""
+    relays = [
+        source
+        for source in units.pred[unit]
+        if _is(units, source, "hidden")
+        and units.degree[source] == 2
+        and len(units.nodes[source]["members"]) == 1
+        if units.pred[source] and _is(units, next(iter(units.pred[source])), "input")
+    ]
+    links = [(s, to) for to in (unit, *relays) for s in units.pred[to] if _is(units, s, "input")]
+    read, inputs = (
+        {graph.nodes[node].get("group", node) for node in nodes}
+        for nodes in (
+            (source for link in links for source, _ in units.edges[link]["pairs"]),
+            (node for node, kind in graph.nodes(data="kind") if kind == "input"),
+        )
+    )
+    if len(read) >= MOST_OF * len(inputs):
+        units.remove_edges_from(links)
+        units.remove_nodes_from(relays)
+        said = ["reads all the inputs" if read == inputs else f"reads {count(len(read), 'input')}"]
+        units.nodes[unit]["says"] = said + [f"{len(relays):,} of them transformed"] * bool(relays)
 
 
 def hierarchy(graph: nx.DiGraph, folds: Mapping[str, Fold], view: View) -> Summary:

@@ -57,7 +57,8 @@ def first_model(numbers, output):
     inputs = {f"x{at}": {} for at in range(numbers)} | {"colour": {"categories": ["red", "green"]}}
     curves = {f"x{at}": {"curve": [[0, 0], [1, at + 1]]} for at in range(numbers)}
     nodes = {
-        "wide": {"size": 16, "from": ["inputs"]},
+        "rank": {"from": {"x0": {"curve": [[0, 0], [1, 1]]}}},
+        "wide": {"size": 16, "from": {"inputs": {}, "x0": False, "rank": {}}},
         "y": {"from": curves | {"colour": 200, "wide": 0.1}, **output},
     }
     return filled({"inputs": inputs, "nodes": nodes, "outputs": ["y"]})
