@@ -8,6 +8,7 @@ import numpy as np
 from netspec.analysis import domain
 from netspec.arrays import Floats
 from netspec.model.model import Model
+from netspec.model.ranges import trained_on_whole_numbers, trained_ranges
 
 
 class Control(NamedTuple):
@@ -37,25 +38,30 @@ def typical(model: Model) -> tuple[Floats, Floats]:
 
 
 def controls(model: Model, seen: Floats | None) -> list[Control]:
-    """They span an input's `range`, else the rows `seen`, else the training rows' mean ± 2 deviations, else 0 to 1.
+    """They span an input's `range`, else the rows `seen`, else its trained range.
 
-    They start at a middling row's values.
+    Failing those, they span its mean ± 2 deviations, or 0 to 1.
+    They start at a middling row's values, and the commonest category.
     """
     (low, high), (mean, deviation) = domain.ranges(model, seen), model.statistics
-    low, high = np.where(np.isnan(low), [mean - 2 * deviation, mean + 2 * deviation], [low, high])
+    for ends in (trained_ranges(model), np.array([mean - 2 * deviation, mean + 2 * deviation])):
+        low, high = np.where(np.isnan(low), ends, [low, high])
     middle = mean if seen is None else np.quantile(seen, 0.5, axis=1, method="lower")
-    whole = None if seen is None else (seen == seen.round()).all(axis=1)
+    whole = trained_on_whole_numbers(model) if seen is None else (seen == seen.round()).all(axis=1)
+    is_switch = (trained_ranges(model).T == [0, 1]).all(axis=1)
     found = []
     for field in model.encoding.fields:
         if field.words:
-            words = field.words
-            found.append(Control(field.name, words[(len(words) - 1) // 2], words, bool(field.numbers)))
+            words, usual = field.words, (len(field.words) - 1) // 2
+            if seen is not None and not field.numbers:
+                usual = int(seen[list(field.features)].sum(axis=1).argmax())
+            found.append(Control(field.name, words[usual], words, bool(field.numbers)))
             continue
         for at in field.features:
             first, last = (0.0, 1.0) if np.isnan(low[at]) else (float(low[at]), float(high[at]))
             last = last if last > first else first + max(1.0, abs(first))
             digits = 2 - math.floor(math.log10(last / 2 - first / 2) + math.log10(2) + 1e-9)
-            digits = min(digits, 0) if whole is not None and whole[at] and last - first > 1 else digits
+            digits = min(digits, 0) if whole[at] and (last - first > 1 or is_switch[at]) else digits
             step = 10.0**-digits
             first, last = (
                 round(end(x / step) * step, digits) for end, x in ((math.floor, first), (math.ceil, last))

@@ -170,3 +170,15 @@ def test_immutable_inputs_are_left_as_they_are():
     many = gate(weights, 9, levels=["off", "on"])
     flip = explain(many, dict.fromkeys(weights, "off"), immutable=["x0", "x1", "x2", "x3"]).flip
     assert len(flip.changes) == 9 and not flip.changes.keys() & {"x0", "x1", "x2", "x3"}
+
+
+def test_the_picture_and_the_sentences_speak_of_contributions_and_labels():
+    inputs = {"year": {"label": "Year built"}, "x": {}}
+    nodes = {"h": {"from": {"year": 1}}, "y": {"from": {"h": 1, "x": 1}, "label": "Price"}}
+    spec = {"defaults": {"activation": "linear"}, "inputs": inputs, "nodes": nodes, "outputs": ["y"]}
+    found = explain(netspec.from_dict(spec), {"year": 2000, "x": 5}, baseline={"year": 2001, "x": 1})
+    assert found.edges == {("year", "h"): -1, ("h", "y"): -1, ("x", "y"): 4}
+    assert str(found).startswith("Price is 2005") and "lowers it most is Year built = 2000" in str(found)
+    drawn = found.diagram()
+    carried = {drawn.ids[key]: tip for key, tip in drawn.tooltips.items() if key in drawn.ids}
+    assert "carries −1" in carried["h", "y"] and "carries 4" in carried["x", "y"]

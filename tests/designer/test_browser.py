@@ -206,7 +206,7 @@ def test_the_offline_page_answers_as_the_network_does(page, cli, car_path, tmp_p
     page.get_by_role("slider", name="safety").fill("2")
     page.get_by_role("combobox").select_option(label="big")
     answer = netspec.load(car_path).answer({**CASE, "age": 3.5, "safety": "high", "lug_boot": "big"})
-    assert page.inner_text("#outputs output") == f"{answer.words['reject']} · {answer.values['reject']:.3g}"
+    assert page.inner_text("#outputs output") == f"not unacc · {1 - answer.values['reject']:.1%} chance"
     assert f"{answer.values[name]:.3g}" in page.locator(".value").all_text_contents()
     assert (page.inner_text("h1"), len(page.requests)) == (name, 1)
 

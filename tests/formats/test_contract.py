@@ -6,6 +6,7 @@ Each gives `predict`'s answer, and none for a case that `predict` refuses or dro
 import csv
 import json
 import math
+import re
 import runpy
 import subprocess
 import zipfile
@@ -316,21 +317,25 @@ def test_workbook(networks, tmp_path):
 
 
 def test_page(networks, page, tmp_path):
-    """Its controls offer only words of the spec, and numbers; one of those may be a missing code."""
+    """Its controls offer only words of the spec; a typed number may be a missing code."""
     for name, net, _ in trials(networks):
         page.goto(exported(net, tmp_path / f"{name}.html").as_uri())
         for region, p in (("NA", "1"), ("(empty)", "-1.5")):
             page.get_by_role("combobox", name="region").select_option(label=region)
-            page.get_by_role("slider", name="seen[p]").evaluate("(slider) => { slider.min = -2; }")
-            page.get_by_role("slider", name="seen[p]").fill(p)
+            page.get_by_role("textbox", name="seen[p]").fill(p)
             for position in ("code[1]", "code[2]"):
                 page.get_by_role("combobox", name=position).select_option(label="c")
-            shown = page.locator("#inputs output").all_text_contents()
-            row = dict(zip(GOOD, [*shown[:-3], region.replace("(empty)", ""), "c", "c"], strict=True))
+            shown = page.locator("#inputs :is(output, [type=text])").evaluate_all(
+                "(all) => all.map((x) => x.value)"
+            )
+            row = dict(zip(GOOD, [*shown, region.replace("(empty)", ""), "c", "c"], strict=True))
             wanted = predicted(net, Case(row))
             price, bad, kind = page.locator("#outputs output").all_text_contents()
-            assert float(price.replace("−", "-")) == pytest.approx(wanted["price"], rel=5e-3)
-            assert float(bad.split(" · ")[1]) == pytest.approx(wanted["bad"], rel=5e-3)
+            assert float(price.split()[0].replace("−", "-").replace(",", "")) == pytest.approx(
+                wanted["price"], rel=5e-3
+            )
+            chance = float(re.search(r"([\d.]+)% chance", bad)[1]) / 100
+            assert chance == pytest.approx(max(wanted["bad"], 1 - wanted["bad"]), abs=5e-3)
             assert kind.split(" · ")[0] == wanted["kind"]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.explaining.background import usual_baseline
 from netspec.analysis.explaining.counterfactuals import Counterfactual, Search
 from netspec.analysis.explaining.shapley import players_of, shares
+from netspec.analysis.labels import label_of
 from netspec.analysis.legible import legible
 from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
@@ -18,12 +20,15 @@ from netspec.analysis.space import Case, Space, shown
 from netspec.arrays import Floats
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.model import picture
-from netspec.model.model import NOT_FINITE
+from netspec.model.model import NOT_FINITE, Model
 from netspec.model.rows import Rows
 from netspec.network import Network
 
 if TYPE_CHECKING:
     from renderer import Diagram
+
+_OF_THE_SUM = ("bias", "threshold", "center", "spread", "signal", "mean", "deviation", "extra_digits")
+_KEY = "Each edge carries a part of that difference: blue raises the answer, and orange lowers it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,8 @@ class Explanation:
     """Shapley values, largest first. They add up to `value - baseline`."""
     nodes: dict[str, float]
     """The part of `value - baseline` that passes through each node on the way, largest first."""
+    edges: dict[tuple[str, str], float] = field(repr=False)
+    """The same for each edge, by its source and target."""
     orders: int | None
     """None if the Shapley values are exact; else how many orders of the inputs they were estimated from."""
     flip: Counterfactual | None
@@ -51,14 +58,15 @@ class Explanation:
 
     def as_json(self) -> dict[str, Any]:
         found = {key: value for key, value in vars(self).items() if key != "network"}
-        return {**found, "flip": self.flip and asdict(self.flip)}
+        edges = [{"source": a, "target": b, "contribution": part} for (a, b), part in self.edges.items()]
+        return {**found, "edges": edges, "flip": self.flip and asdict(self.flip)}
 
     def __str__(self) -> str:
         return "\n".join(self.sentences())
 
     def sentences(self) -> Iterator[str]:
-        change = self.value - self.baseline
-        yield f"{self.output} is {legible(self.value, change)}" + (
+        change, label = self.value - self.baseline, partial(label_of, self.network)
+        yield f"{label(self.output)} is {legible(self.value, change)}" + (
             f": {self.decision}." if self.decision else "."
         )
         offset = f"{legible(abs(change))} {'above' if change > 0 else 'below'}" if change else "the same as"
@@ -68,28 +76,43 @@ class Explanation:
             if name is not None and sign * self.inputs[name] > 1e-12 * min(
                 1, max(abs(self.value), abs(self.baseline))
             ):
-                setting = f"{name} = {shown(self.case[name])}" if name in self.case else name
+                setting = label(name) + (f" = {shown(self.case[name])}" if name in self.case else "")
                 yield f"What {verb} it most is {setting} ({legible(self.inputs[name], digits=3, sign='+')})."
+        if self.immutable and self.decision:
+            yield f"These may not change: {', '.join(map(label, self.immutable))}."
         if self.flip:
-            moves = [f"{n} from {shown(self.case[n])} to {shown(v)}" for n, v in self.flip.changes.items()]
+            moves = [
+                f"{label(n)} from {shown(self.case[n])} to {shown(v)}" for n, v in self.flip.changes.items()
+            ]
             moves = moves if len(moves) <= 8 else [*moves[:7], f"{len(moves) - 7:,} more"]
             yield (
                 f"The smallest change{'' if self.flip.is_smallest else ' found'} that makes it "
                 f"{self.flip.decision} ({legible(self.flip.value, self.flip.value - self.value)}): {', '.join(moves)}."
             )
         elif self.decision:
-            yield f"No change of the inputs {'flips' if self.can_flip is False else 'was found to flip'} the decision."
+            verb = "flips" if self.can_flip is False else "was found to flip"
+            yield f"No change of the {'other ' * bool(self.immutable)}inputs {verb} the decision."
 
     def diagram(self, **options: Any) -> "Diagram":
-        """The case flowing through the network, with each contribution. `options` are `renderer.Options`."""
+        """How the change from the baseline passes along the edges. `options` are `renderer.Options`."""
         graph = picture.to_networkx(self.network)
         picture.show_case(graph, self.network, self.network.case(self.case))
+        # Only contributions are drawn, so that colour and thickness mean one thing. A value joins its node's title.
         for name, part in (self.inputs | self.nodes).items():
             # A group's contribution is shown on the member that is on.
             members = [self.network.graph.names[node] for node in self.network.graph.nodes(name)]
             graph.nodes[max(members, key=lambda m: graph.nodes[m]["value"])]["contribution"] = part
-        graph.graph["caption"] = " ".join(list(self.sentences())[:2])
-        return picture.diagram(graph, **{**options, "view": "case"})
+        for name, node in graph.nodes(data=True):
+            if node["kind"] != "input":
+                node["label"] = f"{node.get('label') or name} = {legible(node.pop('value'), digits=3)}"
+            for key in _OF_THE_SUM:
+                node.pop(key, None)
+        for source, target, edge in graph.edges(data=True):
+            role = {"role": edge["role"]} if "role" in edge else {"weight": edge.get("weight", 0.0)}
+            edge.clear()
+            edge.update(role, term=self.edges.get((source, target), 0.0))
+        graph.graph["caption"] = " ".join([*list(self.sentences())[:2], _KEY])
+        return picture.diagram(graph, **{"legend": False, **options, "view": "case"})
 
     def _repr_svg_(self) -> str:
         return self.diagram().render("svg").decode()
@@ -171,6 +194,7 @@ def explain(
         baseline_is if baseline else baseline_is.format(f"{len(found.baseline.weight):,}"),
         ranked(dict(zip(players, found.players.tolist(), strict=True))),
         ranked({names[n]: float(found.nodes[n]) for n in net.graph.declared_order.tolist() if between[n]}),
+        _by_ends(net, found.edges),
         found.orders,
         counterfactual,
         True if counterfactual else False if search and search.is_exhaustive else None,
@@ -181,6 +205,17 @@ def explain(
 
 def ranked(amounts: dict[str, float]) -> dict[str, float]:
     return dict(sorted(amounts.items(), key=lambda entry: -abs(entry[1])))
+
+
+def _by_ends(net: Model, amounts: Floats) -> dict[tuple[str, str], float]:
+    """The amounts of the plan's edges, added up for each of the user's edges that carries any."""
+    graph, found, used = net.graph, dict[tuple[str, str], float](), np.flatnonzero(amounts)
+    ends = (graph.owner[end[used]].tolist() for end in (graph.plan.source, graph.plan.target))
+    for source, target, amount in zip(*ends, amounts[used].tolist(), strict=True):
+        if source != target:
+            pair = graph.names[source], graph.names[target]
+            found[pair] = found.get(pair, 0.0) + amount
+    return found
 
 
 def _other_case(space: Space, point: Floats, changes: Mapping[str, Any]) -> Sample:

@@ -79,6 +79,7 @@ class Reasons:
     def sentences(self) -> Iterator[str]:
         subject = self.model.graph.names[self.nodes[0]]
         subject = subject if len(self.nodes) == 1 else f"the chance of the chosen {self.outcome.name}"
+        subject += f" (higher means {self.outcome.labels[1]})" if self.outcome.cutoff is not None else ""
         yield f"Each row's effects add up to {subject} less the baseline, {self.baseline_is}."
         if self.orders:
             yield f"They are estimated from {self.orders:,} orders of the inputs; their sum is exact."

@@ -21,6 +21,7 @@ class Shares(NamedTuple):
     players: Floats
     nodes: Floats
     """[node]: the part of the change that passes through each."""
+    edges: Floats
     baseline: Sample
     """The rows that the case is compared with."""
     orders: int | None
@@ -108,7 +109,7 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
     seat = np.full(len(case), count)
     for at, player in enumerate(active):
         seat[players[player]] = at
-    moves, nodes = np.zeros(len(steps.row)), np.zeros(probe.plan.nodes)
+    moves, nodes, edges = np.zeros(len(steps.row)), np.zeros(probe.plan.nodes), np.zeros(probe.plan.edges)
     for chunk in probe.chunks(len(moves)):
         taken = np.pad(steps.taken(chunk), ((0, 1), (0, 0)), constant_values=True)[seat]
         before = np.where(taken, case[:, None], starts.raw[:, steps.row[chunk]])
@@ -116,14 +117,16 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
         states = probe.run(before), probe.run(after)
         with np.errstate(invalid="ignore"):
             moves[chunk] = (states[1].y[node] - states[0].y[node]) * probe.units[node]
-            nodes += probe.flows(*states, node)[0] @ weight[chunk]
+            by_node, by_edge = probe.flows(*states, node)
+            nodes += by_node @ weight[chunk]
+            edges += by_edge @ weight[chunk]
     if len(broken := np.unique(steps.row[~np.isfinite(moves)])):
         return shares(
             probe, node, case, _without(starts._replace(weight=abs(starts.weight)), broken), players
         )
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * weight, count)
-    return Shares(found, nodes, baseline, plan.orders)
+    return Shares(found, nodes, edges, baseline, plan.orders)
 
 
 def _every_order(differs: Bools) -> Steps:

@@ -98,29 +98,38 @@ def _ranking(head: list[str], rows: list[list[Any]], top: int, left: int = 1) ->
 
 
 def _case_tables(found: "Explanation", top: int) -> Iterator[str]:
+    from netspec.analysis.labels import label_of
     from netspec.analysis.legible import legible
 
     values = found.network.answer(found.case).values if found.nodes else {}
     given = {n: v or "empty" if isinstance(v, str) else legible(v, digits=7) for n, v in found.case.items()}
-    inputs: list[list[Any]] = [[n, given.get(n, ""), legible(p, sign="+")] for n, p in found.inputs.items()]
+    inputs: list[list[Any]] = [
+        [label_of(found.network, n), given.get(n, ""), legible(p, sign="+")] for n, p in found.inputs.items()
+    ]
     yield from _ranking(["input", "value", "contribution"], inputs, top)
     if found.orders:
         yield f"Estimated from {found.orders:,} orders of the inputs; their sum is exact."
     nodes: list[list[Any]] = [
-        [name, values[name], legible(part, sign="+")] for name, part in found.nodes.items()
+        [label_of(found.network, name), values[name], legible(part, sign="+")]
+        for name, part in found.nodes.items()
     ]
     yield from _ranking(["node", "value", "passes on"], nodes, top)
 
 
 def _overall_tables(found: "Overview", top: int) -> Iterator[str]:
-    yield from _ranking(["input", "importance"], [[n, f"{s:.1%}"] for n, s in found.inputs.items()], top)
+    total = sum(found.inputs.values()) or 1
+    shares: list[list[Any]] = [
+        [name, f"{part:.3f}", f"{part / total:.1%}"] for name, part in found.inputs.items()
+    ]
+    yield from _ranking(["input", "importance", "share"], shares, top)
+    yield "Importance is how far each moves the answer, where 1 is the usual gap between two rows' answers."
     rows: list[list[Any]] = []
     for k in found.knock_outs:
         show = "{:.1%}".format if k.metric == "accuracy" else text.number
         name = k.node if len(found.network.encoding.targets) == 1 else f"{k.node} → {k.output}"
         flipped = None if k.flipped is None else f"{k.flipped:.1%}"
         scores = k.metric and f"{k.metric.replace('rmse', 'RMSE')} {show(k.before)} → {show(k.after)}"
-        rows.append([name, f"{found.nodes[k.node]:.1%}", k.shift, flipped, scores])
+        rows.append([name, f"{found.nodes[k.node]:.3f}", k.shift, flipped, scores])
     yield from _ranking(["node", "importance", "knocked out: moves by", "flips", "score"], rows, top)
     yield from _ranking(
         ["node", "stability across restarts"], [[n, str(m)] for n, m in found.meanings.items()], top, 2
