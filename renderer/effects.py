@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from renderer import marks
@@ -134,7 +134,11 @@ def _draw(axes: Axes, band: Band, kept: Any, shift: float, look: dict[str, Any])
     apart = last + 0.3 * (last - first)
     if band.empty:
         dots(apart + shift * (last - first) / 5, *band.empty, marker="s")
-        ticks = [tick for tick in axes.get_xticks() if first <= tick <= last]
+        ticks = [
+            tick
+            for tick in MaxNLocator(3, steps=[1, 2, 4, 5]).tick_values(first, last)
+            if first <= tick <= last
+        ]
         axes.set(xticks=[*ticks, apart], xlim=(first - (last - first) / 20, apart + (last - first) / 8))
     axes.xaxis.set_major_formatter(
         FuncFormatter(lambda value, _: "empty" if band.empty and value == apart else number(value, 6))

@@ -334,10 +334,8 @@ def effects(found: Uncertainty, *inputs: str, output: str | None = None, **look:
         if name not in panels:
             message = f"{quoted(name)} has no trained edge straight to {quoted(target.name)}"
             raise NetspecError(Problem(message, suggest(name, panels)))
-    beside = {"held": ", given the hidden nodes", "linearised": ", beside the hidden nodes", None: ""}
-    look.setdefault(
-        "title", f"Effects on {target.name}, with {100 * found.level:g}% intervals{beside[found.hidden]}"
-    )
+    beside = ", beside the hidden nodes" if found.hidden else ""
+    look.setdefault("title", f"Effects on {target.name}{beside}, with {100 * found.level:g}% intervals")
     order = inputs or [effect.input for effect in found.effects if effect.input in panels]
     unit = _SUMS.get(target.activation, "the sum")
     if target.activation == "linear" and model.fitted_encoding.outputs.spread[target.rows[0]] == 1:

@@ -97,7 +97,7 @@ def response(
     shown, left_out = _panels(net, nodes, [feature for axis in axes for feature in axis.features])
     values = dict(zip((net.graph.names[node] for node in shown), net.run(raw, np.array(shown)), strict=True))
     held = {name: value for name, value in space.case(point).items() if name not in [a.name for a in axes]}
-    look.setdefault("title", _title(held, left_out))
+    look.setdefault("title", _title(held, len(at or ()), left_out))
     numbers = [] if known is None else [numbers_among(known[k]) for k in moving]
     trained = [(x.min(), x.max()) for x in numbers] if all(map(len, numbers)) else []
     names: dict[str, Any] = {"xlabel": axes[0].name, "xlevels": axes[0].places, **look}
@@ -120,12 +120,13 @@ def response(
     )
 
 
-def _title(held: Case, left_out: int) -> str:
+def _title(held: Case, stated: int, left_out: int) -> str:
     short = {
         name: v or "empty" if isinstance(v, str) else written(float(f"{v:.4g}")) for name, v in held.items()
     }
     settings = ", ".join(f"{name} = {value}" for name, value in short.items())
-    title = f"With {settings}" if len(held) <= 4 else f"With {len(held):,} other inputs held"
+    where = "as stated, or " * bool(stated) + "at their median or commonest word"
+    title = f"With {settings}" if len(held) <= 4 else f"With {len(held):,} other inputs held {where}"
     return (title * bool(held) + f" ({left_out:,} nodes left out)" * bool(left_out)).strip()
 
 

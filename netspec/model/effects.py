@@ -110,10 +110,10 @@ class _Edges:
                 np.transpose(basis) * shares[at, owners],
                 (plain[:, at] >= 0) & self.moves[plain[:, at]],
             )
-            contrasts, notes = {}, ["from the mean class"] * is_among_classes
+            contrasts, notes = {}, ["against the average class"] * is_among_classes
             if len(features) > 1 and is_free.all():
                 contrasts = {names[feature]: row for feature, row in zip(features, rows, strict=True)}
-                notes.insert(0, "from the mean row")
+                notes.insert(0, "against the average row")
             elif is_among_classes:
                 for feature, among in zip(np.array(features)[is_free], plain[is_free], strict=True):
                     contrasts[names[feature]] = np.isin(params, among) * shares[at, owners]

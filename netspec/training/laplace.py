@@ -1,5 +1,6 @@
 """The covariance of a trained network's numbers, worked out again from its training rows; and how far it holds."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ _SHORT_OF_MINIMUM = 0.25  # the mean squared distance, in standard errors, that 
 _NOTES = {
     "linearised": "The hidden nodes are taken to be linear in their weights near the fit, so the intervals are"
     " approximate.",
+    "later": "The hidden nodes were trained afterwards, on what these effects leave unexplained. The intervals are"
+    " those of the effects alone, and predictions get none.",
     "held": "The hidden nodes are held as they are. What is uncertain about them is left out, so the intervals are"
     " too narrow, and predictions get none.",
     "short": "The numbers are not at the minimum of the training objective, so the intervals may be off centre.",
@@ -42,25 +45,42 @@ class Laplace:
 
     def __init__(self, model: Model, train: Dataset, robust: bool | None) -> None:
         graph, plan, encoding = model.graph, model.graph.plan, model.fitted_encoding
-        self.model, self.train = model, spec_rows.usable(encoding, train)
+        self.model, self.train = model, spec_rows.for_training(encoding, train)
         with model.source.locating():
             self._examples = costs.examples(graph, encoding, self.train)
         self.scored = self._examples.scored
-        moving = graph.parameters.moves() & graph.upstream(self.scored.nodes)[plan.owner]
-        _refuse_obstacles(model, self._examples, moving)
-        self.is_hidden = _of_hidden_nodes(model, moving)
+        trained = graph.parameters.moves() & graph.upstream(self.scored.nodes)[plan.owner]
+        _refuse_obstacles(model, self._examples, trained)
+        self.is_hidden = _of_hidden_nodes(model, trained)
         """[parameter]: those of the learned nodes between the inputs and the outputs."""
-        self.hidden = "linearised" if self.is_hidden.any() else None
+        is_minimum = False
         with np.errstate(all="ignore"), one_blas_thread():
-            is_minimum = self._is_small(moving) and self._solve(moving, robust)
-            if self.hidden and not is_minimum:
-                self.hidden, moving = "held", moving & ~self.is_hidden
-                is_minimum = self._is_small(moving) and self._solve(moving, robust)
+            for hidden, moving, values, table in self._candidates(trained):
+                self.hidden = hidden
+                if is_minimum := self._is_small(moving) and self._solve(moving, values, table, robust):
+                    break
         if not self._is_small(moving):
             message = f"intervals are worked out for 1 to {MOST_FREE:,} free numbers into the outputs"
             raise NetspecError(Problem(message, "use fewer inputs, words or segments"))
         kinds = [self.hidden, "short" * (not is_minimum), "time" * self.train.has_times]
         self.notes = [*self._on_noise, *(_NOTES[kind] for kind in kinds if kind)]
+
+    def _candidates(self, trained: Bools) -> Iterator[tuple[str | None, Bools, Floats, dict[str, Any]]]:
+        """Problems whose minimum the fit may be: what is free, where the rest stand, and the keys of [train]."""
+        model, table, own = self.model, self.model.source.spec.train, trained & ~self.is_hidden
+        last = stated_settings(table) | _recorded_penalty(model)
+        if not self.is_hidden.any():
+            yield None, trained, model.values, last
+            return
+        if (
+            table.stages
+            and table.stages[-1].only
+            and not set(table.stages[-1].only) & model.spec.outputs.keys()
+        ):
+            before = np.where(self.is_hidden, np.nan_to_num(model.hand), model.values)
+            yield "later", own, before, stated_settings(table) | stated_settings(table.stages[0])
+        yield "linearised", trained, model.values, last
+        yield "held", own, model.values, last
 
     def _is_small(self, moving: Bools) -> bool:
         return 0 < len(self.model.graph.parameters.only(moving).free) <= MOST_FREE
@@ -71,11 +91,10 @@ class Laplace:
         with np.errstate(all="ignore"):
             return self.covariance.errors(np.asarray(gradients @ by_free))
 
-    def _solve(self, moving: Bools, robust: bool | None) -> bool:
+    def _solve(self, moving: Bools, values: Floats, table: dict[str, Any], robust: bool | None) -> bool:
         """Returns whether the numbers are at the minimum."""
         model, graph = self.model, self.model.graph
-        stated = stated_settings(model.source.spec.train) | _recorded_penalty(model) | {"optimizer": "lbfgs"}
-        settings = resolve(stated, graph.plan, self._examples, jumps=False)
+        settings = resolve(table | {"optimizer": "lbfgs"}, graph.plan, self._examples, jumps=False)
         standard = Standardization(
             graph.plan, graph.parameters, moving, model.beliefs, self._examples, settings
         )
@@ -83,7 +102,7 @@ class Laplace:
             standard.engine_parameters(moving),
             standard.examples(self._examples, are_training=True),
         )
-        weights, free = standard.for_engine(standard.encode(model.values)), parameters.free
+        weights, free = standard.for_engine(standard.encode(values)), parameters.free
         self.params = np.flatnonzero(graph.parameters.only(moving).moves())
         self._by_free = _derivative_of_decoding(standard, parameters)
         strength, toward = parameters.penalty(settings.decay, settings.decay_biases)

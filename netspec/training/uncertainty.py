@@ -65,7 +65,8 @@ class Uncertainty:
     effects : list of Effect
         With a band for each curve, and for each other input that leads straight to an output; the largest first.
     hidden : str or None
-        How learned hidden nodes are treated: "linearised" or "held". None if there are none.
+        How learned hidden nodes are treated: "linearised"; "later", if they were trained after the effects; or
+        "held" as they are. None if there are none.
     is_robust : bool
         Whether the noise is measured from the residuals (the sandwich estimator), and not implied by the loss.
     notes : list of str
@@ -158,6 +159,16 @@ class Uncertainty:
             )
         return sorted(found, key=lambda effect: -effect.spread)
 
+    @property
+    def has_predictions(self) -> bool:
+        """Whether `predict` can give intervals."""
+        return self.hidden in (None, "linearised")
+
+    def require_predictions(self) -> None:
+        if not self.has_predictions:
+            message = "there are no intervals on predictions: how sure these hidden nodes are is not known"
+            raise NetspecError(Problem(message, "train without hidden nodes, or with a few and by lbfgs"))
+
     def predict(self, rows: Rows, *, observed: bool = False) -> dict[str, Interval]:
         """Predict, with an interval for each row's expected value, probability or expected count.
 
@@ -190,11 +201,7 @@ class Uncertainty:
     def at(self, raw: Floats, *, observed: bool = False) -> dict[str, Interval]:
         """As `predict`, from encoded inputs, [input, row]."""
         model, laplace, encoding = self.model, self._laplace, self.model.fitted_encoding
-        if self.hidden == "held":
-            message = (
-                "these hidden nodes are too many, or stopped short of a minimum, for intervals on predictions"
-            )
-            raise NetspecError(Problem(message, "train a network with few hidden nodes, or none"))
+        self.require_predictions()
         if observed and set(laplace.scored.losses) != {"squared"}:
             message = "an interval for a single target needs the squared loss"
             raise NetspecError(Problem(message, "ask for that of the expected value"))

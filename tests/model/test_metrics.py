@@ -6,8 +6,10 @@ from scipy.special import expit, softmax
 from scipy.stats import pearsonr
 from scipy.stats import t as student
 from sklearn import metrics as sk
+from sklearn.calibration import calibration_curve
 
 import netspec
+from netspec.analysis import plots
 
 
 def line(activation="linear", output=(), **tables):
@@ -121,6 +123,18 @@ def test_the_cutoff_is_the_cheapest_on_the_training_rows_alone():
 
     assert cost(chosen(rows["y"])) == min(map(cost, [*p, 2]))
     assert chosen(np.where(rows["side"] == "test", 1 - rows["y"], rows["y"])) == chosen(rows["y"])
+
+
+def test_the_plots_of_calibration_and_precision_match():
+    rows = draw("sigmoid", 400, np.random.default_rng(0))
+    t, p = rows["y"], expit(rows["x"])
+    bins = plots.calibration(line("sigmoid"), rows).figure.axes[0].lines[1].get_xydata()
+    assert bins == pytest.approx(np.transpose(calibration_curve(t, p, n_bins=10, strategy="quantile")[::-1]))
+    wanted = sk.average_precision_score(t, p, sample_weight=rows["w"])
+    assert (
+        f"precision {wanted:.3f}"
+        in plots.precision_recall(line("sigmoid", **WEIGHTED), rows).render().decode()
+    )
 
 
 def test_the_two_classes_keep_their_words():

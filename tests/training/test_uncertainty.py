@@ -164,6 +164,18 @@ def test_hidden_nodes_are_linearised_at_a_minimum_and_else_held():
         early.predict(data)
 
 
+def test_hidden_nodes_that_are_trained_later_leave_the_effects_their_intervals():
+    data = table("linear", 100)
+    data["y"] += 2e4 * (data["a"] - 2000) * data["b"]
+    nodes = {"h": {"from": "inputs", "size": 3, "activation": "tanh"}, "more": {"from": {"h": 0}}}
+    nodes["y"] = {"from": {"inputs": {}, "more": {"value": 1, "fixed": True}}}
+    stages = [{"only": ["y"], **EXACT}, {"only": ["h", "more"], "epochs": 30, "restarts": 1}]
+    spec = {"inputs": ["a", "b"], "nodes": nodes, "outputs": "y", "defaults": {"activation": "linear"}}
+    found = netspec.from_dict(spec | {"train": {"stages": stages}}).train(data).network.uncertainty(data)
+    assert found.hidden == "later" and not found.has_predictions
+    assert numbers(found)[:, 3] == pytest.approx(glm("linear", data).bse, rel=1e-4)
+
+
 def test_intervals_are_refused_where_they_would_not_hold(car):
     data = table("linear", 50)
     net = trained("linear", data)
@@ -178,3 +190,19 @@ def test_intervals_are_refused_where_they_would_not_hold(car):
     assert (
         "not at the minimum" in net.with_values(biases={"y": net.biases["y"] + 30}).uncertainty(data).notes[0]
     )
+
+
+def test_the_commands_show_the_intervals(cli, car_path):
+    assert cli("plot", car_path, "effects").status == 2
+    additive = ["--set", "nodes.reject.from.safety=0", "--set", "train.restarts=1"]
+    assert cli("train", car_path, *additive).status == 0
+    wanted = netspec.load("car.trained.toml").uncertainty()
+    found = cli("eval", "car.trained.toml", "--weights", "--json").json["uncertainty"]
+    assert [each["low"] for each in found["weights"]] == [wanted.weights["safety", "reject"].low]
+    assert "safety -> reject" in cli("eval", "car.trained.toml", "--weights").out
+    for words, legend in (
+        (["effects"], "added to the log-odds"),
+        (["response", "safety", "--bands"], "confidence band"),
+    ):
+        assert wanted.notes[0] in cli("plot", "car.trained.toml", *words, "-o", "it.svg").out
+        assert legend in car_path.with_name("it.svg").read_text()
