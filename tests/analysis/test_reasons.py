@@ -101,6 +101,27 @@ def test_each_row_is_explained_by_its_own_class_from_the_baseline_of_explain():
     np.testing.assert_allclose(of_b["baseline"] + effects(of_b, NAMES).sum(axis=1), found["k[b]"], atol=1e-12)
 
 
+def test_loops_and_clamped_nodes_are_allowed_for():
+    """h settles at 2a + 2b."""
+    nodes = {"h": {"from": {"a": 1, "b": 1, "h": 0.5}}, "y": {"from": {"h": 3, "b": 1}}}
+    spec = {"defaults": {"activation": "linear"}, "inputs": ["a", "b"], "nodes": nodes, "outputs": ["y"]}
+    looped, case, zero = netspec.from_dict(spec | {"loops": {}}), [{"a": 1, "b": 2}], [{"a": 0, "b": 0}]
+    assert effects(reasons(looped, case, baseline=zero), ["a", "b"])[0] == pytest.approx([6, 14], abs=1e-3)
+    del nodes["h"]["from"]["h"]
+    held = netspec.from_dict(spec).holding({"h": 5})
+    assert effects(reasons(held, case, baseline=zero), ["a", "b"])[0] == pytest.approx([0, 2])
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.6, 0.8, 1.0])
+def test_they_add_up_where_rounding_decides_a_step(threshold):
+    weights = dict(zip(NAMES, [0.1, 0.2, 0.3, 0.7], strict=False))
+    nodes = {"y": {"from": weights, "threshold": threshold, "activation": "step"}}
+    net = netspec.from_dict({"inputs": list(weights), "nodes": nodes, "outputs": ["y"]})
+    rows = columns(np.array(list(itertools.product([0, 1], repeat=4))))
+    found = reasons(net, rows, 4, baseline=rows)
+    np.testing.assert_allclose(found["baseline"] + effects(found, NAMES).sum(axis=1), found["y"], atol=1e-12)
+
+
 def test_too_many_inputs_are_refused():
     names = [f"x{at}" for at in range(301)]
     net = netspec.from_dict(

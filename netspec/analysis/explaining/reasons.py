@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from netspec.analysis.domain import known_rows
 from netspec.analysis.explaining.background import usual_baseline
-from netspec.analysis.explaining.separation import Separated
+from netspec.analysis.explaining.separation import parts_of
 from netspec.analysis.explaining.shapley import Design, design, players_of, with_answers
 from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
@@ -55,7 +55,7 @@ class Reasons:
         self.top, players = min(top, len(self.players)), list(self.players.values())
         if not players:
             raise NetspecError(Problem(f"no input leads to {quoted(self.outcome.name)}", "connect one"))
-        self.parts = parts = Separated(model, self.nodes, players)
+        self.parts = parts = parts_of(model, self.nodes, players)
         budget = max(min(_WORK // parts.cost, _MOST_STEPS), _LEAST_ORDERS * len(players))
         if len(players) > _MOST_INPUTS or budget * parts.width > _MOST_CELLS:
             message = f"this network of {len(players):,} inputs is too large to give reasons for every row"

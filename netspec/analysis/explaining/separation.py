@@ -4,8 +4,6 @@ Curves, ramps and the weights of words depend on one input each. They are run on
 mixtures of that row with others are tried. In an additive model, all that is left to run is the output's activation.
 """
 
-from functools import cached_property
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -13,14 +11,46 @@ from netspec.arrays import Bools, Floats, Ints
 from netspec.engine import Executor, Scored, choose_engine, pass_work
 from netspec.graph.plan import Plan
 from netspec.model.model import Model
+from netspec.ops.activations import ACTIVATIONS
 
 _NONE, _SEVERAL = -1, -2
 _FORWARD = 0.4  # of a forward and backward pass
 
 
-class Separated:
-    """The `nodes` of a model are `finish(terms(raw).sum(axis=1))`."""
+class Parts:
+    """The `nodes` of a model are `finish(terms(raw).sum(axis=1))`. Here the terms are just the inputs."""
 
+    is_additive = False
+
+    def __init__(self, model: Model, nodes: list[int], players: list[list[int]]) -> None:
+        self.model, self.players, self.plan = model, len(players), model.graph.plan
+        self._nodes, self.width = np.array(nodes), self.plan.inputs
+        self._outer = np.concatenate(players)
+        row = self._outer * self.players + np.repeat(np.arange(self.players), list(map(len, players)))
+        self._sum = csr_array(
+            (np.ones(len(row)), (row, np.arange(len(row)))), shape=(self.width * self.players, len(row))
+        )
+
+    @property
+    def cost(self) -> int:
+        """Of one mixture of two rows, in edges."""
+        return pass_work(self.plan) + self.width * self.players
+
+    def terms(self, raw: Floats) -> Floats:
+        """[width, player, row], from unscaled inputs."""
+        values = self.model.executor(raw.shape[1]).run(self.model.fitted_encoding.prepare(raw), self._outer)
+        return np.asarray(self._sum @ values).reshape(self.width, self.players, -1)
+
+    def executor(self, mixtures: int) -> Executor:
+        return self.model.executor(mixtures)
+
+    def finish(self, sums: Floats, executor: Executor) -> Floats:
+        """[node, ...] as the engine holds them, from [width, ...]."""
+        values = executor.run(sums.reshape(self.width, -1), self._nodes)
+        return values.reshape(len(self._nodes), *sums.shape[1:])
+
+
+class _Separated(Parts):
     def __init__(self, model: Model, nodes: list[int], players: list[list[int]]) -> None:
         self.model, self.players, plan = model, len(players), model.graph.plan
         player = _player_of(plan, players, nodes)
@@ -54,22 +84,9 @@ class Separated:
         self._values[: self.plan.edges] = np.r_[np.ones(len(sums)), model.values[edges[~is_term]]][order]
         for segment in ("bias", *self.plan.op_parameters):
             self._values[self.plan.index(segment, place[inner])] = model.values[plan.index(segment, inner)]
-        self._nodes: Ints = place[nodes]
+        self._nodes = place[nodes]
+        self.is_additive = all((block.combiner, block.activation) == ("sum", "linear") for block in blocks)
         self._executors: dict[str, Executor] = {}
-
-    @cached_property
-    def is_additive(self) -> bool:
-        return all((block.combiner, block.activation) == ("sum", "linear") for block in self.plan.blocks)
-
-    @property
-    def cost(self) -> int:
-        """Of one mixture of two rows, in edges."""
-        return pass_work(self.plan) + self.width * self.players
-
-    def terms(self, raw: Floats) -> Floats:
-        """[width, player, row], from unscaled inputs."""
-        values = self.model.executor(raw.shape[1]).run(self.model.fitted_encoding.prepare(raw), self._outer)
-        return np.asarray(self._sum @ values).reshape(self.width, self.players, -1)
 
     def executor(self, mixtures: int) -> Executor:
         name = self.model.engine_name(self.model.spec.train.engine, Scored())
@@ -79,10 +96,14 @@ class Separated:
             self._executors[name].weights[:] = self._values
         return self._executors[name]
 
-    def finish(self, sums: Floats, executor: Executor) -> Floats:
-        """[node, ...] as the engine holds them, from [width, ...]."""
-        values = executor.run(sums.reshape(self.width, -1), self._nodes)
-        return values.reshape(len(self._nodes), *sums.shape[1:])
+
+def parts_of(model: Model, nodes: list[int], players: list[list[int]]) -> Parts:
+    """Loops and clamped nodes stay whole. So does a jump, which a sum in another order might round across."""
+    if not (model.graph.plan.loops or model.held):
+        parts = _Separated(model, nodes, players)
+        if not any(ACTIVATIONS[block.activation].jumps for block in parts.plan.blocks):
+            return parts
+    return Parts(model, nodes, players)
 
 
 def _player_of(plan: Plan, players: list[list[int]], nodes: list[int]) -> Ints:
