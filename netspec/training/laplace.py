@@ -1,25 +1,25 @@
 """The covariance of a trained network's numbers, worked out again from its training rows; and how far it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
+from netspec.data.split import Splits
 from netspec.engine import one_blas_thread
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.graph.parameters import Parameters
-from netspec.model import costs
 from netspec.model import rows as spec_rows
 from netspec.model.model import Model
 from netspec.model.score_intervals import blocks
 from netspec.optim.covariance import Covariance, Errors, covariance, has_information, penalty_root
-from netspec.optim.examples import Examples
 from netspec.optim.residuals import Residuals
-from netspec.optim.settings import has_trained_jumps, resolve
+from netspec.optim.settings import has_trained_jumps
+from netspec.optim.stages import Stage
 from netspec.optim.standardization import Standardization
-from netspec.training.staging import stated_settings
+from netspec.training.staging import stages_of, stated_settings
 
 MOST_FREE = 2500
 
@@ -44,46 +44,45 @@ class Laplace:
     """Gradients are by the `params`, in the data's units."""
 
     def __init__(self, model: Model, train: Dataset, robust: bool | None) -> None:
-        graph, plan, encoding = model.graph, model.graph.plan, model.fitted_encoding
+        graph, encoding = model.graph, model.fitted_encoding
         self.model, self.train = model, spec_rows.for_training(encoding, train)
-        with model.source.locating():
-            self._examples = costs.examples(graph, encoding, self.train)
-        self.scored = self._examples.scored
-        trained = graph.parameters.moves() & graph.upstream(self.scored.nodes)[plan.owner]
-        _refuse_obstacles(model, self._examples, trained)
+        trained = graph.parameters.moves() & graph.upstream(encoding.scored)[graph.plan.owner]
+        _refuse_obstacles(model, trained)
         self.is_hidden = _of_hidden_nodes(model, trained)
         """[parameter]: those of the learned nodes between the inputs and the outputs."""
-        is_minimum = False
-        with np.errstate(all="ignore"), one_blas_thread():
-            for hidden, moving, values, table in self._candidates(trained):
-                self.hidden = hidden
-                if is_minimum := self._is_small(moving) and self._solve(moving, values, table, robust):
-                    break
-        if not self._is_small(moving):
+        is_minimum = is_small = False
+        for hidden, values, settings in self._candidates():
+            self.hidden, moving = hidden, trained if hidden == "linearised" else trained & ~self.is_hidden
+            if is_small := 0 < len(graph.parameters.only(moving).free) <= MOST_FREE:
+                with np.errstate(all="ignore"), one_blas_thread():
+                    is_minimum = self._solve(self._stage(settings), values, robust)
+            if is_minimum:
+                break
+        if not is_small:
             message = f"intervals are worked out for 1 to {MOST_FREE:,} free numbers into the outputs"
             raise NetspecError(Problem(message, "use fewer inputs, words or segments"))
         kinds = [self.hidden, "short" * (not is_minimum), "time" * self.train.has_times]
         self.notes = [*self._on_noise, *(_NOTES[kind] for kind in kinds if kind)]
 
-    def _candidates(self, trained: Bools) -> Iterator[tuple[str | None, Bools, Floats, dict[str, Any]]]:
-        """Problems whose minimum the fit may be: what is free, where the rest stand, and the keys of [train]."""
-        model, table, own = self.model, self.model.source.spec.train, trained & ~self.is_hidden
-        last = stated_settings(table) | _recorded_penalty(model)
+    def _candidates(self) -> Iterator[tuple[str | None, Floats, dict[str, Any]]]:
+        """Problems whose minimum the fit may be: the part of the hidden nodes, the values, and one stage's keys."""
+        model, stages = self.model, self.model.source.spec.train.stages
+        last, outputs = _penalty_keys(model.source.trained.get("settings", {})), list(model.spec.outputs)
         if not self.is_hidden.any():
-            yield None, trained, model.values, last
+            yield None, model.values, last
             return
-        if (
-            table.stages
-            and table.stages[-1].only
-            and not set(table.stages[-1].only) & model.spec.outputs.keys()
-        ):
+        if stages and stages[-1].only and set(stages[-1].only).isdisjoint(outputs):
             before = np.where(self.is_hidden, np.nan_to_num(model.hand), model.values)
-            yield "later", own, before, stated_settings(table) | stated_settings(table.stages[0])
-        yield "linearised", trained, model.values, last
-        yield "held", own, model.values, last
+            yield "later", before, _penalty_keys(stated_settings(stages[0])) | {"only": outputs}
+        yield "linearised", model.values, last
+        yield "held", model.values, last | {"only": outputs}
 
-    def _is_small(self, moving: Bools) -> bool:
-        return 0 < len(self.model.graph.parameters.only(moving).free) <= MOST_FREE
+    def _stage(self, keys: dict[str, Any]) -> Stage:
+        """With the objective that training would give it."""
+        plain = {"optimizer": "lbfgs", "epochs": 1, "restarts": 1, "keep": 1, "engine": "numpy"}
+        model = self.model.with_source(self.model.source.with_settings({"stages": [keys | plain]}))
+        with model.source.locating():
+            return next(stages_of(model, self.model.fitted_encoding, Splits.only(self.train), [], {}))
 
     def errors(self, gradients: Floats, params: Ints | None = None) -> Errors:
         """Of quantities with these gradients, [quantity, parameter], by all the `params` or by some parameters."""
@@ -91,28 +90,20 @@ class Laplace:
         with np.errstate(all="ignore"):
             return self.covariance.errors(np.asarray(gradients @ by_free))
 
-    def _solve(self, moving: Bools, values: Floats, table: dict[str, Any], robust: bool | None) -> bool:
-        """Returns whether the numbers are at the minimum."""
-        model, graph = self.model, self.model.graph
-        settings = resolve(table | {"optimizer": "lbfgs"}, graph.plan, self._examples, jumps=False)
-        standard = Standardization(
-            graph.plan, graph.parameters, moving, model.beliefs, self._examples, settings
-        )
-        parameters, examples = (
-            standard.engine_parameters(moving),
-            standard.examples(self._examples, are_training=True),
-        )
+    def _solve(self, stage: Stage, values: Floats, robust: bool | None) -> bool:
+        """Returns whether the values are at the minimum."""
+        standard, moving, self.scored = stage.standard, stage.parameters.moves(), stage.scored
+        parameters, self.params = standard.engine_parameters(moving), np.flatnonzero(moving)
         weights, free = standard.for_engine(standard.encode(values)), parameters.free
-        self.params = np.flatnonzero(graph.parameters.only(moving).moves())
         self._by_free = _derivative_of_decoding(standard, parameters)
-        strength, toward = parameters.penalty(settings.decay, settings.decay_biases)
+        strength, toward = parameters.penalty(stage.settings.decay, stage.settings.decay_biases)
         penalty, pull = penalty_root(strength, free), (strength * (weights - toward))[free]
 
-        found = covariance(standard.plan, parameters, examples, penalty, weights, "numpy", _MOST_WORK)
+        found = covariance(standard.plan, parameters, stage.train, penalty, weights, "numpy", _MOST_WORK)
         if found is None:
             message = "the network's derivatives are not finite on its training rows, so it has no intervals"
             raise NetspecError(Problem(message, "netspec train names the cause"))
-        residuals = Residuals(standard.plan, parameters, examples, "numpy")
+        residuals = Residuals(standard.plan, parameters, stage.train, "numpy")
         residuals.weights[:] = weights
         block = blocks(self.train, int(_MOST_SCORES // len(free)))
         scores = residuals.scores(block)
@@ -120,15 +111,13 @@ class Laplace:
         self.is_robust = bool(robust or self._on_noise)
         rows = int(np.count_nonzero(self.train.weight))
         self.covariance = found.sandwich(scores, rows) if self.is_robust else found
-
         self.deviations = np.sqrt(found.variances) * standard.units.scale[list(self.scored.nodes)]
         """[output]: of a target around its prediction, under the squared loss."""
 
         is_inside = (weights > parameters.lower)[free] & (weights < parameters.upper)[free]
         step = np.square((is_inside * (scores.sum(axis=0) + pull)) @ found.whitening).sum()
-        return not step > _SHORT_OF_MINIMUM * max(found.effective_parameters, 1) * max(
-            found.noises[-1], 1e-12
-        )
+        usual = max(found.effective_parameters, 1) * max(found.noises[-1], 1e-12)
+        return not step > _SHORT_OF_MINIMUM * usual
 
     def _doubts_of_noise(self, found: Covariance, block: Ints) -> list[str]:
         """Why the loss cannot be trusted to say how noisy the rows are."""
@@ -154,14 +143,13 @@ class Laplace:
         return notes
 
 
-def _recorded_penalty(model: Model) -> dict[str, Any]:
-    recorded = model.source.trained.get("settings", {})
-    return {key: recorded[key] for key in ("decay", "decay_biases", "decay_toward") if key in recorded}
+def _penalty_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: settings[key] for key in ("decay", "decay_biases", "decay_toward") if key in settings}
 
 
-def _refuse_obstacles(model: Model, examples: Examples, moving: Bools) -> None:
+def _refuse_obstacles(model: Model, moving: Bools) -> None:
     fault, hint = "", ""
-    if unknown := [loss for loss in examples.scored.losses if not has_information(loss)]:
+    if unknown := [t.loss for t in model.encoding.targets if t.loss and not has_information(t.loss)]:
         fault, hint = f"the {unknown[0]} loss", 'they need "squared", "cross_entropy" or "poisson"'
     elif model.origins:
         fault, hint = "an average of several starts", "train with keep = 1"
