@@ -92,6 +92,12 @@ class EdgeList:
         """The names that are fed, and feed nothing."""
         return np.setdiff1d(self.target, self.source)
 
+    def has_cycle(self) -> bool:
+        from scipy.sparse.csgraph import connected_components
+
+        components = connected_components(self._feeds(), connection="strong")[0]
+        return bool(components < len(self.names) or (self.source == self.target).any())
+
     def reached(self, starts: Bools) -> Bools:
         """[name]: the `starts`, and all that they lead to."""
         return np.asarray(starts | (self._below(starts[:, None]).toarray()[:, 0] > 0))

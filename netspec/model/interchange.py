@@ -46,6 +46,11 @@ def to_networkx(model: Model) -> Any:
             node.pop("bias", None)
     for node in np.flatnonzero(plan.mask >= 0).tolist():
         network.edges[names[plan.mask[node]], names[node]].setdefault("role", "weight and mask")
+    if model.spec.loops:
+        network.graph["loops"] = model.spec.loops.model_dump()
+        for node in graph.declared_order.tolist():
+            if (start := getattr(graph.settings(node), "start", None)) is not None:
+                network.nodes[names[node]]["start"] = start
     if model.spec.description:
         network.graph["description"] = model.spec.description
     if _is_trained(model):

@@ -109,6 +109,10 @@ def ontology_spec(
             for line in ("", "[[edges]]" if listing[1:] else "[edges]", *lines(entry))
         ),
         "",
+        *(
+            ["# The wiring has cycles, so the answer is the state that it settles in.", "[loops]", ""]
+            * kept.has_cycle()
+        ),
         _SETTINGS + ('missing = "mean"\n' if has_gaps else ""),
         _comment(meaning),
         f"[{dotted(('nodes', name))}]",

@@ -111,3 +111,11 @@ def test_reactome_as_it_is(outside):
     made = new(wiring, sorted(folder.glob("*.csv")), "Sample_Diagnosis")
     assert made.notes[0].startswith("Kept 406 inputs, the 1,187 terms")
     assert len(netspec.load("p.toml").split().train) == 32
+
+
+def test_wiring_with_a_cycle_gets_loops_and_ends_at_the_target_that_it_names():
+    Path("signals.sif").write_text("G0 activates a\nG1 inhibits a\na activates b\nb inhibits a state\n")
+    new("signals.sif")
+    net = netspec.load("p.toml")
+    assert net.spec.loops and net.spec.edges.roots is None
+    assert net.train().metrics["test"]["state"]["auc"] > 0.7

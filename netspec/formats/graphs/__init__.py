@@ -1,6 +1,7 @@
 """From a networkx graph to a network. `model.interchange` writes the attributes that are read here."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import networkx as nx
@@ -14,6 +15,7 @@ from netspec.formats.graphs.attributes import (
     as_weight,
     edge_name,
     node_attributes,
+    number,
     typed,
 )
 from netspec.formats.graphs.tables import spec_tables
@@ -44,7 +46,7 @@ def from_networkx(
     inputs : iterable of nodes, optional
         By default, the nodes whose `kind` says so, or else those that no edge enters.
     outputs : iterable of nodes, optional
-        By default, the nodes marked as outputs, or else those that no edge leaves.
+        By default, the nodes marked as outputs, or else those that no edge leaves; or, if loops leave none, all.
     activation : str, default "sigmoid"
         The activation of nodes that name none.
 
@@ -86,11 +88,31 @@ def draft(
     }
     tables = typed(graph.graph, GRAPH_TABLES, "the graph")
     document |= {key: table for key, table in tables.items() if isinstance(table, dict)}
+    if "loops" not in document and _has_cycle(graph, nodes):
+        document["loops"] = {}
+    _settle_starts(named, has_loops="loops" in document)
     document |= {"defaults": {"activation": activation}} if activation != "sigmoid" else {}
     return Draft(document | spec_tables(named, masks, activation), edges)
 
 
+def _has_cycle(graph: Any, nodes: dict[Any, Attributes]) -> bool:
+    """Among the edges, and what the formulas read."""
+    keys = {str(key): key for key in nodes}
+    read = [(keys[name], key) for key, about in nodes.items() for name in _names_in(about) if name in keys]
+    return not nx.is_directed_acyclic_graph(nx.DiGraph([*graph.edges(), *read]))
+
+
+def _settle_starts(nodes: dict[str, Attributes], *, has_loops: bool) -> None:
+    """A start is a name or a number. Without loops it is another tool's, such as the time at which a node appears."""
+    for about in nodes.values():
+        if (start := about.pop("start", None)) is not None and has_loops:
+            about["start"] = start
+            with suppress(ValueError):
+                about["start"] = start if start in nodes else number(start)
+
+
 def _settle_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, Iterable[Any] | None]) -> None:
+    is_unmarked = not any("kind" in about for about in nodes.values())
     used = {name for about in nodes.values() for name in _names_in(about)}
     for key, about in nodes.items():
         # Tools that give every node a bias give their inputs 0.
@@ -101,6 +123,13 @@ def _settle_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, It
             raise refusal(f"node {quoted(key)} has kind {quoted(kind)}", suggest(kind, _KINDS))
         if stated.get(kind) is not None:
             about["kind"] = "hidden"
+    if (
+        is_unmarked
+        and stated["output"] is None
+        and all(about["kind"] != "output" for about in nodes.values())
+    ):
+        for about in nodes.values():  # every node feeds another, as in a causal map
+            about["kind"] = "output" if about["kind"] == "hidden" else about["kind"]
     for kind, keys in stated.items():
         for key in [keys] if isinstance(keys, str) else () if keys is None else keys:
             if key not in nodes:

@@ -87,7 +87,7 @@ _HOLDS: dict[str, Callable[[Any], Any]] = {
     "tie": str,
 }
 GRAPH_TABLES = dict.fromkeys(("trained", "train"), _structure)
-GRAPH_TABLES |= dict.fromkeys(("parameters", "activations"), _table)
+GRAPH_TABLES |= dict.fromkeys(("parameters", "activations", "loops"), _table)
 _SHAPES: dict[str, Callable[[Any], Any]] = {
     "curve": _curve,
     "bands": _points,
@@ -104,7 +104,7 @@ _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     ),
     **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance"), number),
     **dict.fromkeys(("levels", "codes", "range", "missing_codes", "positions"), _structure),
-    "sequence": str,
+    **dict.fromkeys(("sequence", "start"), str),
     **dict.fromkeys(("positive", "negative", "class_weights"), _structure),
     **dict.fromkeys(("one_hot", "has_bias", "soft"), _truth),
     **dict.fromkeys(TEXTS, str),

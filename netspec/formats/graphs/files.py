@@ -56,6 +56,7 @@ def _flat(model: Model) -> Any:
             for key, value in about.items()
             if isinstance(value, list | dict) or key in ("curve", "hand_heights", "toward_heights")
         }
+        about |= {"start": str(about["start"])} if "start" in about else {}
     return graph
 
 
@@ -115,6 +116,8 @@ def read_gexf(path: Path) -> Draft:
         for about in graph.edges.values():
             if about.get("role") != "mask":
                 about.setdefault("weight", 1.0)
+    for about in graph.nodes.values() if graph.graph.get("mode") == "dynamic" else ():
+        about.pop("start", None)  # the time at which it appears
     _remove_containers(graph, {about.get("pid") for about in graph.nodes.values()})
     return named_draft(graph, ("name", "label"))
 

@@ -101,7 +101,7 @@ def _input(name: str, members: Members) -> Document:
 
 
 def _node(about: Attributes, inherited: Iterable[str]) -> Document:
-    keys = ("activation", "combine", *TEXTS, "soft", "conditions", *DRAWN)
+    keys = ("activation", "combine", *TEXTS, "soft", "conditions", "start", *DRAWN)
     node = {key: about[key] for key in keys if key in about and key not in inherited}
     if not node.get("soft", True):
         del node["soft"]
@@ -149,7 +149,9 @@ def _pairs_up(name: str, labels: list[str], mask: str, switches: list[str], mask
 def _group(name: str, members: Members, labels: list[str], mask: str | None) -> Document:
     """The group's entry, and an overlay for each member that has anything of its own."""
     first = _first(members)
-    keys = [key for key in ("activation", "combine", *TEXTS, "soft", "note", "cluster") if key in first]
+    keys = [
+        key for key in ("activation", "combine", *TEXTS, "soft", "start", "note", "cluster") if key in first
+    ]
     shared = {
         key: first[key] for key in keys if all(about.get(key) == first[key] for about in members.values())
     }
