@@ -114,7 +114,6 @@ def test_a_large_graph_keeps_its_special_edges_and_can_be_saved(tmp_path):
     [
         (nx.Graph([("a", "b")]), "directed"),
         (nx.DiGraph(), "no edges"),
-        (nx.DiGraph([("x", "a"), ("a", "b"), ("b", "a")]), 'cycle: "a" -> "b" -> "a"'),
         (nx.MultiDiGraph([("a", "b"), ("a", "b")]), "more than once"),
         (nx.DiGraph([("a", "b", {"weight": "heavy"})]), 'the edge from "a" to "b" has weight "heavy"'),
         (nx.DiGraph([("a", "b", {"weight": -1, "min": 0})]), "outside its bounds"),

@@ -78,6 +78,13 @@ def test_other_rows_may_lie_either_way_and_need_no_labels(text):
     assert net.predict("new.csv")["y"].tolist() == [13, 24]
 
 
+def test_codes_are_not_searched_as_if_they_were_amounts():
+    table = read_table(
+        {"tie": ["w1", "w2", "w3"], "price": ["$1", "$2", "$3"], "dose": ["1 mg", "2 mg", "3 mg"]}
+    )
+    np.testing.assert_array_equal(table.rough_numbers(slice(None), 3), [[np.nan] * 3, [1, 2, 3], [1, 2, 3]])
+
+
 def test_anndata_gives_the_cells_with_the_genes_that_are_expected():
     pytest.importorskip("h5py")
     table = read_table(CELLS, expect=["D", "A", "state"])
