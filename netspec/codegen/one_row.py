@@ -12,7 +12,8 @@ from netspec.codegen import infix
 from netspec.codegen.program import Program
 from netspec.codegen.terms import Term
 from netspec.data.tables.notation import readings
-from netspec.engine import Scored, is_compilable
+from netspec.engine import Scored, is_compilable, rounding
+from netspec.graph.plan import Loops
 from netspec.model.model import Model
 
 OneRow = Callable[[dict[str, Any]], tuple[float, ...] | None]
@@ -34,14 +35,14 @@ _CALLS = {
 def one_row(model: Model) -> OneRow:
     """A function from a dict of plain cells to the outputs, in the order of `encoding.scored`.
 
-    It gives None for anything out of the ordinary (another spelling, an empty cell, an overflow), which is left
-    to the usual path with its rules and its messages.
+    It gives None for anything out of the ordinary (another spelling, an empty cell, an overflow, a row that does
+    not settle), which is left to the usual path with its rules and its messages.
     """
     plan, encoding = model.graph.plan, model.fitted_encoding
     if plan.edges > _MOST_EDGES or not is_compilable(plan, Scored()):
         return lambda row: None
     names: dict[str, Any] = {**_NAMES, "NUMBERS": (float, int)}
-    lines, numbers = [], count()
+    lines, numbers, places = [], count(), dict[Term, str]()
     for field in encoding.fields:
         for column, feature in zip(field.columns, field.features, strict=False):
             names[f"column{feature}"] = column
@@ -63,10 +64,18 @@ def one_row(model: Model) -> OneRow:
 
     def keep(term: Term, formula: infix.Code) -> infix.Code:
         lines.append(f"{(name := f't{next(numbers)}')} = {formula.text}")
+        places[term] = name
         return infix.Code(name)
 
     language = infix.language(_CALLS, "inf") | {"input": lambda node: infix.Code(f"x{node}")}
-    shown = Program(model, encoding).run(language, keep)
+    program, read = Program(model, encoding), len(lines)
+    shown = program.run(language | {"state": lambda k: infix.Code(f"state[{k}]")}, keep)
+    if plan.loops:
+        first = read + list(places).index(program.starts[-1]) + 1
+        starts, feeds = (
+            ", ".join(map(places.__getitem__, terms)) for terms in (program.starts, program.feeds)
+        )
+        lines[first:] = _repeated(lines[first:], starts, feeds, plan.loops)
     outputs = [shown[node].text for node in encoding.scored]
     lines.append(f"if {' + '.join(f'{y} * 0' for y in outputs)} == 0: return ({', '.join(outputs)},)")
     body = "".join(f"\n  {line}" for line in lines)
@@ -75,6 +84,21 @@ def one_row(model: Model) -> OneRow:
     )
     run: OneRow = names["run"]
     return run
+
+
+def _repeated(step: list[str], starts: str, feeds: str, loops: Loops) -> list[str]:
+    lines = [f"after = [{starts}]", f"for _ in range({loops.steps}):", " state = after"]
+    lines += [f" {line}" for line in (*step, f"after = [{feeds}]")]
+    if not loops.tolerance:
+        return lines
+    rests = f"abs(a - b) <= {loops.tolerance!r} + {rounding(float)!r} * min(abs(a), abs(b))"
+    return [
+        *lines,
+        " for a, b in zip(after, state):",
+        f"  if not {rests}: break",
+        " else: break",
+        "else: return None",
+    ]
 
 
 def _is_plain_integer(word: str) -> bool:

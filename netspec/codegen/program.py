@@ -19,6 +19,7 @@ from netspec.codegen.terms import TESTS, Role, Simplifier, Term
 from netspec.data.encoding import Encoding
 from netspec.data.scaling import Scaling
 from netspec.data.targets import Target
+from netspec.errors import Problem, SpecError
 from netspec.graph.plan import Block
 from netspec.graph.walk import Walk
 from netspec.model.model import Model
@@ -54,7 +55,11 @@ class Number(NamedTuple):
 
 
 class Program(Walk[list[Term]]):
-    """`terms` come after their arguments. Those with a `role` are the steps, and the rest are their parts."""
+    """`terms` come after their arguments. Those with a `role` are the steps, and the rest are their parts.
+
+    With loops, the steps after the last of the `starts` are repeated. They read the `state`, which takes the
+    values of the `feeds` each time.
+    """
 
     def __init__(self, model: Model, encoding: Encoding) -> None:
         self.model, self.plan, self.terms = model, model.graph.plan, list[Term]()
@@ -81,7 +86,9 @@ class Program(Walk[list[Term]]):
         self.shown = {node: self._leaf("input", node) for node in range(plan.inputs)}
         """The value of each of the user's nodes, in the units that the user sees. An empty input is NaN."""
         self._y = [self._scaled(node, encoding.inputs) for node in range(plan.inputs)]
+        self.starts: list[Term] = []
         self.walk()
+        self.feeds = self.values(plan.loops.feeds) if plan.loops else []
         self.shown |= {n: self._y[n] for n in range(plan.inputs, plan.nodes) if self._owner[n] == n}
         for row, node in enumerate(encoding.scored):
             self.shown[node] = self._unscaled(node, encoding.outputs, row)
@@ -89,7 +96,7 @@ class Program(Walk[list[Term]]):
         self._split_long_formulas()
 
     def run(self, primitives: Primitives, keep: Callable[[Term, Any], Any]) -> dict[int, Any]:
-        """Restate the steps in a language that also has `number` and `input`, and give what `shown` comes to.
+        """Restate the steps in a language that also has `number`, `input` and `state`, and give what `shown` comes to.
 
         `keep` is told each step and its formula, and answers with how later steps refer to it.
         """
@@ -224,6 +231,10 @@ class Program(Walk[list[Term]]):
 
     def keep(self, nodes: Ints, z: list[Term], y: list[Term]) -> None:
         for node, total, value in zip(nodes.tolist(), z, y, strict=True):
+            if node < self.plan.states.stop:
+                self._y.append(self._leaf("state", len(self.starts)))
+                self.starts.append(self._step("start", node, value))
+                continue
             if self._owner[node] != node:
                 self._y.append(self._generated(node, value))
                 continue
@@ -297,6 +308,13 @@ def runnable(model: Model) -> Encoding:
     model.require_outputs()
     model.require_weights()
     return model.fitted_encoding
+
+
+def refuse_loops(model: Model, what: str) -> None:
+    if model.graph.plan.loops:
+        message = f"{what} cannot take the steps of a network with loops"
+        hint = "write it as .py, .js or .html, which run until it settles"
+        raise SpecError(model.source.located(Problem(message, hint, ("loops",))))
 
 
 def members(encoding: Encoding, target: Target) -> tuple[list[int], list[str]]:

@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-Role = Literal["scaled", "part", "sum", "top", "shift", "log", "value", "unscaled"]
-"""A scaled input; a part of a long formula; a node's z; a softmax's largest sum, its log of the total and a
-member's log-probability; a node's value; and an output in the data's units."""
+Role = Literal["scaled", "start", "part", "sum", "top", "shift", "log", "value", "unscaled"]
+"""A scaled input; a node's value before the first step; a part of a long formula; a node's z; a softmax's largest
+sum, its log of the total and a member's log-probability; a node's value; and an output in the data's units."""
 
 TESTS = ("greater", "greater_equal", "less", "less_equal", "isnan")
 """The primitives that give true or false. Only `where` takes those."""
 
 
 class Term:
-    """A primitive and its arguments; or `constant`, `number` or `input`, and what it stands for."""
+    """A primitive and its arguments; or `constant`, `number`, `input` or `state`, and what it stands for."""
 
     __slots__ = ("arguments", "depth", "leaf", "node", "op", "role", "uses")
 

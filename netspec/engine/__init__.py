@@ -9,7 +9,7 @@
 Buffers, shards, packing and kernels stay inside. numba is imported only when a compiled engine is first used.
 """
 
-from netspec.engine.buffers import Scored
+from netspec.engine.buffers import Scored, rounding
 from netspec.engine.evaluator import Evaluator, MeanLoss
 from netspec.engine.executor import Executor
 from netspec.engine.fit_batches import batches_of, is_in_batch, run_together
@@ -47,5 +47,6 @@ __all__ = [
     "pass_seconds",
     "pass_work",
     "projected",
+    "rounding",
     "run_together",
 ]

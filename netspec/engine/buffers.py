@@ -176,7 +176,12 @@ def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
     lanes = aligned(-(-plan.size // width), width, dtype)
     flat = lanes.reshape(-1, 1)[: plan.size]
     views = flat, flat[: plan.edges], flat[plan.segments["bias"]], lanes
-    return Numbers(*views, len(lanes), plan.size, 16 * float(np.finfo(lanes.dtype).eps))
+    return Numbers(*views, len(lanes), plan.size, rounding(lanes.dtype))
+
+
+def rounding(dtype: Any) -> float:
+    """The share of a value that rounding errors may come to."""
+    return 16 * float(np.finfo(dtype).eps)
 
 
 class Tile(NamedTuple):

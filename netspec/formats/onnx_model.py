@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from netspec.arrays import Ints
-from netspec.codegen.program import from_scale, members, runnable, to_scale
+from netspec.codegen.program import from_scale, members, refuse_loops, runnable, to_scale
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import meaning
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
@@ -47,6 +47,7 @@ _MOST_PER_ROW, _BATCH_VALUES = 1024, 2**20
 
 def to_onnx(model: Model) -> bytes:
     """An input for each column, of doubles or strings, and an output for each column that `predict` gives."""
+    refuse_loops(model, "an ONNX model")
     return _Builder(model).build()
 
 

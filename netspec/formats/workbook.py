@@ -11,7 +11,7 @@ import numpy as np
 import xlsxwriter
 
 from netspec.codegen import infix
-from netspec.codegen.program import NUMERIC, Number, Program, members, runnable, written
+from netspec.codegen.program import NUMERIC, Number, Program, members, refuse_loops, runnable, written
 from netspec.codegen.terms import Term
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import readings
@@ -62,6 +62,7 @@ class _Entry(NamedTuple):
 
 
 def to_xlsx(model: Model) -> bytes:
+    refuse_loops(model, "a workbook")
     return _Workbook(model).content.getvalue()
 
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import looped
 import numpy as np
 import pytest
 from formats.networks import (
@@ -20,6 +21,7 @@ from formats.networks import (
 )
 
 import netspec
+from netspec.codegen.one_row import one_row
 from netspec.ops.activations import ACTIVATIONS
 
 _PYTHON_DRIVER = """
@@ -334,3 +336,36 @@ def test_sentinels_are_only_text_in_a_workbook(tmp_path):
     assert {cell.value for cell in cells if cell.data_type == "s"} >= {*SENTINELS, "<r>bold</r>"}
     formulas = [cell.value for cell in cells if cell.data_type == "f"]
     assert not any(sentinel in formula for formula in formulas for sentinel in SENTINELS)
+
+
+@pytest.mark.parametrize("loops", [None, {"tolerance": 1e-3}, {"tolerance": 0, "steps": 3}])
+def test_a_module_runs_loops(loops, run_module):
+    spec, data = looped.random_spec(1, loops, rows=5)
+    spec["outputs"]["end"] = {"scale": {"center": 3, "spread": 2}}
+    net, rows = netspec.from_dict(spec), {name: data[name].tolist() for name in "ab"}
+    answers, values = run_module(net, cases_of(rows))
+    assert_same(columns_of(answers), net.predict(rows))
+    assert_same(columns_of(values), net.trace(rows))
+    first = cases_of(rows)[0]
+    assert one_row(net)(first) == pytest.approx(net.run_outputs(net.case(first)[:, None])[:, 0], abs=1e-12)
+
+
+def swinging():
+    nodes = {"y": {"formula": "1 + x * y"}, "calm": {"formula": "x"}}
+    return netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": ["y"], "loops": {}})
+
+
+def test_a_module_names_the_nodes_that_do_not_settle(run_module):
+    answers, _ = run_module(swinging(), [{"x": 0.5}, {"x": -1}, {"x": 1e200}])
+    assert answers[0]["y"] == pytest.approx(2)
+    assert answers[1] == answers[2] == "the network does not settle in 500 steps; still moving: y"
+    assert one_row(swinging())({"x": -1}) is None
+
+
+@pytest.mark.parametrize(
+    "suffix, package", [(".onnx", "onnx"), (".xlsx", "xlsxwriter"), (".txt", "sympy"), (".tex", "sympy")]
+)
+def test_other_programs_refuse_loops(suffix, package, tmp_path):
+    pytest.importorskip(package)
+    with pytest.raises(netspec.SpecError, match="cannot take the steps of a network with loops"):
+        netspec.convert(swinging(), tmp_path / f"net{suffix}")

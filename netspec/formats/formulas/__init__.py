@@ -13,7 +13,7 @@ import sympy
 from sympy.core.parameters import distribute
 
 from netspec.codegen.infix import Identifiers
-from netspec.codegen.program import Number, Program, written
+from netspec.codegen.program import Number, Program, refuse_loops, written
 from netspec.codegen.terms import Term
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats.controls import typical
@@ -84,6 +84,7 @@ def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) 
     y = 2*x + 1
     """
     model.require_outputs()
+    refuse_loops(model, "written-out formulas")
     for curve in model.graph.lowered.curves:
         if curve.knots is None:
             message = f"{curve.numbers.description} has no points yet"

@@ -14,6 +14,7 @@ from netspec.data.encoding import Encoding
 from netspec.data.tables.notation import NUMBER_FORMS
 from netspec.data.tables.spelling import MARKERS
 from netspec.data.tables.units import UNIT_FIRST, UNIT_LAST
+from netspec.engine import rounding
 from netspec.formats.empty_cells import missing_codes
 from netspec.formats.source_code import javascript, python
 from netspec.model.model import Model
@@ -32,11 +33,26 @@ class _Dialect(NamedTuple):
     """What ends a statement and begins a comment."""
     escape: Callable[[str], str]
     """Gives a character in quotes, as an escape."""
+    repeat: str
+    """The statements that repeat the steps of a network with loops."""
+    settle: str
+    """The function that they call."""
 
 
-_PYTHON = _Dialect(python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "", "  #", ascii)
+_PYTHON = _Dialect(
+    python.TEMPLATE, python.CALLS, "math.inf", "None", "    ", "", "  #", ascii, python.REPEAT, python.SETTLE
+)
 _JAVASCRIPT = _Dialect(
-    javascript.TEMPLATE, javascript.CALLS, "Infinity", "null", "  ", "const ", ";  //", json.dumps
+    javascript.TEMPLATE,
+    javascript.CALLS,
+    "Infinity",
+    "null",
+    "  ",
+    "const ",
+    ";  //",
+    json.dumps,
+    javascript.REPEAT,
+    javascript.SETTLE,
 )
 
 _PATTERNS = {
@@ -59,7 +75,7 @@ def to_javascript(model: Model) -> str:
 def _module(model: Model, dialect: _Dialect) -> str:
     encoding, graph = runnable(model), model.graph
     steps: list[str] = []
-    temporaries = 0
+    temporaries, repeated, places = 0, 0, dict[Term, str]()
     program, identifiers = Program(model, encoding), infix.Identifiers(lambda name: False)
     position = {node: at for at, node in enumerate(program.shown)}
     language = infix.language(dialect.calls, dialect.infinity) | {"input": lambda n: infix.Code(f"x[{n}]")}
@@ -73,16 +89,30 @@ def _module(model: Model, dialect: _Dialect) -> str:
         return infix.Code(name)
 
     def keep(term: Term, formula: infix.Code) -> infix.Code:
-        nonlocal temporaries
+        nonlocal temporaries, repeated
         place, what = f"y[{position[term.node]}]", _literal(graph.names[term.node], dialect)
         if term is not program.shown[term.node]:
             place, what, temporaries = f"t[{temporaries}]", f"{what}, {term.role}", temporaries + 1
         elif text := written(model, term.node):
             what += f": {_comment(text, dialect)}"
         steps.append(f"{dialect.indent}{place} = {formula.text}{dialect.comment} {what}")
+        places[term], repeated = place, len(steps) if term.role == "start" else repeated
         return infix.Code(place)
 
-    program.run(language | {"number": number}, keep)
+    program.run(language | {"number": number, "state": lambda k: infix.Code(f"before[{k}]")}, keep)
+    settle = ""
+    if loops := graph.plan.loops:
+        starts, feeds = (
+            ", ".join(map(places.__getitem__, terms)) for terms in (program.starts, program.feeds)
+        )
+        step = "\n".join(dialect.indent + line for line in steps[repeated:])
+        steps[repeated:] = [Template(dialect.repeat).substitute(step=step, starts=starts, feeds=feeds)]
+        settle = Template(dialect.settle).substitute(
+            state=_literal([graph.names[node] for node in loops.feeds], dialect),
+            steps=loops.steps,
+            tolerance=repr(loops.tolerance),
+            rounding=repr(rounding(float)),
+        )
     tables = {
         "inputs": _inputs(model, encoding),
         "outputs": _outputs(encoding, position),
@@ -98,6 +128,7 @@ def _module(model: Model, dialect: _Dialect) -> str:
         others=len(position) - graph.plan.inputs,
         temporaries=temporaries,
         steps="\n".join(steps),
+        settle=settle,
     )
 
 

@@ -124,9 +124,39 @@ function unitOf(written) {
 
 const square = (x) => x * x;
 
-function run(x) {
+${settle}function run(x) {
   const t = Array($temporaries).fill(0), y = x.concat(Array($others).fill(0));
 $steps
   return y;
 }
+"""
+
+REPEAT = """\
+  settle([$starts], (before) => {
+$step
+    return [$feeds];
+  });"""
+
+SETTLE = """\
+const STATE = $state;
+const STEPS = $steps, TOLERANCE = $tolerance, ROUNDING = $rounding;
+
+const rests = (a, b) => TOLERANCE + ROUNDING * Math.min(Math.abs(a), Math.abs(b)) >= Math.abs(a - b);
+
+// All nodes step together until none moves. With a tolerance of 0 they take every step.
+function settle(start, step) {
+  let state = start, moving = [];
+  for (let left = STEPS; left > 0; left--) {
+    const before = state;
+    state = step(before);
+    if (!TOLERANCE) continue;
+    moving = STATE.filter((_, k) => !rests(before[k], state[k]));
+    if (!moving.length) return;
+  }
+  if (moving.length) {
+    const names = moving.slice(0, 5).join(", ");
+    throw new RangeError(`the network does not settle in $${STEPS} steps; still moving: $${names}`);
+  }
+}
+
 """

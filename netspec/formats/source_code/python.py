@@ -175,8 +175,37 @@ def minimum(a, b):
     return a if a <= b or a != a else b
 
 
-def _run(x):
+${settle}def _run(x):
     t, y = [0.0] * $temporaries, x + [0.0] * $others
 $steps
     return y
+'''
+
+REPEAT = """
+    def step(before):
+$step
+        return [$feeds]
+
+    _settle(step, [$starts])"""
+
+SETTLE = '''\
+STATE = $state
+STEPS, TOLERANCE, ROUNDING = $steps, $tolerance, $rounding
+
+
+def _settle(step, state):
+    """All nodes step together until none moves. With a tolerance of 0 they take every step."""
+    for _ in range(STEPS):
+        before, state = state, step(state)
+        moving = [
+            name
+            for name, a, b in zip(STATE, before, state)
+            if TOLERANCE and not abs(a - b) <= TOLERANCE + ROUNDING * min(abs(a), abs(b))
+        ]
+        if TOLERANCE and not moving:
+            return
+    if moving:
+        raise ValueError(f"the network does not settle in {STEPS} steps; still moving: {', '.join(moving[:5])}")
+
+
 '''
