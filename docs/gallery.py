@@ -44,6 +44,17 @@ from.pulse = { bands = [[-inf, 3], [41, 1], [51, 0], [91, 1], [111, 2], [131, 3]
 """
 
 
+LOOPS = """
+name = "A switch of two genes and a reset"
+inputs = ["signal"]
+outputs = ["b"]
+loops = {}
+nodes.a = { bias = -1, from = { signal = 4, a = 3, b = -6 } }
+nodes.b = { bias = 2, start = 1, from = { a = -5, reset = -1.5 } }
+nodes.reset = { bias = -2, from = { b = 4 } }
+"""
+
+
 def car() -> Iterator[tuple[str, Any]]:
     net = netspec.load(SPECS / "car" / "car.toml")
     fit = net.train()
@@ -82,6 +93,7 @@ def curves() -> Iterator[tuple[str, Any]]:
 def shapes() -> Iterator[tuple[str, Any]]:
     yield "styles.svg", netspec.loads(STYLES).diagram()
     yield "beliefs.svg", netspec.loads(BELIEFS).diagram()
+    yield "loops.svg", netspec.loads(LOOPS).diagram()
     rng = np.random.default_rng(0)
     pairs = np.unique(np.sort(rng.integers(1000, size=(6000, 2))), axis=0)
     nodes: dict[str, Any] = {}

@@ -23,6 +23,10 @@ def select(graph: nx.DiGraph, options: Options, view: View) -> tuple[nx.DiGraph,
     """The part of the graph that the options ask for, and sentences about the rest."""
     notes = []
     view = VIEWS["weights"] if view.name == "structure" else view
+    # An input that only gives nodes their start is named in them.
+    starts = {start for _, start in graph.nodes(data="start") if start in graph and not graph.degree[start]}
+    if starts:
+        graph = _part(graph, set(graph) - starts, graph.edges)
     if options.through:
         centre, _ = _named(graph, options.through)
         part, is_cut = _through(

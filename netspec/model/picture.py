@@ -30,6 +30,11 @@ def to_networkx(model: Model) -> Any:
         if name in network and not isnan(deviation):
             network.nodes[name]["deviation"] = deviation
     _show_scales(network, model, model.encoding)
+    for node in model.graph.declared_order.tolist() if model.graph.plan.loops else ():
+        if start := getattr(model.graph.settings(node), "start", None):
+            network.nodes[model.graph.names[node]]["start"] = start
+    for node in model.held:
+        network.nodes[model.graph.names[node]]["held"] = True
     groups = grouping(model)
     network.graph["groups"] = {name: {"label": groups.labelled.get(name)} for name in groups.numbered}
     network.graph["inputs"] = {
@@ -61,13 +66,19 @@ def wiring(model: Model) -> Any:
         (names[sources[edge]], names[targets[edge]], stated[edge]) for edge in graph.weight_edges.tolist()
     )
     network.add_edges_from((curve.source, curve.target) for curve in graph.lowered.curves)
-    for source, target in zip(sources, targets, strict=True) if graph.lowered.owner else ():
-        if source != target and not network.has_edge(names[source], names[target]):
-            network.add_edge(names[source], names[target], role="formula")
+    for edge in _crossings(model) if graph.lowered.owner else ():
+        if not network.has_edge(*(ends := (names[sources[edge]], names[targets[edge]]))):
+            network.add_edge(*ends, role="formula")
     for node in np.flatnonzero(plan.mask >= 0):
         if not network.has_edge(names[plan.mask[node]], names[node]):
             network.add_edge(names[plan.mask[node]], names[node], role="mask")
     return network
+
+
+def _crossings(model: Model) -> list[int]:
+    """The plan's edges between the user's nodes, but for those that only give a node its `start`."""
+    plan, edges = model.graph.plan, model.graph.crossings[0]
+    return list(edges[~np.isin(plan.target[edges], np.arange(plan.nodes)[plan.states])].tolist())
 
 
 def _show_scales(network: Any, model: Model, encoding: Encoding) -> None:
@@ -194,10 +205,9 @@ def show_importance(network: Any, model: Model, nodes: Floats, edges: Floats) ->
     for node in graph.declared_order.tolist():
         network.nodes[names[node]]["importance"] = round(float(nodes[node]), 3)
     totals: dict[tuple[str, str], float] = defaultdict(float)
-    ends = (graph.owner[end].tolist() for end in (graph.plan.source, graph.plan.target))
-    for source, target, amount in zip(*ends, edges.tolist(), strict=True):
-        if source != target:
-            totals[names[source], names[target]] += amount
+    sources, targets = (graph.owner[end].tolist() for end in (graph.plan.source, graph.plan.target))
+    for edge in _crossings(model):
+        totals[names[sources[edge]], names[targets[edge]]] += float(edges[edge])
     for pair, amount in totals.items():
         network.edges[pair]["importance"] = round(amount, 6)
 

@@ -16,7 +16,13 @@ def deviations(model: Model) -> Floats:
     found = np.concatenate([_of_inputs(model), np.full(plan.nodes - plan.inputs, np.nan)])
     for block in plan.blocks:
         op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
-        if np.isfinite(op.high - op.low):
+        if plan.loops and nodes == plan.states:
+            # Only a bounded activation says how much a node on a loop varies.
+            spans = [
+                ACTIVATIONS[each.activation].high - ACTIVATIONS[each.activation].low for each in plan.blocks
+            ]
+            found[nodes] = plan.per_node(np.nan, spans)[plan.loops.feeds] * _EVEN
+        elif np.isfinite(op.high - op.low):
             found[nodes] = (op.high - op.low) * _EVEN
         elif block.combiner == "sum" and block.activation in _LIKE_THEIR_SUM:
             edges = plan.edges_of(block)
