@@ -110,7 +110,7 @@ def _through(graph: nx.DiGraph, centre: list[str], view: View, most: int) -> tup
     drawn = _part(part, nodes, (pair for pair in part.edges if nodes.issuperset(pair)))
     nx.set_node_attributes(drawn, dict.fromkeys(centre, True), "chosen")
     first = {unit: members[0] for unit, members in units.nodes(data="members")}
-    for unit in kept if is_cut else ():
+    for unit in kept if is_cut and nx.is_directed_acyclic_graph(units) else ():
         if omitted := [source for source in units.pred[unit] if source not in kept and first[source] in up]:
             # What comes in by way of the nodes that are left out is named in the first one that is drawn.
             behind = nx.restricted_view(units, kept.intersection(hidden), ()).reverse(copy=False)

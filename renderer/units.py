@@ -60,9 +60,10 @@ def group_folds(graph: nx.DiGraph, names: Iterable[str] | None = None) -> dict[s
 
 
 def terms(graph: nx.DiGraph) -> list[str]:
-    """The `groups` that are always drawn as one node: those with a label, or all if they are many."""
+    """The `groups` that are always drawn as one node: all, if they are as many as in an ontology."""
     groups = graph.graph.get("groups", {})
-    return [name for name, about in groups.items() if len(groups) >= 4 or about.get("label")]
+    labelled = sum(bool(about.get("label")) for about in groups.values())
+    return list(groups) if len(groups) >= 4 or labelled >= 2 else []
 
 
 def about_unit(graph: nx.DiGraph, unit: Hashable) -> Attributes:

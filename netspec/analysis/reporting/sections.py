@@ -189,7 +189,7 @@ class Sections:
             body = []
             for k in seen.knock_outs:
                 scores = map(_percent, (k.before, k.after)) if k.metric == "accuracy" else (k.before, k.after)
-                body.append([k.node, k.output, k.shift, _percent(k.flipped), *scores])
+                body.append([k.label, k.output, k.shift, _percent(k.flipped), *scores])
             metric = " or ".join(sorted({k.metric or "" for k in seen.knock_outs})).replace("rmse", "RMSE")
             head = ["node", "output", "moves by", "decisions changed", f"{metric} before", "after"]
             yield table(head, body, left=2, most=15)
