@@ -144,8 +144,8 @@ def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Ite
         extra = node.get("extra_digits", 0) if view.name == "case" else 0
         facts += _parameters(node, view.name == "change", lambda value: brief(value, extra))
         scale = _scale(node, with_case=view.name == "case")
-    if node.get("held"):
-        facts, scale = ["held"], []
+    if node.get("held") is not None:
+        facts, scale = [f"held at {brief(node['held'])}"], []
     elif (start := node.get("start")) is not None and view.name != "importance":
         scale.append(f"starts at {start if isinstance(start, str) else brief(start)}")
     if (words := node.get("levels")) and view.shade is None:

@@ -82,7 +82,7 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     `importance`, `deviation` (the standard deviation of what its edges see), and a scale as `center` and
     `spread` or by its name as `scaling`. For one case it has `value`, `shown`, `signal` (what its edges
     see), `mean` (of the signal), `contribution` and `extra_digits` (for the terms of a sum that nearly
-    cancel), and may be `held`. On a loop it may have a `start`: a number, or the name of an input.
+    cancel), and may be `held` at a value. On a loop it may have a `start`: a number, or the name of an input.
 
     An edge may have `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance` and `role` ("mask", or
     "formula" if its target's formula or rule implies it).

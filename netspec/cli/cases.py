@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import isnan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from netspec.cli import text
 from netspec.cli.usage_errors import stray
@@ -30,6 +30,16 @@ def parse_case(values: Sequence[str] | None, net: "Network") -> dict[str, str]:
             raise NetspecError(Problem(f"{quoted(name)} is predicted, not an input", "leave it out"))
         case[name] = pair[cut + 1 :]
     return case
+
+
+def parse_holds(pairs: Sequence[str] | None) -> dict[str, Any]:
+    """`NODE=VALUE` pairs. The value is a number, so the split falls at the last `=`."""
+    for pair in pairs or ():
+        if "=" not in pair:
+            raise NetspecError(
+                Problem(f"{quoted(pair)} has no value to be held at", "write --hold NODE=VALUE")
+            )
+    return dict(pair.rsplit("=", 1) for pair in pairs or ())
 
 
 def case_warnings(case: dict[str, str], net: "Network") -> Iterator[Problem]:

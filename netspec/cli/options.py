@@ -8,6 +8,7 @@ import typer
 from netspec.spec import limits
 
 SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec file.", show_default=False)]
+Hold = Annotated[list[str] | None, typer.Option(metavar="NODE=VALUE", help="Keep a node at this value.")]
 CaseValues = Annotated[list[str] | None, typer.Argument(metavar="[IN=VALUE]...", help="One case.")]
 DataPath = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="A table of rows.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that would otherwise be kept.")]

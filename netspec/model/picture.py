@@ -33,8 +33,8 @@ def to_networkx(model: Model) -> Any:
     for node in model.graph.declared_order.tolist() if model.graph.plan.loops else ():
         if start := getattr(model.graph.settings(node), "start", None):
             network.nodes[model.graph.names[node]]["start"] = start
-    for node in model.held:
-        network.nodes[model.graph.names[node]]["held"] = True
+    for node, value in model.held.items():
+        network.nodes[model.graph.names[node]]["held"] = value
     groups = grouping(model)
     network.graph["groups"] = {name: {"label": groups.labelled.get(name)} for name in groups.numbered}
     network.graph["inputs"] = {

@@ -26,3 +26,11 @@ def test_a_case_shows_the_settled_state():
     said = {drawn.ids[name]: text for name, text in drawn.tooltips.items() if name in drawn.ids}
     assert "value 12" in said["a"].splitlines()
     assert "carries 2" in said["b", "b"].splitlines()
+
+
+def test_a_held_node_says_so_and_feeds_the_rest_its_value(cli, tmp_path):
+    (tmp_path / "loop.toml").write_text(SPEC)
+    cli("draw", tmp_path / "loop.toml", "x=3", "first=0", "--hold", "b=0", "-o", tmp_path / "held.svg")
+    svg = (tmp_path / "held.svg").read_text()
+    assert ">held at 0<" in svg
+    assert ">4</text>" in svg  # a = 3 + a / 4

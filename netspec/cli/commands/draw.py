@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from netspec.cli.app import Call, command
-from netspec.cli.cases import parse_case
-from netspec.cli.options import CaseValues, DataPath, SpecPath, Theme, out_option
+from netspec.cli.cases import parse_case, parse_holds
+from netspec.cli.options import CaseValues, DataPath, Hold, SpecPath, Theme, out_option
 from netspec.cli.outputs import DIAGRAMS, check_default_picture, check_output, write_picture
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem
@@ -22,6 +22,7 @@ def draw(
         Path | None, typer.Option(metavar="SPEC", help="Show the change from this spec. Default: STEM.toml.")
     ] = None,
     data: DataPath = None,
+    hold: Hold = None,
     around: Annotated[
         list[str] | None, typer.Option(metavar="NODE", help="Draw only near this node.")
     ] = None,
@@ -54,6 +55,8 @@ def draw(
             hint = "draw STEM.trained.toml with STEM.toml beside it, or name the earlier spec with --since"
             raise NetspecError(Problem("there is no earlier spec to show the change from", hint))
         earlier = load(spec)
+    if hold and view == "importance":
+        raise NetspecError(Problem("importance is of the network as it is written", "leave out --hold"))
     if data and view != "importance":
         raise NetspecError(Problem("only the importance view reads rows", "add --view importance"))
     check_output(out, DIAGRAMS, net, read=[data, since])
@@ -67,7 +70,7 @@ def draw(
         raw, rows_used = typical_inputs(net, data)
         diagram = importance_diagram(net, importance(net, raw), rows_used, **options)
     else:
-        diagram = net.diagram(
+        diagram = net.holding(parse_holds(hold)).diagram(
             parse_case(case, net), since=earlier, **options, **({"view": view} if view else {})
         )
     write_picture(diagram, out)
