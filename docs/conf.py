@@ -25,7 +25,7 @@ html_show_search_summary = False  # summaries are fetched, which a page opened f
 
 MENU = {
     "Guide": "tutorial spec formulas tables ontologies splits training evaluation"
-    " experiments checks explaining diagrams gallery designer",
+    " experiments ranking checks explaining diagrams gallery designer",
     "Reference": "commands python api formats scikit-learn performance studies/README",
     "Developing": "architecture ../CONTRIBUTING ../benchmarks/README",
 }

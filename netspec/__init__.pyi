@@ -23,6 +23,7 @@ from .analysis.checking.checks import run_checks as run_checks
 from .analysis.diff import diff as diff
 from .analysis.experiments.compare import compare as compare
 from .analysis.experiments.prune import prune as prune
+from .analysis.experiments.rank import rank as rank
 from .analysis.experiments.suggest import suggest as suggest
 from .analysis.experiments.sweep import sweep as sweep
 from .analysis.explaining.explain import explain as explain

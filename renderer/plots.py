@@ -4,6 +4,7 @@ from renderer.charts import Series, bars, learning_curves, xy
 from renderer.effects import Band, effects
 from renderer.figures import Plot
 from renderer.fits import calibration, confusion, precision_recall, predicted_against_actual, residuals, roc
+from renderer.rankings import ranking
 from renderer.responses import response_curves, response_maps
 from renderer.sweeps import score_grid, scores
 
@@ -18,6 +19,7 @@ __all__ = [
     "learning_curves",
     "precision_recall",
     "predicted_against_actual",
+    "ranking",
     "residuals",
     "response_curves",
     "response_maps",

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from netspec.data.split import Splits
 from netspec.errors import NetspecError
 from netspec.model.metrics import Scores
 from netspec.model.model import Model
-from netspec.training.fit import fit
+from netspec.training.fit import fit, renumbered
 from netspec.version import __version__
 
 
@@ -40,7 +40,7 @@ class TrialResult:
     seconds: float = 0.0
     memory: int = 0
     values: Any = None
-    """The best start's parameters, if the trial wants them."""
+    """The best start's parameters, if the trial wants them; or what its `measure` gave."""
     refusal: str = ""
 
 
@@ -54,6 +54,8 @@ class Trial:
     """The rows to train on, to stop by, and to score."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     wants_values: bool = False
+    measure: Callable[[Model, Dataset], Floats] | None = None
+    """A module's function of the trained network and its training rows."""
 
     @property
     def splits(self) -> Splits:
@@ -68,6 +70,8 @@ class Trial:
         best = done.starts[0]
         kinds = sorted({problem.kind for problem in done.problems})
         values = best.values if self.wants_values else None
+        if self.measure and done.stop != "diverged":
+            values = self.measure(done.network, renumbered(self.splits.train, self.model, done.network))
         scores = done.metrics.get("test", {})
         return TrialResult(done.stop, scores, best.score, kinds, done.seconds, done.memory, values)
 
@@ -88,9 +92,8 @@ def fingerprints(trials: Sequence[Trial]) -> list[str]:
         if id(trial.model) not in shared:
             shared[id(trial.model)] = of_model(trial.model)
         rows = [array for part in trial.parts for array in (trial.data.content[part.at], part.weight)]
-        return _digest(
-            repr((__version__, shared[id(trial.model)], trial.settings, trial.wants_values)), *rows
-        )
+        wanted = trial.measure.__name__ if trial.measure else trial.wants_values
+        return _digest(repr((__version__, shared[id(trial.model)], trial.settings, wanted)), *rows)
 
     return [of(trial) for trial in trials]
 

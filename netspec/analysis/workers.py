@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from netspec.analysis.tasks import Job, Task, jobs_of, tasks_of
 from netspec.analysis.trials import Trial, TrialResult, fingerprints
-from netspec.engine import cores, on_threads
+from netspec.engine import cores, on_threads, one_blas_thread
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.optim.checkpoint import Checkpoint
 
@@ -105,7 +105,9 @@ def _on_threads(tasks: Iterable[Task], workers: int) -> Finished:
     """For fits that spend their time in compiled code: threads begin at once, where processes take seconds."""
     stop = threading.Event()
     runs = [partial(task.run, interrupt=stop) for task in tasks]
-    with closing(on_threads(runs, workers, stop)) as finished:
+    # Once one thread has set a limit on BLAS, threadpoolctl ignores the others. So it is set here, also for SciPy's.
+    import_module("scipy.linalg")
+    with one_blas_thread(), closing(on_threads(runs, workers, stop)) as finished:
         yield from (outcomes for _, outcomes in finished)
 
 

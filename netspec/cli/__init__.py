@@ -10,7 +10,7 @@ from netspec.cli.app import app
 
 _ORDER = (
     *("new", "check", "draw", "run", "train", "eval", "explain", "plot", "report"),
-    *("sweep", "compare", "prune", "diff", "convert", "design", "schema"),
+    *("sweep", "compare", "rank", "prune", "diff", "convert", "design", "schema"),
 )
 
 for _module in pkgutil.iter_modules(commands.__path__):

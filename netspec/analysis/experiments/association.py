@@ -1,0 +1,44 @@
+"""How much of the targets each input and node of a network accounts for by itself."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from netspec.analysis.domain import thinned
+from netspec.arrays import Floats
+from netspec.data.dataset import Dataset
+from netspec.model.grouping import grouping
+from netspec.model.model import Model
+
+_CELLS, _LEAST_ROWS = 10_000_000, 500
+_ROUNDING = 1e-12
+
+
+def explained(model: Model, data: Dataset) -> Floats:
+    """[group]: the squared correlation with a target, averaged over the targets and their classes.
+
+    A group's members are standardised, and added up in proportion to their own correlations: this is the first
+    component of partial least squares. Groups are in the order of `grouping`.
+    """
+    groups, nodes = grouping(model), model.graph.plan.nodes
+    kept, weight = thinned(data.weight, max(_CELLS // nodes, _LEAST_ROWS))
+    members = np.concatenate(groups.members)
+    values, of = Model.run(model, data.inputs[:, kept], members), groups.of[members]
+    shares = []
+    for target in data.targets[:, kept]:
+        if (known := ~np.isnan(target) & (weight > 0)).any():
+            w = weight[known] / weight[known].sum()
+            x, (y,) = _standard(values[:, known], w), _standard(target[None, known], w)
+            combined = csr_array((x @ (w * y), (of, np.arange(len(of)))), (len(groups.names), len(of))) @ x
+            shares.append(np.square(_standard(combined, w) @ (w * y)))
+    return np.mean(shares, axis=0) if shares else np.zeros(len(groups.names))
+
+
+def _standard(values: Floats, weight: Floats) -> Floats:
+    """[any, row], with mean 0 and variance 1. What is not finite, or varies only by rounding, becomes 0."""
+    known = np.isfinite(values)
+    values = np.where(known, values, 0.0)
+    with np.errstate(all="ignore"):
+        mean = (values @ weight / (known @ weight))[:, None]
+        centred = np.where(known, values - mean, 0.0)
+        spread = np.sqrt(np.square(centred) @ weight)[:, None]
+        return np.where(spread > _ROUNDING * abs(mean), centred / spread, 0.0)
