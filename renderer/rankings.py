@@ -71,7 +71,9 @@ def ranking(
         ):
             if chosen.any():
                 x, y = mean[chosen], rows[chosen]
-                dots = axes.errorbar(x, y, None, spread[chosen], "o", color=colours.positive, mfc=fill, lw=1.2)
+                dots = axes.errorbar(
+                    x, y, None, spread[chosen], "o", color=colours.positive, mfc=fill, lw=1.2
+                )
                 entries.append((dots, f"{meaning}: mean ± 1 SD"))
         axes.set_yticks(rows, labels, color=colours.ink)
         axes.set(ylim=(len(names) - 0.4, -0.6), xlim=(0, None))

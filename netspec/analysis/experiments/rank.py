@@ -29,6 +29,7 @@ LEVEL = 0.05
 LEAST_CONTROLS = 19
 _MOST_CORRELATION = 0.99  # Fisher's z grows without bound
 _PASSED_ON = 2 / 3
+_EPOCHS = 100
 
 
 class Ranked(NamedTuple):
@@ -120,7 +121,8 @@ def rank(
     Parameters
     ----------
     net
-        The spec. A group counts as one node. Its `train.seed` decides the starts and the shuffles.
+        The spec. A group counts as one node. Its `train.seed` decides the starts and the shuffles. Unless its
+        [train] chooses an optimiser, each fit is up to 100 epochs of Adam with no decay.
     rows
         In place of the spec's own training rows.
     repeats
@@ -192,11 +194,24 @@ def _trials(
     for is_control, count in enumerate((repeats, controls)):
         for number in range(count):
             rng = np.random.default_rng([net.spec.train.seed or 0, is_control, number])
-            settings, own = {"seed": int(rng.integers(2**31)), "restarts": 1, "keep": 1}, data
+            settings, own = {**_settings(net), "seed": int(rng.integers(2**31))}, data
             if is_control:
                 order = [at[shuffler.draw(rng)] for at, shuffler in zip(places, shufflers, strict=False)]
                 own = permutation.relabelled(data, np.concatenate(order))
             yield Trial(net, own, (first, second, third), settings, measure=explained)
+
+
+def _settings(net: Network) -> dict[str, Any]:
+    """Keys of [train] for every fit.
+
+    A fit that converges under decay keeps a few short paths and switches off the rest, whatever they could tell.
+    Adam moves all weights at about one pace, however far from the output, so a short run lets every node learn.
+    """
+    train, single = net.spec.train, {"restarts": 1, "keep": 1}
+    if train.model_fields_set & {"optimizer", "rate", "batch", "momentum", "stages"}:
+        return single
+    epochs = min(train.epochs or _EPOCHS, _EPOCHS)
+    return {**single, "optimizer": "adam", "epochs": epochs, "decay": 0.0, "tolerance": 0.0}
 
 
 def _shares(*kinds: list[TrialResult]) -> tuple[list[Floats], list[Problem]]:
