@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from renderer.errors import require_some
 from renderer.figures import Plot, floats, legend, new_plot, words
-from renderer.text import number
+from renderer.text import number, wrap
 
 
 def ranking(
@@ -55,7 +55,7 @@ def ranking(
     mean, spread = floats("values", values, len(names), 2).T
     control, control_spread = floats("controls", controls, len(names), 2).T
     chances, rows = floats("q", q, len(names)), np.arange(len(names))
-    labels = [words(name, 44) for name in names]
+    labels = ["\n".join(wrap(name, 52, 2)) for name in names]
     lines = [line for label in labels for line in label.split("\n")]
     pitch = 0.1 + 0.15 * max(label.count("\n") + 1 for label in labels)
     size = (5.6 + 0.06 * max(map(len, lines)), 1.3 + 0.4 * bool(title) + pitch * len(names))

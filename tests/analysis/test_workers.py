@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
 
 import numpy as np
@@ -107,3 +108,21 @@ def test_an_interrupted_fit_is_no_result(net, monkeypatch, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         table(net, workers=1, checkpoint=tmp_path / "fits")
     assert not Checkpoint(tmp_path / "fits", "experiment").records
+
+
+def test_blas_is_held_on_worker_threads_after_an_earlier_fit():
+    script = """
+import netspec, threadpoolctl
+from netspec.analysis import workers
+
+class Probe:
+    def run(self, interrupt):
+        with netspec.engine.one_blas_thread():
+            return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+net = netspec.from_dict({"inputs": ["x"], "nodes": {"y": {"from": "x"}}, "outputs": "y"})
+net.train({"x": [0, 1], "y": [0, 1]})
+assert list(workers._on_threads([Probe(), Probe()], 2)) == [{1}, {1}]
+"""
+    threads = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | threads)

@@ -1,5 +1,7 @@
 """How much of the targets each input and node of a network accounts for by itself."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -31,6 +33,28 @@ def explained(model: Model, data: Dataset) -> Floats:
             combined = csr_array((x @ (w * y), (of, np.arange(len(of)))), (len(groups.names), len(of))) @ x
             shares.append(np.square(_standard(combined, w) @ (w * y)))
     return np.mean(shares, axis=0) if shares else np.zeros(len(groups.names))
+
+
+def group_graph(model: Model) -> Any:
+    """A networkx graph of the groups that reach an output, in which the classes of an output are one node.
+
+    Each node has a `kind`, a `label`, and its place `at` among the shares that `explained` gives.
+    """
+    import networkx as nx
+
+    groups, plan, graph = grouping(model), model.graph.plan, nx.DiGraph()
+    reaches, names = model.graph.upstream(model.encoding.scored), list(groups.names)
+    for at, members in enumerate(groups.members):
+        kind = "hidden" if groups.is_hidden[at] else "input" if members[0] < plan.inputs else "output"
+        label = groups.labels[at]
+        if kind == "output" and (entry := model.graph.entry(members[0])).name in model.spec.outputs:
+            names[at], label = entry.name, entry.settings.label or entry.name
+        if reaches[members].any():
+            graph.add_node(names[at], kind=kind, label=label, at=at)
+    links = groups.links(plan.source[reaches[plan.target]], plan.target[reaches[plan.target]])
+    ends = ((names[a], names[b]) for a, b in zip(links.source.tolist(), links.target.tolist(), strict=True))
+    graph.add_edges_from(pair for pair in ends if pair[0] != pair[1])
+    return graph
 
 
 def _standard(values: Floats, weight: Floats) -> Floats:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import numpy as np
 
 from netspec.analysis.experiments import permutation
-from netspec.analysis.experiments.association import explained
+from netspec.analysis.experiments.association import explained, group_graph
 from netspec.analysis.experiments.folds import clustered_splits, from_hand_values, refuse_too_many
-from netspec.analysis.experiments.paths import group_graph, paths_through
 from netspec.analysis.trials import Part, Trial, TrialResult
 from netspec.analysis.workers import Running, run_trials
 from netspec.arrays import Floats
@@ -59,7 +58,7 @@ class Ranking:
     controls: int
     problems: list[Problem]
     wiring: Any = field(repr=False)
-    """A networkx graph with a node for each group."""
+    """A networkx graph with a node for each group, those that exceed their controls most first."""
 
     def __repr__(self) -> str:
         return f"<Ranking: {len(self.findings):,} findings among {len(self.nodes):,} nodes>"
@@ -90,7 +89,8 @@ class Ranking:
                 [(node.control, node.control_spread) for node in nodes],
                 [node.q for node in nodes],
                 level=LEVEL,
-                xlabel="share of the target's variance",
+                xlabel="share of the target's variance\n"
+                f"(of {len(self.nodes):,} nodes, some leave their band by chance; q allows for that)",
                 title=self.verdict,
                 theme=theme,
             )
@@ -100,12 +100,12 @@ class Ranking:
         if top < 1:
             raise NetspecError(Problem("top must be 1 or more"))
         leading = ([node for node in self.findings if not node.passes_on] or self.nodes)[:top]
-        graph = paths_through(self.wiring, {node.name: f"q = {node.q:.2g}" for node in leading})
-        graph.graph["caption"] = (
-            f"{self.verdict} Shaded: the first {len(leading):,} and their strongest inputs,"
-            " with the share of the target's variance that each accounts for."
-        )
-        return picture.diagram(graph, view="importance", theme=theme, fold=False, legend=False)
+        graph = self.wiring.copy()
+        for node in leading:
+            graph.nodes[node.name]["label"] = f"{node.label}\nq={node.q:.2g}"
+        graph.graph["caption"] = self.verdict
+        through = [node.name for node in leading]
+        return picture.diagram(graph, view="structure", through=through, theme=theme, legend=False)
 
     def as_json(self) -> dict[str, Any]:
         counts = {"rows": self.rows, "repeats": self.repeats, "controls": self.controls}
@@ -165,10 +165,9 @@ def rank(
     if cause := max(outcome.refusal for outcome in batch.outcomes[:repeats]):
         raise NetspecError(Problem("the spec could not be trained", cause))
     (true, shuffled), failed = _shares(batch.outcomes[:repeats], batch.outcomes[repeats:])
-    for name, at in wiring.nodes(data="at"):
-        wiring.nodes[name]["share"] = float(true[:, at].mean())
     columns = list(hidden.values())
     nodes = _ordered(list(_tested(wiring, list(hidden), true[:, columns], shuffled[:, columns])), wiring)
+    wiring = _strongest_first(wiring, true.mean(axis=0) - shuffled.mean(axis=0))
     return Ranking(nodes, len(train), len(true), len(shuffled), failed, wiring)
 
 
@@ -254,3 +253,11 @@ def _ordered(nodes: list[Ranked], wiring: Any) -> list[Ranked]:
         )
     nodes = [node._replace(passes_on=passes_on.get(node.name, [])) for node in nodes]
     return sorted(nodes, key=lambda node: (node.q > LEVEL, bool(node.passes_on)))
+
+
+def _strongest_first(wiring: Any, excess: Floats) -> Any:
+    """A diagram with no weights keeps the first nodes when it cannot show all."""
+    graph = type(wiring)()
+    graph.add_nodes_from(sorted(wiring.nodes(data=True), key=lambda node: -excess[node[1]["at"]]))
+    graph.add_edges_from(wiring.edges)
+    return graph
