@@ -11,8 +11,9 @@ import numpy as np
 from renderer.cards import HEAT_MARGIN, Card
 from renderer.heatmap import HeatMap
 from renderer.insets import Bar, Dot, Inset, Trace, Words, moved
-from renderer.layout import FRAME_PAD, Rect
+from renderer.layout import Rect
 from renderer.routing import Curve, sample
+from renderer.stacking import FRAME_PAD
 from renderer.strokes import Stroke
 from renderer.text import FONT, Line
 from renderer.themes import Theme

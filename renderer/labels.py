@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from renderer.layout import FRAME_TITLE, MOST_ARRANGED, Layout, Rect
+from renderer.layout import MOST_ARRANGED, Layout, Rect
 from renderer.routing import Curve, pointer, sample, through
+from renderer.stacking import FRAME_TITLE
 from renderer.strokes import Link, Stroke
 
 # Up to CROWD edges that leave one column are all labelled; of more, only the FEW strongest.

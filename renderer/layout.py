@@ -4,25 +4,23 @@ Graphviz's own layered layout ignores the declared order, bends edges round thei
 on large graphs. So positions are worked out here, and Graphviz is given them pinned.
 """
 
-import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
-from statistics import fmean
 from typing import NamedTuple
 
 import networkx as nx
 
 from renderer.ordering import declared_heights, lane_heights, untangle
+from renderer.stacking import FRAME_PAD, FRAME_TITLE, Item, settle, stacked
 from renderer.strokes import Link, Stroke
 
 # Beyond this many edges no arrangement is readable, so none is searched for.
 MOST_ARRANGED = 800
 ROUNDS = 40
-GROUP_GAP, PLOT_GAP = 10, 8
-FRAME_PAD, FRAME_TITLE = 9, 16
+PLOT_GAP = 8
 # An edge that runs back turns this far from the nodes, and the next one a little farther.
 TURN, TURN_PITCH = 15, 6
 
@@ -65,31 +63,6 @@ class Layout:
     returns: dict[Link, Rect]
 
 
-@dataclass(eq=False)
-class _Item:
-    """Something that takes `room` in a range of columns, and is drawn towards its `ends`.
-
-    It is a node, or else it `yields` to nodes: a lane, or the lid at a cluster's top or bottom.
-    """
-
-    columns: range
-    room: float
-    rank: float
-    cluster: str | None
-    ends: list["_Item"] = field(default_factory=list)
-    yields: bool = True
-    group: str | None = None
-    y: float = 0
-    above: list["_Item"] = field(default_factory=list)
-    below: list["_Item"] = field(default_factory=list)
-
-    def apart(self, other: "_Item") -> float:
-        """The least distance between the two centres."""
-        return (self.room + other.room) / 2 + GROUP_GAP * (
-            self.group != other.group and not self.yields and not other.yields
-        )
-
-
 def lay_out(
     units: nx.DiGraph,
     level: Mapping[Hashable, int],
@@ -120,7 +93,7 @@ def lay_out(
     height = untangle(units, columns, level) if arranged else declared_heights(columns)
     cluster = dict(units.nodes(data="cluster"))
 
-    nodes: dict[Hashable, _Item] = {}
+    nodes: dict[Hashable, Item] = {}
     labelled = Counter(level[target] for (_, target), stroke in strokes.items() if stroke.label)
     fanned: dict[Hashable, float] = defaultdict(float)
     for (source, _), plot in plots.items():
@@ -135,7 +108,7 @@ def lay_out(
         elif len(column) <= 8:  # Labels need a wider fan to sit in.
             gap = max(gap, min(2 * max(labelled[at], labelled[at + 1]), 40))
         for unit in column:
-            nodes[unit] = _Item(
+            nodes[unit] = Item(
                 range(at, at + 1),
                 max(sizes[unit][1] + gap, fanned[unit]),
                 height[unit],
@@ -149,7 +122,7 @@ def lay_out(
         is_beside = summary == "additive" or not columns[level[source] + 1]
         if is_beside and (stroke.plot or summary == "additive" or level[target] == level[source] + 2):
             rank = height[source] + 1e-4 * (1 + height[target])
-        lanes[source, target] = _Item(
+        lanes[source, target] = Item(
             range(level[source] + 1, level[target]),
             stroke.plot.height + PLOT_GAP if stroke.plot else max(stroke.pen + 5, 15 if stroke.label else 0),
             rank,
@@ -171,7 +144,7 @@ def lay_out(
         ranks = [item.rank for item in joined]
         for item in (nodes[unit] for unit in column if joined and not nodes[unit].ends):
             item.ends = [joined[min(bisect_left(ranks, item.rank), len(joined) - 1)]]
-    _settle(_stack([*nodes.values(), *lanes.values(), *returns.values()]), ROUNDS if arranged else 1)
+    settle(stacked([*nodes.values(), *lanes.values(), *returns.values()]), ROUNDS if arranged else 1)
 
     widths = [max((sizes[unit][0] for unit in column), default=0) for column in columns]
     gaps = _gaps(level, strokes, nodes, len(columns), summary)
@@ -191,7 +164,7 @@ def lay_out(
         )
     lefts = [0, *accumulate(width + gap for width, gap in zip(widths, gaps, strict=True))]
 
-    def place(item: _Item, height: float) -> Rect:
+    def place(item: Item, height: float) -> Rect:
         first, last = item.columns[0], item.columns[-1]
         return Rect(lefts[first], item.y - height / 2, lefts[last] + widths[last], item.y + height / 2)
 
@@ -221,18 +194,18 @@ def lay_out(
     return Layout(boxes, tracks, frames, panels, loops)
 
 
-def _return_lane(source: _Item, target: _Item, stroke: Stroke) -> _Item:
+def _return_lane(source: Item, target: Item, stroke: Stroke) -> Item:
     """A self-edge arches over its node. Any other passes over or under all, the longer outside the shorter."""
     columns = range(target.columns.start, source.columns.stop)
     side = -1 if source.rank + target.rank < 1 else 1
     rank = source.rank - 1e-6 if source is target else side * (1e6 + len(columns))
     room = stroke.plot.height + PLOT_GAP if stroke.plot else max(stroke.pen + 7, 15 if stroke.label else 0)
     cluster = source.cluster if source.cluster == target.cluster else None
-    return _Item(columns, room, rank, cluster, [source, target])
+    return Item(columns, room, rank, cluster, [source, target])
 
 
 def _turns(
-    returns: Mapping[Link, _Item], nodes: Mapping[Hashable, _Item]
+    returns: Mapping[Link, Item], nodes: Mapping[Hashable, Item]
 ) -> dict[tuple[int, int], dict[Link, float]]:
     """By column and end (0 leaves it, 1 enters it): how far from the column each edge that runs back turns."""
     turns: dict[tuple[int, int], dict[Link, float]] = defaultdict(dict)
@@ -252,69 +225,10 @@ def _frame(inner: Rect) -> Rect:
     return Rect(left - FRAME_PAD, top - FRAME_PAD - FRAME_TITLE, right + FRAME_PAD, bottom + FRAME_PAD)
 
 
-def _stack(items: list[_Item]) -> list[_Item]:
-    """All items from top to bottom, each cluster together between two lids, linked to their neighbours."""
-    clusters = defaultdict(list)
-    for item in items:
-        if item.cluster is not None:
-            clusters[item.cluster].append(item)
-    middle = {}
-    for name, members in clusters.items():
-        middle[name] = fmean(member.rank for member in members if not member.yields)
-        span = range(min(m.columns.start for m in members), max(m.columns.stop for m in members))
-        items.append(_Item(span, FRAME_PAD + FRAME_TITLE, -math.inf, name, members))
-        items.append(_Item(span, FRAME_PAD, math.inf, name, members))
-    items.sort(
-        key=lambda i: (i.rank, "", 0) if i.cluster is None else (middle[i.cluster], f" {i.cluster}", i.rank)
-    )
-    lowest: dict[int, _Item] = {}
-    for item in items:
-        item.above = list(dict.fromkeys(lowest[at] for at in item.columns if at in lowest))
-        for other in item.above:
-            other.below.append(item)
-        lowest |= dict.fromkeys(item.columns, item)
-    return items
-
-
-def _settle(stack: list[_Item], rounds: int) -> None:
-    """Draw each item towards what it is joined to, while keeping the order and the room of all."""
-
-    def floor(item: _Item, y: Mapping[_Item, float]) -> float:
-        return max((y[other] + item.apart(other) for other in item.above), default=-math.inf)
-
-    def ceiling(item: _Item, y: Mapping[_Item, float]) -> float:
-        return min((y[other] - item.apart(other) for other in item.below), default=math.inf)
-
-    y = dict.fromkeys(stack, 0.0)
-    first = [item for item in stack if not item.yields and item.columns.start == 0]
-    rigid = all(item.cluster is None for item in stack)
-    for turn in range(rounds):
-        wish = {item: (y[item] + fmean([y[end] for end in item.ends] or [y[item]])) / 2 for item in stack}
-        if rigid:  # Unless clusters part them, the inputs move as one, and so stay evenly spaced.
-            shift = fmean(wish[item] - y[item] for item in first)
-            wish |= {item: y[item] + shift for item in first}
-        for item in stack if turn else ():
-            if item.yields:
-                wish[item] = min(max(wish[item], floor(item, y)), ceiling(item, y))
-        # Pushing down and pushing up each remove all overlaps, and so does their mean, which favours neither.
-        down, up = dict(wish), dict(wish)
-        for item in stack:
-            down[item] = max(down[item], floor(item, down))
-        for item in reversed(stack):
-            up[item] = min(up[item], ceiling(item, up))
-        y = {item: (down[item] + up[item]) / 2 for item in stack}
-    # The pushes leave slack, which lanes and lids now take up without moving any node.
-    for item in [*stack, *reversed(stack)] * 2:
-        if item.yields:
-            y[item] = min(max(fmean(y[end] for end in item.ends), floor(item, y)), ceiling(item, y))
-    for item in stack:
-        item.y = y[item]
-
-
 def _gaps(
     level: Mapping[Hashable, int],
     strokes: Mapping[Link, Stroke],
-    nodes: Mapping[Hashable, _Item],
+    nodes: Mapping[Hashable, Item],
     columns: int,
     summary: str | None,
 ) -> list[float]:
