@@ -22,12 +22,27 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """`page.requests` lists every URL that it asked for. A dialog or a script error fails the test."""
-    opened, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    """`page.requests` lists every URL that it asked for.
+
+    A script error, a breach of the content security policy or any dialog but the one on leaving fails the test.
+    """
+    # Animation would be drawn without a GPU, at the cost of a core.
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+    faults = []
+    opened = context.new_page()
     opened.requests = []
     opened.on("request", lambda request: opened.requests.append(request.url))
-    opened.on("pageerror", lambda error: faults.append(str(error)))
-    opened.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    context.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+    context.on("dialog", lambda dialog: _answer(dialog, faults))
     yield opened
-    opened.close()
-    assert not faults
+    context.close()
+    assert not faults, faults
+
+
+def _answer(dialog, faults):
+    if dialog.type == "beforeunload":
+        dialog.accept()
+    else:
+        faults.append(f"dialog: {dialog.message}")
+        dialog.dismiss()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from netspec.arrays import Floats
 from netspec.engine import pass_work
 from netspec.errors import NetspecError
 from netspec.files import TRAINED_NAME
@@ -28,7 +29,10 @@ def is_trained(model: Model) -> bool:
 
 
 def origin(model: Model) -> Network | None:
-    """STEM.toml, with its variant, if it lies beside STEM[.VARIANT].trained[-N].toml and is still valid."""
+    """STEM.toml, with its variant, if it lies beside STEM[.VARIANT].trained[-N].toml and is still valid.
+
+    If that file has other hand weights than training started from, those that the trained spec recorded stand for it.
+    """
     path = model.source.files[0] if model.source.files and not model.is_revalued else Path()
     if not (trained := TRAINED_NAME.fullmatch(path.name)):
         return None
@@ -37,10 +41,24 @@ def origin(model: Model) -> Network | None:
     for name, variant in cuts:
         if (file := model.source.path(f"{name}.toml")).is_file():
             try:
-                return load(file, variant=variant)
+                found = load(file, variant=variant)
             except NetspecError:
                 continue
+            return found if _started_from(model, found) else _with_hand_weights(model)
     return None
+
+
+def _started_from(model: Model, start: Model) -> bool:
+    def named(net: Model, values: Floats) -> dict[str, float]:
+        is_stated = ~np.isnan(values) & ~net.graph.declarations.generated
+        return {net.graph.describe(at): values[at] for at in np.flatnonzero(is_stated).tolist()}
+
+    # The copies in an average have names of their own.
+    return bool(model.origins) or named(model, model.hand).items() <= named(start, start.given).items()
+
+
+def _with_hand_weights(model: Model) -> Network:
+    return Network(model.source, model.edge_list, model.stored).revalued(model.hand)
 
 
 def is_same(a: Model, b: Model) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict, validate_call
 
-from netspec.designer import data_edits, edits
+from netspec.designer import column_edits, edits, fixes, truth_tables
 from netspec.designer.cache import Cache
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
@@ -13,6 +13,7 @@ from netspec.designer.renaming import rename
 from netspec.designer.writing import written
 from netspec.errors import NetspecError, quoted
 from netspec.spec.learned import before_editing
+from netspec.spec.names import ALL_INPUTS
 from netspec.spec.text import Document
 
 _EDITS: dict[str, Callable[..., Document]] = {
@@ -20,7 +21,8 @@ _EDITS: dict[str, Callable[..., Document]] = {
     for edit in (
         *(edits.add, edits.delete, edits.connect, edits.disconnect),
         *(edits.weight, edits.bias, edits.parameter, edits.formula, edits.describe, edits.output),
-        *(data_edits.data_file, data_edits.truth_table, data_edits.flip),
+        *(edits.add_layer, edits.data_file, truth_tables.truth_table, truth_tables.flip),
+        *(column_edits.add_column, column_edits.set_up),
     )
 }
 _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
@@ -28,8 +30,13 @@ _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 
 def carry_out(cache: Cache, design: Design, action: str, details: dict[str, Any]) -> Document:
     """The new text, and the node that was made or renamed."""
+    if action == "retype":
+        return _checked(fixes.retype)(design, **details)
     if design.plain is None:
         raise refusal("the text cannot be read, so the diagram cannot change it", "mend the text first")
+    _require_nodes(design, action, details)
+    if action == "first_model":
+        return _checked(column_edits.first_model)(design, **details)
     if action == "rename":
         return {"text": _checked(rename)(design, **details), "named": details["to"]}
     if action not in _EDITS:
@@ -45,4 +52,12 @@ def carry_out(cache: Cache, design: Design, action: str, details: dict[str, Any]
         if fresh := [problem for problem in fresh if not problem.message.endswith("has no inputs")]:
             raise NetspecError(*fresh)
     added = {*part(document, "inputs"), *part(document, "nodes")} - design.names
-    return {"text": new, "named": added.pop() if action == "add" else None}
+    return {"text": new, "named": added.pop() if action in ("add", "add_column") else None}
+
+
+def _require_nodes(design: Design, action: str, details: dict[str, Any]) -> None:
+    """An overlay would create a node that is not there, so an edit must name only those that are."""
+    known = {*design.names, *(group for _, group in design.graph.nodes(data="group")), ALL_INPUTS}
+    for key in ("source", "target") if action == "parameter" else ("source", "target", "name"):
+        if isinstance(name := details.get(key), str) and name not in known:
+            raise refusal(f"there is no node {quoted(name)}")

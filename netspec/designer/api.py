@@ -7,27 +7,32 @@ from pydantic import BaseModel
 
 from netspec.analysis.checking.checks import run_checks
 from netspec.data.dataset import Dataset
-from netspec.designer import edits
+from netspec.designer import cases, columns, edits
 from netspec.designer.actions import carry_out
 from netspec.designer.cache import Cache, View
-from netspec.designer.data_edits import switches
+from netspec.designer.cases import Case
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
+from netspec.designer.drafts import Draft, Drafts
+from netspec.designer.fixes import MOST_SHOWN, with_fixes
 from netspec.designer.training import Training
+from netspec.designer.truth_tables import switches, wrong_cells
 from netspec.designer.workspace import Workspace, variants
 from netspec.designer.writing import written
-from netspec.errors import Problem
-from netspec.model import picture
+from netspec.files import digest
+from netspec.model.saving import destination
 from netspec.network import Network
 from netspec.ops.activations import ACTIVATIONS
+from netspec.spec.json_schema import json_schema
 from netspec.spec.text import Document
 from renderer.text import count, number
 
 REQUESTS = (
     *("file", "save", "check", "survey", "picture", "download", "flow", "scores"),
     *("edit", "train", "progress", "stop", "accept", "keep"),
+    *("drafts", "draft", "schema", "columns", "row"),
 )
-_MOST_SHOWN = 100
+_MOST_NAMES, _MOST_TRAININGS = 2000, 4
 
 
 class Drag(BaseModel):
@@ -46,18 +51,31 @@ class Api:
     def __init__(self, workspace: Workspace, variant: str | None = None) -> None:
         self.workspace, self.variant = workspace, variant
         self._cache = Cache(workspace)
-        self._training: Training | None = None
+        self._drafts = Drafts(workspace)
+        self._trainings: dict[str, Training] = {}
+        """By design. An earlier one is kept, since another page may yet accept it."""
 
     def file(self, version: str | None = None, id: str | None = None) -> Document:
         """The text on disk if it is no longer at `version`, and whether the design's other files have changed."""
         text, now = self.workspace.read()
         design = self._cache.held(id or "")
         about = {"name": self.workspace.name, "variant": self.variant, "activations": list(ACTIVATIONS)}
-        news = {"text": text, **about} if now != version else {}
+        about["key"] = digest(bytes(self.workspace.path))  # under which a browser keeps its drafts
+        news = {"text": text, "exists": self.workspace.path.exists(), **about} if now != version else {}
         return {"version": now, "stale": design is not None and design.is_stale, **news}
 
     def save(self, text: str, version: str) -> Document:
         return {"version": self.workspace.save(text, version)}
+
+    def drafts(self) -> Document:
+        return {"drafts": {page: draft.model_dump() for page, draft in self._drafts.read().items()}}
+
+    def draft(self, page: str, draft: Draft | None) -> Document:
+        self._drafts.put(page, draft)
+        return {}
+
+    def schema(self) -> Document:
+        return json_schema()
 
     def check(self, text: str, variant: str | None = None) -> Document:
         """What is known at once, before any data is read."""
@@ -68,7 +86,12 @@ class Api:
             "parsed": design.plain is not None,
             "title": str(design.document.get("name", "")),
             "size": f"{count(graph.node_count, 'node')} · {count(graph.edge_count, 'edge')}" if graph else "",
-            "problems": problems_json(design.problems),
+            "problems": with_fixes(design, design.problems),
+            "isBlank": design.document.keys().isdisjoint(("inputs", "nodes", "edges")),
+            "names": {
+                key: list(part(design.document, key))[:_MOST_NAMES]
+                for key in ("inputs", "nodes", "parameters")
+            },
             "variant": design.variant,
             "variants": variants(design.plain) if design.plain else [],
             "tables": self.workspace.tables(),
@@ -81,32 +104,35 @@ class Api:
         design = self._cache.design(id)
         survey = design.survey
         return {
-            "problems": problems_json(survey.problems),
-            "controls": [control._asdict() for control in survey.controls],
+            "problems": with_fixes(design, survey.problems, from_data=design.net is not None),
+            "controls": cases.controls_json(design),
+            "rows": len(survey.splits["train"].table) if "train" in survey.splits else 0,
             "valid": design.net is not None,
             "runs": survey.runnable is not None,
             "trains": "train" in survey.splits,
         }
 
+    def columns(self, id: str) -> Document:
+        return columns.listing(self._cache.design(id))
+
+    def row(self, id: str, row: int) -> Document:
+        return cases.row_case(self._cache.design(id), row)
+
     def picture(self, view: View) -> Document:
         return self._cache.scene(view).as_json()
 
-    def download(self, view: View, format: Literal["svg", "png", "pdf"]) -> bytes:
+    def download(self, view: View, format: Literal["svg", "png", "pdf"], case: Case | None = None) -> bytes:
         scene = self._cache.scene(view)
-        graph = scene.graph.copy()
-        graph.graph["name"] = str(scene.design.document.get("name", ""))
-        with picture.rendering():
-            return picture.diagram(graph, theme=view.theme, around=scene.around).render(format)
+        return scene.export(format, None if case is None else cases.whole_case(scene.design, case))
 
-    def flow(self, view: View, case: dict[str, float | str], drag: Drag | None = None) -> Document:
+    def flow(self, view: View, case: Case, drag: Drag | None = None) -> Document:
         """`case` holds the inputs that the user has moved."""
         scene = self._cache.scene(view)
         survey, net = scene.design.survey, self._dragged(scene.design, drag)
         looks = {"looks": scene.restyled(net)} if drag else {}
         if survey.runnable is None:
             return looks
-        full = {control.name: control.held(case.get(control.name)) for control in survey.controls}
-        return looks | scene.flow(full, net if drag else None)
+        return looks | scene.flow(cases.whole_case(scene.design, case), net if drag else None)
 
     def scores(self, id: str, drag: Drag | None = None) -> Document:
         design = self._cache.design(id)
@@ -118,7 +144,9 @@ class Api:
             {"name": v.name, "status": v.status, "message": str(v), "case": v.counterexample}
             for v in verdicts
         ]
-        return {"scores": scores, "checks": checks}
+        is_truth_table = survey.runnable and "train" in survey.splits and switches(design.document)
+        wrong = wrong_cells(net, survey.splits["train"]) if is_truth_table else {}
+        return {"scores": scores, "checks": checks, "wrong": wrong}
 
     def edit(self, text: str, variant: str | None, action: str, details: dict[str, Any]) -> Document:
         return carry_out(self._cache, self._cache.open(text, variant), action, details)
@@ -128,7 +156,9 @@ class Api:
         if design.net is None:
             raise refusal("the design is not a network yet", "mend its problems first")
         self.stop()
-        self._training, self._cache.pinned = Training(design, design.net), [design]
+        earlier = [(key, each) for key, each in self._trainings.items() if key != id]
+        self._trainings = dict([*earlier, (id, Training(design, design.net))][-_MOST_TRAININGS:])
+        self._pin()
         return {}
 
     def progress(self, view: View) -> Document:
@@ -140,18 +170,19 @@ class Api:
             else {}
         )
         if result := training.result if is_done else None:
-            self._cache.pinned = [training.design, result]
+            self._pin()
         return {
             **training.status(),
             "looks": moving,
             "done": is_done,
             "result": result and result.id,
-            "problems": problems_json(training.problems),
+            "problems": training.advice() if is_done else [],
         }
 
     def stop(self) -> Document:
-        if self._training is not None:
-            self._training.interrupt.set()
+        for training in self._trainings.values():
+            if training.thread.is_alive():
+                training.interrupt.set()
         return {}
 
     def accept(self, id: str) -> Document:
@@ -161,14 +192,19 @@ class Api:
     def keep(self, id: str) -> Document:
         """Write the trained spec where `netspec train` would."""
         training = self._current(id)
-        path = self.workspace.result(training.design.variant)
-        training.trained().save(path)
+        net = training.trained()
+        path = destination(net, self.workspace.result(training.design.variant))
+        net.save(path)
         return {"name": path.name}
 
     def _current(self, id: str) -> Training:
-        if self._training is None or self._training.design.id != id:
-            raise refusal("this training was ended by a later one", "train again")
-        return self._training
+        if id not in self._trainings:
+            raise refusal("this training is no longer held", "train again")
+        return self._trainings[id]
+
+    def _pin(self) -> None:
+        held = (design for each in self._trainings.values() for design in (each.design, each.result))
+        self._cache.pinned = list(filter(None, held))
 
     def _dragged(self, design: Design, drag: Drag | None) -> Network:
         net = design.survey.runnable or design.net
@@ -191,13 +227,9 @@ class Api:
             raise refusal("the network has no such weight") from None
 
 
-def problems_json(problems: list[Problem]) -> list[Document]:
-    return [{**p.as_json(), "width": p.place.width if p.place else 1} for p in problems[:_MOST_SHOWN]]
-
-
 def _scores(net: Network, splits: dict[str, Dataset]) -> Iterator[Document]:
     for split, data in splits.items():
-        for name, found in list(net.scores(data, strict=False).items())[:_MOST_SHOWN]:
+        for name, found in list(net.scores(data, strict=False).items())[:MOST_SHOWN]:
             if found["rows"]:
                 share = found.get("accuracy")
                 yield {

@@ -27,7 +27,7 @@ class Cache:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.pinned: list[Design] = []
-        """Those of the latest training, which never make room."""
+        """Those of the latest trainings, which never make room."""
         self._designs: OrderedDict[str, Design] = OrderedDict()
         self._scenes: dict[View, Scene] = {}
         self._lock = Lock()

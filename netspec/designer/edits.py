@@ -5,9 +5,11 @@ import itertools
 from math import isnan
 from typing import Any, Literal
 
+from netspec.designer.columns import columns_read
 from netspec.designer.design import Design
 from netspec.designer.documents import declared_as, part, refusal, written_bias
 from netspec.designer.resizing import MOST_MEMBERS, refitted
+from netspec.designer.truth_tables import with_column
 from netspec.errors import quoted
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
 from netspec.spec.overlay import entries, nested, overlay, without
@@ -21,18 +23,34 @@ _STEMS = {"input": "x", "hidden": "h", "output": "y"}
 
 
 def add(design: Design, kind: Literal["input", "hidden", "output"]) -> Document:
-    taken, stem = {*design.names, *part(design.document, "parameters")}, _STEMS[kind]
+    # A name is also that of a column, and a renamed input goes on reading its old one.
+    taken = {*design.names, *part(design.document, "parameters"), *columns_read(design.document)}
+    stem = _STEMS[kind]
     numbered = (f"{stem}{number}" for number in itertools.count(1))
     name = next(n for n in itertools.chain(["y"] * (kind == "output"), numbered) if n not in taken)
     top: Document = {"inputs" if kind == "input" else "nodes": {name: {}}}
-    document = _by_name(design.document) if kind == "input" else design.document
-    return _overlaid(document, top | ({"outputs": {name: {}}} if kind == "output" else {}))
+    document = by_name(design.document) if kind == "input" else design.document
+    document = _overlaid(document, top | ({"outputs": {name: {}}} if kind == "output" else {}))
+    return document if kind == "hidden" else with_column(document, name, is_input=kind == "input")
+
+
+def add_layer(design: Design, target: str) -> Document:
+    """A group of hidden nodes between the inputs and `target`, beside what feeds it now, and some restarts."""
+    name = next(n for n in (f"hidden{at or ''}" for at in itertools.count()) if n not in design.names)
+    layer = {"from": [ALL_INPUTS], "size": 2 * len(part(design.document, "inputs")), "activation": "tanh"}
+    document = _overlaid(_tabled(design, target), {"nodes": {name: layer, target: {"from": {name: {}}}}})
+    return {**document, "train": {"restarts": 10, **part(document, "train")}}
+
+
+def data_file(design: Design, file: str) -> Document:
+    data = {k: v for k, v in part(design.document, "data").items() if k not in ("rows", "columns", "sheet")}
+    return {**design.document, "data": {**data, "file": file}}
 
 
 def delete(design: Design, name: str) -> Document:
     document, filed = design.document, design.net and design.net.edge_list
     if name in part(document, "inputs"):
-        document = _by_name(document)
+        document = by_name(document)
     if (
         filed
         and not looks_like_member(name)
@@ -44,7 +62,7 @@ def delete(design: Design, name: str) -> Document:
     return _overlaid(document, {_table(design, name): {name: False}})
 
 
-def _by_name(document: Document) -> Document:
+def by_name(document: Document) -> Document:
     """A list of weights for "inputs" goes by position, so it is spelled out before the inputs change."""
     for name in part(document, "nodes") if "edges" not in document else ():
         parameter = as_table(part(document, "nodes", name, "from").get(ALL_INPUTS, {}))
@@ -55,8 +73,6 @@ def _by_name(document: Document) -> Document:
 
 
 def connect(design: Design, source: str, target: str) -> Document:
-    for name in {source, target} - design.names:
-        raise refusal(f"there is no node {quoted(name)}")
     if _table(design, target) == "inputs":
         raise refusal(f"{quoted(target)} is an input, so nothing can lead into it", "drag the other way")
     if design.graph.has_edge(source, target):
@@ -128,7 +144,7 @@ def formula(design: Design, name: str, key: Literal["formula", "rule"], value: s
 
 
 def describe(
-    design: Design, name: str, key: Literal["activation", "size", "column"], value: Value
+    design: Design, name: str, key: Literal["activation", "size", "column", "missing"], value: Value
 ) -> Document:
     """Set one key of an input or a node; None takes it away."""
     table = _table(design, name)
@@ -143,10 +159,11 @@ def describe(
     return _as_before(design.document, document)
 
 
-def output(design: Design, name: str, value: bool) -> Document:
+def output(design: Design, name: str, value: bool, entry: Document | None = None) -> Document:
+    """`entry` is what [outputs] said of the node when it last was one."""
     if not value and name not in part(design.document, "outputs"):
         return design.document
-    return _overlaid(design.document, {"outputs": {name: {} if value else False}})
+    return _overlaid(design.document, {"outputs": {name: (entry or {}) if value else False}})
 
 
 def _table(design: Design, name: str) -> str:

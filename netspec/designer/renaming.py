@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from netspec.designer.columns import bindings
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
+from netspec.designer.truth_tables import switches
 from netspec.errors import Key, NetspecError, quoted
 from netspec.spec.editing import rewrite
 from netspec.spec.formula import FormulaError, renamed
@@ -34,7 +36,7 @@ _USES: list[tuple[str | None, ...]] = [
 def rename(design: Design, name: str, to: str) -> str:
     _require_free(design, to)
     _require_own(design, name)
-    text = _keeping_column(design, name)
+    text = _with_truth_table(design, name, to) or _keeping_column(design, name)
     document = Text("", text).parse()
     uses = [
         ((*key, used), _renamed(used, name, to))
@@ -98,6 +100,19 @@ def _require_own(design: Design, name: str) -> None:
         raise refusal(f"{quoted(name)} is named in another file too", "give it a label in the text instead")
     if not any(name in part(design.document, table) for table in ("inputs", "nodes")):
         raise refusal(f"the text declares no {quoted(name)}")
+
+
+def _with_truth_table(design: Design, name: str, to: str) -> str | None:
+    """The text with the column renamed too, if it is a truth table's and nothing else refers to it."""
+    own = Text("", design.text).parse()
+    table, readers = switches(own), [each for each in bindings(own) if each.column == name]
+    is_alone = len(readers) == 1 and readers[0].name == name and "column" not in readers[0].entry
+    if not table or not is_alone or to in table["columns"] or len(own["data"]) > 2:
+        return None
+    if own.keys() & {"variants", "extends", "trained"}:
+        return None
+    own["data"]["columns"] = [to if column == name else column for column in table["columns"]]
+    return rewrite(design.text, own)
 
 
 def _keeping_column(design: Design, name: str) -> str:

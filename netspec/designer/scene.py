@@ -4,6 +4,7 @@ Painting takes a child process, so it is done once for each text. Sliders and tr
 words on the picture that is there.
 """
 
+import json
 import math
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
@@ -111,6 +112,9 @@ class Scene:
             "activation": str(drawn.get("activation") or stated.get("activation", "")),
             "size": stated["size"] if is_number(stated.get("size")) else None,
             "column": str(bound.get("column", "")),
+            "output": json.loads(json.dumps(bound, default=str), parse_constant=str)
+            if drawn["kind"] == "output"
+            else None,
         }
 
     def _box(self, names: list[str]) -> Document:
@@ -174,6 +178,16 @@ class Scene:
             nodes[key] = {"text": f"{number(min(amounts), 2)} to {number(max(amounts), 2)}", "level": 0}
         outputs = [_answer(net, answer, name) for name in list(answer.outputs)[:_MOST_LISTED]]
         return {"nodes": nodes, "edges": {key: a / peak for key, a in carried.items()}, "outputs": outputs}
+
+    def export(self, format: str, case: Mapping[str, Any] | None) -> bytes:
+        """The picture as a file, with the values of a case if one flows."""
+        net, graph = self.design.survey.runnable, self.graph.copy()
+        if net is not None and case is not None:
+            net = net.revalued(net.given)
+            picture.show_case(graph := picture.to_networkx(net), net, net.case(case))
+        graph.graph["name"] = str(self.design.document.get("name", ""))
+        with picture.rendering():
+            return picture.diagram(graph, theme=self.theme, around=self.around).render(format)
 
     @cached_property
     def _running(self) -> tuple[Network, nx.DiGraph]:

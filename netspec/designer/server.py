@@ -1,9 +1,10 @@
 """The web server: on loopback, for one page, behind a token."""
 
 import json
+import os
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -19,8 +20,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from netspec.designer.api import REQUESTS, Api, problems_json
+from netspec.designer.api import REQUESTS, Api
 from netspec.designer.cache import Forgotten
+from netspec.designer.fixes import problems_json
 from netspec.designer.workspace import Workspace
 from netspec.errors import NetspecError, Place, Problem
 from netspec.formats.page import theme_variables
@@ -29,6 +31,7 @@ from renderer.themes import THEMES
 
 HOST = "127.0.0.1"
 MOST_BYTES = 8 << 20
+MOST_TABLE_BYTES = 256 << 20
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -57,9 +60,14 @@ def guarded(app: ASGIApp, token: str, port: int) -> ASGIApp:
             )
         if "transfer-encoding" in headers:
             return _refuse(411, "a request must state its length")
-        if int(length or 0) > MOST_BYTES:
-            hint = "put edges in an [edges] file and rows in a data file"
-            return _refuse(413, f"the designer takes at most {MOST_BYTES >> 20} MB at once", hint)
+        is_table = scope["path"] == f"/{token}/table"
+        if int(length or 0) > (most := MOST_TABLE_BYTES if is_table else MOST_BYTES):
+            hint = (
+                "copy it to the spec's folder"
+                if is_table
+                else "put edges in an [edges] file and rows in a data file"
+            )
+            return _refuse(413, f"the designer takes at most {most >> 20} MB at once", hint)
         return None
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
@@ -91,26 +99,35 @@ def application(api: Api) -> Starlette:
             body = None
         if not isinstance(body, dict):
             return _refuse(400, "a request must be a JSON object, of whole characters and finite numbers")
-        try:
-            answer = await run_in_threadpool(lambda: handler(**body))
-        except ValidationError as error:
-            first = error.errors()[0]
-            return _refuse(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
-        except Forgotten:
-            return _refuse(410, "this design is no longer held", "send its text again")
-        except NetspecError as error:
-            return JSONResponse({"problems": problems_json(list(error.problems))}, 422, _HEADERS)
-        if isinstance(answer, bytes):
-            return Response(answer, headers=_HEADERS, media_type="application/octet-stream")
-        return JSONResponse(answer, headers=_HEADERS)
+        return await _answer(lambda: handler(**body))
+
+    async def table(request: Request) -> Response:
+        name, content = request.query_params.get("name", ""), await request.body()
+        return await _answer(lambda: {"file": api.workspace.add_table(name, content)})
 
     return Starlette(
         routes=[
             Route("/{token}/", asset),
+            Route("/{token}/table", table, methods=["POST"]),
             Route("/{token}/{name}", asset),
             Route("/{token}/api/{name}", ask, methods=["POST"]),
         ]
     )
+
+
+async def _answer(job: Callable[[], object]) -> Response:
+    try:
+        answer = await run_in_threadpool(job)
+    except ValidationError as error:
+        first = error.errors()[0]
+        return _refuse(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+    except Forgotten:
+        return _refuse(410, "this design is no longer held", "send its text again")
+    except NetspecError as error:
+        return JSONResponse({"problems": problems_json(list(error.problems))}, 422, _HEADERS)
+    if isinstance(answer, bytes):
+        return Response(answer, headers=_HEADERS, media_type="application/octet-stream")
+    return JSONResponse(answer, headers=_HEADERS)
 
 
 def _themes() -> str:
@@ -156,6 +173,8 @@ def serving(path: Path, *, variant: str | None = None, set: Changes = (), port: 
     try:
         # Only a socket that is known to be TCP has its small answers sent without delay.
         listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        if os.name == "posix":  # to start again at once; on Windows it would let two servers share the port
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((HOST, port))
     except OSError as error:
         listener.close()

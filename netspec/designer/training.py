@@ -8,6 +8,8 @@ import numpy as np
 from netspec.arrays import Floats
 from netspec.designer.design import Design
 from netspec.designer.documents import refusal
+from netspec.designer.fixes import Finding, offer, problems_json
+from netspec.designer.truth_tables import shortfalls, switches
 from netspec.designer.writing import written
 from netspec.errors import NetspecError, Problem
 from netspec.model.to_spec import to_spec
@@ -41,7 +43,8 @@ class Training:
     def _run(self) -> None:
         try:
             fit = self.net.train(progress=self._note, interrupt=self.interrupt)
-            self.fit, self.problems, self.result = fit, fit.problems, self.design.showing(fit.network)
+            self.fit, self.problems = fit, fit.problems
+            self.result = None if fit.stop == "diverged" else self.design.showing(fit.network)
         except NetspecError as error:
             self.problems = list(error.problems)
 
@@ -77,6 +80,16 @@ class Training:
         # The text goes on being edited, so it gets no record of metrics that would soon be untrue.
         document = {**source.document, "trained": before_editing(source.document)}
         return written(design, {k: v for k, v in document.items() if k != "format" or k in design.document})
+
+    def advice(self) -> list[Document]:
+        """The fit's problems. For a truth table, rows that stay wrong say more than the general diagnosis."""
+        net, data = self.result and self.result.net, self.design.survey.splits.get("train")
+        is_judged = switches(self.design.document) and not self.interrupt.is_set()
+        found = shortfalls(net, data) if net and data and is_judged else {}
+        advice = [
+            Finding(p, offer("Add hidden nodes", "add_layer", target=name)) for name, p in found.items()
+        ]
+        return [finding.as_json() for finding in advice] or problems_json(self.problems)
 
     def status(self) -> Document:
         """The last of the `curves` is the one that counts: the current start's, and in the end the best."""

@@ -1,17 +1,19 @@
 """The opened spec on disk, and the rule on which other files the designer may read."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from threading import Lock
 
 from netspec.errors import Key, NetspecError, Place, Problem, SpecError, quoted
-from netspec.files import TRAINED, digest, result_path, write_text
+from netspec.files import TRAINED, digest, file_error, refuse_unsealed, result_path, write_text
 from netspec.spec.source import Changes, Layer, Source, from_text, paths_in
 from netspec.spec.text import Text, read
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".arff")
 _BOM = "\ufeff"
 
 Visit = Callable[[Source, Key, str], None]
@@ -75,9 +77,43 @@ class Workspace:
         """The files beside the spec that could be its data."""
         return sorted(path.name for path in self.folder.glob("*") if path.suffix.lower() in _TABLES)[:200]
 
+    def add_table(self, name: str, content: bytes) -> str:
+        """Put a table beside the spec, and give its name there: NAME-2 and so on, if another file has this one."""
+        wanted = Path(name)
+        if wanted.suffix.lower() not in _TABLES or re.search(r"^\.|[\x00-\x1f/\\:]", name):
+            hint = f"choose a file whose name ends in {', '.join(_TABLES)}"
+            raise NetspecError(Problem(f"{quoted(name)} is not the name of a table", hint))
+        for number in count(1):
+            path = self.folder / (name if number == 1 else f"{wanted.stem}-{number}{wanted.suffix}")
+            try:
+                if (
+                    not path.is_symlink()
+                    and path.is_file()
+                    and path.stat().st_size == len(content)
+                    and path.read_bytes() == content
+                ):
+                    break
+                with path.open("xb") as file:  # which follows no link either
+                    file.write(content)
+                break
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise file_error(Path(name), f"cannot be written: {error.strerror}") from None
+        return path.name
+
     def result(self, variant: str | None) -> Path:
-        """Where `netspec train` would write."""
-        return _unlinked(result_path(self.path, variant, TRAINED))
+        """Where `netspec train` would write; or STEM.trained-2.toml and so on, if that holds someone's edits."""
+        path = result_path(self.path, variant, TRAINED)
+        while True:
+            _unlinked(path)
+            with suppress(NetspecError):
+                refuse_unsealed(path)
+                return path
+            path = result_path(path, None, TRAINED)
+
+    def drafts(self) -> Path:
+        return _unlinked(self.folder / f".{self.name}.unsaved")
 
     def read(self) -> tuple[str, str]:
         """The text as a browser holds it, and its version. A file that does not exist is empty."""

@@ -10,6 +10,7 @@ import tomli
 
 from netspec.errors import Key, Place, Problem, SpecError, quoted
 from netspec.spec import limits
+from netspec.spec.repair import missing_mark
 
 Document = dict[str, Any]
 
@@ -57,6 +58,10 @@ class Text:
             return tomli.loads(self.text)
         except tomli.TOMLDecodeError as error:
             place = Text(self.name, error.doc).place(min(error.pos, len(error.doc.rstrip())))
+            if repair := missing_mark(error.doc):
+                place = Text(self.name, error.doc).place(repair.offset - 1)
+                message = f"not valid TOML: {repair.name} is missing"
+                raise SpecError(Problem(message, "add it after this", place=place)) from None
             if "twice" in error.msg or "overwrite" in error.msg or "Duplicate" in error.msg:
                 hint = "a key or table may appear only once"
             else:

@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
+from gestures import settle
 
 from netspec.designer.api import Api
 from netspec.designer.server import serving
@@ -17,3 +18,14 @@ def serve():
 @pytest.fixture
 def api(car_path):
     return Api(Workspace(car_path.with_name("design.toml")))
+
+
+@pytest.fixture
+def visit(page, serve):
+    def open_spec(path, **options):
+        url = serve(path, **options)
+        page.goto(url)
+        settle(page)
+        return url
+
+    return open_spec

@@ -1,5 +1,6 @@
 import pytest
 from browser import browser, page  # noqa: F401
+from gestures import click_edge, enter, press, retype, settle, shape, text_of
 
 import netspec
 
@@ -8,53 +9,13 @@ import netspec
 CASE = {"buying": "med", "maint": "med", "persons": "4", "lug_boot": "med", "safety": "med"}
 
 
-def to_spec(page):
-    page.wait_for_selector("body[aria-busy=false]")
-
-
-@pytest.fixture
-def visit(page, serve):
-    def open_spec(path, **options):
-        url = serve(path, **options)
-        page.goto(url)
-        to_spec(page)
-        return url
-
-    return open_spec
-
-
-def shape(page, name):
-    return page.locator("#stage").get_by_role("button", name=name, exact=True)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-    to_spec(page)
-
-
-def click_edge(page, name):
-    point = shape(page, name).evaluate("""(edge) => {
-        const line = edge.querySelector(".line");
-        const { x, y } = line.getPointAtLength(line.getTotalLength() / 2).matrixTransform(line.getScreenCTM());
-        return [x, y];
-    }""")
-    page.mouse.click(*point)
-
-
-def enter(page, label, value):
-    page.get_by_label(label, exact=True).select_text()
-    page.keyboard.type(value)
-    page.keyboard.press("Enter")
-    to_spec(page)
-
-
 def test_xor_is_built_trained_and_saved_with_the_mouse(page, visit, cli, tmp_path):
     url = visit(tmp_path / "xor.toml")
     for kind in ("Input", "Input", "Node", "Node", "Output"):
         press(page, f"+ {kind}")
     for source, target in [("x1", "h1"), ("x2", "h1"), ("x1", "h2"), ("x2", "h2"), ("h1", "y"), ("h2", "y")]:
         shape(page, source).drag_to(shape(page, target))
-        to_spec(page)
+        settle(page)
     for name in ("Truth table", "y in row 2", "y in row 3", "▶ Train", "Accept", "Save"):
         press(page, name)
     for a, b in [(0, 0), (0, 1), (1, 0), (1, 1)]:
@@ -78,7 +39,7 @@ def test_editing_a_weight_changes_that_one_number_in_the_file(page, visit, car_p
 def test_values_scores_and_checks_follow_the_sliders(page, visit, car_path, car):
     visit(car_path)
     page.get_by_role("slider", name="persons").fill("2")
-    to_spec(page)
+    settle(page)
     wanted = car.answer({**CASE, "persons": "more"}).values
     assert shape(page, "cramped").locator(".badge").text_content() == f"{wanted['cramped']:.3g}"
     assert page.inner_text("#outputs output") == f"{wanted['reject']:.4g}"
@@ -87,14 +48,14 @@ def test_values_scores_and_checks_follow_the_sliders(page, visit, car_path, car)
     page.get_by_label("Drag the weight").hover()
     page.mouse.down()
     page.mouse.move(0, 0)
-    to_spec(page)
+    settle(page)
     dragged = car.with_values({("unsafe", "reject"): -10}).evaluate()["test"]["reject"]["accuracy"]
     assert page.get_by_label("test accuracy").inner_text() == f"{dragged:.1%}"
     assert page.locator("#checks .failed").count() == 1
-    assert page.input_value("#text") == car_path.read_text()
+    assert text_of(page) == car_path.read_text()
     page.mouse.up()
-    to_spec(page)
-    assert "unsafe = -10 }" in page.input_value("#text")
+    settle(page)
+    assert "unsafe = -10 }" in text_of(page)
     press(page, "Show this case")
     assert shape(page, "safety").locator(".badge").text_content() == "low"
 
@@ -102,23 +63,24 @@ def test_values_scores_and_checks_follow_the_sliders(page, visit, car_path, car)
 def test_typing_shows_located_errors_and_the_keyboard_can_edit(page, visit, car_path):
     visit(car_path)
     text, name = car_path.read_text(), "<img src=x onerror=alert(1)>"
-    page.fill("#text", text.replace("persons = -3", "person = -3"))
-    to_spec(page)
+    retype(page, text.replace("persons = -3", "person = -3"))
+    settle(page)
     assert "Line 17" in page.inner_text("#problems")
-    assert "person = -3" in page.inner_text("#lines .error")
+    assert page.inner_text(".cm-lintRange-error") == "person"
     assert (shape(page, "persons to cramped").count(), shape(page, "lug_boot to cramped").count()) == (0, 1)
     page.keyboard.press("Control+z")
-    to_spec(page)
+    settle(page)
 
     shape(page, "costly").press("Enter")
     page.keyboard.type(name)
     page.keyboard.press("Enter")
-    to_spec(page)
+    settle(page)
     page.get_by_label("connect to").press("u")
-    to_spec(page)
+    page.keyboard.press("Enter")
+    settle(page)
     shape(page, "cramped").press("Delete")
     page.keyboard.press("Control+s")
-    to_spec(page)
+    settle(page)
     assert {edge for edge in netspec.load(car_path).weights if "safety" not in edge} == {
         *(("buying", name), ("maint", name), (name, "unsafe"), (name, "reject"), ("unsafe", "reject"))
     }
@@ -135,13 +97,13 @@ def test_neither_editor_overwrites_the_other(page, visit, car_path):
     car_path.write_text(text.replace("costly", "dear"))
     shape(page, "dear").wait_for()
 
-    page.fill("#text", text + "# mine\n")
+    retype(page, text + "# mine\n")
     car_path.write_text(text + "# theirs\n")
     page.keyboard.press("Control+s")
     page.wait_for_selector("#conflict")
-    assert (car_path.read_text(), page.input_value("#text")) == (text + "# theirs\n", text + "# mine\n")
+    assert (car_path.read_text(), text_of(page)) == (text + "# theirs\n", text + "# mine\n")
     press(page, "Load the file")
-    assert page.input_value("#text") == text + "# theirs\n"
+    assert text_of(page) == text + "# theirs\n"
     press(page, "Undo")
     car_path.write_text(text + "# again\n")
     press(page, "Replace it with mine")
@@ -155,8 +117,8 @@ def test_a_variant_is_trained_live_then_stopped_and_discarded(page, visit, car_p
     text = f"{car_path.read_text()}[variants.slow]\nnodes.cramped = false\n{endless}\n"
     car_path.write_text(text)
     visit(car_path)
-    page.select_option("#variant", "slow")
-    to_spec(page)
+    page.select_option("#variant select", "slow")
+    settle(page)
     assert shape(page, "cramped").count() == 0
     page.click("#train")
     page.wait_for_selector("#plot polyline", state="attached")
@@ -164,9 +126,9 @@ def test_a_variant_is_trained_live_then_stopped_and_discarded(page, visit, car_p
     press(page, "■ Stop")
     assert "Interrupted" in page.inner_text("#progress")
     press(page, "Discard")
-    assert page.input_value("#text") == text
+    assert text_of(page) == text
     with page.expect_download() as download:
-        page.select_option("#download", "svg")
+        page.select_option("#download select", "svg")
     assert "threshold −5" in download.value.path().read_text()
 
 
@@ -234,7 +196,7 @@ def test_a_formula_is_selected_by_its_type_and_its_parameters_are_set(page, visi
     visit(path)
     page.locator("#stage text", has_text="half + x").click()
     page.get_by_label("Drag the top").press("ArrowRight")
-    to_spec(page)
+    settle(page)
     enter(page, "half", "1.5")
     enter(page, "formula", "top * x / (half + x^2)")
     page.locator("#stage [id$=_paper]").click(force=True)

@@ -89,7 +89,7 @@ def test_accepted_training_keeps_the_formula_and_writes_the_curve(api, tmp_path)
     view = View(id=api.check(text + '[train]\nrestarts = 1\nepochs = 200\nengine = "numpy"\n')["id"])
     api.train(view.id)
     while not (progress := api.progress(view))["done"]:
-        api._training.thread.join(0.05)
+        api._current(view.id).thread.join(0.05)
     assert "_plot" in api.picture(View(id=progress["result"]))["svg"]
     (path := tmp_path / "accepted.toml").write_text(api.accept(view.id)["text"])
     assert 'formula = "vmax * conc / (km + conc)"' in path.read_text()

@@ -104,7 +104,7 @@ def test_a_node_is_described_and_given_data(api, edit, tmp_path):
     (tmp_path / "rows.csv").write_text("a,b,t,u\n" + "0,1,1,0\n1,0,0,1\n" * 4)
     text = edit(GROUPS, "describe", name="h", key="activation", value="relu")
     text = edit(text, "describe", name="y", key="column", value="t")
-    text = edit(edit(text, "data_file", name="rows.csv"), "describe", name="a", key="column", value="u")
+    text = edit(edit(text, "data_file", file="rows.csv"), "describe", name="a", key="column", value="u")
     net = netspec.loads(text, folder=tmp_path)
     assert net.answer({"u": 1, "b": 2}).values["h[0]"] == 3
     assert net.evaluate()["train"]["y"]["rows"] == 6
@@ -214,7 +214,7 @@ def test_a_result_is_kept_where_train_would_write_it(car_path, car):
     api = Api(Workspace(car_path))
     view = View(id=api.check(text, "short")["id"])
     api.train(view.id)
-    api._training.thread.join()
+    api._current(view.id).thread.join()
     assert api.progress(view)["done"]
     assert api.keep(view.id) == {"name": "car.short.trained.toml"}
     wanted = dict(car.train(epochs=5).network.weights)
@@ -253,7 +253,7 @@ def test_a_variant_accepts_the_numbers_of_a_named_scale(api, tmp_path):
     text += 'data = { columns = ["a", "y"], rows = [[1, 0], [5, 1], [2, 0], [9, 1]], test = 0 }\n'
     design = api.check(text, "v")["id"]
     api.train(design)
-    api._training.thread.join()
+    api._current(design).thread.join()
     accepted = netspec.loads(api.accept(design)["text"], variant="v")
     assert accepted.answer({"a": 3}).outputs == api._training.fit.network.answer({"a": 3}).outputs
 
@@ -305,7 +305,7 @@ def test_weights_stay_with_their_inputs_when_inputs_come_and_go(edit, variant):
 def test_an_average_of_restarts_does_not_replace_the_design(api, text, car_path):
     design = api.check(text + "[variants.v]\ntrain = { epochs = 2, restarts = 2, keep = 2 }\n", "v")["id"]
     api.train(design)
-    api._training.thread.join()
+    api._current(design).thread.join()
     with pytest.raises(netspec.NetspecError, match="larger network"):
         api.accept(design)
     assert netspec.load(car_path.with_name(api.keep(design)["name"])).evaluate()

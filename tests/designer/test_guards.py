@@ -5,13 +5,13 @@ import signal
 import subprocess
 import sys
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pytest
 
-from netspec.designer.api import Api
+from netspec.designer.api import REQUESTS, Api
 from netspec.designer.cache import View
-from netspec.designer.server import MOST_BYTES
+from netspec.designer.server import MOST_BYTES, MOST_TABLE_BYTES, serving
 from netspec.designer.workspace import Workspace
 from netspec.errors import NetspecError
 
@@ -149,3 +149,71 @@ def test_the_command_refuses_what_it_cannot_open(cli, car_path, serve):
     ]:
         ran = cli("design", *words, "--no-browser")
         assert (ran.status, cause in ran.err) == (2, True)
+
+
+def listing(folder):
+    return {
+        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "up" not in path.parts
+    }
+
+
+def test_every_request_needs_the_token_and_the_own_origin(serve, spec):
+    url, before = serve(spec), listing(spec.parents[1])
+    for name in ("table?name=new.csv", *(f"api/{request}" for request in REQUESTS)):
+        assert send(url, body={}, path=f"/wrong/{name}")[0] == 403
+        assert send(url, name, {}, Origin="http://example.test")[0] == 403
+    assert send(url, "table?name=new.csv", "", Content_Length=str(MOST_TABLE_BYTES + 1))[0] == 413
+    assert listing(spec.parents[1]) == before
+
+
+def test_a_dropped_table_lands_in_the_folder_and_replaces_nothing(serve, spec):
+    folder, outer = spec.parent, spec.parents[1]
+    (folder / "own.csv").write_text("mine")
+    (folder / "dangling.csv").symlink_to(outer / "absent.csv")
+    url, before = serve(spec), listing(outer)
+
+    def drop(name, content="a,y\n1,0\n"):
+        status, answer = send(url, f"table?name={quote(name, safe='')}", content)
+        return json.loads(answer)["file"] if status == 200 else status
+
+    paths = ("../out.csv", "up/out.csv", str(outer / "out.csv"), "..\\out.csv", "C:out.csv")
+    for name in (*paths, "", ".csv", ".hidden.csv", "net.toml", "run.py", "a\0.csv", "x" * 300 + ".csv"):
+        assert drop(name) == 422, name
+    landed = [drop(name) for name in ("own.csv", "own.csv", "link.csv", "dangling.csv", "größe 1.csv")]
+    assert landed == ["own-2.csv", "own-2.csv", "link-2.csv", "dangling-2.csv", "größe 1.csv"]
+    assert drop("own.csv", "other") == "own-3.csv"
+    after = listing(outer)
+    assert after.items() >= before.items()
+    assert after.keys() - before.keys() == {folder / name for name in (*landed, "own-3.csv")}
+
+
+def test_columns_and_first_models_come_only_from_the_folder(serve, spec):
+    url = serve(spec)
+    for table in ("../rows.csv", "link.csv"):
+        text = f"{NET}data.file = '{table}'"
+        design = {"id": json.loads(send(url, "api/check", {"text": text})[1])["id"]}
+        assert json.loads(send(url, "api/columns", design)[1])["columns"] == []
+        assert send(url, "api/row", {**design, "row": 1})[0] == 422
+        for action, more in (("first_model", {}), ("add_column", {"section": "inputs"})):
+            edit = {"text": text, "variant": None, "action": action, "details": {"column": "source", **more}}
+            assert send(url, "api/edit", edit)[0] == 422
+
+
+def test_drafts_are_not_kept_through_a_link(serve, spec):
+    spec.with_name(".net.toml.unsaved").symlink_to(spec.parents[1] / "rows.csv")
+    url, before = serve(spec), listing(spec.parents[1])
+    assert send(url, "api/draft", {"page": "p", "draft": {"text": NET, "time": 1}})[0] == 422
+    assert send(url, "api/drafts", {})[0] == 422
+    assert listing(spec.parents[1]) == before
+
+
+def test_the_server_starts_again_at_once_on_its_port(spec):
+    with serving(spec) as url:
+        address = urlsplit(url)
+        (connection := HTTPConnection(address.hostname, address.port, timeout=30)).request(
+            "GET", address.path
+        )
+        connection.getresponse().read()  # left open, so that the server closes it and its port lingers
+    connection.close()
+    with serving(spec, port=address.port) as again:
+        assert send(again)[0] == 200

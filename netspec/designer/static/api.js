@@ -9,9 +9,24 @@ export class Refusal extends Error {
 
 const refusal = (status, message) => new Refusal(status, [{ message }]);
 
-export async function ask(name, body = {}) {
-  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw refusal(0, "netspec design has stopped. Copy any unsaved text before you close this page.");
+const STOPPED = `netspec design has stopped. Start it again with --port ${location.port} and open its new address: your unsaved work is offered there.`;
+
+export const ask = (name, body = {}) => post(`api/${name}`, JSON.stringify(body));
+export const upload = (file) => post(`table?name=${encodeURIComponent(file.name)}`, file);
+
+// A request that fails for one case, weight or table says so in its own panel.
+export async function orElse(request, fallback) {
+  try {
+    return await request;
+  } catch (error) {
+    if (error.status !== 422) throw error;
+    return { ...fallback, refusal: error.message };
+  }
+}
+
+async function post(path, body) {
+  const response = await fetch(path, { method: "POST", body }).catch(() => {
+    throw refusal(0, STOPPED);
   });
   const isJson = response.headers.get("content-type") === "application/json";
   if (response.ok) return isJson ? response.json() : response.blob();

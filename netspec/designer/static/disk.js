@@ -2,23 +2,18 @@
 
 import { ask } from "./api.js";
 import { byId } from "./dom.js";
+import { editor } from "./editor.js";
+import { emit, state } from "./state.js";
 
-export class Disk {
+class Disk {
   #saved = { text: "", version: null };
   #theirs = null;
   #queue = Promise.resolve();
 
-  // `isBusy` says whether there is a training that a new text would end; `onLoad` ends it.
-  constructor(editor, { isBusy, onLoad }) {
-    Object.assign(this, { editor, isBusy, onLoad });
-  }
-
-  get isDirty() { return this.editor.text !== this.#saved.text; }
+  get isDirty() { return editor.text !== this.#saved.text; }
 
   async open() {
-    const file = await ask("file");
-    this.#saved = file;
-    return file;
+    return (this.#saved = await ask("file"));
   }
 
   // Whether the design's other files have changed.
@@ -30,25 +25,27 @@ export class Disk {
     });
   }
 
+  // Whether it was saved.
   save({ overTheirs = false } = {}) {
     return this.#inTurn(async () => {
-      const { text } = this.editor, known = (overTheirs && this.#theirs) || this.#saved;
+      const { text } = editor, known = (overTheirs && this.#theirs) || this.#saved;
       const { version } = await ask("save", { text, version: known.version });
       if (version) this.#agree({ text, version });
       else this.#meet(await ask("file"));
+      return Boolean(version) || !(this.isDirty || this.#theirs);
     });
   }
 
   // What it replaces is one Undo away.
   load(file = this.#theirs) {
     this.#agree(file);
-    this.onLoad();
-    this.editor.replace(file.text);
+    emit("loading");
+    editor.replace(file.text);
   }
 
   #meet(file) {
-    if (file.text === this.editor.text || file.version === this.#saved.version) this.#agree(file);
-    else if (this.isDirty || this.isBusy()) {
+    if (file.text === editor.text || file.version === this.#saved.version || !file.exists) this.#agree(file);
+    else if (this.isDirty || state.training) {
       this.#theirs = file;
       byId("conflict").hidden = false;
     } else this.load(file);
@@ -58,6 +55,8 @@ export class Disk {
     this.#saved = file;
     this.#theirs = null;
     byId("conflict").hidden = true;
+    byId("gone").hidden = file.exists !== false;
+    emit("saved");
   }
 
   // An answer to a poll from before a save would look like another editor's work.
@@ -65,3 +64,5 @@ export class Disk {
     return (this.#queue = this.#queue.then(job, job));
   }
 }
+
+export const disk = new Disk();

@@ -1,11 +1,17 @@
-// Making elements. Text always goes in as text.
+// Making and updating elements. Text always goes in as text.
+
+const given = new WeakMap();
 
 export const byId = (id) => document.getElementById(id);
+export const note = (words) => make("p", { className: "muted" }, words);
+export const row = (...parts) => make("div", { className: "row" }, ...parts);
+export const gap = () => make("span", { className: "gap" });
 
 export function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
   element.append(...children.filter(Boolean));
-  return element;
+  given.set(element, properties);
+  return Object.assign(element, properties);
 }
 
 export function shape(tag, attributes = {}) {
@@ -17,17 +23,26 @@ export function set(element, attributes) {
   return element;
 }
 
-// Options are words, or pairs of a value and its words.
-export function choice(options, value, properties) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const select = make("select", properties, ...pairs.map(([value, words]) => make("option", { value }, words)));
-  select.value = value;
-  return select;
+export const tinted = (level) => `--level: ${Math.abs(level)}; --hue: var(--${level < 0 ? "negative" : "positive"})`;
+export const meter = (level) => make("div", { className: "meter", style: tinted(level) });
+
+// Make an element hold these children. One that is already there in the same form is updated in place, so it keeps
+// the focus, a click that has begun, and a value that `isInUse`. Handlers must therefore use the event's target.
+export function refill(element, ...children) {
+  const old = [...element.childNodes], fresh = children.filter(Boolean);
+  fresh.forEach((child, at) => {
+    if (!old[at]) element.append(child);
+    else if (given.has(child) && form(child) === form(old[at])) update(old[at], child);
+    else if (!child.isEqualNode(old[at]) || given.has(child)) old[at].replaceWith(child);
+  });
+  for (const child of old.slice(fresh.length)) child.remove();
 }
 
-// Replace what an element holds, and keep the keyboard on the control of the same name.
-export function refill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement.ariaLabel;
-  element.replaceChildren(...children.filter(Boolean));
-  if (focused) [...element.querySelectorAll("[aria-label]")].find((each) => each.ariaLabel === focused)?.focus();
+const form = (element) => [element.nodeName, element.type, element.ariaLabel, ...Object.keys(given.get(element) ?? {})].join();
+
+function update(element, model) {
+  const { value, ...rest } = given.get(model);
+  refill(element, ...model.childNodes);
+  Object.assign(element, rest);
+  if (value !== undefined && !element.isInUse && element.value !== String(value)) element.value = value;
 }

@@ -1,119 +1,113 @@
 // The bar under the diagram, with the settings of whatever is selected.
 
-import { byId, choice, make, refill } from "./dom.js";
+import { flow } from "./case.js";
+import { byId, gap, make, note, refill, row } from "./dom.js";
+import { look } from "./drawing.js";
+import { edit, remove } from "./edits.js";
+import { chosen, menu, numeric, slider, ticked, typed } from "./fields.js";
+import { handle } from "./names.js";
+import { isSame, stage } from "./stage.js";
+import { on, state } from "./state.js";
 
 const HINT = "Drag from one node to another to connect them. Click a node or an edge to change it.";
+const SIGNS = [["", "any sign"], ["+", "positive"], ["-", "negative"]];
 const field = (words, control) => make("label", {}, words, control);
-const row = (...parts) => make("div", { className: "row" }, ...parts);
-const gap = () => make("span", { className: "gap" });
 
-// A new picture must not take a control away while the user is typing in it or dragging it.
-let shown = null, isInUse = false;
-for (const type of ["input", "change", "focusout"]) {
-  byId("inspector").addEventListener(type, () => { isInUse = type === "input"; });
-}
+const formerOutputs = new WeakMap(); // what [outputs] said of a node, for when it is ticked again
+let shown = null, columns = [];
+on("columns", (listing) => { columns = listing.columns.filter(({ kind }) => kind).map(({ name }) => name); });
 
-// `actions` has edit(action, details), drag(change), remove(thing), look(name), and the lists of activations
-// and, if every node is in view, of targets.
-export function inspect(thing, actions) {
-  const key = JSON.stringify([thing?.name, thing?.source, thing?.target]);
-  if (isInUse && key === shown) return;
-  shown = key;
-  const rows = thing ? { node, edge, box }[thing.type](thing, actions) : [make("p", { className: "muted" }, HINT)];
+export function inspect(thing) {
+  if (!isSame(thing, shown)) byId("inspector").replaceChildren();
+  shown = thing;
   byId("inspector").classList.toggle("edits", thing?.type !== "box");
-  refill(byId("inspector"), ...rows);
+  refill(byId("inspector"), ...(thing ? { node, edge, box }[thing.type](thing) : [note(HINT)]));
 }
 
-function typed(ariaLabel, value, change, properties = {}) {
-  const input = make("input", { ariaLabel, value: value ?? "", spellcheck: false, ...properties });
-  input.onchange = () => change(input.value === "" ? null : input.type === "number" ? input.valueAsNumber : input.value);
-  return input;
-}
-
-const numeric = (ariaLabel, value, change, placeholder) =>
-  typed(ariaLabel, value, change, { type: "number", step: "any", placeholder });
-
-function ticked(ariaLabel, checked, change, words = ariaLabel) {
-  const input = make("input", { type: "checkbox", ariaLabel, checked, onchange: () => change(input.checked) });
-  return make("label", {}, input, words);
-}
-
-function parameter(words, { value, fixed, sign, min, max, low, high, step }, change, drag, fixing = "fixed") {
-  const exact = numeric(words, value, (value) => change("value", value), "not set");
-  const slider = make("input", { type: "range", ariaLabel: `Drag the ${words}`, min: low, max: high, step });
-  slider.value = value ?? 0;
-  slider.oninput = () => {
-    exact.value = slider.value;
-    drag(slider.valueAsNumber);
+// `dragged` says which number this is, as the server's `Drag` does.
+function parameter(words, { value, fixed, sign, min, max, low, high, step }, change, dragged, fixing = "fixed") {
+  const setter = (key) => (value) => change(key, value);
+  const move = (value, control) => {
+    control.previousSibling.lastChild.value = value;
+    state.drag = { ...dragged, value };
+    flow();
   };
-  slider.onchange = () => change("value", slider.valueAsNumber);
-  const signs = choice([["", "any sign"], ["+", "positive"], ["-", "negative"]], sign ?? "", {
-    ariaLabel: "sign", onchange: () => change("sign", signs.value || null),
-  });
   return {
-    main: [field(words, exact), slider, ticked(fixing, fixed, (value) => change("fixed", value), "fixed")],
+    main: [
+      field(words, numeric(words, value, setter("value"), "not set")),
+      slider(`Drag the ${words}`, { min: low, max: high, step, value: value ?? 0 }, move, setter("value")),
+      ticked(fixing, fixed, setter("fixed"), "fixed"),
+    ],
     bounds: [
-      signs,
-      field("min", numeric("min", min, (value) => change("min", value), "none")),
-      field("max", numeric("max", max, (value) => change("max", value), "none")),
+      chosen("sign", SIGNS, sign ?? "", (value) => change("sign", value || null)),
+      field("min", numeric("min", min, setter("min"), "none")),
+      field("max", numeric("max", max, setter("max"), "none")),
     ],
   };
 }
 
-const remover = (thing, { remove }) => make("button", { className: "danger", onclick: () => remove(thing) }, "Delete");
-
-function edge(thing, actions) {
-  const { source, target, weight } = thing, title = make("h3", {}, `${source} → ${target}`);
-  if (!weight) return [row(title, thing.words, gap(), thing.removable && remover(thing, actions))];
-  const { main, bounds } = parameter(
-    "weight",
-    weight,
-    (key, value) => actions.edit("weight", { source, target, key, value }),
-    (value) => actions.drag({ source, target, value }),
-  );
-  return [row(title, ...main), row(...bounds, gap(), remover(thing, actions))];
+function remover(thing) {
+  const onclick = () => {
+    byId("stage").focus();
+    remove(thing);
+  };
+  return make("button", { className: "danger", onclick }, "Delete");
 }
 
-function node(thing, actions) {
-  const { name, entry, kind, bias } = thing, { edit } = actions;
+function edge(thing) {
+  const { source, target, weight } = thing, title = make("h3", {}, `${source} → ${target}`);
+  if (!weight) return [row(title, thing.words, gap(), thing.removable && remover(thing))];
+  const change = (key, value) => edit("weight", { source, target, key, value });
+  const { main, bounds } = parameter("weight", weight, change, { source, target });
+  return [row(title, ...main), row(...bounds, gap(), remover(thing))];
+}
+
+// A list if every node is in view, with each group before its members.
+function connector({ entry }) {
+  const things = Object.values(stage.things);
+  if (state.view?.around || things.some(({ type }) => type === "box")) {
+    return typed("connect to", "", (target) => target && edit("connect", { source: entry, target }), { placeholder: "connect to…" });
+  }
+  const others = things.filter((other) => other.type === "node" && other.kind !== "input" && other.entry !== entry);
+  const targets = new Map(others.flatMap((other) => [other.entry, other.name]).map((each) => [String(each), each]));
+  const connect = (name) => edit("connect", { source: entry, target: targets.get(name) ?? handle(name) });
+  return menu("connect to", "connect to…", [...targets.keys()], connect, { className: "targets" });
+}
+
+function columnField({ entry, column }, describe) {
+  const current = column || String(entry);
+  if (!columns.length) return field("column", typed("column", column, describe("column"), { placeholder: entry }));
+  const options = columns.includes(current) ? columns : [[current, "choose…"], ...columns];
+  return field("column", chosen("column", options, current, (column) => edit("set_up", { name: entry, column })));
+}
+
+function node(thing) {
+  const { name, entry, kind, bias } = thing;
   const describe = (key) => (value) => edit("describe", { name: entry, key, value });
-  const title = typed("name", entry, (to) => edit("rename", { name: entry, to: to ?? "" }), { className: "name" });
-  const connect = (target) => target && edit("connect", { source: name, target });
-  const feeds = actions.targets
-    ? choice([["", "connect to…"], ...actions.targets.filter((other) => other !== name)], "", {
-      ariaLabel: "connect to", className: "targets", onchange: () => connect(feeds.value),
-    })
-    : typed("connect to", "", connect, { placeholder: "connect to…" });
-  const column = field("column", typed("column", thing.column, describe("column"), { placeholder: entry }));
-  const ending = [gap(), feeds, remover(thing, actions)];
+  const title = typed("name", entry, (to) => edit("rename", { name: entry, to: to?.trim() ?? "" }), { className: "name" });
+  const column = columnField(thing, describe), ending = [gap(), connector(thing), remover(thing)];
   if (kind === "input") return [row(title, column), row(...ending)];
   const named = (thing.parameters ?? []).map((each) => row(...parameter(
     each.name,
     each,
     (key, value) => edit("parameter", { name: each.name, key, value }),
-    (value) => actions.drag({ parameter: each.name, value }),
+    { parameter: each.name },
     `${each.name} fixed`,
   ).main));
-  const isOutput = ticked("output", kind === "output", (value) => edit("output", { name: entry, value }));
+  if (thing.output) formerOutputs.set(entry, thing.output);
+  const isOutput = ticked("output", kind === "output", (value) => edit("output", { name: entry, value, entry: formerOutputs.get(entry) }));
   if (thing.formula) {
     const { owner, field: key, text } = thing.formula;
     const written = typed(key, text, (value) => edit("formula", { name: owner, key, value: value ?? "" }), { className: "formula" });
-    return [row(title, written), ...named, row(kind === "output" && column, isOutput, ...ending)];
+    return [row(title, written), ...named, row(isOutput, kind === "output" && column, ...ending)];
   }
-  const activation = choice([...new Set([...actions.activations, thing.activation])].filter(Boolean), thing.activation, {
-    ariaLabel: "activation", onchange: () => describe("activation")(activation.value),
-  });
-  const offset = bias && parameter(
-    bias.field,
-    bias,
-    (key, value) => edit("bias", { name, key, value }),
-    (value) => actions.drag({ target: name, value }),
-  );
+  const activations = [...new Set([...state.file.activations, thing.activation])].filter(Boolean);
+  const offset = bias && parameter(bias.field, bias, (key, value) => edit("bias", { name, key, value }), { target: name });
   return [
     row(title, ...(offset?.main ?? [])),
     ...named,
     row(
-      activation,
+      chosen("activation", activations, thing.activation, describe("activation")),
       kind === "output" ? column : field("size", numeric("size", thing.size, describe("size"), "1")),
       isOutput,
       ...ending,
@@ -121,9 +115,6 @@ function node(thing, actions) {
   ];
 }
 
-function box({ count, members }, { look }) {
-  const names = choice([["", "Look around one of them…"], ...members], "", {
-    ariaLabel: "member", onchange: () => look(names.value),
-  });
-  return [row(make("h3", {}, `${count} nodes, folded`), names)];
+function box({ count, members }) {
+  return [row(make("h3", {}, `${count} nodes, folded`), menu("member", "Look around one of them…", members, look))];
 }

@@ -1,12 +1,18 @@
 // The renderer's SVG, made to answer the mouse and the keyboard, with live numbers laid over it.
 
-import { byId, make, set, shape } from "./dom.js";
+import { byId, make, set, shape, tinted } from "./dom.js";
+import { withHandles } from "./names.js";
 
 const LARGEST = 1.7, MOST_ANIMATED = 120, SLACK = 4;
 const PANS = { ArrowLeft: [40, 0], ArrowRight: [-40, 0], ArrowUp: [0, 40], ArrowDown: [0, -40] };
 const ZOOMS = { "+": 1.25, "=": 1.25, "-": 0.8 };
 
-export class Stage {
+// Ids go by position in the picture, so only names tell what is the same thing after an edit.
+export const isSame = (a, b) => Boolean(a && b) && ["type", "name", "source", "target"].every((key) => a[key] === b[key])
+  && a.members?.[0] === b.members?.[0];
+
+// The page sets `onSelect`, `onConnect`, `onOpen` and `onDelete`.
+class Stage {
   #element = byId("stage");
   #svg = null;
   #camera = null; // null while the picture fits the window
@@ -15,8 +21,7 @@ export class Stage {
   things = {};
   selected = null;
 
-  constructor({ onSelect, onConnect, onOpen, onDelete }) {
-    Object.assign(this, { onSelect, onConnect, onOpen, onDelete });
+  constructor() {
     const element = this.#element;
     element.addEventListener("pointerdown", (event) => event.button === 0 && this.#press(event));
     element.addEventListener("dblclick", (event) => this.#idAt(event.target) && this.onOpen());
@@ -29,13 +34,14 @@ export class Stage {
   }
 
   show({ svg, things, scaffold }) {
-    const focused = this.#element.contains(document.activeElement) && document.activeElement.id;
-    this.things = things;
+    const hadFocus = this.#element.contains(document.activeElement);
+    const [selected, focused] = [this.selected, document.activeElement.id].map((id) => this.things[id]);
+    this.things = Object.fromEntries(Object.entries(things).map(([id, thing]) => [id, withHandles(thing)]));
     this.#badges.clear();
     this.#beads.clear();
     this.#svg = svg && document.adoptNode(new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
     this.#element.replaceChildren(this.#svg ?? make("p", { className: "empty" }, make("b", {}, "An empty design"),
-      "Add inputs, nodes and an output. Then drag from one to another to connect them."));
+      "Start from a table, under Data. Or add inputs, nodes and an output, and drag from one to another to connect them."));
     if (this.#svg) {
       this.#svg.querySelector(".graph > polygon")?.remove();
       for (const id of scaffold) byId(id).remove();
@@ -44,8 +50,12 @@ export class Stage {
       this.#svg.classList.toggle("calm", isCalm);
       for (const [id, thing] of Object.entries(things)) this.#prepare(id, thing);
     }
-    this.select(this.selected in things ? this.selected : null);
-    if (focused) (byId(focused) ?? this.#element).focus({ preventScroll: true });
+    this.select(this.#idOf(selected));
+    if (hadFocus) (byId(this.#idOf(focused)) ?? this.#element).focus({ preventScroll: true });
+  }
+
+  #idOf(thing) {
+    return Object.keys(this.things).find((id) => isSame(this.things[id], thing)) ?? null;
   }
 
   #prepare(id, thing) {
@@ -81,11 +91,11 @@ export class Stage {
     const badges = [...this.#badges].filter(([id]) => nodes?.[id]);
     for (const [id, { badge, outline }] of badges) {
       badge.lastChild.textContent = nodes[id].text;
-      tint(outline, nodes[id].level);
+      outline.style = tinted(nodes[id].level);
     }
     const widths = badges.map(([, { badge }]) => badge.lastChild.getComputedTextLength() + 10);
     badges.forEach(([, { badge }], at) => set(badge.firstChild, { x: -widths[at], width: widths[at] }));
-    for (const [id, beads] of this.#beads) tint(beads, edges?.[id] ?? 0);
+    for (const [id, beads] of this.#beads) beads.style = tinted(edges?.[id] ?? 0);
   }
 
   // Other weights on the same picture.
@@ -144,15 +154,18 @@ export class Stage {
 
   #press(down) {
     if (!this.#svg) return;
-    const id = this.#idAt(down.target), source = this.things[id]?.name, from = this.#view();
+    const id = this.#idAt(down.target), pressed = this.things[id], source = pressed?.name, from = this.#view();
     const gesture = new AbortController(), { signal } = gesture;
     const port = source && byId(id).querySelector(".port"), wire = shape("path", { class: "wire" });
     const start = port && [port.cx.baseVal.value, port.cy.baseVal.value];
     let hasMoved = false, target = null;
-    const aim = (next) => {
-      byId(target)?.classList.remove("aimed");
-      target = next !== id && this.things[next]?.name ? next : null;
-      byId(target)?.classList.add("aimed");
+    // A group is wired whole, unless Shift is held.
+    const end = (thing, { shiftKey }) => (shiftKey ? thing?.name : thing?.entry);
+    const aim = (thing, event) => {
+      target = thing?.name && end(thing, event) !== end(pressed, event) ? thing : null;
+      for (const [id, other] of Object.entries(this.things)) {
+        byId(id).classList.toggle("aimed", Boolean(target) && end(other, event) === end(target, event));
+      }
     };
     addEventListener("pointermove", (event) => {
       const dx = event.clientX - down.clientX, dy = event.clientY - down.clientY;
@@ -162,18 +175,18 @@ export class Stage {
       const graph = this.#svg.querySelector(".graph"), [x0, y0] = start;
       const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(graph.getScreenCTM().inverse());
       graph.append(set(wire, { d: `M${x0},${y0} C${x0 + 40},${y0} ${x - 40},${y} ${x},${y}` }));
-      aim(this.#idAt(document.elementFromPoint(event.clientX, event.clientY)));
+      aim(this.things[this.#idAt(document.elementFromPoint(event.clientX, event.clientY))], event);
     }, { signal });
-    const end = (event) => {
-      const name = this.things[target]?.name;
+    const release = (event) => {
+      const name = end(target, event);
       gesture.abort();
       wire.remove();
       aim(null);
       if (event.type === "pointercancel") return;
-      if (!hasMoved) this.select(id);
-      else if (name) this.onConnect(source, name);
+      if (!hasMoved) this.select(this.#idOf(pressed));
+      else if (name) this.onConnect(end(pressed, event), name);
     };
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, end, { signal });
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, release, { signal });
   }
 
   #key(event) {
@@ -192,10 +205,7 @@ export class Stage {
   }
 }
 
-export function tint(element, level) {
-  element.style.setProperty("--level", Math.abs(level));
-  element.style.setProperty("--hue", `var(--${level < 0 ? "negative" : "positive"})`);
-}
+export const stage = new Stage();
 
 // An edge's label gets a box of the new words' size.
 function relabel(text, words, colour) {

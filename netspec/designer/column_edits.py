@@ -1,0 +1,106 @@
+"""From a table's columns to a design: a whole first model, or one input or output at a time."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from netspec.data.tables import fold
+from netspec.designer import columns
+from netspec.designer.design import Design
+from netspec.designer.documents import part, refusal
+from netspec.designer.edits import by_name
+from netspec.errors import quoted
+from netspec.scaffold.columns import words_in
+from netspec.scaffold.kinds import Kind
+from netspec.scaffold.starter import new
+from netspec.spec.columns import with_own_category
+from netspec.spec.editing import rewrite
+from netspec.spec.names import ALL_INPUTS
+from netspec.spec.text import Document, Text
+
+_OF_READING = ("levels", "categories", "missing", "positive", "negative", "scale")
+
+
+def first_model(design: Design, column: str, classes: bool = False) -> Document:
+    """The text that `netspec new` writes to predict this column, and its notes."""
+    _kind(design, column)
+    assert design.source is not None
+    data = part(design.source.document, "data")
+    layout = {key: next(iter(words_in(data.get(key))), None) for key in ("sheet", "encoding")}
+    with TemporaryDirectory() as folder:
+        started = new(
+            Path(folder, "first.toml"),
+            data=design.source.path(data["file"]),
+            target=column,
+            columns=words_in(data.get("columns")) or None,
+            sheet=layout["sheet"],
+            encoding=layout["encoding"],
+            classes=classes,
+            set={"data.missing": data["missing"]} if "missing" in data else (),
+        )
+        text = started.path.read_text("utf-8")
+    document = Text("", text).parse()
+    document["data"]["file"] = data["file"]
+    # Advice on the command's options is of no use on the page.
+    notes = [re.sub(r"(?<=[.;]) [^.;]*--\w.*", "", note).rstrip(";") for note in started.notes]
+    return {"text": rewrite(text, document), "notes": notes}
+
+
+def add_column(design: Design, column: str, section: Literal["inputs", "outputs"]) -> Document:
+    name = " ".join(column.split())
+    while name.endswith("]") or name in {*design.names, *part(design.document, "parameters"), ALL_INPUTS, ""}:
+        name += "_"
+    document = by_name(design.document) if section == "inputs" else design.document
+    return _reading(document, section, name, column, _kind(design, column))
+
+
+def set_up(design: Design, name: str, column: str) -> Document:
+    """Make an input or an output read this column, as its words, classes and empty cells need."""
+    section = "inputs" if name in part(design.document, "inputs") else "outputs"
+    return _reading(design.document, section, name, column, _kind(design, column))
+
+
+def _kind(design: Design, column: str) -> Kind:
+    table = columns.table_of(design)
+    if table is None or column not in table.names:
+        raise refusal(f"the data has no column {quoted(column)}", "choose a table first")
+    kind = columns.kind(table, column)
+    if kind.reason:
+        raise refusal(f"column {quoted(column)} cannot be used: {kind.reason}")
+    return kind
+
+
+def _reading(document: Document, section: str, name: str, column: str, kind: Kind) -> Document:
+    kept = {k: v for k, v in part(document, section, name).items() if k not in (*_OF_READING, "column")}
+    if section == "inputs":
+        keys = _input_keys(kind)
+    else:
+        node, keys = _output_keys(kind)
+        own = {k: v for k, v in part(document, "nodes", name).items() if k != "members"}
+        is_computed = own.keys() & {"formula", "rule"}
+        document = {
+            **document,
+            "nodes": {**part(document, "nodes"), name: own if is_computed else own | node},
+        }
+    notation = {k: v for k, v in {"unit": kind.unit, "missing_codes": list(kind.blanks)}.items() if v}
+    entry = ({} if column == name else {"column": column}) | notation | kept | keys
+    return {**document, section: {**part(document, section), name: entry}}
+
+
+def _input_keys(kind: Kind) -> Document:
+    if kind.words and kind.empty:
+        return with_own_category(list(kind.words))
+    return {kind.name: list(kind.words)} if kind.words else {"missing": "mean"} if kind.empty else {}
+
+
+def _output_keys(kind: Kind) -> tuple[Document, Document]:
+    """Of the node, and of its entry in [outputs]. Of two words, the one that says yes is positive, else the rarer."""
+    if len(kind.words) > 2:
+        return {"activation": "softmax", "members": list(kind.words)}, {}
+    if not kind.words:
+        return {"activation": "sigmoid" if kind.name == "binary" else "linear"}, {}
+    ranked = sorted(
+        zip(kind.words, kind.counts, strict=True), key=lambda c: (fold(c[0]) not in ("yes", "true"), c[1])
+    )
+    return {"activation": "sigmoid"}, {"positive": [ranked[0][0]]}
