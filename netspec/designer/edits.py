@@ -35,11 +35,10 @@ def add(design: Design, kind: Literal["input", "hidden", "output"]) -> Document:
 
 
 def add_layer(design: Design, target: str) -> Document:
-    """A group of hidden nodes between the inputs and `target`, beside what feeds it now, and some restarts."""
+    """A group of hidden nodes between the inputs and `target`, beside what feeds it now."""
     name = next(n for n in (f"hidden{at or ''}" for at in itertools.count()) if n not in design.names)
     layer = {"from": [ALL_INPUTS], "size": 2 * len(part(design.document, "inputs")), "activation": "tanh"}
-    document = _overlaid(_tabled(design, target), {"nodes": {name: layer, target: {"from": {name: {}}}}})
-    return {**document, "train": {"restarts": 10, **part(document, "train")}}
+    return _overlaid(_tabled(design, target), {"nodes": {name: layer, target: {"from": {name: {}}}}})
 
 
 def data_file(design: Design, file: str) -> Document:

@@ -129,6 +129,8 @@ def test_the_text_completes_keys_words_and_names(page, visit, tmp_path):
         "y": {"activation": "tanh", "from": {"body mass": 1}},
         "z": {"formula": "2 * income"},
     }
+    # Its styles got past the content security policy.
+    assert page.locator(".cm-editor").evaluate("(editor) => getComputedStyle(editor).display") == "flex"
     assert all(request.startswith(url) for request in page.requests)
 
 

@@ -255,7 +255,7 @@ def test_a_variant_accepts_the_numbers_of_a_named_scale(api, tmp_path):
     api.train(design)
     api._current(design).thread.join()
     accepted = netspec.loads(api.accept(design)["text"], variant="v")
-    assert accepted.answer({"a": 3}).outputs == api._training.fit.network.answer({"a": 3}).outputs
+    assert accepted.answer({"a": 3}).outputs == api._current(design).fit.network.answer({"a": 3}).outputs
 
 
 def test_a_spec_with_an_edge_file_can_be_edited(edit, tmp_path):
