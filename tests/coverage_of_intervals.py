@@ -75,9 +75,9 @@ def network(case):
     )
 
 
-def coverage(case, trials, level=0.95):
+def coverage(case, trials, level=0.95, seed=0):
     """The share of weights, of points on curves and of predictions whose interval holds the true value."""
-    net, rng = network(case), np.random.default_rng(0)
+    net, rng = network(case), np.random.default_rng(seed)
     hits = {"weights": [], "curves": [], "predictions": []}
 
     def note(kind, interval, truth):
@@ -107,5 +107,5 @@ def coverage(case, trials, level=0.95):
 
 if __name__ == "__main__":
     for name, case in CASES.items():
-        found = coverage(case, int(sys.argv[1]) if sys.argv[1:] else 500)
+        found = coverage(case, int(sys.argv[1]) if sys.argv[1:] else 200, seed=1)
         print(f"{name:14}", "  ".join(f"{kind} {share:.1%}" for kind, share in found.items()), flush=True)

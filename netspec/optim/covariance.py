@@ -40,6 +40,8 @@ class Covariance:
     noises: list[float]
     variances: Floats  # [output]: of a target around its prediction, under the squared loss; else NaN
     freedom: float  # of Student's t
+    pull: Floats | None = None
+    """[free]: the penalty's gradient. With it, an error also takes in how far the penalty has moved the quantity."""
 
     def errors(self, gradients: Floats) -> Errors:
         """The standard errors of quantities with these gradients, [quantity, free]."""
@@ -48,6 +50,8 @@ class Covariance:
         for part, noise in zip(self.parts, self.noises, strict=True):
             share = np.square(whitened @ part.T).sum(axis=1)
             variance += np.where(share > least, noise * share, 0 * share)
+        if self.pull is not None:
+            variance += np.square(whitened @ (self.pull @ self.whitening))
         leaks = np.square(gradients @ self.null).sum(axis=1)
         identifiable = leaks <= _LEAK**2 * np.square(gradients / self.size).sum(axis=1)
         return Errors(np.where(identifiable, np.sqrt(variance), np.nan), identifiable)

@@ -1,6 +1,7 @@
 """The covariance of a trained network's numbers, worked out again from its training rows; and how far it holds."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,7 @@ class Laplace:
         self._on_noise = self._doubts_of_noise(found, block) if robust is not False else []
         self.is_robust = bool(robust or self._on_noise)
         rows = int(np.count_nonzero(self.train.weight))
-        self.covariance = found.sandwich(scores, rows) if self.is_robust else found
+        self.covariance = replace(found.sandwich(scores, rows) if self.is_robust else found, pull=pull)
         self.deviations = np.sqrt(found.variances) * standard.units.scale[list(self.scored.nodes)]
         """[output]: of a target around its prediction, under the squared loss."""
 

@@ -150,6 +150,13 @@ def test_intervals_cover_the_truth_about_as_often_as_they_say(case):
     assert all(0.68 < share < 0.93 for share in found.values()), found
 
 
+def test_strong_decay_widens_an_interval_by_what_it_takes_from_the_weight():
+    data = table("linear")
+    free = trained("linear", data)
+    shrunk = free.train(data, decay=100).network.uncertainty(data).weights["a", "y"]
+    assert shrunk.value < 0.8 * free.weights["a", "y"] < free.weights["a", "y"] < shrunk.high
+
+
 def test_hidden_nodes_are_linearised_at_a_minimum_and_else_held():
     data = table("linear", 100)
     nodes = {"h": {"from": "inputs", "size": 3, "activation": "tanh"}}
