@@ -68,6 +68,9 @@ def to_page(model: Model) -> str:
     script = f"{module}\nconst PAGE = {literal};{SCRIPT}"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    leanings = " ".join(
+        f"A higher number for {o['title']} leans to {o['words'][1]}." for o in outputs if o["words"]
+    )
     opening = filter(None, [model.spec.description, _purpose(model, outputs, len(inputs))])
     return f"""<!doctype html>
 <html lang="en"><head>
@@ -88,7 +91,7 @@ def to_page(model: Model) -> str:
 <div id="inputs"></div><button type="reset">Start again</button></form>
 </main>
 <details open><summary>How the answer is worked out</summary>
-<figure><figcaption><p>{_CAPTION}</p><p>{_glossary(drawing)}</p>
+<figure><figcaption><p>{_CAPTION} {_escaped(leanings)}</p><p>{_glossary(drawing)}</p>
 <p id="wide" class="on-screen">Scroll sideways to see all of it.</p></figcaption>
 <div id="diagram" tabindex="0">{drawing}</div></figure>
 </details>

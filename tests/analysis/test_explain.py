@@ -182,3 +182,13 @@ def test_the_picture_and_the_sentences_speak_of_contributions_and_labels():
     drawn = found.diagram()
     carried = {drawn.ids[key]: tip for key, tip in drawn.tooltips.items() if key in drawn.ids}
     assert "carries −1" in carried["h", "y"] and "carries 4" in carried["x", "y"]
+
+
+def test_an_input_of_categories_is_drawn_as_one_node():
+    nodes = {"y": {"from": {"kind": [1, 4, 9]}, "activation": "linear"}}
+    net = netspec.from_dict(
+        {"inputs": {"kind": {"categories": list("pqr")}}, "nodes": nodes, "outputs": ["y"]}
+    )
+    drawn = explain(net, {"kind": "q"}, baseline={"kind": "p"}).diagram()
+    carried = {drawn.ids[key]: tip for key, tip in drawn.tooltips.items() if key in drawn.ids}
+    assert carried.keys() == {"kind", "y", ("kind", "y")} and "carries 3" in carried["kind", "y"]

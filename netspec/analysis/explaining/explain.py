@@ -18,6 +18,7 @@ from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.outcomes import outcome_of
 from netspec.analysis.space import Case, Space, shown
 from netspec.arrays import Floats
+from netspec.data.encoding import Field
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.model import picture
 from netspec.model.model import NOT_FINITE, Model
@@ -97,22 +98,38 @@ class Explanation:
         """How the change from the baseline passes along the edges. `options` are `renderer.Options`."""
         graph = picture.to_networkx(self.network)
         picture.show_case(graph, self.network, self.network.case(self.case))
-        # Only contributions are drawn, so that colour and thickness mean one thing. A value joins its node's title.
+        # Only contributions are drawn, so that colour and thickness mean one thing. Values are given as text.
         for name, part in (self.inputs | self.nodes).items():
             # A group's contribution is shown on the member that is on.
             members = [self.network.graph.names[node] for node in self.network.graph.nodes(name)]
             graph.nodes[max(members, key=lambda m: graph.nodes[m]["value"])]["contribution"] = part
-        for name, node in graph.nodes(data=True):
+        for node in graph.nodes.values():
             if node["kind"] != "input":
-                node["label"] = f"{node.get('label') or name} = {legible(node.pop('value'), digits=3)}"
+                node.update(shown=legible(node["value"], digits=3).replace("-", "−"), value=np.nan)
             for key in _OF_THE_SUM:
                 node.pop(key, None)
         for source, target, edge in graph.edges(data=True):
-            role = {"role": edge["role"]} if "role" in edge else {"weight": edge.get("weight", 0.0)}
+            # An edge with neither a weight nor a role would be drawn as unset.
+            kept = {key: edge[key] for key in ("weight", "role") if key in edge} or {"role": "formula"}
             edge.clear()
-            edge.update(role, term=self.edges.get((source, target), 0.0))
+            edge.update(kept, term=self.edges.get((source, target), 0.0))
+        for each in self.network.encoding.fields:
+            if each.words and not each.numbers and each.name in self.inputs.keys() & self.case.keys():
+                self._merge_words(graph, each)
         graph.graph["caption"] = " ".join([*list(self.sentences())[:2], _KEY])
         return picture.diagram(graph, **{"legend": False, **options, "view": "case"})
+
+    def _merge_words(self, graph: Any, words: Field) -> None:
+        """An input of categories contributes as a whole, so it is one node, with one edge to each of its targets."""
+        members = [self.network.graph.names[node] for node in words.features]
+        label, part = label_of(self.network, words.name), self.inputs[words.name]
+        graph.add_node(
+            words.name, kind="input", label=label, value=1, shown=self.case[words.name], contribution=part
+        )
+        for _, target, edge in list(graph.out_edges(members, data=True)):
+            total = graph.get_edge_data(words.name, target, {}).get("term", 0.0) + edge["term"]
+            graph.add_edge(words.name, target, role="formula", term=total)
+        graph.remove_nodes_from(members)
 
     def _repr_svg_(self) -> str:
         return self.diagram().render("svg").decode()
