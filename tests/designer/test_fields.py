@@ -103,6 +103,10 @@ def test_a_group_is_wired_whole_unless_shift_is_held(page, visit, tmp_path):
     page.keyboard.down("Shift")
     drag(page, "b", "h[1]")
     assert [shape(page, f"b to h[{at}]").count() for at in range(3)] == [0, 1, 0]
+    page.keyboard.up("Shift")
+    press(page, "+ Node")
+    enter(page, "size", "2")
+    assert page.evaluate("document.activeElement.ariaLabel") == "size"
 
 
 def test_a_saved_picture_has_the_case_on_screen(page, visit, car_path):

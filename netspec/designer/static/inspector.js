@@ -4,7 +4,7 @@ import { flow } from "./case.js";
 import { byId, gap, make, note, refill, row } from "./dom.js";
 import { look } from "./drawing.js";
 import { edit, remove } from "./edits.js";
-import { chosen, menu, numeric, slider, ticked, typed } from "./fields.js";
+import { chosen, isTyping, menu, numeric, slider, ticked, typed } from "./fields.js";
 import { handle } from "./names.js";
 import { isSame, stage } from "./stage.js";
 import { on, state } from "./state.js";
@@ -18,7 +18,7 @@ let shown = null, columns = [];
 on("columns", (listing) => { columns = listing.columns.filter(({ kind }) => kind).map(({ name }) => name); });
 
 export function inspect(thing) {
-  if (!isSame(thing, shown)) byId("inspector").replaceChildren();
+  if (!isSame(thing, shown) && !(thing?.entry && thing.entry === shown?.entry && !isTyping())) byId("inspector").replaceChildren();
   shown = thing;
   byId("inspector").classList.toggle("edits", thing?.type !== "box");
   refill(byId("inspector"), ...(thing ? { node, edge, box }[thing.type](thing) : [note(HINT)]));

@@ -54,8 +54,10 @@ class Stage {
     if (hadFocus) (byId(this.#idOf(focused)) ?? this.#element).focus({ preventScroll: true });
   }
 
+  // A node that has become a group is found as its first member, and the other way round.
   #idOf(thing) {
-    return Object.keys(this.things).find((id) => isSame(this.things[id], thing)) ?? null;
+    const find = (fits) => Object.keys(this.things).find((id) => fits(this.things[id]));
+    return find((other) => isSame(other, thing)) ?? find(({ entry }) => entry && entry === thing?.entry) ?? null;
   }
 
   #prepare(id, thing) {

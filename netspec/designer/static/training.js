@@ -79,6 +79,6 @@ on("status", () => {
   byId("train").disabled = !isRunning && (Boolean(training) || !survey.trains);
   byId("verdict").hidden = !training?.result;
   if (training) return;
-  const isFaulty = survey.problems.some(({ severity }) => severity === "error") && !state.design?.isBlank;
+  const isFaulty = [...(state.design?.problems ?? []), ...survey.problems].some(({ severity }) => severity === "error");
   byId("progress").textContent = survey.trains ? "Fit the weights to the data" : isFaulty ? "Mend the problems first" : "Needs outputs and data";
 });
