@@ -21,6 +21,7 @@ from netspec.engine.selection import (
     is_compilable,
     pass_seconds,
     pass_work,
+    usual_steps,
 )
 from netspec.engine.step_loop import StepLoop
 from netspec.engine.steps import projected
@@ -49,4 +50,5 @@ __all__ = [
     "projected",
     "rounding",
     "run_together",
+    "usual_steps",
 ]

@@ -34,10 +34,11 @@ def is_compilable(plan: Plan, scored: Scored) -> bool:
 
 def pass_work(plan: Plan) -> int:
     """The cost of one row, in edges."""
-    return (plan.edges + 8 * plan.nodes) * _steps(plan)
+    return (plan.edges + 8 * plan.nodes) * usual_steps(plan)
 
 
-def _steps(plan: Plan) -> int:
+def usual_steps(plan: Plan) -> int:
+    """How many passes one answer takes."""
     if not plan.loops:
         return 1
     return min(plan.loops.steps, _USUAL_STEPS) if plan.loops.tolerance else plan.loops.steps
@@ -60,7 +61,7 @@ def _costs(plan: Plan) -> tuple[float, float, float]:
     dense, large = (int(edges @ buffers.is_dense(plan, large=large)) for large in (False, True))
     by_numpy = 0.07 * dense + 4 * (plan.edges - dense) + 12 * nodes
     by_compiled = 0.07 * large + 0.2 * (plan.edges - large) + 3 * nodes
-    calls, steps = 3 * len(plan.blocks) + 2 * folded + 4, _steps(plan)
+    calls, steps = 3 * len(plan.blocks) + 2 * folded + 4, usual_steps(plan)
     return steps * calls, steps * 1e-9 * by_numpy, steps * 1e-9 * by_compiled
 
 

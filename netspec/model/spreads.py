@@ -14,7 +14,17 @@ def deviations(model: Model) -> Floats:
     """[node]: roughly the standard deviation of the value that its edges see; NaN where it is unknown."""
     plan = model.graph.plan
     found = np.concatenate([_of_inputs(model), np.full(plan.nodes - plan.inputs, np.nan)])
-    for block in plan.blocks:
+    _carry(model, found)
+    # What is known of a node is known of its state, and so of what that feeds.
+    while plan.loops and (np.isnan(found[plan.states]) & np.isfinite(found[plan.loops.feeds])).any():
+        found[plan.states] = np.where(np.isnan(found[plan.states]), found[plan.loops.feeds], found[plan.states])
+        _carry(model, found)
+    return np.where(np.isfinite(found), found, np.nan)
+
+
+def _carry(model: Model, found: Floats) -> None:
+    plan = model.graph.plan
+    for block in plan.blocks[bool(plan.loops) :]:
         op, nodes = ACTIVATIONS[block.activation], slice(block.first, block.last)
         if plan.loops and nodes == plan.states:
             # Only a bounded activation says how much a node on a loop varies.
@@ -36,7 +46,6 @@ def deviations(model: Model) -> Floats:
         owner = model.graph.owner[nodes]
         if block.activation == "linear":
             found[nodes] = np.where(owner < plan.inputs, found[owner], found[nodes])
-    return np.where(np.isfinite(found), found, np.nan)
 
 
 def _of_inputs(model: Model) -> Floats:

@@ -38,6 +38,7 @@ class Bounds(Walk[Enclosure]):
         signs_only: bool = False,
         least: Floats | None = None,
     ) -> None:
+        assert not model.graph.plan.loops, "bounds on one step say nothing of the settled state"
         self.plan, self.w, self.has_derivatives = model.graph.plan, model.values[:, None], bool(rising)
         encoding, plan, self.signs_only = model.fitted_encoding, self.plan, signs_only
         self.curves, self.owner = curves_into(model), model.graph.owner

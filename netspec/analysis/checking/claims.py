@@ -42,6 +42,12 @@ class Claim:
         axes = self.space.axes
         return Space(self.space.model, axes if self.along is None else [*axes, axes[self.along]])
 
+    @property
+    def unsettled(self) -> float:
+        """A miss that is put down to stopping a little short of the settled state."""
+        loops = self.space.model.graph.plan.loops
+        return min(100 * loops.tolerance, 1e-6) if loops else 0.0
+
     def points(self, trials: Floats) -> list[Floats]:
         """The cases of each trial; for a trend, the lower and then the higher."""
         if self.along is None:
@@ -58,9 +64,9 @@ class Claim:
         values = self.values(trials)
         with np.errstate(all="ignore"):
             if self.along is None:
-                margins = self._room(Interval(values[0], values[0]))
+                margins = self._room(Interval(values[0], values[0])) + self.unsettled
             else:
-                slack = TOLERANCE * np.maximum(abs(values[0]), 1)
+                slack = TOLERANCE * np.maximum(abs(values[0]), 1) + self.unsettled
                 # As a rate, so that a search is not drawn to pairs that hardly differ.
                 gap = abs(trials[-1] - trials[self.along])
                 margins = (self.direction * (values[1] - values[0]) + slack) / gap
@@ -157,7 +163,8 @@ def read_claim(domain: Domain, number: int) -> Claim:
     nodes = [node for node, _ in limits]
     least = np.array([[-inf if span is None or span.min is None else span.min] for _, span in limits])
     most = np.array([[inf if span is None or span.max is None else span.max] for _, span in limits])
-    matters = space.feeding(nodes) | (np.arange(len(space.axes)) == along)
+    # Any loop that does not settle leaves every node without an answer.
+    matters = space.feeding([*nodes, *model.graph.plan.fed_back]) | (np.arange(len(space.axes)) == along)
     idle = {at: axis.only([axis.below(np.zeros(1))]) for at, axis in enumerate(space.axes) if not matters[at]}
     return Claim(space.changed(idle), nodes, least, most, along, -1 if check.decreasing else 1, rising)
 

@@ -1,5 +1,6 @@
 """Things that a valid spec may say, but that its author seldom means."""
 
+from netspec.analysis.space import Space, shown
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +10,7 @@ from netspec.analysis.outcomes import aimed_at
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.data.tables.spelling import spelled
-from netspec.engine import Executor, Scored
+from netspec.engine import Executor, Scored, usual_steps
 from netspec.errors import Key, Problem, listed, quoted
 from netspec.graph.wiring import has_text
 from netspec.model.model import Model
@@ -148,6 +149,38 @@ def _edge_files(model: Model) -> Iterator[Problem]:
             yield Problem.warning("reversed", message, "swap source and target in [edges]", ("edges",))
 
 
+def _rows_to_run(model: Model) -> int:
+    plan = model.graph.plan
+    return min(max(_CELLS // ((plan.nodes + plan.edges) * usual_steps(plan)), 32), 1000)
+
+
+def typical_cases(model: Model, inputs: Floats | None) -> Floats:
+    """[input, row]: some of the training rows, or else cases spread over the inputs' values."""
+    count = _rows_to_run(model)
+    if inputs is not None and inputs.shape[1]:
+        return inputs[:, :: -(-inputs.shape[1] // count)]
+    space = Space.of(model)
+    return space.near(space.centre()).cover(count)
+
+
+def lint_settling(model: Model, cases: Floats) -> list[Problem]:
+    """Of a network with loops. `cases` are unscaled."""
+    loops = model.graph.plan.loops
+    if not loops or not loops.tolerance or np.isnan(model.values).any() or not model.encoding.is_fitted:
+        return []
+    failing = np.flatnonzero(~np.isfinite(model.run(cases, loops.feeds)).all(axis=0))
+    if not len(failing):
+        return []
+    space, raw = Space.of(model), cases[:, failing[:1]]
+    case = [f"{name}={shown(value)}" for name, value in space.case(space.locate(raw)[:, 0]).items()]
+    example = " ".join([*case[:8], *["..."] * (len(case) > 8)])
+    message = f"there is no answer in {len(failing):,} of {cases.shape[1]:,} cases tried"
+    message += f"; with {example}," * bool(case) or ":"
+    hint = "see its steps with netspec simulate; if such cases cannot occur, give the inputs a range"
+    problem = Problem.warning("unsettled", f"{message} {model.blame(raw[:, 0])}", hint, ("loops",))
+    return [model.source.located(problem)]
+
+
 def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
     graph, plan = model.graph, model.graph.plan
     by_hand = np.zeros(plan.nodes, bool)
@@ -155,7 +188,9 @@ def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
     by_hand &= ~graph.is_generated & ~has_text(graph)
     if model.spec.trained or not by_hand.any():
         return
-    count = min(max(_CELLS // (plan.nodes + plan.edges), 32), 1000)
+    if plan.loops and np.isnan(model.values).any():  # nothing settles
+        return
+    count = _rows_to_run(model)
     if inputs is None or not inputs.shape[1]:
         inputs = domain.spread_evenly(model, count)
         encoding = model.encoding

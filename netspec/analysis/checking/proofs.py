@@ -1,5 +1,6 @@
 """The ways to prove a claim, or to find a case that breaks it."""
 
+from netspec.engine import usual_steps
 import numpy as np
 
 from netspec.analysis.checking.claims import Claim
@@ -17,7 +18,12 @@ _BOX_CELLS, _LEAST_ROUND = 500_000, 8_000
 
 def _cost(claim: Claim) -> int:
     plan = claim.space.model.graph.plan
-    return plan.nodes + plan.edges
+    return (plan.nodes + plan.edges) * usual_steps(plan)
+
+
+def _has_bounds(claim: Claim) -> bool:
+    """Intervals follow a single pass, so a network with loops is only enumerated or sampled."""
+    return not claim.space.model.graph.plan.loops
 
 
 def _proved(method: str, detail: str = "") -> Verdict:
@@ -25,7 +31,7 @@ def _proved(method: str, detail: str = "") -> Verdict:
 
 
 def decide_quickly(claim: Claim) -> Verdict | None:
-    return _enumerate(claim) or _prove_at_once(claim)
+    return _enumerate(claim) or (_prove_at_once(claim) if _has_bounds(claim) else None)
 
 
 def _enumerate(claim: Claim) -> Verdict | None:
@@ -74,7 +80,7 @@ def search(claim: Claim, effort: float) -> Verdict:
         trials, margins = np.c_[trials, moved], np.r_[margins, claim.margins(moved).min(axis=0)]
     failure = _failure(claim, trials, margins)
     held = Verdict("", "held", f"held on {len(margins):,} samples, but is not proved", samples=len(margins))
-    return failure or _branch(claim, effort * _BOX_CELLS) or held
+    return failure or (_branch(claim, effort * _BOX_CELLS) if _has_bounds(claim) else None) or held
 
 
 def _branch(claim: Claim, budget: float) -> Verdict | None:
@@ -136,6 +142,9 @@ def _describe(claim: Claim, trial: Floats, row: int) -> Verdict:
     values = [float(found[row, 0]) for found in claim.values(trial)]
     if not np.isfinite(values).all():
         fault = "has no finite value"
+        if claim.space.model.graph.plan.loops:
+            point = claim.points(trial)[int(np.isfinite(values).argmin())]
+            fault = f"has no value, as {claim.space.model.blame(claim.space.read(point)[:, 0])}"
     elif claim.along is None:
         is_low = values[0] < claim.least[row, 0]
         value, limit = _apart(values[0], (claim.least if is_low else claim.most)[row, 0])

@@ -1,11 +1,12 @@
 """What `netspec check` finds out without training: sizes, scales, rows and problems."""
 
-from dataclasses import dataclass
+from netspec.analysis.checking.feedback import Feedback, feedback
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from netspec.analysis.checking.lints import lint, lint_rows
+from netspec.analysis.checking.lints import lint, lint_rows, lint_settling, typical_cases
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem
 from netspec.graph import wiring
@@ -31,9 +32,12 @@ class Summary:
     """For each output, the rows that have no label."""
     labels: list[str]
     """What counts as yes and as no, in words."""
+    feedback: Feedback | None = None
+    """For a spec with [loops]."""
 
     def as_json(self) -> dict[str, Any]:
-        return {**vars(self), "problems": [problem.as_json() for problem in self.problems]}
+        problems = [problem.as_json() for problem in self.problems]
+        return {**vars(self), "problems": problems, "feedback": self.feedback and asdict(self.feedback)}
 
 
 def summarise(model: Model) -> Summary:
@@ -64,10 +68,15 @@ def summarise(model: Model) -> Summary:
         model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
     unset = int(np.isnan(model.values).sum())
     problems += lint(model, inputs)
+    loops = None
+    if graph.plan.loops:
+        cases = typical_cases(model, inputs)
+        problems += lint_settling(model, cases)
+        loops = feedback(model, model.encoding.inputs.apply(cases))
     nodes, edges, free = wiring.sizes(graph).values()
     labels = [line for target in encoding.targets for line in target.describe_labels()]
     sizes = nodes, edges, free, unset, wiring.depth(graph)
-    return Summary(*sizes, _scales(encoding), counts, problems, unlabelled, labels)
+    return Summary(*sizes, _scales(encoding), counts, problems, unlabelled, labels, loops)
 
 
 def _scales(encoding: Encoding) -> dict[str, str]:

@@ -2,9 +2,12 @@
 
 This is secant backpropagation, as in DeepLIFT's rescale rule: each derivative is replaced by the secant between
 the two cases. Nothing is lost on the way, even at a step: the parts on any cut through the graph add up to the change.
+With loops it goes back through every step, so the parts at the inputs add up even between two stable states.
 """
 
-from collections.abc import Iterator, Mapping
+from netspec.engine import usual_steps
+from netspec.analysis.stepping import Stepper
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,7 +37,7 @@ class Probe:
     def __init__(self, model: Model) -> None:
         model.require_weights()
         self.model, self.plan, self.w = model, model.graph.plan, model.values[:, None]
-        self.cost = self.plan.nodes + self.plan.edges
+        self.cost = (self.plan.nodes + self.plan.edges) * usual_steps(self.plan)
         self._executor = model.executor(1, "numpy")
         self._sums: dict[Block, tuple[Ints, Any]] = {}
         encoding = model.fitted_encoding
@@ -56,8 +59,13 @@ class Probe:
 
         All that passes from one of the user's nodes to another is put on the first edge between their parts.
         """
-        nodes, edges = self._flows(before, after, node)
         graph, plan = self.model.graph, self.plan
+        gain = np.zeros_like(before.y)
+        gain[node] = self.units[node]
+        if plan.loops:
+            nodes, edges = self._flows_in_time(before, after, gain)
+        else:
+            nodes, edges = self._flows(before, after, gain, plan.blocks)
         if not graph.lowered.owner:
             return nodes, edges
         edges = self._contraction @ edges
@@ -66,20 +74,61 @@ class Probe:
         leaving = np.flatnonzero(np.isin(graph.owner[plan.source], inputs))
         nodes[inputs] = nodes[graph.is_generated] = 0
         np.add.at(nodes, graph.owner[plan.source[leaving]], edges[leaving])
+        if plan.loops:
+            self._discount_returns(nodes, edges, node, _finite(after.y[node] - before.y[node]) * self.units[node])
         return nodes, edges
+
+    @cached_property
+    def _stepper(self) -> Stepper:
+        return Stepper(self.plan, self.model.values)
+
+    def _flows_in_time(self, before: State, after: State, gain: Floats) -> tuple[Floats, Floats]:
+        """Summed over the steps. A pair with a case that has no answer passes nothing."""
+        plan, stepper, rows = self.plan, self._stepper, gain.shape[1]
+        nodes, edges = np.zeros_like(gain), np.zeros((plan.edges, rows))
+        kept = np.isfinite(before.y[gain[:, 0] != 0] - after.y[gain[:, 0] != 0]).all(axis=0)
+        if not kept.any():
+            return nodes, edges
+        inputs, gain = np.hstack([each.y[: plan.inputs, kept] for each in (before, after)]), gain[:, kept]
+        states, totals = stepper.states(inputs), (nodes[:, kept], edges[:, kept])
+        while states:
+            y, z = (np.hsplit(both, 2) for both in stepper.step(inputs, states.pop()))
+            found = self._flows(State(y[0], z[0]), State(y[1], z[1]), gain, plan.blocks[bool(states) :])
+            for total, part in zip(totals, found, strict=True):
+                total += part
+            carried, gain = gain[plan.states], np.zeros_like(gain)
+            gain[stepper.loops.feeds] = carried
+        nodes[:, kept], edges[:, kept] = totals
+        return nodes, edges
+
+    def _discount_returns(self, nodes: Floats, edges: Floats, node: int, change: Floats) -> None:
+        """What goes round a loop was counted each time. Scale each set of loops so that none of its nodes passes
+        more than leaves the set. That is exact for a single loop that reinforces, and an estimate otherwise."""
+        plan, owner = self.plan, self.model.graph.owner
+        source, target = (plan.component[owner[end]] for end in (plan.source, plan.target))
+        leaves, most = np.zeros((2, plan.component.max() + 1, len(change)))
+        np.add.at(leaves, source[source != target], abs(edges[source != target]))
+        leaves[plan.component[node]] = abs(change)
+        np.maximum.at(most, plan.component, abs(nodes))
+        with np.errstate(all="ignore"):
+            share = np.where(most > leaves, leaves / most, 1.0)
+        nodes[plan.inputs :] *= share[plan.component[plan.inputs :]]
+        edges[source == target] *= share[source[source == target]]
+        if node >= plan.inputs:
+            nodes[node] = change
 
     @cached_property
     def _contraction(self) -> Any:
         edges, first = self.model.graph.crossings
         return csr_array((np.ones(len(edges)), (first, edges)), shape=(self.plan.edges, self.plan.edges))
 
-    def _flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:
+    def _flows(self, before: State, after: State, gain: Floats, blocks: Sequence[Block]) -> tuple[Floats, Floats]:
+        """Carries `gain`, [node, row], back through the blocks, in place."""
         plan = self.plan
         with np.errstate(all="ignore"):
             change = _finite(after.y - before.y)
-            gain, through = np.zeros_like(change), np.zeros((plan.edges, change.shape[1]))
-            gain[node] = self.units[node]
-            for block in reversed(plan.blocks):
+            through = np.zeros((plan.edges, change.shape[1]))
+            for block in reversed(blocks):
                 if not gain[block.first : block.last].any():
                     continue
                 edges = plan.edges_of(block)

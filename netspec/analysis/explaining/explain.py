@@ -45,7 +45,10 @@ class Explanation:
     inputs: dict[str, float]
     """Shapley values, largest first. They add up to `value - baseline`."""
     nodes: dict[str, float]
-    """The part of `value - baseline` that passes through each node on the way, largest first."""
+    """The part of `value - baseline` that passes through each node on the way, largest first.
+
+    With loops: what `value` loses when the node is held at its baseline, for up to 24 nodes.
+    """
     edges: dict[tuple[str, str], float] = field(repr=False)
     """The same for each edge, by its source and target."""
     orders: int | None
@@ -198,6 +201,7 @@ def explain(
     found = shares(probe, node, raw[:, 0], start, list(players.values()))
     between = net.graph.upstream([node]) & (np.arange(len(names)) >= net.graph.plan.inputs)
     between[outcome.nodes] = False
+    between &= ~np.isnan(found.nodes)
     immutable = [immutable] if isinstance(immutable, str) else immutable
     unchanged = list(dict.fromkeys(at for name in immutable for at in space.find(name)))
     search = Search(space, outcome, point, (seen or start).raw, unchanged) if outcome.labels else None
