@@ -118,7 +118,7 @@ def diff(a: Network, b: Network, rows: Rows = None, *, members: bool = False) ->
     bent = [curve_change(ends, curves[0].get(ends), curves[1].get(ends)) for ends in curves[0] | curves[1]]
     ranked = sorted(filter(None, bent), key=lambda curve: -np.nan_to_num(abs(curve.b - curve.a), nan=np.inf))
     nodes = _nodes(_kinds(a, left), _kinds(b, right))
-    problems += _rescaled(a, b)
+    problems += _rescaled(a, b) + _other_steps(a, b)
     groups: dict[str, str] = {}
     labels: dict[str, str] = {}
     for net in (a, b):
@@ -338,6 +338,9 @@ def _kinds(net: Network, matched: dict[str, str]) -> dict[str, str]:
             kinds[node] = (
                 f"{quoted(_own_activation(net, node))} of {plan.block_of(graph.sum_of[node]).combiner}"
             )
+    for node in plan.loops.feeds.tolist() if plan.loops else ():
+        if start := getattr(graph.settings(node), "start", None):
+            kinds[node] += f", starting at {quoted(start) if isinstance(start, str) else f'{start:g}'}"
     return {matched[name]: kinds[node] for name, node in graph.index.items() if name in matched}
 
 
@@ -384,6 +387,15 @@ def _pushes(net: Network, params: dict[_Key, int], matched: dict[str, str], rows
             bound = f'sign = "{sign_word}"' if sign_word else bound
             found.append(Push(curve.kind, *ends, bound, abs(float(gradient[param])) * weight))
     return found
+
+
+def _other_steps(a: Network, b: Network) -> list[Problem]:
+    old, new = (
+        f"steps = {loops.steps}, tolerance = {loops.tolerance:g}" if loops else "none"
+        for loops in (a.spec.loops, b.spec.loops)
+    )
+    message = f"the two specs differ in [loops]: {old}, and then {new}"
+    return [Problem.warning("loops", message, "so equal weights may give other answers")] * (old != new)
 
 
 def _rescaled(a: Network, b: Network) -> list[Problem]:

@@ -37,12 +37,13 @@ class Evidence:
     trained: Bools  # [node]: whether any of its parameters was free
     train: dict[str, Scores]
     held_out: dict[str, Scores]
+    unsettled: str = ""  # with loops: why the first training row that has no answer has none
 
 
 def diagnose(evidence: Evidence) -> list[Problem]:
     if evidence.run.stop == "diverged":
         return [_diverged(evidence)]
-    checks: list[Callable[[Evidence], Iterator[Problem]]] = [_oscillation, _outputs, _stuck_nodes, _limit]
+    checks: list[Callable[[Evidence], Iterator[Problem]]] = [_oscillation, _stability, _outputs, _stuck_nodes, _limit]
     return [problem for check in checks for problem in check(evidence)]
 
 
@@ -57,6 +58,12 @@ def _diverged(evidence: Evidence) -> Problem:
     if run.epochs > 0:
         message = f"training diverged: the loss grew without bound by epoch {run.epochs:,}"
         return Problem(message, _slower(settings), ("train", "rate"), kind="diverged")
+    if evidence.unsettled:
+        hint = "change the fixed weights, formulas or starts on the loop, or raise steps in [loops]"
+        return Problem(f"training cannot start: on a training row, {evidence.unsettled}", hint, ("loops",), kind="diverged")
+    if (loops := evidence.plan.loops) and loops.tolerance:
+        message = f"training cannot start: it needs every row to settle well within the {loops.steps:,} steps"
+        return Problem(message, "raise steps in [loops], or tolerance", ("loops",), kind="diverged")
     broken = np.flatnonzero(~(np.isfinite(evidence.low) & np.isfinite(evidence.high) | evidence.is_generated))
     cause = f": node {quoted(evidence.names[broken[0]])} is not finite on some rows" if len(broken) else ""
     hint = (
@@ -65,6 +72,18 @@ def _diverged(evidence: Evidence) -> Problem:
         else "check masks, scales and starting values"
     )
     return Problem(f"the loss is not finite at the start{cause}", hint, ("train",), kind="diverged")
+
+
+def _stability(evidence: Evidence) -> Iterator[Problem]:
+    run = evidence.run
+    hint = "raise steps in [loops], so that slower loops can settle; or raise decay, or bound the loops' weights"
+    if run.stop == "unstable":
+        message = "a closer fit needs loops that do not settle, so training kept the last weights that do"
+        yield Problem.warning("unstable", message, hint, ("loops",))
+    elif run.penalties:
+        times = "once" if run.penalties == 1 else f"{run.penalties} times"
+        message = f"training weakened the loops {times} to keep them settling, so their weights are smaller than the rows ask"
+        yield Problem.warning("unstable", message, hint, ("loops",))
 
 
 def _oscillation(evidence: Evidence) -> Iterator[Problem]:

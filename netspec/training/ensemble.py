@@ -26,6 +26,14 @@ M = TypeVar("M", bound=Model)
 _TINY = 1e-30  # keeps the logarithm of a probability of 0, and its derivative, finite
 
 
+def refuse_set_steps(model: Model) -> None:
+    """The mean is a node, so it would show the outputs of the step before the last."""
+    if (loops := model.graph.plan.loops) and not loops.tolerance:
+        message = "keep cannot average networks that take a set number of steps"
+        hint = "remove keep, or give [loops] a tolerance above 0"
+        raise SpecError(model.source.located(Problem(message, hint, ("train", "keep"))))
+
+
 def average(models: Sequence[M], scored: Scored) -> M:
     first, graph = models[0], models[0].graph
     outputs = {graph.entry(node).name for node in first.encoding.scored}

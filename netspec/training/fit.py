@@ -28,7 +28,7 @@ from netspec.optim.monitor import Run
 from netspec.optim.stages import Progress, Stage, Trainer
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.diagnosis import Evidence, diagnose
-from netspec.training.ensemble import average
+from netspec.training.ensemble import average, refuse_set_steps
 from netspec.training.preparing import prepared
 from netspec.training.staging import stages_of
 from netspec.training.standard_errors import Estimate, estimates, warnings_of
@@ -143,6 +143,8 @@ def fit(
         splits, usable = (each.mapped(partial(renumbered, old=model, new=ready)) for each in (splits, usable))
     model = ready
     model, encoding, stages, problems = _staged(model, usable)
+    if any(stage.settings.keep > 1 for stage in stages):
+        refuse_set_steps(model)
 
     trainer = Trainer(
         parameters=model.graph.parameters,
@@ -324,7 +326,7 @@ def _evidence(
     own = np.flatnonzero(~model.graph.is_generated)
     floor, ceiling = (plan.per_node(np.nan, [end[at] for end in ends])[own, None] for at in (0, 1))
     low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
-    step = max(_EXAMINED_CELLS // len(own), 32)
+    step, unsettled = max(_EXAMINED_CELLS // len(own), 32), ""
     executor = model.executor(len(train), engine)
     for start in range(0, len(train), step):
         values = executor.run(encoding.prepare(train.inputs[:, start : start + step]), own)
@@ -332,6 +334,8 @@ def _evidence(
             np.minimum(low[own], values.min(axis=1)),
             np.maximum(high[own], values.max(axis=1)),
         )
+        if plan.loops and plan.loops.tolerance and not unsettled and np.isnan(values).any():
+            unsettled = model.blame(train.inputs[:, start + np.isnan(values).any(axis=0).argmax()])
         flat[own] += ((values < floor + 0.005) | (values > ceiling - 0.005)).sum(axis=1)
     trained = np.zeros(plan.nodes, bool)
     for stage in stages:
@@ -352,6 +356,7 @@ def _evidence(
         high=high,
         flat=flat / len(train),
         trained=trained,
+        unsettled=unsettled,
         train=metrics["train"],
         held_out=metrics.get("test") or metrics.get("validation") or {},
     )

@@ -40,7 +40,11 @@ def prepared(model: M, train: Dataset) -> M:
             with model.source.locating():
                 encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
             executor = Executor(graph.plan, Scored(), "numpy", float)
-            executor.weights[:] = model.values
+            # With loops, one unset weight anywhere would leave every node unsettled.
+            is_read = graph.upstream([node])[graph.plan.owner]
+            if graph.plan.loops and np.isnan(model.values[is_read]).any():
+                return np.zeros(0)
+            executor.weights[:] = np.where(is_read, model.values, np.nan_to_num(model.values))
             values = executor.run(encoding.prepare(rows), np.array([node]))[0]
         return np.asarray(values[np.isfinite(values) & (values != EMPTY_NUMBER)])
 

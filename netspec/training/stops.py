@@ -10,6 +10,7 @@ _STOPS = {
     "seconds": "Ran out of time after {}",
     "solved": "Solved in closed form",
     "target_rmse": "Reached the target RMSE after {}",
+    "unstable": "Stopped after {}, as a closer fit would not settle",
 }
 
 

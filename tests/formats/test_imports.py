@@ -46,6 +46,17 @@ def test_a_recurrent_snns_network_is_refused_with_its_delay_or_its_cycle(outside
     assert re.search(r'cycle: "(\w+)" -> ("\w+" -> )*"\1"', ran.err)
 
 
+def test_a_synchronous_snns_network_steps_from_its_saved_activations(tmp_path):
+    text = SNNS_FILE.replace("no. of units", "update function : Synchonous_Order\nno. of units")
+    text = text.replace("2:-0.5", "5:-0.5").replace("out      | 0.0", "out      | 0.7")
+    (tmp_path / "small.net").write_text(text)
+    bent, plain, out = 0.0, 0.0, 0.7
+    for steps in range(1, 5):
+        bent, plain, out = np.tanh(0.5 - 0.5 * out + 1), -1, 1 / (1 + np.exp(-(0.25 + 2 * bent - 3 * plain)))
+        net = formats.load(tmp_path / "small.net", set={"loops": {"steps": steps, "tolerance": 0}})
+        assert net.predict({"a": 0.5, "unit2": -2})["out"] == pytest.approx(out, abs=1e-14)
+
+
 def test_snns_units_take_their_functions_from_their_own_row_or_type_or_the_default(tmp_path):
     (tmp_path / "small.net").write_text(SNNS_FILE)
     a, b = 0.5, -2.0
@@ -86,8 +97,9 @@ def test_an_snns_network_that_picks_a_winner_is_not_read_as_plain_sums(tmp_path)
         ("Serial_Order", "", "", False),
         ("Serial_Order", "2:-0.5", "4:-1.0", True),
         ("Topological_Order", "2:-0.5", "4:-1.0", False),
-        ("Synchronous_Order", "", "", True),
-        ("Synchonous_Order", "", "", True),
+        ("Synchronous_Order", "", "", False),
+        ("Synchonous_Order", "", "", False),
+        ("Random_Order", "", "", True),
         ("Serial_Order", "9.0 | h ", "9.0 | s ", False),
     ],
 )
@@ -240,6 +252,30 @@ def test_neat_networks_give_neats_outputs_for_every_activation(aggregation, tmp_
     wanted = [theirs.activate(row) for row in x.tolist()]
     np.testing.assert_allclose(outputs(netspec.load(done.files[0]), x), wanted, rtol=1e-9, atol=1e-9)
     assert "never works out" in done.notes[0]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("aggregation", ["sum", "mean", "product", "min", "max"])
+def test_recurrent_neat_networks_take_neats_steps_for_every_activation(aggregation, tmp_path):
+    neat = pytest.importorskip("neat")
+    from neat.export import export_network_json
+
+    rng, combine = np.random.default_rng(0), getattr(neat.aggregations, f"{aggregation}_aggregation")
+    functions = list(neat.activations.ActivationFunctionSet().functions.values())
+    steps = [(50, functions[0], combine, 0.1, -1.0, [(-1, 1.0), (99, 2.0)])]
+    for key, function in enumerate(functions):
+        links = [(source, rng.normal() / 2) for source in (-1, -2, key, (key + 1) % len(functions))]
+        steps.append((key, function, combine, rng.normal(), rng.normal(), links))
+    theirs = neat.nn.RecurrentNetwork([-1, -2], [*range(len(functions)), 50, 51], steps)
+    export_network_json(theirs, str(tmp_path / "winner.json"))
+    (path,) = netspec.convert(tmp_path / "winner.json", tmp_path / "winner.toml").files
+    x, wanted = rng.normal(size=(8, 2)), []
+    for row in x.tolist():
+        theirs.reset()
+        wanted.append([theirs.activate(row) for _ in range(4)])
+    for count in (1, 4):
+        net = netspec.load(path, set={"loops": {"steps": count, "tolerance": 0}})
+        np.testing.assert_allclose(outputs(net, x), np.array(wanted)[:, count - 1], rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -47,10 +47,12 @@ def feedback(model: Model, inputs: Floats) -> Feedback:
     is_cut &= (model.values[crossing] == 0) & ~graph.parameters.moves()[crossing]
     crossing = crossing[plan.on_loops()[crossing] & ~is_cut]
     ends = graph.owner[np.array([plan.source[crossing], plan.target[crossing]])]
+    masked = np.flatnonzero((plan.mask >= 0) & (plan.component == plan.component[plan.mask]))
+    masks = graph.owner[np.array([plan.mask[masked], masked])]
     place = np.zeros(plan.nodes, int)
     place[graph.declared_order] = np.arange(graph.node_count)
 
-    source, target = np.unique(place[ends], axis=1)
+    source, target = np.unique(place[np.hstack([ends, masks])], axis=1)
     is_self = source == target
     cycles, is_complete, on_cycles = _cycles(source[~is_self], target[~is_self], graph.node_count)
     on_cycles[source[is_self]] = True

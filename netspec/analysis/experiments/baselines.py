@@ -145,7 +145,7 @@ def wired(net: Network, source: Ints) -> Network:
         said = curves.get(ends) or _parameter(net, edge) | lowered.get(ends, {})
         nodes.setdefault(ends[1], {}).setdefault("from", {})[ends[0]] = said
     document = {
-        **_tables(net, "defaults", "parameters", "activations", "outputs", "data", "train"),
+        **_tables(net, "defaults", "parameters", "activations", "loops", "outputs", "data", "train"),
         "inputs": _inputs(net),
         "nodes": nodes,
     }
@@ -191,16 +191,17 @@ def rewirings(graph: Graph, count: int, seed: int) -> Iterator[Ints]:
 def _shuffled(plan: Plan, moving: Ints, rng: np.random.Generator) -> Ints:
     """Pairs of edges swap their sources, so every node keeps its numbers of edges in and out.
 
-    An edge must still lead to a later level than it comes from, which keeps the graph acyclic.
+    An edge must still lead to a later level than it comes from, which keeps the graph acyclic. With loops
+    it may lead anywhere, but self-edges are neither made nor moved.
     """
     level = plan.per_node(0, [block.level for block in plan.blocks])
     source, rows, half = plan.source.copy(), plan.target.astype(np.int64) * plan.nodes, len(moving) // 2
     for _ in range(40 + 2000 // (half + 10)):
         pairs = rng.permutation(moving)[: 2 * half].reshape(2, half)
         # Some pairs sit a round out, or two edges could only ever swap an even number of times.
-        pairs = pairs[
-            :, (level[source[pairs[::-1]]] < level[plan.target[pairs]]).all(axis=0) & (rng.random(half) < 0.9)
-        ]
+        old, new, target = source[pairs], source[pairs[::-1]], plan.target[pairs]
+        may = (old != target) & (new != target) if plan.loops else level[new] < level[target]
+        pairs = pairs[:, may.all(axis=0) & (rng.random(half) < 0.9)]
         wanted = rows[pairs] + source[pairs[::-1]]
         taken = np.sort(np.append(rows + source, wanted))
         is_new = taken.searchsorted(wanted, "right") - taken.searchsorted(wanted) == 1

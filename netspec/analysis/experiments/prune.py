@@ -293,8 +293,9 @@ def _survivors(net: Network, link: Ints, weak: Bools, strength: Floats) -> tuple
         np.where(weak, np.where(is_curve, "flat", "near zero"), "leads nowhere").astype(object),
     )
     varies = plan.per_node(True, [block.is_softmax for block in plan.blocks])
+    varies[plan.states] = True
     foldable = absorbs[plan.target] & (graph.declarations.tie[: plan.edges] < 0) & written.is_weight
-    for node in range(plan.inputs, plan.nodes):
+    for node in range(plan.states.stop, plan.nodes):
         own = slice(plan.start[node], plan.start[node + 1])
         constant = edges[own] & foldable[own] & ~varies[plan.source[own]]
         edges[own] &= ~constant

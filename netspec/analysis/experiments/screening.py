@@ -1,4 +1,4 @@
-"""A score test of every absent edge that keeps the graph acyclic. It needs no training."""
+"""A score test of every absent edge that keeps the graph acyclic, unless it may have loops. It needs no training."""
 
 import numpy as np
 
@@ -111,9 +111,10 @@ def _takes_edges(graph: Graph) -> Bools:
 
 
 def _allowed(graph: Graph, targets: Ints) -> Bools:
-    """[node, target]: whether the edge is absent, and its source does not depend on its target."""
+    """[node, target]: whether the edge is absent, and closes no cycle in a spec without [loops]."""
     plan, written = graph.plan, written_edges(graph)
-    allowed = ~graph.downstream(targets) & ~graph.is_generated[:, None]
+    closes = np.zeros((plan.nodes, len(targets)), bool) if plan.loops else graph.downstream(targets)
+    allowed = ~closes & ~graph.is_generated[:, None]
     for column, target in enumerate(targets):
         own = slice(plan.start[target], plan.start[target + 1])
         allowed[written.source[own][written.first[own] >= 0], column] = False

@@ -89,6 +89,10 @@ def suggest(net: Network, rows: Rows = None, top: int = 10, **running: Unpack[Ru
     """
     if top < 1:
         raise NetspecError(Problem("top must be 1 or more"))
+    if (loops := net.graph.plan.loops) and not loops.tolerance:
+        message = "edges are suggested at a settled state, and this network takes a set number of steps"
+        problem = Problem(message, "give it a tolerance above 0", ("loops", "tolerance"))
+        raise NetspecError(net.source.located(problem))
     data = spec_rows.usable(net.encoding, net.split(rows).train)
     net, splits = prepared_on(net, Splits.only(data))
     data = splits.train

@@ -15,6 +15,7 @@ from netspec.errors import NetspecError, Problem
 from netspec.model.model import Model
 
 _CELLS, _MOST_STEPS, _MOST_ROUNDS, _LEAST_ROWS = 30_000_000, 300_000, 256, 4
+_MOST_HELD = 24
 
 
 class Shares(NamedTuple):
@@ -126,7 +127,23 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
         )
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * weight, count)
+    if probe.plan.loops:
+        nodes = _lost_if_held(probe, node, case, baseline, np.argsort(-abs(nodes), kind="stable"))
     return Shares(found, nodes, edges, baseline, plan.orders)
+
+
+def _lost_if_held(probe: Probe, node: int, case: Floats, baseline: Sample, order: Ints) -> Floats:
+    """[node]: what the answer loses when one is held at its mean over the baseline, for the first few in `order`.
+
+    A part passes through a node on a loop many times. In a linear network this counts it once. The rest are NaN.
+    """
+    graph, baseline = probe.model.graph, baseline.at_most(max(_CELLS // probe.cost, 32))
+    is_hidden = graph.upstream([node]) & ~graph.is_generated & (np.arange(len(order)) >= probe.plan.inputs)
+    usual, own = baseline.mean(probe.run(baseline.raw).y), probe.run(case[:, None]).y[node, 0]
+    lost = np.full(probe.plan.nodes, np.nan)
+    for held in order[is_hidden[order] & (order != node)][:_MOST_HELD].tolist():
+        lost[held] = own - probe.run(case[:, None], {held: usual[held]}).y[node, 0]
+    return np.asarray(lost * probe.units[node])
 
 
 def _every_order(differs: Bools) -> Steps:

@@ -1,11 +1,12 @@
-"""Feed-forward networks as neat-python's `export_network_json` writes them."""
+"""Feed-forward and recurrent networks as neat-python's `export_network_json` writes them."""
 
+from netspec.spec.text import Document
 from math import sqrt
 from typing import Any
 
 from netspec.errors import listed, quoted
 from netspec.formats.draft import Draft, finite, refusal
-from netspec.formats.simulators.units import Function, Sum, Unit, assembled, scaled
+from netspec.formats.simulators.units import STEPS, Function, Sum, Unit, as_activation, assembled, scaled
 
 _LIMIT = 60.0
 """neat-python clips the argument of most functions to this. Where one is flat by then, that changes nothing."""
@@ -54,8 +55,9 @@ _AGGREGATIONS: dict[str, Function] = {
 
 def draft(data: dict[str, Any]) -> Draft:
     """Inputs are x1, x2, ... and outputs y1, y2, ... in neat-python's order; node 7 is h7."""
-    if data["network_type"] != "feedforward":
-        raise refusal(f"a {quoted(data['network_type'])} network has state, which netspec cannot represent")
+    if (kind := data["network_type"]) not in ("feedforward", "recurrent"):
+        message = f"a {quoted(kind)} network runs in continuous time, which netspec cannot represent"
+        raise refusal(message, 'it reads "feedforward" and "recurrent" ones')
     topology = _get(data, "topology", dict)
     inputs, outputs = (_ids(_get(topology, key, list)) for key in ("input_keys", "output_keys"))
     listed_nodes = _get(data, "nodes", list)
@@ -68,18 +70,24 @@ def draft(data: dict[str, Any]) -> Draft:
         what = f"the connection from {source} to {target}"
         if not _get(link, "enabled", bool):
             continue
+        if kind == "recurrent":  # a node that nothing feeds is not listed
+            names.setdefault(source, f"h{source}")
         if source not in names or target not in sources:
             raise refusal(f"{what} leaves no node, or enters none")
         if names[source] in sources[target]:
             raise refusal(f"{what} is given more than once")
         sources[target][names[source]] = finite(link.get("weight"), f"the weight of {what}")
-    units = [_unit(Unit(names[key]), nodes[key], Sum(weights)) for key, weights in sources.items()]
-    idle = [names[key] for key in outputs if key not in nodes]
+    activations: Document | None = {} if kind == "recurrent" else None
+    units = [_unit(Unit(names[key]), nodes[key], Sum(weights), activations) for key, weights in sources.items()]
+    idle = [name for key, name in names.items() if key not in nodes and key not in inputs]
     notes = [f"neat-python never works out {listed(idle)}, and so it stays 0."] if idle else []
     units += [(Unit(name), Sum()) for name in idle]
-    return assembled(
-        {names[key]: {} for key in inputs}, units, {names[key]: {} for key in outputs}, notes=notes
-    )
+    tables: Document = {}
+    if activations is not None:
+        tables = {"loops": {}} | ({"activations": activations} if activations else {})
+        notes.append(STEPS.format("one call of `activate`, after `reset`"))
+    ends = [{names[key]: dict[str, Any]() for key in keys} for keys in (inputs, outputs)]
+    return assembled(ends[0], units, ends[1], "", notes, **tables)
 
 
 def _get(table: Any, key: str, kind: type) -> Any:
@@ -94,7 +102,9 @@ def _ids(keys: list[Any]) -> list[int]:
     return keys
 
 
-def _unit(unit: Unit, node: dict[str, Any], z: Sum) -> tuple[Unit, Sum]:
+def _unit(unit: Unit, node: dict[str, Any], z: Sum, activations: Document | None) -> tuple[Unit, Sum]:
+    """A recurrent unit takes one step, so it must be one node. It adds any formula that it needs to `activations`."""
+
     def function(key: str, known: dict[str, Function]) -> Function:
         about = _get(node, key, dict)
         if _get(about, "name", str) not in known or about.get("custom"):
@@ -105,5 +115,17 @@ def _unit(unit: Unit, node: dict[str, Any], z: Sum) -> tuple[Unit, Sum]:
     bias, response = (
         finite(node.get(key), f"the {key} of node {node['id']}") for key in ("bias", "response")
     )
-    total = function("aggregation", _AGGREGATIONS)(unit, z)
-    return unit, function("activation", _ACTIVATIONS)(unit, total * response + bias)
+    aggregate, activate = function("aggregation", _AGGREGATIONS), function("activation", _ACTIVATIONS)
+    if activations is None:
+        return unit, activate(unit, aggregate(unit, z) * response + bias)
+    activation, steepness, formula = as_activation(activate)
+    if formula:
+        activations[activation := f"neat_{node['activation']['name']}"] = formula
+    combine, factor = node["aggregation"]["name"], response * steepness
+    if combine in ("sum", "mean") or not z.weights:
+        return unit, unit(activation, aggregate(unit, z) * factor + bias * steepness)
+    if combine == "product":
+        z = Sum({source: w * (1 if at else factor) for at, (source, w) in enumerate(z.weights.items())})
+    else:
+        z, combine = z * factor, combine if factor >= 0 else {"min": "max", "max": "min"}[combine]
+    return unit, unit(activation, z + bias * steepness, combine)

@@ -1,5 +1,6 @@
 """Networks as SNNS, JavaNNS and RSNNS save them: a header, and then sections that are tables."""
 
+from netspec.spec.text import Document
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from netspec.errors import listed, quoted
 from netspec.formats.draft import Draft, finite, free_name, refusal, whole
-from netspec.formats.simulators.units import CUT_SHORT, Sum, Unit, assembled
+from netspec.formats.simulators.units import CUT_SHORT, STEPS, Sum, Unit, assembled
 
 # The activation, and whether the unit's bias is added to its sum.
 _ACTIVATIONS = {
@@ -16,21 +17,14 @@ _ACTIVATIONS = {
     "Act_Identity": ("linear", False),
     "Act_IdentityPlusBias": ("linear", True),
 }
+_IN_STEPS = ("Synchonous_Order", "Synchronous_Order")  # SNNS writes the first
 # Under these, units do only what their own functions say; others pick a winner. Each tells whether a unit may read
 # another one too early, and get its value for the pattern before: from their numbers, and the source's type.
 _UPDATES: dict[str, Callable[[int, int, str], bool]] = {
     **dict.fromkeys(("Topological_Order", "CC_Order"), lambda source, target, kind: False),
     "JE_Order": lambda source, target, kind: kind == "sh",  # context units are updated last
     "Serial_Order": lambda source, target, kind: source > target,
-    **dict.fromkeys(
-        (
-            "Synchonous_Order",
-            "Synchronous_Order",
-            "Random_Order",
-            "Random_Permutation",
-        ),  # SNNS writes the first
-        lambda source, target, kind: True,
-    ),
+    **dict.fromkeys((*_IN_STEPS, "Random_Order", "Random_Permutation"), lambda source, target, kind: True),
 }
 _SKIP_SPECIAL = ("Topological_Order", "JE_Order")
 """These never update a unit of the plain type "s", so it keeps the activation that it was saved with."""
@@ -76,7 +70,7 @@ def draft(lines: list[str]) -> Draft:
     for target, sources in links.items():
         for source, _ in sources:
             readers.setdefault(source, []).append(target)
-    inputs, outputs, units, skipped = {}, {}, [], []
+    inputs, outputs, units, skipped, has_steps = {}, {}, [], [], False
     for number, (line, own) in rows.items():
         name, unit = names[number], Unit(names[number])
         if "typeName" in own and own["typeName"] not in types:
@@ -101,13 +95,17 @@ def draft(lines: list[str]) -> Draft:
             )
             raise refusal(message, "let SNNS finish training, and save again", line)
         for target in readers.get(name, []):
-            if _UPDATES[update](number, target, cells["st"]):
+            if update in _IN_STEPS:
+                has_steps = True
+            elif _UPDATES[update](number, target, cells["st"]):
                 message = (
                     f"under the update function {quoted(update)}, unit {quoted(names[target])} can get the value"
                     f" that {quoted(name)} had a step before, a delay which netspec cannot represent"
                 )
-                hint = "for the values that a steady input settles to, change it to Topological_Order"
+                hint = "for the values that a steady input settles to, change it to Synchonous_Order"
                 raise refusal(message, hint, line)
+        if update in _IN_STEPS and name in readers:
+            unit.start = finite(cells.get("act"), f"the activation of {quoted(name)}", line)
         activation, has_bias = _ACTIVATIONS[_one_of(cells, "act func", tuple(_ACTIVATIONS), name, line)]
         bias = finite(cells.get("bias"), f"the bias of {quoted(name)}", line) if has_bias else 0.0
         units.append((unit, unit(activation, Sum.of(links.get(number, []), bias))))
@@ -116,7 +114,9 @@ def draft(lines: list[str]) -> Draft:
     notes = (
         [f"SNNS never updates {listed(skipped)} (type s), so the saved activation stays."] if skipped else []
     )
-    return assembled(inputs, units, outputs, header.get("network name", ""), notes)
+    notes += [STEPS.format("one update, from the saved activations")] * has_steps
+    tables: dict[str, Document] = {"loops": {}} if has_steps else {}
+    return assembled(inputs, units, outputs, header.get("network name", ""), notes, **tables)
 
 
 def _sections(lines: list[str]) -> dict[str, list[_Row]]:

@@ -46,8 +46,8 @@ class Sum:
 class Unit:
     """The nodes that express one unit."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, start: float = 0.0) -> None:
+        self.name, self.start = name, start
         self.parts: dict[str, tuple[Sum, Document]] = {}
 
     def __call__(self, activation: str, z: Sum, combine: str = "sum") -> Sum:
@@ -69,10 +69,32 @@ class Unit:
 Function = Callable[[Unit, Sum], Sum]
 
 CUT_SHORT = "the file may have been cut short"
+STEPS = (
+    "A step is {}, with the inputs held, and the answer is the state that they settle to."
+    " For the state after N steps, set steps = N and tolerance = 0 in [loops]."
+)
 
 
 def scaled(activation: str, steepness: float = 1.0) -> Function:
     return lambda unit, z: unit(activation, z * steepness)
+
+
+def as_activation(function: Function) -> tuple[str, float, str]:
+    """For a unit that must be one node: a built-in activation and its steepness, or else a formula of z."""
+    unit, texts = Unit("unit"), {"z": "z"}
+    value = function(unit, Sum({"z": 1.0}))
+
+    def written(z: Sum, join: str = " + ") -> str:
+        terms = [texts[name] if w == 1 else f"{w!r} * {texts[name]}" for name, w in z.weights.items()]
+        return join.join([*terms, *[repr(z.bias)] * bool(z.bias)])
+
+    if len(unit.parts) == 1 and value == Sum({"unit.1": 1.0}):
+        z, settings = unit.parts["unit.1"]
+        return settings["activation"], z.weights["z"], ""
+    for name, (z, settings) in unit.parts.items():
+        call = "" if settings["activation"] == "linear" else settings["activation"]
+        texts[name] = f"{call}({written(z, ' * ' if 'combine' in settings else ' + ')})"
+    return "", 1.0, written(value)
 
 
 def assembled(
@@ -81,8 +103,9 @@ def assembled(
     outputs: Document,
     name: str = "",
     notes: Sequence[str] = (),
+    **tables: Document,
 ) -> Draft:
-    """`units` come with their values, in which they name one another and the inputs."""
+    """`units` come with their values, in which they name one another and the inputs. `tables` join the spec."""
     nodes: Document = {}
     edges: list[Edge] = []
     taken = {*inputs, *(unit.name for unit, _ in units)}
@@ -91,18 +114,19 @@ def assembled(
             unit("linear", value)
         *inner, last = unit.parts
         names = {part: free_name(part, taken) for part in inner} | {last: unit.name}
+        unit.parts[last][1].update({"start": unit.start} if unit.start else {})
         for part, (z, settings) in unit.parts.items():
             held: dict[str, Any] = {"fixed": True} if z.weights.keys() & inner else {}
             edges += [
                 (names[source] if source in inner else source, names[part], {"value": weight, **held})
                 for source, weight in z.weights.items()
             ]
-            bias = {} if "combine" in settings else {"bias": short({"value": z.bias, **held})}
+            bias = {} if "combine" in settings and not z.bias else {"bias": short({"value": z.bias, **held})}
             nodes[names[part]] = settings | bias | ({"cluster": unit.name} if inner else {})
     if several := sum(len(unit.parts) > 1 for unit, _ in units):
         notes = [
             *notes,
             f"{several:,} of the units took several nodes to restate exactly: NAME.1, NAME.2, ..., NAME.",
         ]
-    document = {"name": name or None, "inputs": inputs, "nodes": nodes, "outputs": outputs}
+    document = {"name": name or None, "inputs": inputs, "nodes": nodes, "outputs": outputs, **tables}
     return Draft(imported(document), edges, notes)
