@@ -35,7 +35,9 @@ class Stepper:
         while len(states) < min(most or self.loops.steps, self.loops.steps):
             after = self.step(inputs, states[-1])[0][self.loops.feeds]
             with np.errstate(invalid="ignore"):
-                moves = (abs(after - states[-1]) > self.loops.tolerance) | (np.isnan(after) != np.isnan(states[-1]))
+                moves = (abs(after - states[-1]) > self.loops.tolerance) | (
+                    np.isnan(after) != np.isnan(states[-1])
+                )
             if self.loops.tolerance and not moves.any():
                 break
             states.append(after)

@@ -17,7 +17,9 @@ def deviations(model: Model) -> Floats:
     _carry(model, found)
     # What is known of a node is known of its state, and so of what that feeds.
     while plan.loops and (np.isnan(found[plan.states]) & np.isfinite(found[plan.loops.feeds])).any():
-        found[plan.states] = np.where(np.isnan(found[plan.states]), found[plan.loops.feeds], found[plan.states])
+        found[plan.states] = np.where(
+            np.isnan(found[plan.states]), found[plan.loops.feeds], found[plan.states]
+        )
         _carry(model, found)
     return np.where(np.isfinite(found), found, np.nan)
 

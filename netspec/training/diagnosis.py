@@ -43,7 +43,13 @@ class Evidence:
 def diagnose(evidence: Evidence) -> list[Problem]:
     if evidence.run.stop == "diverged":
         return [_diverged(evidence)]
-    checks: list[Callable[[Evidence], Iterator[Problem]]] = [_oscillation, _stability, _outputs, _stuck_nodes, _limit]
+    checks: list[Callable[[Evidence], Iterator[Problem]]] = [
+        _oscillation,
+        _stability,
+        _outputs,
+        _stuck_nodes,
+        _limit,
+    ]
     return [problem for check in checks for problem in check(evidence)]
 
 
@@ -60,7 +66,12 @@ def _diverged(evidence: Evidence) -> Problem:
         return Problem(message, _slower(settings), ("train", "rate"), kind="diverged")
     if evidence.unsettled:
         hint = "change the fixed weights, formulas or starts on the loop, or raise steps in [loops]"
-        return Problem(f"training cannot start: on a training row, {evidence.unsettled}", hint, ("loops",), kind="diverged")
+        return Problem(
+            f"training cannot start: on a training row, {evidence.unsettled}",
+            hint,
+            ("loops",),
+            kind="diverged",
+        )
     if (loops := evidence.plan.loops) and loops.tolerance:
         message = f"training cannot start: it needs every row to settle well within the {loops.steps:,} steps"
         return Problem(message, "raise steps in [loops], or tolerance", ("loops",), kind="diverged")
@@ -76,7 +87,9 @@ def _diverged(evidence: Evidence) -> Problem:
 
 def _stability(evidence: Evidence) -> Iterator[Problem]:
     run = evidence.run
-    hint = "raise steps in [loops], so that slower loops can settle; or raise decay, or bound the loops' weights"
+    hint = (
+        "raise steps in [loops], so that slower loops can settle; or raise decay, or bound the loops' weights"
+    )
     if run.stop == "unstable":
         message = "a closer fit needs loops that do not settle, so training kept the last weights that do"
         yield Problem.warning("unstable", message, hint, ("loops",))

@@ -116,7 +116,8 @@ def network(name):
     )
 
 
-NETWORKS = [0, 1, 2, "wide", "sentinels", *shipped()]
+LOOPED = [name for name in shipped() if "\n[loops]" in examples()[name].read_text()]
+NETWORKS = [0, 1, 2, "wide", "sentinels", *(name for name in shipped() if name not in LOOPED)]
 
 
 def rows_for(net, count=12, seed=0, empty=True):

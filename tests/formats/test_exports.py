@@ -10,6 +10,7 @@ import looped
 import numpy as np
 import pytest
 from formats.networks import (
+    LOOPED,
     NETWORKS,
     SENTINELS,
     assert_same,
@@ -101,7 +102,7 @@ def with_rows(name):
     return net, rows_for(net)
 
 
-@pytest.mark.parametrize("name", [*NETWORKS, "saturating"])
+@pytest.mark.parametrize("name", [*NETWORKS, *LOOPED, "saturating"])
 def test_modules_give_the_predictions_and_every_value(name, run_module):
     net, rows = with_rows(name)
     predicted, values = run_module(net, cases_of(rows))

@@ -71,7 +71,15 @@ def feedback(model: Model, inputs: Floats) -> Feedback:
 def _kind(signs: list[float]) -> Kind:
     """A sign is 1 or -1, 0 if it changes, and NaN if it is not known."""
     product = np.prod(signs)
-    return "unknown" if np.isnan(product) else "reinforcing" if product > 0 else "balancing" if product else "mixed"
+    return (
+        "unknown"
+        if np.isnan(product)
+        else "reinforcing"
+        if product > 0
+        else "balancing"
+        if product
+        else "mixed"
+    )
 
 
 def _cycles(source: Ints, target: Ints, nodes: int) -> tuple[list[list[int]], bool, Bools]:
@@ -111,7 +119,9 @@ def _is_increasing(activation: str) -> bool:
 def _signs_of_weights(model: Model, edges: Ints, ends: Ints) -> dict[Edge, float]:
     """For plain weights into nodes that never fall as their sum rises. An unset weight goes by its bounds."""
     graph, plan = model.graph, model.graph.plan
-    rises = [block.combiner in ("sum", "min", "max") and _is_increasing(block.activation) for block in plan.blocks]
+    rises = [
+        block.combiner in ("sum", "min", "max") and _is_increasing(block.activation) for block in plan.blocks
+    ]
     is_plain = (plan.per_node(False, rises) & ~graph.is_generated)[plan.target[edges]]
     is_plain &= np.isin(edges, graph.weight_edges)
     weight, lower, upper = (x[edges] for x in (model.values, graph.parameters.lower, graph.parameters.upper))

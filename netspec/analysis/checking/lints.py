@@ -1,12 +1,12 @@
 """Things that a valid spec may say, but that its author seldom means."""
 
-from netspec.analysis.space import Space, shown
 from collections.abc import Iterator
 
 import numpy as np
 
 from netspec.analysis import domain
 from netspec.analysis.outcomes import aimed_at
+from netspec.analysis.space import Space, shown
 from netspec.arrays import Bools, Floats
 from netspec.data.tables.missing_codes import Codes, likely_codes
 from netspec.data.tables.spelling import spelled
@@ -172,7 +172,8 @@ def lint_settling(model: Model, cases: Floats) -> list[Problem]:
     if not len(failing):
         return []
     space, raw = Space.of(model), cases[:, failing[:1]]
-    case = [f"{name}={shown(value)}" for name, value in space.case(space.locate(raw)[:, 0]).items()]
+    cells = space.case(space.locate(raw)[:, 0])
+    case = [f"{name}={shown(x) if isinstance(x, str) else f'{x:.6g}'}" for name, x in cells.items()]
     example = " ".join([*case[:8], *["..."] * (len(case) > 8)])
     message = f"there is no answer in {len(failing):,} of {cases.shape[1]:,} cases tried"
     message += f"; with {example}," * bool(case) or ":"

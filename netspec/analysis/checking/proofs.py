@@ -1,6 +1,5 @@
 """The ways to prove a claim, or to find a case that breaks it."""
 
-from netspec.engine import usual_steps
 import numpy as np
 
 from netspec.analysis.checking.claims import Claim
@@ -8,6 +7,7 @@ from netspec.analysis.checking.intervals import Interval
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.space import Space, written
 from netspec.arrays import Floats
+from netspec.engine import usual_steps
 from netspec.errors import quoted
 
 # Work is counted in cells, one for each node or edge in each case or box, so that no verdict depends on a clock.

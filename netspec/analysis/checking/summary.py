@@ -1,11 +1,11 @@
 """What `netspec check` finds out without training: sizes, scales, rows and problems."""
 
-from netspec.analysis.checking.feedback import Feedback, feedback
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from netspec.analysis.checking.feedback import Feedback, feedback
 from netspec.analysis.checking.lints import lint, lint_rows, lint_settling, typical_cases
 from netspec.data.encoding import Encoding
 from netspec.errors import Problem

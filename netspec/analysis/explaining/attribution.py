@@ -5,8 +5,6 @@ the two cases. Nothing is lost on the way, even at a step: the parts on any cut 
 With loops it goes back through every step, so the parts at the inputs add up even between two stable states.
 """
 
-from netspec.engine import usual_steps
-from netspec.analysis.stepping import Stepper
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from netspec.analysis.stepping import Stepper
 from netspec.arrays import Floats, Ints
+from netspec.engine import usual_steps
 from netspec.graph.plan import Block
 from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
@@ -75,7 +75,9 @@ class Probe:
         nodes[inputs] = nodes[graph.is_generated] = 0
         np.add.at(nodes, graph.owner[plan.source[leaving]], edges[leaving])
         if plan.loops:
-            self._discount_returns(nodes, edges, node, _finite(after.y[node] - before.y[node]) * self.units[node])
+            self._discount_returns(
+                nodes, edges, node, _finite(after.y[node] - before.y[node]) * self.units[node]
+            )
         return nodes, edges
 
     @cached_property
@@ -122,7 +124,9 @@ class Probe:
         edges, first = self.model.graph.crossings
         return csr_array((np.ones(len(edges)), (first, edges)), shape=(self.plan.edges, self.plan.edges))
 
-    def _flows(self, before: State, after: State, gain: Floats, blocks: Sequence[Block]) -> tuple[Floats, Floats]:
+    def _flows(
+        self, before: State, after: State, gain: Floats, blocks: Sequence[Block]
+    ) -> tuple[Floats, Floats]:
         """Carries `gain`, [node, row], back through the blocks, in place."""
         plan = self.plan
         with np.errstate(all="ignore"):

@@ -1,12 +1,12 @@
 """Feed-forward and recurrent networks as neat-python's `export_network_json` writes them."""
 
-from netspec.spec.text import Document
 from math import sqrt
 from typing import Any
 
 from netspec.errors import listed, quoted
 from netspec.formats.draft import Draft, finite, refusal
 from netspec.formats.simulators.units import STEPS, Function, Sum, Unit, as_activation, assembled, scaled
+from netspec.spec.text import Document
 
 _LIMIT = 60.0
 """neat-python clips the argument of most functions to this. Where one is flat by then, that changes nothing."""
@@ -78,7 +78,9 @@ def draft(data: dict[str, Any]) -> Draft:
             raise refusal(f"{what} is given more than once")
         sources[target][names[source]] = finite(link.get("weight"), f"the weight of {what}")
     activations: Document | None = {} if kind == "recurrent" else None
-    units = [_unit(Unit(names[key]), nodes[key], Sum(weights), activations) for key, weights in sources.items()]
+    units = [
+        _unit(Unit(names[key]), nodes[key], Sum(weights), activations) for key, weights in sources.items()
+    ]
     idle = [name for key, name in names.items() if key not in nodes and key not in inputs]
     notes = [f"neat-python never works out {listed(idle)}, and so it stays 0."] if idle else []
     units += [(Unit(name), Sum()) for name in idle]

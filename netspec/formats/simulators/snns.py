@@ -1,6 +1,5 @@
 """Networks as SNNS, JavaNNS and RSNNS save them: a header, and then sections that are tables."""
 
-from netspec.spec.text import Document
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from netspec.errors import listed, quoted
 from netspec.formats.draft import Draft, finite, free_name, refusal, whole
 from netspec.formats.simulators.units import CUT_SHORT, STEPS, Sum, Unit, assembled
+from netspec.spec.text import Document
 
 # The activation, and whether the unit's bias is added to its sum.
 _ACTIVATIONS = {
