@@ -95,7 +95,7 @@ def _stability(evidence: Evidence) -> Iterator[Problem]:
         yield Problem.warning("unstable", message, hint, ("loops",))
     elif run.penalties:
         times = "once" if run.penalties == 1 else f"{run.penalties} times"
-        message = f"training weakened the loops {times} to keep them settling, so their weights are smaller than the rows ask"
+        message = f"training weakened the loops {times} to keep them settling, at some cost to the fit"
         yield Problem.warning("unstable", message, hint, ("loops",))
 
 

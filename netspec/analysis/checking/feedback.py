@@ -144,7 +144,7 @@ def _signs_of_differences(model: Model, inputs: Floats, edges: set[Edge]) -> dic
     count = int(np.clip(_CELLS // (len(targets) * (plan.nodes + plan.edges)), 8, 1000))
     first, second = rng.integers(visited.shape[1], size=(2, count))
     stepper, inputs, state = Stepper(plan, model.values), inputs[:, first % _CASES], visited[:, first]
-    before, signs = stepper.step(inputs, state)[0], {}
+    before, signs = stepper.step(inputs, state)[0], dict[Edge, float]()
     for source, own in targets.items():
         at, moved = int(np.argmax(stepper.loops.feeds == source)), state.copy()
         with np.errstate(all="ignore"):

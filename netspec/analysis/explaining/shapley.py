@@ -128,7 +128,7 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * weight, count)
     if probe.plan.loops:
-        nodes = _lost_if_held(probe, node, case, baseline, np.argsort(-abs(nodes), kind="stable"))
+        nodes[:] = _lost_if_held(probe, node, case, baseline, np.argsort(-abs(nodes), kind="stable"))
     return Shares(found, nodes, edges, baseline, plan.orders)
 
 
