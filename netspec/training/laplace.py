@@ -152,6 +152,8 @@ def _refuse_obstacles(model: Model, moving: Bools) -> None:
     fault, hint = "", ""
     if unknown := [t.loss for t in model.encoding.targets if t.loss and not has_information(t.loss)]:
         fault, hint = f"the {unknown[0]} loss", 'they need "squared", "cross_entropy" or "poisson"'
+    elif not moving.any():
+        fault, hint = "a network whose numbers are all fixed", "leave some to training"
     elif model.origins:
         fault, hint = "an average of several starts", "train with keep = 1"
     elif has_trained_jumps(model.graph.plan, moving):
