@@ -17,6 +17,7 @@ from netspec.files import refuse_input
 from netspec.model.ranges import known_ranges, outside
 from netspec.network import Network
 from netspec.network.predictor import Batch, Columns, batches, columns_of, joined
+from netspec.training.uncertainty import Uncertainty
 
 _MOST_NAMED = 3
 
@@ -30,6 +31,7 @@ class Scoring:
     output: str | None
     flag_range: bool
     keep_going: bool
+    uncertainty: Uncertainty | None = None
     _rows: Counter[str] = field(default_factory=Counter)
     _outside: Counter[int] = field(default_factory=Counter)
     """Rows, by input node."""
@@ -61,7 +63,17 @@ class Scoring:
             if notes:
                 is_answered = np.isfinite(batch.values).all(axis=0)
                 self._rows["unexplained"] += int((is_answered & np.isnan(notes["baseline"])).sum())
+            notes = self._intervals(batch) | (notes or {})
             yield columns_of(net, batch, keep=self.keep, rng=rng, flag_range=self.flag_range, notes=notes)
+
+    def _intervals(self, batch: Batch) -> Columns:
+        found = self.uncertainty.at(batch.raw) if self.uncertainty else {}
+        is_answered = np.isfinite(batch.values).all(axis=0)
+        return {
+            f"{name} {end}": np.where(is_answered, getattr(interval, end), np.nan)
+            for name, interval in found.items()
+            for end in ("low", "high")
+        }
 
     def _count(self, batch: Batch) -> None:
         beyond, causes = outside(self.net, batch.raw), batch.causes or {}

@@ -207,6 +207,17 @@ def test_the_commands_show_the_intervals(cli, car_path):
     found = cli("eval", "car.trained.toml", "--weights", "--json").json["uncertainty"]
     assert [each["low"] for each in found["weights"]] == [wanted.weights["safety", "reject"].low]
     assert "safety -> reject" in cli("eval", "car.trained.toml", "--weights").out
+    case = {"buying": "low", "maint": "low", "persons": "4", "lug_boot": "big", "safety": "med"}
+    one = cli(
+        "run",
+        "car.trained.toml",
+        *(f"{name}={value}" for name, value in case.items()),
+        "--interval",
+        "--json",
+    )
+    assert one.json["intervals"]["reject"] == pytest.approx(np.ravel(wanted.predict([case])["reject"][1:3]))
+    columns = cli("run", "car.trained.toml", "--data", "car.csv", "--interval", "--json").json["predictions"]
+    assert columns["reject high"] == pytest.approx(wanted.predict("car.csv")["reject"].high)
     for words, legend in (
         (["effects"], "added to the log-odds"),
         (["response", "safety", "--bands"], "confidence band"),

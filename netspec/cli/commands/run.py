@@ -13,6 +13,7 @@ from netspec.errors import DataError, NetspecError, Problem
 
 if TYPE_CHECKING:
     from netspec.network import Network
+    from netspec.training.uncertainty import Uncertainty
 
 
 @command("run")
@@ -41,6 +42,9 @@ def run(
     keep_going: Annotated[
         bool, typer.Option("--keep-going", help="Leave a bad row blank, with its cause, and go on.")
     ] = False,
+    interval: Annotated[
+        bool, typer.Option("--interval", help="Add the 95% confidence interval of each answer.")
+    ] = False,
 ) -> Result:
     """Run one case, showing every node; or predict every row of a table."""
     from netspec.analysis.checking.lints import lint_overlays
@@ -60,17 +64,23 @@ def run(
         raise NetspecError(Problem("a class that is drawn at random has no reasons", "leave out --sample"))
     call.mention_trained(spec)
     net, draws = call.load(spec), seed if sample else None
+    found = net.uncertainty() if interval else None
+    if found:
+        found.require_predictions()
     if data is None:
-        result = _one_case(net, parse_case(case, net), draws)
+        result = _one_case(net, parse_case(case, net), draws, found)
     else:
         from netspec.cli.scoring import Scoring
 
-        scoring = Scoring(net, keep or (), draws, reasons, output, flag_range, keep_going)
+        scoring = Scoring(net, keep or (), draws, reasons, output, flag_range, keep_going, found)
         result = scoring.as_json(data) if out is None and call.as_json else scoring.written(data, out)
-    return replace(result, problems=[*lint_overlays(net), *result.problems])
+    notes = [Problem.warning("intervals", note, "") for note in found.notes] if found else []
+    return replace(result, problems=[*lint_overlays(net), *result.problems, *notes])
 
 
-def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Result:
+def _one_case(
+    net: "Network", case: dict[str, str], sample: int | None, found: "Uncertainty | None"
+) -> Result:
     try:
         answer = net.answer(case, sample=sample)
     except DataError as error:
@@ -89,4 +99,9 @@ def _one_case(net: "Network", case: dict[str, str], sample: int | None) -> Resul
         [name, answer.words.get(name, ""), v] for name, v in answer.values.items() if v or name not in one_hot
     ]
     classes = [[name, value, ""] for name, value in answer.outputs.items() if isinstance(value, str)]
-    return Result(answer._asdict(), text.table([*rows, *classes], left=2), list(case_warnings(case, net)))
+    document, lines = answer._asdict(), list(text.table([*rows, *classes], left=2))
+    if found:
+        ends = {name: [each.low[0], each.high[0]] for name, each in found.at(net.case(case)[:, None]).items()}
+        document["intervals"] = ends
+        lines += ["", *text.table([["", "95% from", "to"], *([name, *pair] for name, pair in ends.items())])]
+    return Result(document, lines, list(case_warnings(case, net)))
