@@ -78,7 +78,7 @@ def network(case):
 def coverage(case, trials, level=0.95, seed=0):
     """The share of weights, of points on curves and of predictions whose interval holds the true value."""
     net, rng = network(case), np.random.default_rng(seed)
-    hits = {"weights": [], "curves": [], "predictions": []}
+    hits = {"weights": [], "curves": [], "flat curves": [], "predictions": []}
 
     def note(kind, interval, truth):
         hits[kind].append(np.mean((interval.low <= truth) & (truth <= interval.high)))
@@ -101,7 +101,8 @@ def coverage(case, trials, level=0.95, seed=0):
         for each in () if case.hidden else found.effects:
             if each.shape == "curve":
                 truth = shape(each.input, each.x) - shape(each.input, data[each.input]).mean()
-                note("curves", each.band, shares[each.node] * truth)
+                truth *= shares[each.node]
+                note("curves" if truth.any() else "flat curves", each.band, truth)
     return {kind: float(np.mean(found)) for kind, found in hits.items() if found}
 
 

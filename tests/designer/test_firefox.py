@@ -38,7 +38,9 @@ class Firefox:
 
     def type(self, *keys, control=None):
         actions = webdriver.ActionChains(self.driver).send_keys(*keys)
-        (actions.key_down(Keys.CONTROL).send_keys(control).key_up(Keys.CONTROL) if control else actions).perform()
+        (
+            actions.key_down(Keys.CONTROL).send_keys(control).key_up(Keys.CONTROL) if control else actions
+        ).perform()
         self.wait()
 
 

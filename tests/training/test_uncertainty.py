@@ -147,6 +147,7 @@ def test_a_band_is_that_of_a_regression_on_the_curves_basis():
 @pytest.mark.parametrize("case", ["regression", "logistic", "softmax", "poisson"])
 def test_intervals_cover_the_truth_about_as_often_as_they_say(case):
     found = coverage(CASES[case], trials=30, level=0.8)
+    assert found.pop("flat curves") > 0.68  # a penalty may shrink them toward the truth
     assert all(0.68 < share < 0.93 for share in found.values()), found
 
 
