@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netspec import formats
+from netspec.analysis.experiments.folds import clustered_splits
 from netspec.data.tables import fold, read_table
 from netspec.data.tables.frames import is_categorical
 from netspec.data.tables.spelling import MARKERS, spelled
@@ -22,6 +23,7 @@ from netspec.network import Network
 from netspec.network.loading import from_dict
 from netspec.network.predictor import Columns
 from netspec.scaffold.kinds import kind_of
+from netspec.scaffold.selection import MOST_FEATURES, select
 from netspec.spec.columns import with_own_category
 from netspec.spec.text import Document
 
@@ -48,8 +50,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         *,
         variant: str | None = None,
         set: Mapping[str, Any] | None = None,
-        hidden: int | Sequence[int] = 8,
-        activation: str = "tanh",
+        hidden: int | Sequence[int] | None = None,
+        activation: str | None = None,
+        additive: bool = False,
         optimizer: str | None = None,
         decay: float | None = None,
         epochs: int | None = None,
@@ -57,7 +60,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         random_state: Any = None,
     ) -> None:
         self.spec, self.variant, self.set = spec, variant, set
-        self.hidden, self.activation = hidden, activation
+        self.hidden, self.activation, self.additive = hidden, activation, additive
         self.optimizer, self.decay, self.epochs, self.restarts = optimizer, decay, epochs, restarts
         self.random_state = random_state
 
@@ -95,22 +98,47 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return net.overlay(self.set or (), variant=self.variant)
 
     def _network(self, rows: Columns, outputs: Sequence[Document]) -> Network:
-        """The user's network; or else layers that lead from the columns to a node for each of `outputs`."""
+        """The user's network; or else one that leads from the columns to a node for each of `outputs`."""
         if self.spec is not None:
             net = self._given()
             net.require_outputs()
             return net
-        inputs = named_inputs(
-            list(rows), [_input(name, cells, name in self._categorical) for name, cells in rows.items()]
-        )
+        entries = [_input(name, cells, name in self._categorical) for name, cells in rows.items()]
+        for entry, cells in zip(entries, rows.values(), strict=True):
+            if (
+                self._is_chosen
+                and cells.dtype.kind == "f"
+                and "categories" not in entry
+                and np.isnan(cells).any()
+            ):
+                entry["missing"] = "own" if len(rows) <= MOST_FEATURES else "mean"
+        inputs = named_inputs(list(rows), entries)
         taken, nodes, source = {*inputs, *rows}, {}, "inputs"
-        for layer, size in enumerate(np.atleast_1d(self.hidden).tolist(), 1):
+        sizes = [] if self._is_chosen else np.atleast_1d(8 if self.hidden is None else self.hidden).tolist()
+        for layer, size in enumerate(sizes, 1):
             name = free_name(f"h{layer}", taken)
-            nodes[name], source = {"from": [source], "size": size, "activation": self.activation}, name
+            nodes[name], source = (
+                {"from": [source], "size": size, "activation": self.activation or "tanh"},
+                name,
+            )
         names = [free_name("y" if len(outputs) == 1 else f"y{k}", taken) for k in range(len(outputs))]
         nodes |= {name: {"from": [source], **output} for name, output in zip(names, outputs, strict=True)}
-        net = from_dict({"inputs": inputs, "nodes": nodes, "outputs": names})
-        return net.overlay(self.set or (), variant=self.variant)
+        net = from_dict({"inputs": inputs, "nodes": nodes, "outputs": {name: {} for name in names}})
+        return net if self._is_chosen else net.overlay(self.set or (), variant=self.variant)
+
+    @property
+    def _is_chosen(self) -> bool:
+        """Whether the model is the one that `netspec new` would write."""
+        return self.spec is None and self.hidden is None and self.activation is None
+
+    def _first_model(self, plain: Network, rows: Columns, stated: Collection[str]) -> Network:
+        document = plain.source.document
+        outputs = {
+            name: {k: v for k, v in node.items() if k != "from"} for name, node in document["nodes"].items()
+        }
+        train = clustered_splits(plain, rows).train
+        first, _ = select(plain, train, outputs, hidden=False if self.additive else None, stated=stated)
+        return from_dict(first.laid_on(document)).overlay(self.set or (), variant=self.variant)
 
     def _train(self, net: Network, rows: Columns, targets: Sequence[Array], sample_weight: Any) -> None:
         """All the rows are training rows, and only `sample_weight` weighs them."""
@@ -133,7 +161,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
             )
         net = net.overlay(tables={"data": data}) if data else net
-        fit = net.train(rows, **{key: value for key, value in settings.items() if value is not None})
+        settings = {key: value for key, value in settings.items() if value is not None}
+        fit = (self._first_model(net, rows, settings) if self._is_chosen else net).train(rows, **settings)
         if fit.stop == "interrupted":
             raise KeyboardInterrupt
         if fit.stop == "diverged":
@@ -187,15 +216,17 @@ class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     Parameters
     ----------
     spec : str, path, dict or Network, optional
-        The network to fit. By default, dense layers are built from the columns of X.
+        The network to fit. By default it is the one that `netspec.new` would write for X and y.
     variant : str, optional
         The name of a ``[variants.NAME]`` table to lay over the spec.
     set : mapping, optional
         Keys to change, as ``{"train.decay": 0.1}``.
-    hidden : int or sequence of int, default 8
-        The sizes of the hidden layers, if there is no `spec`.
-    activation : str, default "tanh"
-        The activation of those layers.
+    hidden : int or sequence of int, optional
+        If there is no `spec`: the sizes of dense layers, in place of the default model.
+    activation : str, optional
+        The activation of those layers. Default: "tanh". If it is given alone, there is one layer of 8.
+    additive : bool, default False
+        Give the default model no hidden nodes for interactions.
     optimizer, decay, epochs, restarts : optional
         The keys of ``[train]`` with these names. None leaves each to the spec.
     random_state : int or numpy.random.RandomState, optional
@@ -245,8 +276,8 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     ----------
     spec : str, path, dict or Network, optional
         The network to fit. It has one output: a softmax with the classes of y, or one node for two classes.
-        By default, dense layers are built from the columns of X.
-    variant, set, hidden, activation, optimizer, decay, epochs, restarts, random_state
+        By default it is the one that `netspec.new` would write for X and y.
+    variant, set, hidden, activation, additive, optimizer, decay, epochs, restarts, random_state
         As for `NetspecRegressor`.
 
     Attributes

@@ -169,8 +169,8 @@ class NamedPlan:
             return getattr(self.settings(node), "threshold", None) is not None
         return settings.threshold is not None
 
-    def upstream(self, nodes: Iterable[int]) -> Bools:
-        """[nodes]: the given nodes, and all that their values depend on."""
+    def upstream(self, nodes: Iterable[int], through: Bools | None = None) -> Bools:
+        """[nodes]: the given nodes, and all that their values depend on `through` some edges; by default, all."""
         plan = self.plan
         reached = np.zeros(plan.nodes, bool)
         reached[list(nodes)] = True
@@ -181,7 +181,8 @@ class NamedPlan:
                     reached[members] = True
                     reached[plan.mask[members][plan.mask[members] >= 0]] = True
                 edges = plan.edges_of(block)
-                reached[plan.source[edges][reached[plan.target[edges]]]] = True
+                is_read = reached[plan.target[edges]] & (True if through is None else through[edges])
+                reached[plan.source[edges][is_read]] = True
             if not plan.loops or reached[earlier := plan.loops.feeds[reached[plan.states]]].all():
                 return reached
             reached[earlier] = True

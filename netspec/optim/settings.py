@@ -41,6 +41,7 @@ class Unknowns(NamedTuple):
     are_curves: bool  # whether some are the heights of curves or bands
     are_linear: bool  # see `engine.is_linear`
     are_given: bool  # whether all the weights have values to start from
+    are_additive: bool = False  # whether all belong to outputs whose decay the rows can choose
 
     def suit_lm(self, work: float) -> bool:
         if self.are_linear:
@@ -73,6 +74,8 @@ class Settings:
     jitter: float
     keep: int
     weights: str
+    chooses_decay: bool = False
+    """Whether the rows choose the penalties that they can. `decay` is then for the other weights."""
 
     def uses(self, key: str) -> bool:
         return self.optimizer in ONLY_FOR.get(key, (self.optimizer,))
@@ -89,14 +92,16 @@ class Settings:
 
     def passes(self, rows: int) -> float:
         """About how many batches all the starts will take. L-BFGS seldom needs all its epochs."""
-        if self.optimizer == "lm":
+        if self.optimizer == "lm" or (self.optimizer == "lbfgs" and self.chooses_decay):
             return _LM_PASSES * self.restarts
         epochs = min(self.epochs, max(300, self.epochs // 3)) if self.optimizer == "lbfgs" else self.epochs
         return (1 + epochs * rows / self.batch) * self.restarts
 
     def record(self) -> dict[str, Any]:
         """The settings that had an effect, as keys of [train]."""
-        return {key: value for key, value in asdict(self).items() if value is not None and self.uses(key)}
+        values = asdict(self)
+        values["decay"] = "auto" if values.pop("chooses_decay") else self.decay
+        return {key: value for key, value in values.items() if value is not None and self.uses(key)}
 
 
 def default_decay(examples: Examples) -> float:
@@ -129,8 +134,14 @@ def resolve(
     """The stated settings, and for the others the defaults that suit this network and these rows."""
     rows, weight = examples.rows, examples.weight
     work = rows * pass_work(plan)
+    is_additive = bool(unknowns and unknowns.are_additive and given.get("optimizer") != "least_squares")
+    has_curves = bool(is_additive and unknowns and unknowns.are_curves)
+    chooses_decay = given.get("decay", "auto" if has_curves else None) == "auto"
+    given = {key: value for key, value in given.items() if (key, value) != ("decay", "auto")}
     if "rate" in given or "momentum" in given or "batch" in given:
         usual = "sgd"
+    elif chooses_decay and is_additive:
+        usual = "lbfgs"  # it starts at the minimum, or near it
     elif unknowns and unknowns.suit_lm(work) and not jumps and set(examples.scored.losses) == {"squared"}:
         usual = "lm"
     else:
@@ -167,6 +178,8 @@ def resolve(
         "keep": keep,
         "weights": "best",
     }
+    if chooses_decay:
+        values |= {"chooses_decay": True} | ({"restarts": keep} if is_additive else {})
     if optimizer == "lm":
         is_settled = unknowns and (unknowns.are_linear or unknowns.are_given)
         values |= {"tolerance": 0.0, "restarts": max(keep, 1 if is_settled or work >= _RESTART_WORK else 4)}

@@ -28,6 +28,7 @@ from netspec.graph.parameters import Parameters
 from netspec.optim.checkpoint import Checkpoint
 from netspec.optim.descent import descend
 from netspec.optim.examples import Examples
+from netspec.optim.folding import fold
 from netspec.optim.lbfgs import minimise
 from netspec.optim.least_squares import solve
 from netspec.optim.levenberg_marquardt import minimise_squares
@@ -50,6 +51,8 @@ class Stage(NamedTuple):
     train: Examples  # standardised, as is `validation`
     validation: Examples | None
     settings: Settings
+    start: Floats | None = None  # better first values than the given ones; NaN where there are none
+    is_solved: bool = False  # whether those are the minimum
 
 
 class Progress(NamedTuple):
@@ -83,6 +86,8 @@ class Trainer:
         results = []
         with self._catching_ctrl_c():
             for number, stage in enumerate(self.stages):
+                if stage.start is not None:
+                    given = np.where(np.isnan(stage.start), given, stage.start)
                 runs = self._stage(number, stage, given)
                 results.append(runs)
                 if self.interrupt.is_set() or runs[0].stop == "diverged":
@@ -96,6 +101,17 @@ class Trainer:
         settings, standard, plan = stage.settings, stage.standard, stage.standard.plan
         starts, moves = Starts(standard, given, self.default, stage.train, settings), stage.parameters.moves()
         parameters, symmetric = standard.engine_parameters(moves), starts.symmetric(self.group)
+        # Only minibatches are folded: they make the many passes that repay it.
+        is_known = settings.batch < stage.train.rows and not np.isnan(starts.given[~moves]).any()
+        if folded := fold(plan, parameters, stage.train.scored) if is_known else None:
+            fixed = standard.for_engine(starts.draw(np.zeros_like(moves), np.random.default_rng(0)))
+            stage = stage._replace(
+                train=folded.examples(stage.train, fixed, settings.engine),
+                validation=stage.validation and folded.examples(stage.validation, fixed, settings.engine),
+            )
+        run_plan, run_parameters = (
+            (folded.plan, folded.parameters(parameters)) if folded else (plan, parameters)
+        )
         # Cast here, so that starts which run at once share one copy of the rows.
         stage = stage._replace(
             train=stage.train.cast(settings.dtype),
@@ -103,7 +119,9 @@ class Trainer:
         )
         mse = None if settings.target_rmse is None else stage.train.for_mse()
         deadline = time.monotonic() + (settings.seconds or inf)
-        seconds = settings.epochs * pass_seconds(plan, stage.scored, settings.engine, stage.train.rows)
+        seconds = settings.epochs * pass_seconds(
+            run_plan, stage.train.scored, settings.engine, stage.train.rows
+        )
         is_threaded = (
             settings.engine != "numpy" and settings.optimizer not in _SOLVERS and seconds > _THREADED_SECONDS
         )
@@ -114,10 +132,10 @@ class Trainer:
         def executors(thread: int) -> tuple[Objective, MeanLoss | None, MeanLoss | None]:
             """The starts that run on one thread share these buffers."""
             validation, error = (
-                None if rows is None else mean_loss(plan, rows, settings, threads)
+                None if rows is None else mean_loss(run_plan, rows, settings, threads)
                 for rows in (stage.validation, mse)
             )
-            return Objective(with_margin(plan), parameters, stage.train, settings, threads), validation, error
+            return Objective(with_margin(run_plan), run_parameters, stage.train, settings, threads), validation, error
 
         def run_start(start: int) -> Run | None:
             if start and (self.interrupt.is_set() or time.monotonic() > deadline):
@@ -126,9 +144,11 @@ class Trainer:
             jittered = moves & (symmetric & (settings.epochs > 0) | (start > 0))
             drawn = starts.draw(jittered, rng)
             weights = standard.for_engine(drawn)
+            first = folded.narrowed(weights) if folded else weights
 
             def decoded(found: Floats) -> Floats:
                 """In the data's units. What has not moved is bit-identical, also after rounding to float32."""
+                found = folded.widened(found, weights) if folded else found
                 for exact in (parameters.lower, parameters.upper, weights):
                     with np.errstate(over="ignore"):
                         found = np.where(found == exact.astype(settings.dtype), exact, found)
@@ -137,11 +157,11 @@ class Trainer:
                 return self.parameters.place(values[self.parameters.free], values)
 
             saved = self.checkpoint.records.get(name) if self.checkpoint else None
-            run = Run(**saved).copy(**saved["state"]) if saved else Run(weights)
+            run = Run(**saved).copy(**saved["state"]) if saved else Run(first)
             if run.stop:
                 return run
             objective, validation, error = executors(threading.get_ident())
-            objective.begin(weights)
+            objective.begin(first)
             monitor = StopMonitor(
                 run,
                 settings,
@@ -152,11 +172,11 @@ class Trainer:
                 partial(self._report, number, start, decoded),
                 partial(self._save, name) if self.checkpoint else None,
             )
-            if len(stage.parameters.free):
+            if len(stage.parameters.free) and not stage.is_solved:
                 stabilized(_SOLVERS.get(settings.optimizer, descend), objective, monitor, rng)
             else:
-                monitor.see_one(objective.measure(), weights)
-                run.stop = "nothing to train"
+                monitor.see_one(objective.measure(), first)
+                run.stop = "solved" if stage.is_solved else "nothing to train"
             run.weights, run.score = decoded(run.weights), run.score * standard.loss_unit
             run.objective, run.validation = (
                 [part * standard.loss_unit for part in curve] for curve in (run.objective, run.validation)

@@ -13,6 +13,7 @@ from netspec.data.tables import Table
 from netspec.data.tables.spelling import spelled
 from netspec.data.tables.summaries import refuse_stray_rows
 from netspec.errors import DataError, Place, Problem, quoted
+from netspec.scaffold.first_model import HIDDEN
 from netspec.scaffold.kinds import Kind, is_named_as_identifier, kind_of
 from netspec.scaffold.roles import guess_group, guess_time
 from netspec.spec.names import dotted
@@ -20,7 +21,6 @@ from netspec.spec.overlay import entries
 from netspec.spec.text import Document
 from netspec.spec.values import word
 
-HIDDEN = "hidden"
 MOST_CATEGORIES = 60
 MOST_CLASSES = 1000
 

@@ -11,8 +11,10 @@ from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.notation import readings
 from netspec.errors import listed, quoted, suggest
-from netspec.scaffold.columns import HIDDEN, Columns, refusal, words_in
+from netspec.scaffold.columns import Columns, refusal, words_in
+from netspec.scaffold.first_model import FirstModel, Section
 from netspec.scaffold.kinds import Kind
+from netspec.scaffold.selection import MOST_FEATURES
 from netspec.spec.columns import with_own_category
 from netspec.spec.names import dotted
 from netspec.spec.overlay import entries
@@ -20,6 +22,7 @@ from netspec.spec.source import plain, relative
 from netspec.spec.text import Document
 
 _NAME_COLUMNS = "name the columns in their order, with --columns a,b,c"
+_MULTIPLIED = "The prediction, in the units of the data. Under exp, the effects multiply."
 _YES = {"yes", "y", "true", "t", "positive", "pos", "1", "+"}
 
 
@@ -29,6 +32,42 @@ class Starter:
 
     text: str
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a table says of a spec: all but the model between its inputs and its output."""
+
+    head: list[str]
+    inputs: list[str]
+    name: str
+    """Of the output's node."""
+    node: Document
+    meaning: str
+    output: Document
+    data: list[str]
+    notes: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        """With a weight from each input."""
+        return self.with_model(FirstModel({self.name: self.node}))
+
+    def with_model(self, first: FirstModel) -> str:
+        sections = list(first.sections())
+        meaning = _MULTIPLIED if first.is_poisson else self.meaning
+        sections.append(Section(("nodes", self.name), first.output_node(self.name), meaning))
+        blocks = [
+            self.head,
+            *(_section(section) for section in sections if section.key[0] != "nodes"),
+            self.inputs,
+            *(_section(section) for section in sections if section.key[0] == "nodes"),
+            ["[outputs]", _line(self.name, self.output | ({"loss": "poisson"} if first.is_poisson else {}))],
+            self.data,
+            ["[train]", 'decay = "auto"  # the training rows choose how smooth each effect is'],
+            *(_section(stage, "[[{}]]") for stage in first.stages()),
+        ]
+        return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
 def starter_spec(
@@ -41,7 +80,7 @@ def starter_spec(
     encoding: str | None = None,
     classes: bool = False,
     stated: Document | None = None,
-) -> Starter:
+) -> Outline:
     """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns.
 
     `stated` is what will be laid over it.
@@ -59,7 +98,7 @@ def starter_spec(
     guessed = Columns(table, target, stated or {}).guess(classes)
     goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
     names = guessed.names
-    size, train = _settings(len(table), sum(_width(kind) for kind in inputs.values()), goal)
+    gaps = "own" if len(inputs) <= MOST_FEATURES else "mean"
     node, output, meaning = _output(goal)
     source = {
         "file": relative(data.parent.resolve() / data.name, folder.resolve()),
@@ -68,53 +107,31 @@ def starter_spec(
         "columns": columns,
     }
 
-    def bound(column: str, keys: dict[str, Any]) -> str:
-        return _line(names[column], keys if names[column] == column else {"column": column, **keys})
+    def bound(column: str, keys: Document) -> Document:
+        return keys if names[column] == column else {"column": column, **keys}
 
-    lines = [
-        _comment(
-            f"A starting point, guessed from {len(table):,} rows of {quoted(data.name)}. Change anything."
-        ),
-        "format = 1",
-        _line("name", f"{target} from {data.stem}"),
-        "",
+    origin = f"A starting point, guessed from {len(table):,} rows of {quoted(data.name)}. Change anything."
+    head = [_comment(origin), "format = 1", _line("name", f"{target} from {data.stem}")]
+    input_lines = [
         "[inputs]",
         "# {} is a number, `levels` are words in order, and `categories` are words with no order.",
-        *(bound(column, _input(kind)) + _filling(kind) for column, kind in inputs.items()),
+        *(_line(names[c], bound(c, _input(kind, gaps))) + _filling(kind, gaps) for c, kind in inputs.items()),
         *(_comment(note) for note in omitted),
-        "",
-        "# Every input feeds every member of this group. List sources in `from` to choose the edges.",
-        f"[nodes.{HIDDEN}]",
-        *(_line(*entry) for entry in {"from": ["inputs"], "size": size, "activation": "tanh"}.items()),
-        "",
-        _comment(meaning),
-        f"[{dotted(('nodes', names[target]))}]",
-        *(_line(*entry) for entry in {"from": [HIDDEN], **node}.items()),
-        "",
-        "[outputs]",
-        bound(target, output | _reading(goal)),
-        "",
+    ]
+    data_lines = [
         "[data]",
         *(_line(key, value) for key, value in source.items() if value),
         *(f"{_line(key, column)}  {_comment(why)}" for key, (column, why) in guessed.roles.items()),
         *(_line(key, "") for key in ("group", "time") if own.get(key) is False),  # for the overlay to remove
         "test = 0.25  # the share of rows held back for scoring",
-        "",
-        "[train]",
-        *train,
     ]
     roles = [
         f"Column {quoted(column)} is `{key}` in [data]: {why}."
         for key, (column, why) in guessed.roles.items()
     ]
-    notes = [*guessed.notes, *roles, *omitted, *_remarks(guessed)]
-    return Starter("\n".join(lines) + "\n", tuple(notes))
-
-
-def _settings(rows: int, width: int, goal: Kind) -> tuple[int, list[str]]:
-    """The size of the hidden group and the lines of [train], for `width` numbers in each of `rows` rows."""
-    size = min(32, max(4, len(goal.words), min(width + 4, rows // 10)))
-    return size, [f"decay = {1.0 if rows >= 40 else 0.01}  # more gives a smoother fit; less, a closer one"]
+    notes = (*guessed.notes, *roles, *omitted, *_remarks(guessed, gaps))
+    output = bound(target, output | _reading(goal))
+    return Outline(head, input_lines, names[target], node, meaning, output, data_lines, notes)
 
 
 def _target_column(table: Table, target: str | None) -> str:
@@ -139,26 +156,24 @@ def _lacks_header(table: Table) -> bool:
     return any(name in table.words(name)[1] for name in names)
 
 
-def _width(kind: Kind) -> int:
-    return len(kind.words) + bool(kind.empty) if kind.name == "categories" else 1
-
-
 def _reading(kind: Kind) -> dict[str, Any]:
     return {key: value for key, value in {"unit": kind.unit, "missing_codes": kind.blanks}.items() if value}
 
 
-def _input(kind: Kind) -> dict[str, Any]:
+def _input(kind: Kind, gaps: str) -> dict[str, Any]:
     keys = ({kind.name: kind.words} if kind.words else {}) | _reading(kind)
     if not kind.empty:
         return keys
     if kind.name != "categories":
-        return keys | {"missing": "mean"}
+        return keys | {"missing": gaps if kind.name != "levels" else "mean"}
     return keys | with_own_category(list(kind.words))
 
 
-def _filling(kind: Kind) -> str:
+def _filling(kind: Kind, gaps: str) -> str:
     if kind.empty and kind.name == "categories":
         return f"  # a category of its own for {_cells(kind.empty)}"
+    if kind.empty and gaps == "own" and not kind.words:
+        return f"  # an effect of their own for {_cells(kind.empty)}"
     return f"  # the mean fills {_cells(kind.empty)}" if kind.empty else ""
 
 
@@ -175,7 +190,7 @@ def _output(goal: Kind) -> tuple[dict[str, Any], dict[str, Any], str]:
     return {"activation": "sigmoid"}, {"positive": [positive]}, f"The probability of {quoted(positive)}."
 
 
-def _remarks(guessed: Columns) -> list[str]:
+def _remarks(guessed: Columns, filling: str) -> list[str]:
     table, target, goal = guessed.table, guessed.target, guessed.goal
     kinds = {**guessed.inputs, target: goal}
     blanks = sorted({word for kind in kinds.values() for word in kind.blanks})
@@ -193,7 +208,10 @@ def _remarks(guessed: Columns) -> list[str]:
         ),
         (with_units, f"Read as numbers with a unit: {listed(with_units)}."),
         (blanks, f"Taken to mean an empty cell among numbers: {listed(blanks)}."),
-        (gaps, f"Empty cells get the mean in {listed(gaps)}."),
+        (
+            gaps,
+            f"Empty cells get {'the mean' if filling == 'mean' else 'an effect of their own'} in {listed(gaps)}.",
+        ),
         (own, f'Empty cells, and words for them such as "NA", are a category of their own in {listed(own)}.'),
         (goal.empty, f"The target {quoted(target)} has {_cells(goal.empty)}; such rows teach nothing."),
     ]
@@ -204,12 +222,27 @@ def _cells(count: int) -> str:
     return f"{count:,} empty cell{'s' * (count != 1)}"
 
 
+def _section(section: Section, header: str = "[{}]") -> list[str]:
+    """Each source that a table in `from` names has a line of its own."""
+    lines = [*([_comment(section.comment)] if section.comment else []), header.format(dotted(section.key))]
+    for key, value in section.entries.items():
+        if isinstance(value, dict):
+            lines += [f"{key}.{_line(*entry)}" for entry in value.items()]
+        else:
+            lines.append(_line(key, value))
+    return lines
+
+
 def _line(key: str, value: Any) -> str:
-    if value == {}:  # most inputs of a wide table
-        return f"{dotted((key,))} = {{}}"
+    return f"{dotted((key,))} = {_inline(value)}"
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_line(*entry) for entry in value.items())} }}" if value else "{}"
     document = tomlrt.loads("")
-    document[key] = plain(value)
-    return tomlrt.dumps(document).rstrip("\n")
+    document["key"] = plain(value)
+    return tomlrt.dumps(document).rstrip("\n").removeprefix("key = ")
 
 
 def _comment(text: str) -> str:

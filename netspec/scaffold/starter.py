@@ -4,20 +4,22 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from netspec.errors import NetspecError, Problem, SpecError
 from netspec.files import refuse_existing, write_bytes
 from netspec.model.saving import refuse_unfit
 from netspec.network import StrPath
-from netspec.network.loading import loads
+from netspec.network.loading import build, loads
 from netspec.scaffold.examples import example_files
+from netspec.scaffold.first_model import HIDDEN, FirstModel
 from netspec.scaffold.from_edges import ontology_spec
-from netspec.scaffold.infer import starter_spec
-from netspec.scaffold.tuning import choose_decay
+from netspec.scaffold.infer import Outline, starter_spec
+from netspec.scaffold.selection import select
 from netspec.spec.editing import rewrite
-from netspec.spec.source import Changes, from_text
+from netspec.spec.overlay import entries
+from netspec.spec.source import Changes, Source, from_text
 from netspec.spec.text import Document, Text
 
 _PACKED = re.compile(r"(?<=\w)\.(gz|bz2|xz|zip)$")
@@ -44,6 +46,7 @@ def new(
     sheet: str | None = None,
     encoding: str | None = None,
     classes: bool = False,
+    additive: bool = False,
     variant: str | None = None,
     set: Changes = (),
     force: bool = False,
@@ -70,6 +73,8 @@ def new(
         The code page, for text that is not Unicode.
     classes : bool, default False
         Treat the numbers in the target as class labels.
+    additive : bool, default False
+        Write no hidden nodes, even if cross-validation would find that interactions help.
     variant : str, optional
         The name of a ``[variants.NAME]`` table to lay over the spec.
     set : mapping or sequence of str, optional
@@ -90,17 +95,25 @@ def new(
     tables, wiring = _paths(data), _paths(edges)
     if wiring and not tables:
         raise NetspecError(Problem("the edges need data to learn from", "add --data FILE --target COLUMN"))
+    if wiring and additive:
+        raise NetspecError(
+            Problem("the edges give the wiring, so it cannot be additive", "leave out --additive")
+        )
     if len(tables) > 1 and not wiring:
         hint = "give --data once; a second table of labels goes with --edges"
         raise NetspecError(Problem(f"there are {len(tables)} tables", hint))
     if (example is None) == (not tables) or (
-        example is not None and (target or columns or sheet or encoding or classes)
+        example is not None and (target or columns or sheet or encoding or classes or additive)
     ):
         hint = "netspec new [OUT.toml] --example NAME, or netspec new [OUT.toml] --data FILE --target COLUMN"
         raise NetspecError(Problem("a new spec starts from either an example or a table", hint))
     out = Path(path or f"{Path(_PACKED.sub('', str(example or (wiring or tables)[0]))).stem}.toml")
     refuse_unfit(out)
     folder, notes = out.resolve().parent, list[str]()
+
+    def overlaid(text: str) -> Source:
+        return from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
+
     if not tables:
         beside = example_files(example or "", out)
         text = beside.pop(out).decode()
@@ -112,7 +125,7 @@ def new(
         starter = ontology_spec(wiring, tables, target, folder=folder, classes=classes, stated=stated)
         beside, text, notes = {}, starter.text, list(starter.notes)
     else:
-        starter = starter_spec(
+        outline = starter_spec(
             tables[0],
             target,
             folder=folder,
@@ -122,16 +135,12 @@ def new(
             classes=classes,
             stated=_stated(set, folder),
         )
-        beside, text, notes = {}, starter.text, list(starter.notes)
-    source = from_text(Text(str(out), text), folder).with_overlays(variant, set).validated()
+        first, notes = _first_model(outline, overlaid(outline.text), additive=additive)
+        beside, text, notes = {}, outline.with_model(first), [*outline.notes, *notes]
+    source = overlaid(text)
     text = rewrite(text, source.document) if variant or set else text
-    if wiring:
-        loads(text, folder=folder, name=str(out))  # for mistakes in the wiring, before anything is written
-    elif tables and not any(_states_decay(layer.document) for layer in source.layers[1:]):
-        net = loads(text, folder=folder, name=str(out))
-        if (decay := choose_decay(net)) is not None:
-            notes.append(f"Chose decay = {decay:g} by cross-validation within the training rows.")
-            text = rewrite(text, net.source.with_settings({"decay": decay}).document)
+    if wiring or (tables and (variant or set)):
+        loads(text, folder=folder, name=str(out))  # for mistakes, before anything is written
     files = {out: text.encode(), **beside}
     if not force:
         for file, content in files.items():
@@ -139,6 +148,19 @@ def new(
     for file, content in reversed(files.items()):  # the spec last, so that it never lacks its data
         write_bytes(file, content)
     return Started(out, list(files), notes, "data" in source.document)
+
+
+def _first_model(outline: Outline, source: Source, *, additive: bool) -> tuple[FirstModel, list[str]]:
+    """`source` has the outline's text, under the user's changes."""
+    document, name = source.document, outline.name
+    nodes, outputs = entries(document.get("nodes")), entries(document.get("outputs"))
+    if name not in nodes or list(outputs) != [name]:
+        return FirstModel({name: outline.node}), []
+    node = {key: value for key, value in nodes[name].items() if key != "from"}
+    stated = [*entries(document.get("train")), *["loss"] * (node != outline.node or "loss" in outputs[name])]
+    plain = build(replace(source, document=FirstModel({name: node}).laid_on(document)))
+    hidden = True if HIDDEN in nodes else False if additive or "stages" in stated else None
+    return select(plain, plain.split().train, {name: node}, hidden=hidden, stated=stated)
 
 
 def _paths(given: StrPath | Sequence[StrPath] | None) -> list[Path]:
@@ -162,7 +184,3 @@ def _merged(base: Document, top: Document) -> Document:
     """Unlike an overlay, it keeps each `false`."""
     tables = [key for key in top if isinstance(top[key], dict) and isinstance(base.get(key), dict)]
     return base | top | {key: _merged(base[key], top[key]) for key in tables}
-
-
-def _states_decay(document: Document) -> bool:
-    return "decay" in (document.get("train") or {})

@@ -16,6 +16,7 @@ from netspec.spec.values import (
     Positive,
     Section,
     SomeWords,
+    is_number,
     refuse,
 )
 
@@ -26,6 +27,13 @@ def _batch(value: Any) -> Any:
     raise refuse('must be a number of rows, or "all"')
 
 
+def _decay(value: Any) -> Any:
+    if value == "auto" or (is_number(value) and value >= 0):
+        return value if value == "auto" else float(value)
+    raise refuse('must be a number of 0 or more, or "auto"')
+
+
+_Decay = Amount | Literal["auto"]
 _Batch = Count | Literal["all"]
 
 
@@ -52,8 +60,9 @@ class Settings(Section):
     patience: Count | None = None
     """Stop after this many epochs without a better score."""
     seconds: Positive | None = None
-    decay: Amount | None = None
-    """Adds ½·decay·Σ(w - hand value)² to the summed loss, with w standardised."""
+    decay: Annotated[_Decay, PlainValidator(_decay, json_schema_input_type=_Decay), AnyCase] | None = None
+    """Adds ½·decay·Σ(w - hand value)² to the summed loss, with w standardised.
+    "auto": the training rows choose one for each curve and input that leads straight to an output."""
     decay_toward: Annotated[Literal["hand", "zero"], AnyCase] | None = None
     """What decay shrinks a weight toward. Default: its hand value, or 0 if it has none."""
     decay_biases: bool | None = None

@@ -1,6 +1,7 @@
 """What the training rows decide before training starts: a curve's knots, an empty cell's fill, a soft cut's width."""
 
 from dataclasses import replace
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from netspec.data.scaling import rounded
 from netspec.engine import Executor, Scored
 from netspec.graph.lowering.soft_rules import power_of_two
 from netspec.model.model import Model
+from netspec.model.rows import for_training
 from netspec.model.to_spec import to_spec
 from netspec.ops.activations import ACTIVATIONS
 from netspec.spec.columns import EMPTY_NUMBER
@@ -20,6 +22,7 @@ from netspec.spec.text import Document
 M = TypeVar("M", bound=Model)
 
 _USUAL_RANGE = 3.0  # of a hidden node whose values are not known yet
+_TAIL = 0.003  # the share of rows at each end that may be outliers
 
 
 def prepared(model: M, train: Dataset) -> M:
@@ -52,12 +55,17 @@ def prepared(model: M, train: Dataset) -> M:
 
     for curve in curves:
         node, count = graph.index[curve.source], len(curve.numbers.params)
-        knots = (
-            _quantiles(seen(node), count)
-            if node < graph.plan.inputs
-            else _across(model, node, seen(node), count)
-        )
-        table_at(nodes, curve.target, "from", curve.source).update(curve=count - 1, knots=knots)
+        values, edge = seen(node), table_at(nodes, curve.target, "from", curve.source)
+        if node >= graph.plan.inputs:
+            knots = _across(model, node, values, count)
+        elif not curve.is_default:
+            knots = _quantiles(values, count)
+        elif has_three_values(values):
+            knots = _default_knots(values, count)
+        else:
+            edge["curve"] = False
+            continue
+        edge.update(curve=len(knots) - 1, knots=knots)
     for empty in empties:
         values = seen(graph.index[empty.source])
         table_at(nodes, empty.target, "from", empty.source)["fill"] = (
@@ -70,6 +78,20 @@ def prepared(model: M, train: Dataset) -> M:
             _step(seen(int(graph.number[cut.compared[0]])), at, cut.compared[1])
         )
     return with_nodes(model, nodes)
+
+
+def without_placed_knots(model: M, train: Dataset) -> M:
+    """The model with the knots that these rows placed left open again, for other rows to place."""
+    graph, train = model.graph, for_training(model.encoding, train)
+    rows = train.inputs[:, train.weight > 0]
+    nodes: Document = {}
+    for curve in graph.lowered.curves:
+        source, params = graph.index[curve.source], curve.numbers.params
+        if curve.knots is not None and source < graph.plan.inputs and np.isnan(model.given[params]).all():
+            values = rows[source][np.isfinite(rows[source]) & (rows[source] != EMPTY_NUMBER)]
+            if curve.knots.tolist() in (place(values, len(params)) for place in (_quantiles, _default_knots)):
+                table_at(nodes, curve.target, "from", curve.source).update(curve=len(params) - 1)
+    return with_nodes(model, nodes) if nodes else model
 
 
 def with_nodes(model: M, nodes: Document) -> M:
@@ -91,6 +113,18 @@ def _step(values: Floats, cut: float, side: int) -> dict[str, float]:
     return step
 
 
+def has_three_values(values: Floats) -> bool:
+    """Leaving NaN aside. A weight says all that there is to say of two."""
+    low, high = (end.reduce(values, initial=np.nan) for end in (np.fmin, np.fmax))
+    return bool(((values > low) & (values < high)).any())
+
+
+def _default_knots(values: Floats, most: int) -> list[float]:
+    """No more than there are values, and none at a far outlier."""
+    ordered = _without_outliers(np.sort(values), most)
+    return _quantiles(ordered, min(most, len(np.unique(ordered))))
+
+
 def _quantiles(values: Floats, count: int) -> list[float]:
     """Where many rows share a value, the knots that are left over go to other values, and then between them."""
     ordered = np.sort(values)
@@ -107,6 +141,17 @@ def _quantiles(values: Floats, count: int) -> list[float]:
             at = int(np.diff(knots).argmax())
             knots.insert(at + 1, (knots[at] + knots[at + 1]) / 2)
     return list(knots)
+
+
+def _without_outliers(ordered: Floats, count: int) -> Floats:
+    """A few far values would stretch the last segment, and flatten it for the rows near its start."""
+    few = ceil(_TAIL * len(ordered))
+    if len(ordered) < 10 * count:
+        return ordered
+    core = ordered[few:-few]
+    reach = core.std() / 2
+    kept = ordered[(ordered >= core[0] - reach) & (ordered <= core[-1] + reach)]
+    return kept if np.count_nonzero(np.diff(kept)) >= count - 1 else ordered
 
 
 def _across(model: Model, node: int, values: Floats, count: int) -> list[float]:

@@ -22,6 +22,7 @@ from netspec.optim.stages import Stage
 from netspec.optim.standardization import Standardization
 from netspec.spec import train_settings as spec
 from netspec.spec.outputs import Output
+from netspec.training.auto_decay import choose_penalties, suitable_outputs
 
 _MOST_FOR_LM = 5000
 
@@ -46,17 +47,22 @@ def outline(model: Model, table: spec.Train, train: Dataset) -> tuple[Examples, 
 def _settings(model: Model, table: spec.Train, stage: spec.Stage, train: Examples, moving: Bools) -> Settings:
     plan, stated = model.graph.plan, stated_settings(table) | stated_settings(stage)
     unknowns = _unknowns(model, train.scored, moving)
+    if table.stages and stage is not table.stages[0]:  # what the earlier stages will leave is not known yet
+        unknowns = unknowns._replace(are_additive=False)
+        stated = {key: value for key, value in stated.items() if (key, value) != ("decay", "auto")}
     return resolve(stated, plan, train, jumps=has_trained_jumps(plan, moving), unknowns=unknowns)
 
 
 def _unknowns(model: Model, scored: Scored, moving: Bools) -> Unknowns:
     graph, lowered = model.graph, model.graph.lowered
+    outputs = [scored.nodes[row] for rows in suitable_outputs(graph, scored, moving) for row in rows]
     return Unknowns(
         free=int(moving[graph.parameters.free].sum()),
         are_named=any(moving[numbers.params].any() for numbers in lowered.parameters.values()),
         are_curves=any(moving[curve.numbers.params].any() for curve in lowered.curves),
         are_linear=is_linear(graph.plan, scored, np.flatnonzero(moving)),
         are_given=not np.isnan(model.values[moving]).any(),
+        are_additive=bool(moving.any() and np.isin(graph.plan.owner[moving], outputs).all()),
     )
 
 
@@ -66,6 +72,7 @@ def stages_of(
     """Warnings about the settings are added to `problems`, and each stage's own outputs to `fitted`."""
     graph, table = model.graph, model.source.spec.train
     shared, unused = _examples(model, encoding, splits), list(stated_settings(table))
+    moved = np.zeros(graph.plan.size, bool)
     for at, stage in enumerate(table.stages or [spec.Stage()]):
         key: Key = ("train", "stages", at) if table.stages else ("train",)
         train, validation = shared
@@ -90,14 +97,40 @@ def stages_of(
                 message = f"training with {settings.optimizer} makes no use of {listed(names)} here"
                 hint = "remove it, or choose another optimizer"
                 problems.append(Problem.warning("unused setting", message, hint, (*where, names[0])))
-        standard = Standardization(graph.plan, graph.parameters, moving, model.beliefs, train, settings)
+        penalized, start, is_solved = graph.parameters, None, False
+        if settings.chooses_decay and settings.epochs:
+            toward_hand = settings.decay_toward == "hand"
+            penalized, start, is_solved = choose_penalties(
+                model, train, splits.train, moving, toward_hand=toward_hand
+            )
+            is_solved &= not (stage.optimizer or table.optimizer) and settings.optimizer == "lbfgs"
+        if (start is None or np.isnan(start).all()) and settings.epochs and _asks_for_auto(table, at):
+            message = f'decay = "auto" does not apply here, so the decay is {settings.decay:g}'
+            hint = "give a number; it is chosen only in a first stage, for outputs that are sums with the usual loss"
+            problems.append(Problem.warning("unused setting", message, hint, (*key, "decay")))
+        standard = Standardization(graph.plan, penalized, moving, model.beliefs, train, settings)
         if settings.optimizer == "lbfgs" and stage.tolerance is None and table.tolerance is None:
             settings = replace(settings, tolerance=float(f"{settings.tolerance * standard.sensitivity:.3g}"))
         standardized = (
             standard.examples(train, are_training=True),
             validation and standard.examples(validation),
         )
-        yield Stage(parameters, used[graph.plan.owner], train.scored, standard, *standardized, settings)
+        moved |= moving
+        matters = _matter(model, train.scored, moved)[graph.plan.owner]
+        is_solved &= not np.isnan(model.values[matters & ~moving]).any()
+        yield Stage(parameters, matters, train.scored, standard, *standardized, settings, start, is_solved)
+
+
+def _asks_for_auto(table: spec.Train, at: int) -> bool:
+    own = table.stages[at].decay if table.stages else None
+    return own == "auto" or (own is None and not at and table.decay == "auto")
+
+
+def _matter(model: Model, scored: Scored, moved: Bools) -> Bools:
+    """[node]: what the outputs depend on, but for what reaches them only by weights that are still 0."""
+    plan = model.graph.plan
+    is_cut = ((model.values == 0) & ~moved)[: plan.edges] & plan.is_sum()[plan.target]
+    return model.graph.upstream(scored.nodes, ~is_cut)
 
 
 def _parts_of(graph: Graph, names: list[str]) -> Bools:

@@ -71,7 +71,7 @@ def test_a_bad_cell_is_named_and_does_not_change_the_type(new, column, cells, ba
         (["13.5%", "7%", "100%"], {"unit": "%"}),
         ([f"US${1000 + 25 * n:,}.00" for n in range(20)], {"unit": "US$"}),
         (["36 months", "60 months", "1 month"], {"unit": "months"}),
-        (["1.200,50 €", "3,00 €", "NULL"], {"unit": "€", "missing_codes": ["NULL"], "missing": "mean"}),
+        (["1.200,50 €", "3,00 €", "NULL"], {"unit": "€", "missing_codes": ["NULL"], "missing": "own"}),
         (["Q1", "Q2"], {"categories": ["Q1", "Q2"]}),
         (["1st", "2nd", "3rd"], {"categories": ["1st", "2nd", "3rd"]}),
         (["02134", "10001"], {"categories": ["02134", "10001"]}),

@@ -33,9 +33,8 @@ def test_the_car_table_gets_levels_and_a_softmax():
     spec = tomli.loads(starter_spec(SPECS / "car/car.csv", "CLASS", folder=SPECS).text)
     assert spec["inputs"]["buying"] == {"levels": ["low", "med", "high", "vhigh"]}
     assert spec["inputs"]["doors"] == {"levels": ["2", "3", "4", "5more"]}
-    assert spec["nodes"]["hidden"]["from"] == ["inputs"]
     assert sorted(spec["nodes"]["class"].pop("members")) == ["acc", "good", "unacc", "vgood"]
-    assert spec["nodes"]["class"] == {"from": ["hidden"], "activation": "softmax"}
+    assert spec["nodes"]["class"] == {"from": ["inputs"], "activation": "softmax"}
     assert spec["data"]["file"] == "car/car.csv"
 
 
@@ -43,7 +42,7 @@ def test_the_car_table_gets_levels_and_a_softmax():
     ("cells", "entry"),
     [
         (NUMBERS, {}),
-        (["TRUE", "FALSE", "NA"], {"missing": "mean"}),
+        (["TRUE", "FALSE", "NA"], {"missing": "own"}),
         (["red", "Blue", "red ", "RED", ""], {"categories": ["Blue", "red"], "missing": "own"}),
         (["High", "Very low", "Medium"], {"levels": ["Very low", "Medium", "High"]}),
         (["20+", "<10", "10-19"], {"levels": ["<10", "10-19", "20+"]}),
@@ -106,7 +105,7 @@ def test_each_kind_of_target(start, cells, activation, output):
 
 def test_null_among_numbers_is_an_empty_cell(start):
     spec, starter = start({"x": [1, 2, "NULL"], "y": NUMBERS})
-    assert spec["inputs"] == {"x": {"missing_codes": ["NULL"], "missing": "mean"}}
+    assert spec["inputs"] == {"x": {"missing_codes": ["NULL"], "missing": "own"}}
     assert "NULL" in starter.notes[0]
 
 
@@ -154,7 +153,7 @@ def test_any_text_stays_text(start, seed):
     [(source, read)], [(target, scored)] = spec["inputs"].items(), spec["outputs"].items()
     assert {"column": source, **read} == {"column": x, "categories": words}
     assert {"column": target, **scored} == {"column": y, "positive": words[:1]}
-    assert set(spec["nodes"]) == {"hidden", target}
+    assert set(spec["nodes"]) == {target}
 
 
 @pytest.mark.parametrize("codes", [["10", "2", "-1"], ["1.0", "2.0", "3.0", ""], ["2", "4"]])

@@ -17,6 +17,7 @@ from netspec.model.rows import Rows
 from netspec.network import Network
 from netspec.spec import limits
 from netspec.training import warm_start
+from netspec.training.preparing import without_placed_knots
 
 
 def from_hand_values(net: Network, rows: Rows) -> Network:
@@ -30,7 +31,8 @@ def from_hand_values(net: Network, rows: Rows) -> Network:
         problems = net.graph.param_problems(frozen, fault, "free it, or use the spec that you wrote")
         raise SpecError(*net.source.locate_all(list(problems)))
     is_moved = rows is None and set(columns) != set(net.spec.data.split_by or net.encoding.input_columns)
-    return warm_start.untrained(net).overlay({"data.split_by": columns} if is_moved else {})
+    fresh = warm_start.untrained(net).overlay({"data.split_by": columns} if is_moved else {})
+    return without_placed_knots(fresh, net.split(rows).train) if net.graph.lowered.curves else fresh
 
 
 def clustered_splits(net: Network, rows: Rows) -> Splits:

@@ -35,6 +35,7 @@ def new(
         str | None, typer.Option(metavar="NAME", help="The table's code page, such as cp1250.")
     ] = None,
     classes: Annotated[bool, typer.Option("--classes", help="The target's numbers name classes.")] = False,
+    additive: Annotated[bool, typer.Option("--additive", help="No hidden nodes for interactions.")] = False,
     force: Force = False,
 ) -> Result:
     """Start a spec from an example or a table; alone, list the examples."""
@@ -54,6 +55,7 @@ def new(
         sheet=sheet,
         encoding=encoding,
         classes=classes,
+        additive=additive,
         variant=call.variant,
         set=call.changes or (),
         force=force,

@@ -1,0 +1,103 @@
+"""Constant folding: the part of a network that a stage cannot change is run once, and not in every update."""
+
+from itertools import pairwise
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats, Ints
+from netspec.engine import EngineName, Executor, Scored, pass_work
+from netspec.graph.parameters import Parameters
+from netspec.graph.plan import Plan
+from netspec.optim.examples import Examples
+
+_LEAST_SAVING = 0.25  # of a pass
+_CELLS = 1 << 22  # node values held at once
+
+
+@dataclass(frozen=True, eq=False)
+class Folded:
+    """A smaller `plan`. Its inputs are the nodes that it `reads`, and then the fixed part of each of some sums."""
+
+    whole: Plan
+    plan: Plan
+    param: Ints  # the whole plan's for each of its own; -1 for the weight of a fixed part
+    number: Ints  # its own for each of the whole plan's nodes that it keeps
+    reads: Ints
+    fixed: Ints  # the whole plan's edges that make up the fixed parts
+
+    def narrowed(self, weights: Floats) -> Floats:
+        return np.where(self.param < 0, 1.0, weights[self.param])
+
+    def widened(self, own: Floats, weights: Floats) -> Floats:
+        """The whole plan's `weights`, with this one's in their places."""
+        weights = weights.copy()
+        weights[self.param[self.param >= 0]] = own[self.param >= 0]
+        return weights
+
+    def parameters(self, whole: Parameters) -> Parameters:
+        arrays: dict[str, Any] = {
+            key: array[self.param] for key, array in vars(whole).items() if len(array) == self.whole.size
+        }
+        arrays["free"] = np.flatnonzero(np.isin(self.param, whole.free))
+        return replace(whole, **arrays)
+
+    def examples(self, rows: Examples, weights: Floats, engine: EngineName) -> Examples:
+        sources, source = np.unique(self.whole.source[self.fixed], return_inverse=True)
+        sums, target = np.unique(self.whole.target[self.fixed], return_inverse=True)
+        matrix = np.zeros((len(sums), len(sources)))
+        np.add.at(matrix, (target, source), weights[self.fixed])
+        executor = Executor(self.whole, Scored(), "numpy" if engine == "numpy" else "compiled", float)
+        executor.weights[:] = weights
+        head, nodes = 2 * len(rows.scored.nodes), np.concatenate([self.reads, sources])
+        table = np.empty((head + self.plan.inputs, rows.rows), rows.table.dtype)
+        table[:head], step = rows.table[:head], max(_CELLS // len(nodes), 256)
+        for start in range(0, rows.rows, step):
+            part = slice(start, start + step)
+            read, summed = np.split(executor.run(rows.inputs[:, part], nodes), [len(self.reads)])
+            table[head:, part] = np.vstack([read, matrix @ summed])
+        scored = Scored(tuple(self.number[list(rows.scored.nodes)].tolist()), rows.scored.losses)
+        return replace(rows, scored=scored, table=table)
+
+
+def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
+    """None if little would be saved, or if the plan has more than weights and biases on a one-way graph."""
+    if (
+        plan.loops
+        or plan.op_parameters
+        or (plan.mask >= 0).any()
+        or len(parameters.follower)
+    ):
+        return None
+    moves = parameters.moves()
+    kept = _changing(plan, moves, scored)
+    is_fixed = kept[plan.target] & ~kept[plan.source] & ~moves[: plan.edges] & plan.is_sum()[plan.target]
+    edges, fixed = np.flatnonzero(kept[plan.target] & ~is_fixed), np.flatnonzero(is_fixed)
+    reads, sums = np.unique(plan.source[edges][~kept[plan.source[edges]]]), np.unique(plan.target[fixed])
+    inputs, nodes = len(reads) + len(sums), np.flatnonzero(kept)
+    number = np.full(plan.nodes, -1)
+    number[reads], number[nodes] = np.arange(len(reads)), inputs + np.arange(len(nodes))
+    source = np.concatenate([number[plan.source[edges]], len(reads) + np.arange(len(sums))])
+    target = np.concatenate([number[plan.target[edges]], number[sums]])
+    order = np.lexsort((source, target))
+    ends = pairwise((inputs + nodes.searchsorted(plan.bounds[1:])).tolist())
+    spans = zip(plan.blocks, ends, strict=True)
+    blocks = tuple(block._replace(first=first, last=last) for block, (first, last) in spans if first < last)
+    small = Plan(inputs, blocks, source[order], target[order], np.full(inputs + len(nodes), -1))
+    if not inputs or pass_work(small) > (1 - _LEAST_SAVING) * pass_work(plan):
+        return None
+    weights = np.concatenate([edges, np.full(len(sums), -1)])[order]
+    param = np.concatenate([weights, np.full(inputs, -1), plan.index("bias", nodes)])
+    return Folded(plan, small, param, number, reads, fixed)
+
+
+def _changing(plan: Plan, moves: Bools, scored: Scored) -> Bools:
+    """[node]: the outputs, and whatever a moving parameter reaches."""
+    kept = plan.any_per_node(moves)
+    kept[list(scored.nodes)] = True
+    for block in plan.blocks:
+        edges, members = plan.edges_of(block), slice(block.first, block.last)
+        kept[plan.target[edges][kept[plan.source[edges]]]] = True
+        kept[members] |= block.is_softmax and kept[members].any()
+    return kept

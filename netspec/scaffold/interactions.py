@@ -1,0 +1,157 @@
+"""Hidden nodes for a first model, and the cross-validation that keeps or drops them."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from math import ceil, sqrt
+
+import numpy as np
+
+from netspec.arrays import Bools, Floats
+from netspec.data.dataset import Dataset
+from netspec.data.encoding import Field
+from netspec.data.scaling import rounded
+from netspec.data.split import Splits
+from netspec.model.model import Model
+from netspec.scaffold.first_model import HIDDEN, FirstModel, Interactions
+from netspec.spec.columns import EMPTY_NUMBER, keeps_empty_numbers
+from netspec.spec.text import Document
+from netspec.training.fit import fit, renumbered
+from netspec.training.preparing import prepared
+
+_RATE, _BATCH, _DECAY = 0.01, 128, 3.0
+_UPDATES, _FEWEST_EPOCHS, _MOST_EPOCHS = 3000, 60, 500
+_MOST_WORDS = 20  # of one input; rarer words are learned by heart
+_LONG_TAIL, _MOST_RANKS = 2.0, 12
+_RANKS = {0.0: -2.0, 0.1: -1.3, 0.3: -0.5, 0.5: 0.0, 0.7: 0.5, 0.9: 1.3, 0.99: 2.0}  # by quantile
+_LEAST_GAIN = 0.01  # of the loss without them
+
+
+def skewness(values: Floats) -> float:
+    centered = values - values.mean()
+    size = np.abs(centered).max()
+    return float(np.mean((centered / size) ** 3) / np.mean((centered / size) ** 2) ** 1.5) if size else 0.0
+
+
+def sources_in(plain: Model) -> list[Field]:
+    """The inputs, less any exposure."""
+    return [field for field in plain.encoding.fields if field.features[0] in plain.graph.symbols.all_inputs]
+
+
+def propose(
+    plain: Model, train: Dataset, first: FirstModel, noise: float, stated: Collection[str]
+) -> Interactions:
+    """`noise` scales the decay. The keys of [train] that are `stated` are left to the user."""
+    taken = set(plain.graph.symbols.spans)
+
+    def free(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    ranks = {name: (free(f"{name} rank"), edge) for name, edge in _ranked(plain, train).items()}
+    fields = sources_in(plain)
+    wordy = [field.name for field in fields if len(field.features) > _MOST_WORDS]
+    sources: Document = {"inputs": {"curve": False} if first.segments else {}}
+    sources |= dict.fromkeys([*ranks, *(wordy if len(wordy) < len(fields) else ())], False)
+    sources |= {name: {} for name, _ in ranks.values()}
+    epochs = int(np.clip(_UPDATES * _BATCH // len(train), _FEWEST_EPOCHS, _MOST_EPOCHS))
+    settings = {"optimizer": "adam", "rate": _RATE, "batch": _BATCH, "epochs": epochs}
+    settings = {} if "optimizer" in stated else {k: v for k, v in settings.items() if k not in stated}
+    return Interactions(
+        hidden=free(HIDDEN),
+        sums={name: free("interactions") for name in first.outputs},
+        sources=sources,
+        ranks=ranks,
+        size=32 if len(train) < 2000 else 64,
+        settings=settings | {"decay": float(f"{_DECAY * noise:.2g}")},
+    )
+
+
+def _ranked(plain: Model, train: Dataset) -> dict[str, Document]:
+    """A fixed curve for each number that has empty cells, and for those with the longest tails."""
+    edges, tails = {}, {}
+    for field in sources_in(plain):
+        entry = plain.spec.inputs.get(field.name)
+        values = train.inputs[field.features[0]]
+        values = values[np.isfinite(values) & (values != EMPTY_NUMBER)]
+        if not (entry and entry.is_number and not entry.labels and len(values) and np.ptp(values)):
+            continue
+        has_gaps = keeps_empty_numbers(entry, plain.spec.defaults.missing)
+        tail = max(abs(skewness(values)), np.abs(values - values.mean()).max() / values.std() / 4)
+        if has_gaps or (tail > _LONG_TAIL and len(np.unique(values)) > 2):
+            tails[field.name] = np.inf if has_gaps else tail
+            edges[field.name] = {"curve": _rank_points(values), "fixed": True}
+            edges[field.name] |= {"empty": False} if has_gaps else {}
+    longest = sorted(tails, key=lambda name: -tails[name])[:_MOST_RANKS]
+    return {name: edge for name, edge in edges.items() if name in longest or tails[name] == np.inf}
+
+
+def _rank_points(values: Floats) -> list[list[float]]:
+    quantiles = np.quantile(values, list(_RANKS), method="nearest")
+    gaps = np.diff(np.unique(quantiles))
+    if not len(gaps):
+        return [[float(values.min()), 0.0], [float(values.max()), 2.0]]
+    knots, at = np.unique([rounded(x, gaps.min() * 100) for x in quantiles.tolist()], return_inverse=True)
+    heights = np.bincount(at, list(_RANKS.values())) / np.bincount(at)
+    return [[x, round(height, 1) + 0.0] for x, height in zip(knots.tolist(), heights.tolist(), strict=True)]
+
+
+def tried(
+    first: FirstModel,
+    plain: Model,
+    train: Dataset,
+    parts: list[tuple[Bools, Bools]],
+    *,
+    total: int,
+    is_wanted: bool,
+) -> tuple[FirstModel, str]:
+    """The model with as many epochs as help most, or with no interactions; and a note that says which.
+
+    `train` is a sample of `total` rows. `parts` are its folds: the rows that each trains on, and those that it scores.
+    """
+    own = first.interactions
+    assert own is not None
+    if "epochs" not in own.settings and is_wanted:
+        return first, "Hidden nodes for interactions are trained as stated."
+    trial = replace(first, interactions=replace(own, settings=_trial_settings(own)))
+    model = prepared(Model(replace(plain.source, document=trial.laid_on(plain.source.document))), train)
+    train, losses = renumbered(train, plain, model), []
+    for kept, held in parts:
+        splits = Splits(train.take(kept), train.take(held), train.take([]))
+        result = fit(model, splits, threads=1)
+        if result.stop == "interrupted":
+            raise KeyboardInterrupt
+        if "validation" in result.history and (later := result.history["stage"] == 2).any():
+            losses.append(result.history["validation"][later])
+        if len(losses) > 1 and not is_wanted and _best(losses)[1].mean() < _LEAST_GAIN / 4:
+            break
+    epochs, gains = _best(losses) if len(losses) > 1 else (0, np.zeros(2))
+    is_clear = gains.mean() > max(_LEAST_GAIN, gains.std(ddof=1) / sqrt(len(gains)))
+    if not (is_clear or is_wanted):
+        return replace(first, interactions=None), "Cross-validation found no gain from interactions."
+    if "epochs" in own.settings:
+        # More rows make more updates in an epoch, but they also bear a longer fit.
+        epochs = max(ceil(epochs * sqrt(len(train) / total)), 1)
+        own = replace(own, settings=own.settings | {"epochs": epochs})
+    note = f"Hidden nodes for interactions lower the cross-validated loss by {gains.mean():.0%}."
+    return replace(first, interactions=own), note
+
+
+def _trial_settings(own: Interactions) -> Document:
+    epochs = own.settings.get("epochs", _FEWEST_EPOCHS)
+    settings = {"optimizer": "adam", "rate": _RATE, "batch": _BATCH, "epochs": epochs}
+    return settings | own.settings | {"patience": epochs // 4}
+
+
+def _best(losses: list[Floats]) -> tuple[int, Floats]:
+    """The best epoch, and each fold's gain there as a share of the loss at the start.
+
+    One epoch may be lucky, so each is judged with its neighbours. A fold that stopped early stays as it ended.
+    """
+    length = max(map(len, losses))
+    curves = np.array([np.pad(each, (0, length - len(each)), mode="edge") for each in losses])
+    curves = np.nan_to_num(curves, nan=np.inf)
+    nearby = [curves[:, epoch - epoch // 5 : epoch + epoch // 5 + 1].mean(axis=1) for epoch in range(length)]
+    best = int(np.argmin(np.sum(nearby, axis=1)))
+    return best, (curves[:, 0] - nearby[best]) / (curves[:, 0].mean() or 1)
