@@ -1,7 +1,7 @@
 """Constant folding: the part of a network that a stage cannot change is run once, and not in every update."""
 
-from itertools import pairwise
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -63,12 +63,7 @@ class Folded:
 
 def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
     """None if little would be saved, or if the plan has more than weights and biases on a one-way graph."""
-    if (
-        plan.loops
-        or plan.op_parameters
-        or (plan.mask >= 0).any()
-        or len(parameters.follower)
-    ):
+    if plan.loops or plan.op_parameters or (plan.mask >= 0).any() or len(parameters.follower):
         return None
     moves = parameters.moves()
     kept = _changing(plan, moves, scored)

@@ -135,7 +135,11 @@ class Trainer:
                 None if rows is None else mean_loss(run_plan, rows, settings, threads)
                 for rows in (stage.validation, mse)
             )
-            return Objective(with_margin(run_plan), run_parameters, stage.train, settings, threads), validation, error
+            return (
+                Objective(with_margin(run_plan), run_parameters, stage.train, settings, threads),
+                validation,
+                error,
+            )
 
         def run_start(start: int) -> Run | None:
             if start and (self.interrupt.is_set() or time.monotonic() > deadline):

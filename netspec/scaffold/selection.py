@@ -64,7 +64,7 @@ def select(
             first = replace(first, is_poisson=True)
             notes.append('The target holds counts, so it has loss = "poisson".')
         if hidden and total:
-            first = replace(first, interactions=propose(plain, train, first, 1.0, stated))
+            first = replace(first, interactions=propose(plain, train, first, min(total / 1000, 1), stated))
         return first, notes
 
     with one_blas_thread(), np.errstate(all="ignore"):

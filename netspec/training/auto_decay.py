@@ -22,6 +22,7 @@ from netspec.graph.lowering.records import Curve
 from netspec.graph.parameters import Parameters
 from netspec.model.model import Model
 from netspec.optim.examples import Examples
+from netspec.optim.settings import Settings
 from netspec.optim.smoothing import CANONICAL, SOFTMAX, SQUARED, Prior, Regression, Solution, estimate, refit
 
 WORDS, FLAGS, LINES, RANKS, WAVES, STEPS = range(6)
@@ -32,7 +33,8 @@ _WIDE_ROWS, _WIDE_CELLS = 1000, 2e7
 _MOST_WORK = 2e10  # rows · columns² · outputs; past this, an evenly spaced sample of the rows stands for all
 _FEWEST_ROWS, _MOST_ROWS = 2000, 100_000
 _WAVES = 3
-_STRONGER = (1, 4, 16, 64, 256, 1024, 4096)
+_STRONGER = (1, 4, 16, 100, 1000, 10_000, 100_000)
+_FEW_REPEATS = 0.1  # of the rows
 
 
 class Design(NamedTuple):
@@ -55,21 +57,31 @@ class Chosen(NamedTuple):
 
 
 def choose_penalties(
-    model: Model, train: Examples, data: Dataset, moving: Bools, *, toward_hand: bool
+    model: Model,
+    train: Examples,
+    data: Dataset,
+    moving: Bools,
+    settings: Settings,
+    *,
+    for_intervals: bool = False,
 ) -> Chosen:
-    """`data` has the rows that `train` was made from."""
+    """`data` has the rows that `train` was made from.
+
+    The rows may shrink an effect to nothing without showing that it is absent. So `for_intervals`, the minimum stays
+    where it is, but every weight and line is left free to be large.
+    """
     graph = model.graph
     given = graph.parameters
     pull, toward, start = given.pull.copy(), given.toward.copy(), np.full(graph.plan.size, np.nan)
     is_exact = True
     with one_blas_thread(), np.errstate(all="ignore"):
-        for design in designs(model, train, moving, toward_hand=toward_hand):
+        for design in designs(model, train, moving, toward_hand=settings.decay_toward == "hand"):
             problem, found = design.problem, estimate(design.problem, design.prior)
-            if data.has_times or (data.cluster != ALONE).any():
+            if data.has_times or _repeats(data) > _FEW_REPEATS * len(data):
                 found = _for_dependent_rows(
                     problem, found, folds(data.take(design.rows), model.encoding.targets, 3, 0)
                 )
-            strength = found.noise / _variances(design, found)
+            strength = found.noise / _variances(design, _loosened(problem, found) if for_intervals else found)
             push = (problem.cost * (problem.targets - problem.mean(found.sums(problem)))) @ problem.design.T
             weights = design.hand + found.weights
             if not (np.isfinite(push).all() and np.isfinite(strength).all()):
@@ -86,15 +98,21 @@ def choose_penalties(
     return Chosen(parameters, start.clip(given.lower, given.upper), is_exact and all(is_settled[moving]))
 
 
+def _repeats(data: Dataset) -> int:
+    """The rows of clusters, less one for each."""
+    clustered = data.cluster[data.cluster != ALONE]
+    return len(clustered) - len(np.unique(clustered))
+
+
 def _for_dependent_rows(problem: Regression, found: Solution, parts: list[tuple[Ints, Bools]]) -> Solution:
     """The likelihood counts each row of a subject or a period as new evidence. Folds tell how much to discount it."""
-    best, least = found, np.inf
-    for factor in _STRONGER:
-        tried = replace(found, noise=found.noise * factor)
-        loss = sum(float(rows.cost @ rows.losses(sums)) for rows, sums in held_out(problem, tried, parts))
-        if not loss < least:
-            break
-        best, least = tried, loss
+    tried = [replace(found, noise=found.noise * factor) for factor in _STRONGER]
+    best = min(
+        tried,
+        key=lambda each: sum(
+            float(rows.cost @ rows.losses(sums)) for rows, sums in held_out(problem, each, parts)
+        ),
+    )
     return found if best.noise == found.noise else refit(problem, best, 1e-9)
 
 
@@ -106,6 +124,11 @@ def held_out(
         rest, scored = (problem.take(np.flatnonzero(side)) for side in (kept, held))
         if rest.cost.any():
             yield scored, refit(rest, found).sums(scored)
+
+
+def _loosened(problem: Regression, found: Solution) -> Solution:
+    large = moments(problem.targets, problem.cost)[1][0] ** 2 if problem.loss == SQUARED else 1.0
+    return replace(found, variances=found.variances + large * (found.prior.family <= LINES))
 
 
 def _variances(design: Design, found: Solution) -> Floats:

@@ -83,7 +83,11 @@ class Laplace:
         plain = {"optimizer": "lbfgs", "epochs": 1, "restarts": 1, "keep": 1, "engine": "numpy"}
         model = self.model.with_source(self.model.source.with_settings({"stages": [keys | plain]}))
         with model.source.locating():
-            return next(stages_of(model, self.model.fitted_encoding, Splits.only(self.train), [], {}))
+            return next(
+                stages_of(
+                    model, self.model.fitted_encoding, Splits.only(self.train), [], {}, for_intervals=True
+                )
+            )
 
     def errors(self, gradients: Floats, params: Ints | None = None) -> Errors:
         """Of quantities with these gradients, [quantity, parameter], by all the `params` or by some parameters."""

@@ -67,7 +67,13 @@ def _unknowns(model: Model, scored: Scored, moving: Bools) -> Unknowns:
 
 
 def stages_of(
-    model: Model, encoding: Encoding, splits: Splits, problems: list[Problem], fitted: dict[int, Encoding]
+    model: Model,
+    encoding: Encoding,
+    splits: Splits,
+    problems: list[Problem],
+    fitted: dict[int, Encoding],
+    *,
+    for_intervals: bool = False,
 ) -> Iterator[Stage]:
     """Warnings about the settings are added to `problems`, and each stage's own outputs to `fitted`."""
     graph, table = model.graph, model.source.spec.train
@@ -99,9 +105,8 @@ def stages_of(
                 problems.append(Problem.warning("unused setting", message, hint, (*where, names[0])))
         penalized, start, is_solved = graph.parameters, None, False
         if settings.chooses_decay and settings.epochs:
-            toward_hand = settings.decay_toward == "hand"
             penalized, start, is_solved = choose_penalties(
-                model, train, splits.train, moving, toward_hand=toward_hand
+                model, train, splits.train, moving, settings, for_intervals=for_intervals
             )
             is_solved &= not (stage.optimizer or table.optimizer) and settings.optimizer == "lbfgs"
         if (start is None or np.isnan(start).all()) and settings.epochs and _asks_for_auto(table, at):
