@@ -127,7 +127,7 @@ def tried(
         if len(losses) > 1 and not is_wanted and _best(losses)[1].mean() < _LEAST_GAIN / 4:
             break
     epochs, gains = _best(losses) if len(losses) > 1 else (0, np.zeros(2))
-    is_clear = gains.mean() > max(_LEAST_GAIN, gains.std(ddof=1) / sqrt(len(gains)))
+    is_clear = gains.mean() > max(_LEAST_GAIN, 2 * gains.std(ddof=1) / sqrt(len(gains)))
     if not (is_clear or is_wanted):
         return replace(first, interactions=None), "Cross-validation found no gain from interactions."
     if "epochs" in own.settings:

@@ -68,7 +68,7 @@ def choose_penalties(
     """`data` has the rows that `train` was made from.
 
     The rows may shrink an effect to nothing without showing that it is absent. So `for_intervals`, the minimum stays
-    where it is, but every weight and line is left free to be large.
+    where it is, but every plain weight is left free to be large.
     """
     graph = model.graph
     given = graph.parameters
@@ -128,7 +128,9 @@ def held_out(
 
 def _loosened(problem: Regression, found: Solution) -> Solution:
     large = moments(problem.targets, problem.cost)[1][0] ** 2 if problem.loss == SQUARED else 1.0
-    return replace(found, variances=found.variances + large * (found.prior.family <= LINES))
+    basis, group, family = found.prior
+    is_weight = (np.bincount(group, np.count_nonzero(basis, axis=0) > 1) == 0) & (family != STEPS)
+    return replace(found, variances=found.variances + large * is_weight)
 
 
 def _variances(design: Design, found: Solution) -> Floats:

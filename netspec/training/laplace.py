@@ -56,7 +56,7 @@ class Laplace:
             self.hidden, moving = hidden, trained if hidden == "linearised" else trained & ~self.is_hidden
             if is_small := 0 < len(graph.parameters.only(moving).free) <= MOST_FREE:
                 with np.errstate(all="ignore"), one_blas_thread():
-                    is_minimum = self._solve(self._stage(settings), values, robust)
+                    is_minimum = self._solve(self._stage(settings, values), values, robust)
             if is_minimum:
                 break
         if not is_small:
@@ -78,10 +78,10 @@ class Laplace:
         yield "linearised", model.values, last
         yield "held", model.values, last | {"only": outputs}
 
-    def _stage(self, keys: dict[str, Any]) -> Stage:
+    def _stage(self, keys: dict[str, Any], values: Floats) -> Stage:
         """With the objective that training would give it."""
         plain = {"optimizer": "lbfgs", "epochs": 1, "restarts": 1, "keep": 1, "engine": "numpy"}
-        model = self.model.with_source(self.model.source.with_settings({"stages": [keys | plain]}))
+        model = self.model.revalued(values).with_source(self.model.source.with_settings({"stages": [keys | plain]}))
         with model.source.locating():
             return next(
                 stages_of(
