@@ -130,10 +130,10 @@ def tried(
     is_clear = gains.mean() > max(_LEAST_GAIN, 2 * gains.std(ddof=1) / sqrt(len(gains)))
     if not (is_clear or is_wanted):
         return replace(first, interactions=None), "Cross-validation found no gain from interactions."
-    if "epochs" in own.settings:
-        # More rows make more updates in an epoch, but they also bear a longer fit.
-        epochs = max(ceil(epochs * sqrt(len(train) / total)), 1)
-        own = replace(own, settings=own.settings | {"epochs": epochs})
+    # More rows make more updates in an epoch. They also bear a longer fit, and repay smaller steps.
+    share = sqrt(len(train) / total)
+    chosen = {"epochs": max(ceil(epochs * share), 1), "rate": float(f"{_RATE * share:.2g}")}
+    own = replace(own, settings={key: chosen.get(key, value) for key, value in own.settings.items()})
     note = f"Hidden nodes for interactions lower the cross-validated loss by {gains.mean():.0%}."
     return replace(first, interactions=own), note
 

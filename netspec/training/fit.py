@@ -175,6 +175,9 @@ def fit(
         if len(data)
     }
     problems += diagnose(_evidence(models[0], stages, best, usable.train, metrics, engine))
+    if len(stages) > 1 and stages[0].settings.chooses_decay and best.stop == "epochs":
+        # What follows a solved stage can only fit its residuals, and is stopped early on purpose.
+        problems = [problem for problem in problems if problem.kind != "limit"]
     found = estimates(model, stages[: len(results)], best.weights, diverged=best.stop == "diverged")
     problems += warnings_of(found)
 

@@ -8,7 +8,7 @@ _STOPS = {
     "nothing to train": "Nothing is free to train",
     "patience": "Stopped improving, and ended after {}",
     "seconds": "Ran out of time after {}",
-    "solved": "Solved in closed form",
+    "solved": "Solved directly",
     "target_rmse": "Reached the target RMSE after {}",
     "unstable": "Stopped after {}, as a closer fit would not settle",
 }

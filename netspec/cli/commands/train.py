@@ -60,7 +60,8 @@ def train(
     starts = f"; best of {len(fit.starts):,} starts" if len(fit.starts) > 1 else ""
     if fit.settings.get("keep", 1) > 1:
         starts = f"; mean of the {fit.settings['keep']:,} best of {len(fit.starts):,} starts"
-    how = f"{fit.settings['optimizer']}{starts}; {fit.seconds:.2f} s, {fit.memory / 1e6:.1f} MB of arrays"
+    method = "Newton's method" if fit.stop == "solved" and not fit.epochs else fit.settings["optimizer"]
+    how = f"{method}{starts}; {fit.seconds:.2f} s, {fit.memory / 1e6:.1f} MB of arrays"
     again = "; the same command goes on from there" * (fit.stop == "interrupted")
     lines = [
         *(["Went on from a checkpoint."] if fit.resumed else []),
