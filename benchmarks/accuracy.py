@@ -157,6 +157,9 @@ def main() -> None:
     options = parser.parse_args()
     models = options.models.split(",")
     warnings.simplefilter("ignore")
+    if "netspec" in models:  # so that no table is charged for loading the compiled engine
+        x = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 2)), columns=["a", "b"])
+        first_model(x, (x["a"] * x["b"]).rename("y"), x[:5])
 
     def show(name: str, row: np.ndarray) -> None:
         print("|", " | ".join([name, *(f"{score:.3f} ({s:.1f} s)" for score, s in row)]), "|", flush=True)

@@ -81,7 +81,9 @@ class Laplace:
     def _stage(self, keys: dict[str, Any], values: Floats) -> Stage:
         """With the objective that training would give it."""
         plain = {"optimizer": "lbfgs", "epochs": 1, "restarts": 1, "keep": 1, "engine": "numpy"}
-        model = self.model.revalued(values).with_source(self.model.source.with_settings({"stages": [keys | plain]}))
+        model = self.model.revalued(values).with_source(
+            self.model.source.with_settings({"stages": [keys | plain]})
+        )
         with model.source.locating():
             return next(
                 stages_of(

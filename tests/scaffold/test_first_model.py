@@ -1,6 +1,5 @@
 """What `new` puts between a table's inputs and its target."""
 
-
 import numpy as np
 import pytest
 import tomli
@@ -37,14 +36,21 @@ def test_separate_effects_get_curves_and_no_hidden_nodes(start):
 
 def test_a_product_gets_hidden_nodes_unless_they_are_forbidden(start, tmp_path):
     gappy = np.where(np.arange(400) % 50, B, np.nan)
-    columns = {"a": A, "b": gappy, "size": np.resize(["low", "medium", "high"], 400), "y": A * B + 0.2 * NOISE}
+    columns = {
+        "a": A,
+        "b": gappy,
+        "size": np.resize(["low", "medium", "high"], 400),
+        "y": A * B + 0.2 * NOISE,
+    }
     spec, _, net = start(columns)
     assert list(spec["nodes"]) == ["b rank", "hidden", "interactions", "y"]
     fit = net.train()
     assert fit.metrics["test"]["y"]["r2"] > 0.8 and not fit.problems
     fit.network.save(tmp_path / "trained.toml")
     saved = netspec.load(tmp_path / "trained.toml")
-    assert saved.predict(tmp_path / "t.csv")["y"] == pytest.approx(fit.network.predict(tmp_path / "t.csv")["y"])
+    assert saved.predict(tmp_path / "t.csv")["y"] == pytest.approx(
+        fit.network.predict(tmp_path / "t.csv")["y"]
+    )
     spec, _, net = start(columns, additive=True)
     assert list(spec["nodes"]) == ["y"] and r2(net) < 0.3
 
@@ -52,11 +58,16 @@ def test_a_product_gets_hidden_nodes_unless_they_are_forbidden(start, tmp_path):
 def test_hidden_nodes_can_be_asked_for_where_rows_are_too_few_to_tell(start):
     columns = {"a": A[:20], "b": B[:20], "y": (A * B)[:20]}
     assert "--set nodes.hidden.size=8" in start(columns)[1]
-    assert start(columns, set=["nodes.hidden.size=8"])[2].train(engine="numpy").metrics["train"]["y"]["r2"] > 0.5
+    assert (
+        start(columns, set=["nodes.hidden.size=8"])[2].train(engine="numpy").metrics["train"]["y"]["r2"] > 0.5
+    )
 
 
 def test_counts_and_effects_that_multiply_get_the_poisson_loss(start):
-    counts, prices = np.random.default_rng(1).poisson(np.exp((A + B) / 2)), 1e5 * np.exp((A + B + NOISE / 9) / 2)
+    counts, prices = (
+        np.random.default_rng(1).poisson(np.exp((A + B) / 2)),
+        1e5 * np.exp((A + B + NOISE / 9) / 2),
+    )
     for y, said in ((counts, "holds counts"), (prices, "is skewed")):
         spec, notes, _ = start({"a": A, "b": B, "y": y}, additive=True)
         assert said in notes

@@ -78,9 +78,11 @@ def test_the_solution_is_the_minimum_of_the_engine_s_objective(activation):
     rng = np.random.default_rng(0)
     rows = {"a": rng.normal(500, 100, 300), "b": rng.integers(2, size=300)}
     z = np.sin(rows["a"] / 70) + rows["b"]
-    rows["y"] = {"linear": 1000 * rng.normal(z), "sigmoid": rng.random(300) < expit(z), "exp": rng.poisson(np.exp(z))}[
-        activation
-    ]
+    rows["y"] = {
+        "linear": 1000 * rng.normal(z),
+        "sigmoid": rng.random(300) < expit(z),
+        "exp": rng.poisson(np.exp(z)),
+    }[activation]
     net = additive("ab", activation, outputs={"y": {"loss": "poisson"} if activation == "exp" else {}})
     solved, searched = (net.train(rows, **how) for how in ({}, {"optimizer": "lbfgs", "tolerance": 0}))
     assert (solved.stop, searched.stop) == ("solved", "converged")
@@ -92,7 +94,9 @@ def test_subjects_are_not_learned_by_heart(tmp_path):
     subject = np.arange(800) // 20
     rows = {name: rng.normal(size=40)[subject] for name in "abcy"} | {"id": subject}
     rows["y"] = rng.normal(rows["y"], 0.1)
-    np.savetxt(tmp_path / "rows.csv", np.c_[*rows.values()], delimiter=",", header=",".join(rows), comments="")
+    np.savetxt(
+        tmp_path / "rows.csv", np.c_[*rows.values()], delimiter=",", header=",".join(rows), comments=""
+    )
     fit = additive("abc", data={"file": str(tmp_path / "rows.csv"), "group": "id"}).train()
     assert fit.metrics["train"]["y"]["r2"] < 0.5 and fit.metrics["test"]["y"]["r2"] > -0.5
 
