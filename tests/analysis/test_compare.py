@@ -2,6 +2,7 @@ from collections import Counter
 
 import networkx as nx
 import numpy as np
+import ontologies
 import planted
 import pytest
 from scipy import stats
@@ -64,6 +65,66 @@ def test_rewirings_keep_degrees_and_fixed_edges_and_make_no_cycle(seed):
             assert Counter(edge[end] for edge in each.weights) == Counter(edge[end] for edge in net.weights)
         assert each.weights[held, "k"] == 0.5
         assert len(each.graph.parameters.free) == len(net.graph.parameters.free)
+
+
+def links(net):
+    return Counter(tuple(name.partition("[")[0] for name in edge) for edge in net.weights)
+
+
+def test_the_rewiring_of_an_ontology_is_an_ontology_with_terms_of_the_same_sizes(tmp_path):
+    wiring = ontologies.ontology(2, 2, (2, 4, 9))
+    (tmp_path / "wiring.csv").write_text(
+        "source,target\n" + "".join(f"{source},{term}\n" for term in wiring for source in wiring[term])
+    )
+    document = {
+        "edges": {"file": "wiring.csv", "inputs": "sources", "roots": "y"},
+        "defaults": {"size": {"per_input": 0.3, "min": 2}},
+        "nodes": {"y": {"activation": "softmax", "members": ["p", "q", "r"]}},
+        "outputs": "y",
+    }
+    net = netspec.from_dict(document, folder=tmp_path)
+    size = {name: len(entry.nodes) for name, entry in net.graph.entries.items()}
+    drawn = [baselines.wired(net, source) for source in baselines.rewirings(net.graph, 3, 0)]
+    assert len({frozenset(pair for pair in links(each) if pair[0] in wiring) for each in [net, *drawn]}) == 4
+    for each in drawn:
+        assert all(count == size[source] * size[target] for (source, target), count in links(each).items())
+        assert len(each.weights) == len(net.weights)
+        for degree in (lambda source, _: source, lambda source, target: (source in wiring, target)):
+            assert Counter(degree(*pair) for pair in links(each)) == Counter(
+                degree(*pair) for pair in links(net)
+            )
+
+
+def test_a_group_that_is_wired_member_by_member_is_rewired_so():
+    nodes = {
+        "g": {"from": ["a", "b"], "size": 2},
+        "h": {"from": {"g": {"connect": "pairs"}}, "size": 2},
+        "y": {"from": "h"},
+    }
+    net = netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": "y"})
+    (source,) = baselines.rewirings(net.graph, 5, 0)
+    assert set(baselines.wired(net, source).weights) - set(net.weights) == {
+        ("g[0]", "h[1]"),
+        ("g[1]", "h[0]"),
+    }
+
+
+def test_curves_swap_sources_and_lose_their_shapes():
+    rising = {"curve": [[0, 0], [1, 1], [2, 4]], "sign": "+"}
+    nodes = {
+        "p": {"from": {"a": rising, "c": {}}},
+        "q": {"from": {"b": {"curve": 4}}},
+        "y": {"from": ["p", "q"]},
+    }
+    net = netspec.from_dict({"inputs": ["a", "b", "c"], "nodes": nodes, "outputs": "y"})
+    (source,) = baselines.rewirings(net.graph, 5, 0)
+    curves = baselines.wired(net, source).graph.lowered.curves
+    assert {(c.source, c.target, c.stated.curve, c.stated.sign) for c in curves} == {
+        ("b", "p", 2, None),
+        ("a", "q", 4, None),
+    }
+    assert baselines.has_beliefs(net)
+    assert not baselines.has_beliefs(baselines.wired(net, net.graph.plan.source))
 
 
 def test_a_baseline_scales_its_targets_as_the_spec_does():

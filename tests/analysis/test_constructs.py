@@ -196,16 +196,14 @@ def test_suggestions_are_between_written_nodes(net):
     assert best.weight == pytest.approx(0.5, abs=0.1)
 
 
-def test_rewirings_move_only_plain_weights(net):
+def test_rewirings_leave_formulas_and_their_parameters_alone(net):
     drawn = [baselines.wired(net, source) for source in baselines.rewirings(net.graph, 4, 0)]
     assert drawn
     for other in drawn:
         assert set(other.weights) != set(net.weights)
         for end in (0, 1):
             assert sorted(edge[end] for edge in other.weights) == sorted(edge[end] for edge in net.weights)
-        assert [curve[:3] for curve in other.graph.lowered.curves] == [
-            c[:3] for c in net.graph.lowered.curves
-        ]
+        assert [c[1:3] for c in other.graph.lowered.curves] == [c[1:3] for c in net.graph.lowered.curves]
         assert dict(other.parameters) == dict(net.parameters)
 
 

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
 from netspec.graph.edgelist import EdgeList
 from netspec.graph.graph import Graph
-from netspec.graph.plan import Plan
+from netspec.graph.lowering.records import Curve
 from netspec.graph.wiring import written_edges
 from netspec.model.model import Model
 from netspec.network import Network
@@ -98,9 +97,18 @@ def _output_node(net: Model, target: Target, data: Dataset) -> Document:
 
 
 def movable(graph: Graph) -> Bools:
-    """[edges]: those that a rewiring may move. Formulas, rules, curves, and fixed and tied edges stay as they are."""
+    """[edges]: the weights that a rewiring may move. Formulas, rules, and fixed and tied edges stay as they are."""
     plan, written = graph.plan, written_edges(graph)
     return written.is_weight & ~written.any(~_is_loose(graph)[: plan.edges]) & plan.is_sum()[plan.target]
+
+
+def _movable_curves(graph: Graph) -> dict[int, Curve]:
+    """By the edge that stands for each. Bands stay, since their cut points belong to their source."""
+    return {
+        int(curve.numbers.params[0]): curve
+        for curve in graph.lowered.curves
+        if curve.kind == "curve" and not (curve.stated.fixed or curve.stated.tie)
+    }
 
 
 def has_beliefs(net: Network) -> bool:
@@ -108,7 +116,10 @@ def has_beliefs(net: Network) -> bool:
     parameters = net.graph.parameters
     stated = ~np.isnan(net.given) | np.isfinite(parameters.lower) | np.isfinite(parameters.upper)
     forgotten = np.concatenate([movable(net.graph), _forgets_bias(net.graph)])
-    return bool((stated | ~np.isnan(parameters.pull))[: len(forgotten)][forgotten].any())
+    return bool((stated | ~np.isnan(parameters.pull))[: len(forgotten)][forgotten].any()) or any(
+        isinstance(curve.stated.curve, list) or curve.stated.model_fields_set - {"curve", "connect"}
+        for curve in _movable_curves(net.graph).values()
+    )
 
 
 def _forgets_bias(graph: Graph) -> Bools:
@@ -123,13 +134,18 @@ def wired(net: Network, source: Ints) -> Network:
     """The same nodes, with these sources for the plan's edges. Movable edges and free biases start afresh."""
     graph, plan, names = net.graph, net.graph.plan, net.graph.names
     stated, moving = net.source.document.get("nodes", {}), movable(graph)
-    nodes: Document = {name: {} for name, span, _, _ in graph.symbols.entries if span.start >= plan.inputs}
+    # A size may have followed from the old wiring.
+    nodes: Document = {
+        name: {"size": len(span)} if labels and not getattr(settings, "members", None) else {}
+        for name, span, labels, settings in graph.symbols.entries
+        if span.start >= plan.inputs
+    }
     forgets, written = _forgets_bias(graph)[graph.sum_of], written_edges(graph)
     for name, node in stated.items():
         if node is False:
             nodes |= {name: False} if name in graph.symbols.spans else {}
             continue
-        nodes[name] = {key: value for key, value in node.items() if key != "from"}
+        nodes[name] = nodes.get(name, {}) | {key: value for key, value in node.items() if key != "from"}
         if forgets[graph.nodes(name)].all():
             nodes[name] |= {key: {} for key in ("bias", "threshold") if key in node}
     lowered = {
@@ -140,9 +156,13 @@ def wired(net: Network, source: Ints) -> Network:
         (c.source, c.target): c.stated.model_dump(exclude_unset=True, exclude={"connect"})
         for c in graph.lowered.curves
     }
+    source, free = np.where(source == plan.source, written.source, source), _movable_curves(graph)
     for edge in written.edges[~moving[written.edges]].tolist():
-        ends = names[written.source[edge]], names[written.target[edge]]
-        said = curves.get(ends) or _parameter(net, edge) | lowered.get(ends, {})
+        ends = names[source[edge]], names[written.target[edge]]
+        if edge in free:
+            said = {"curve": len(free[edge].numbers.params) - 1}
+        else:
+            said = curves.get(ends) or _parameter(net, edge) | lowered.get(ends, {})
         nodes.setdefault(ends[1], {}).setdefault("from", {})[ends[0]] = said
     document = {
         **_tables(net, "defaults", "parameters", "activations", "loops", "outputs", "data", "train"),
@@ -151,7 +171,7 @@ def wired(net: Network, source: Ints) -> Network:
     }
     if net.spec.defaults.curve:  # its curves are written out above
         document["defaults"] = {key: value for key, value in document["defaults"].items() if key != "curve"}
-    ends_moved = np.array([graph.owner[source[moving]], written.target[moving]])
+    ends_moved = np.array([source[moving], written.target[moving]])
     used, codes = np.unique(ends_moved, return_inverse=True)
     sources, targets = codes.reshape(2, -1)
     edges = EdgeList([names[node] for node in used.tolist()], sources, targets, np.full(len(sources), np.nan))
@@ -170,38 +190,91 @@ def _parameter(net: Network, edge: int) -> dict[str, Any]:
     return {**found, "fixed": bool(params.fixed[edge]), "tie": tie}
 
 
+class _Links(NamedTuple):
+    """The wiring between units. A unit is a group that is wired as a whole, or else one node."""
+
+    source: Ints
+    target: Ints
+    kind: Ints
+    """Only links of one kind swap sources; -1 for those that stay."""
+    of: Ints
+    """[edge]: its link, or -1 for an edge inside one of the user's nodes."""
+    members: Ints
+    """The nodes, unit by unit. A unit is known by the place of its first member here."""
+    place: Ints
+    """[edge]: that of its source among the members of its unit."""
+
+
+def _links(graph: Graph) -> _Links:
+    plan, written, members = graph.plan, written_edges(graph), graph.declared_order
+    kind = np.where(movable(graph), 0, -1)
+    kind[list(_movable_curves(graph))] = 1
+    # An edge that a formula implies is a link too, so that no other is moved on top of it.
+    is_kept = (written.first < 0) | (written.first == np.arange(plan.edges))
+    edges = np.flatnonzero(is_kept & (written.source != written.target))
+    at = np.zeros(plan.nodes, np.int64)
+    at[members] = np.arange(len(members))
+    ends, kind = at[np.array([written.source[edges], written.target[edges]])], kind[edges]
+    unit = np.arange(len(members))
+    for entry in graph.symbols.entries:
+        if len(nodes := at[graph.nodes(entry.name)]) and entry.nodes.start >= graph.symbols.inputs:
+            unit[nodes] = nodes.min()
+    while True:
+        keys, first, link = np.unique(unit[ends[1]] * len(unit) + unit[ends[0]], True, True)
+        (target, source), size = np.divmod(keys, len(unit)), np.bincount(unit)
+        is_partial = np.bincount(link, kind == kind[first][link]) != size[source] * size[target]
+        is_split = np.isin(unit, [source[is_partial], target[is_partial]]) & (size[unit] > 1)
+        if not is_split.any():
+            break
+        unit[is_split] = np.flatnonzero(is_split)
+    of, place = np.full((2, plan.edges), -1)
+    of[edges], place[edges] = link, ends[0] - unit[ends[0]]
+    kinds = np.where((kind[first] >= 0) & ~is_partial, 2 * size[source] + kind[first], -1)
+    return _Links(source, target, kinds, of, members, place)
+
+
 def rewirings(graph: Graph, count: int, seed: int) -> Iterator[Ints]:
-    """Up to `count` different arrays of sources, none of them the graph's own."""
-    written, moving = written_edges(graph), np.flatnonzero(movable(graph))
-    plan = replace(graph.plan, source=np.where(written.first >= 0, written.source, graph.plan.source))
+    """Up to `count` different arrays of sources, none of them the graph's own.
+
+    The edges between two groups move together, so the rewiring of an ontology is an ontology.
+    """
+    links, plan = _links(graph), graph.plan
+    level = plan.per_node(0, [block.level for block in plan.blocks])[links.members]
+    moving = np.flatnonzero(np.append(links.kind, -1)[links.of] >= 0)
 
     def identity(source: Ints) -> bytes:
-        return np.sort(plan.target * plan.nodes + source).tobytes()
+        return np.sort(links.target * len(level) + source).tobytes()
 
-    seen = {identity(plan.source)}
+    seen = {identity(links.source)}
     for draw in range(count * _TRIES):
-        source = _shuffled(plan, moving, np.random.default_rng([seed, draw]))
-        if identity(source) not in seen:
-            seen.add(identity(source))
+        units = _shuffled(links, level, np.random.default_rng([seed, draw]), loops=bool(plan.loops))
+        if identity(units) not in seen:
+            seen.add(identity(units))
+            source = plan.source.copy()
+            source[moving] = links.members[units[links.of[moving]] + links.place[moving]]
             yield source
         if len(seen) > count or (len(seen) == 1 and draw >= _TRIES):
             return
 
 
-def _shuffled(plan: Plan, moving: Ints, rng: np.random.Generator) -> Ints:
-    """Pairs of edges swap their sources, so every node keeps its numbers of edges in and out.
+def _shuffled(links: _Links, level: Ints, rng: np.random.Generator, *, loops: bool) -> Ints:
+    """Pairs of links swap sources of one size, so every node keeps its numbers of edges in and out.
 
-    An edge must still lead to a later level than it comes from, which keeps the graph acyclic. With loops
+    A link must still lead to a later level than it comes from, which keeps the graph acyclic. With `loops`
     it may lead anywhere, but self-edges are neither made nor moved.
     """
-    level = plan.per_node(0, [block.level for block in plan.blocks])
-    source, rows, half = plan.source.copy(), plan.target.astype(np.int64) * plan.nodes, len(moving) // 2
+    source, rows, kind = links.source.copy(), links.target * len(level), links.kind
+    moving = np.flatnonzero(kind >= 0)
+    half = len(moving) // 2
     for _ in range(40 + 2000 // (half + 10)):
-        pairs = rng.permutation(moving)[: 2 * half].reshape(2, half)
+        # Neighbours in this order are of one kind. It is rotated, or an odd count would always part the next kind.
+        drawn = rng.permutation(moving)
+        drawn = np.roll(drawn[np.argsort(kind[drawn], kind="stable")], rng.integers(len(drawn) + 1))
+        pairs = drawn[: 2 * half].reshape(half, 2).T
+        old, new, target = source[pairs], source[pairs[::-1]], links.target[pairs]
+        fits = ((old != target) & (new != target) if loops else level[new] < level[target]).all(axis=0)
         # Some pairs sit a round out, or two edges could only ever swap an even number of times.
-        old, new, target = source[pairs], source[pairs[::-1]], plan.target[pairs]
-        may = (old != target) & (new != target) if plan.loops else level[new] < level[target]
-        pairs = pairs[:, may.all(axis=0) & (rng.random(half) < 0.9)]
+        pairs = pairs[:, fits & (kind[pairs[0]] == kind[pairs[1]]) & (rng.random(half) < 0.9)]
         wanted = rows[pairs] + source[pairs[::-1]]
         taken = np.sort(np.append(rows + source, wanted))
         is_new = taken.searchsorted(wanted, "right") - taken.searchsorted(wanted) == 1
