@@ -19,11 +19,12 @@ def compared():
 
 
 def test_the_true_wiring_beats_its_rewirings_and_the_baselines(compared):
-    _, result = compared
+    net, result = compared
     (test,) = result.rewirings
     # A rewiring that only renames the hidden nodes is the true wiring again.
     wrong = [mean for mean in test.others if mean > 2 * test.own]
-    assert len(wrong) >= 8
+    pairs = [np.sort(source[:6].reshape(3, 2)).tolist() for source in baselines.rewirings(net.graph, 9, 0)]
+    assert len(wrong) == sum(sorted(each) != [[0, 1], [2, 3], [4, 5]] for each in pairs) > 5
     assert test.beaten >= len(wrong)
     assert test.p == pytest.approx((10 - test.beaten) / 10)
     verdicts = {entry.kind: entry.verdict for entry in result.entries}

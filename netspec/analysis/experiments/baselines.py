@@ -210,8 +210,8 @@ def _links(graph: Graph) -> _Links:
     kind = np.where(movable(graph), 0, -1)
     kind[list(_movable_curves(graph))] = 1
     # An edge that a formula implies is a link too, so that no other is moved on top of it.
-    is_kept = (written.first < 0) | (written.first == np.arange(plan.edges))
-    edges = np.flatnonzero(is_kept & (written.source != written.target))
+    edges = np.concatenate([written.edges, graph.crossings[0]])
+    edges = edges[np.unique(written.target[edges] * plan.nodes + written.source[edges], True)[1]]
     at = np.zeros(plan.nodes, np.int64)
     at[members] = np.arange(len(members))
     ends, kind = at[np.array([written.source[edges], written.target[edges]])], kind[edges]
