@@ -14,7 +14,7 @@ study = Study(__file__, __doc__, dcell="DCell's dna_repair_topology.txt, _train.
 
 def compare(name, net, **sizes):
     """Beside random rewirings and the plain baselines, on folds of the training rows."""
-    result = netspec.compare(net, metric="r2", workers=1, **sizes)
+    result = netspec.compare(net, metric="r2", **sizes)
     rows = [
         {
             "model": "ontology" if entry.kind == "spec" else entry.kind,
@@ -40,37 +40,43 @@ def made_up():
     compare("made-up", net.overlay({"train.restarts": 1}), **sizes)
 
 
+def averaged(net, starts):
+    """The spec, trained as the mean of so many starts."""
+    starts = 1 if study.quick else starts
+    return net.overlay({"train.restarts": starts, "train.keep": starts})
+
+
 def dna_repair(folder):
     """The same spec on other files. Here `growth` is the measured genetic interaction."""
     genes, measured = dcell.convert(study.options.dcell, folder, every=4 if study.quick else 1)
     files = {"edges.file": "wiring.csv", "data.file": "train.csv", "data.test_file": "test.csv"}
-    settings = {"train.restarts": 1, "train.epochs": 30 if study.quick else 400, "data.folds": 3}
+    settings = {
+        "defaults.size": {"per_input": 0.2, "min": 10},  # DCell's rule
+        "data.folds": 3,
+        "train": {"optimizer": "adam", "batch": 128, "dtype": "float32", "epochs": 10 if study.quick else 40},
+    }
     net = study.load("pathways", set={key: folder / name for key, name in files.items()} | settings)
 
-    grid = (
-        {"defaults.size": [2], "train.decay": [10]}
-        if study.quick
-        else {"defaults.size": [1, 2, 4], "train.decay": [3, 10, 30]}
-    )
-    result = netspec.sweep(net, grid, metric="r2", workers=1)
-    rows = [
-        point | {"held-out R²": r2} for point, r2 in zip(result.points, result.table()["r2"], strict=True)
-    ]
-    study.table("dna sweep", rows)
-    rows = compare("dna", result.chosen, rewirings=1 if study.quick else 19)
-
     # `compare` never reads test rows, so its two plain baselines are built again for the test correlation.
-    shared = {key: result.chosen.source.document[key] for key in ("outputs", "data", "train", "defaults")}
-    hidden = {"from": ["inputs"], "size": round(rows[0]["parameters"] / (len(genes) + 2))}
-    rivals = {
-        "dense": {"hidden": hidden, "growth": {"from": ["hidden"], "activation": "linear"}},
-        "linear": {"growth": {"from": ["inputs"], "activation": "linear"}},
+    shared = {key: net.source.document[key] for key in ("outputs", "data", "train", "defaults")}
+    shared["inputs"], output = genes, {"activation": "linear"}
+    hidden = {"from": ["inputs"], "size": round(len(net.graph.parameters.free) / (len(genes) + 2))}
+    dense = netspec.from_dict(shared | {"nodes": {"hidden": hidden, "growth": output | {"from": ["hidden"]}}})
+    linear = netspec.from_dict(shared | {"nodes": {"growth": output | {"from": ["inputs"]}}, "train": {}})
+
+    grid = {"defaults.activation": ["tanh", "relu"], "train.decay": [0.3, 1, 3]}
+    grid = {key: values[-1:] if study.quick else values for key, values in grid.items()}
+    sweeps = {
+        name: netspec.sweep(averaged(each, 5), grid, metric="r2")
+        for name, each in (("ontology", net), ("dense", dense))
     }
-    fits = {"ontology": result.fit}
-    fits |= {
-        name: netspec.from_dict(shared | {"inputs": genes, "nodes": nodes}).train()
-        for name, nodes in rivals.items()
-    }
+    scores = {name: result.table()["r2"] for name, result in sweeps.items()}
+    points = enumerate(sweeps["ontology"].points)
+    study.table("dna sweep", [point | {name: r2[at] for name, r2 in scores.items()} for at, point in points])
+    compare("dna", averaged(sweeps["ontology"].chosen, 1), rewirings=1 if study.quick else 19)
+
+    fits = {name: averaged(result.chosen, 20).train() for name, result in sweeps.items()}
+    fits["linear"] = linear.train()
     rows = []
     for name, fit in fits.items():
         r = np.corrcoef(fit.network.predict(folder / "test.csv")["growth"], measured)[0, 1]
