@@ -128,6 +128,15 @@ def test_neither_workers_nor_test_rows_nor_earlier_training_change_a_ranking():
     assert first.rows == 31
 
 
+def test_copies_of_an_average_are_never_ranked():
+    wiring = {"s": ["c"], "r": ["a", "b"]}
+    rows, stages = ontologies.samples(wiring, ["r"]), [{"epochs": 10, "restarts": 2, "keep": 2}]
+    net = ontologies.network(wiring, train={"stages": stages})
+    assert [node.name for node in netspec.rank(net, rows=rows, **QUICK).findings] == ["r"]
+    with pytest.raises(netspec.NetspecError, match="rank the spec that you wrote"):
+        netspec.rank(net.train(rows).network, rows=rows)
+
+
 def test_the_pictures_show_the_findings(ranking):
     plot, diagram = ranking.plot(5).render().decode(), ranking.diagram()
     assert all(node.label in plot for node in ranking.nodes[:5])

@@ -151,6 +151,9 @@ def rank(
         message = f"with {controls} controls no q can be as low as {LEVEL}"
         raise NetspecError(Problem(message, f"use {LEAST_CONTROLS} or more"))
     net.require_outputs()
+    if net.origins:
+        problem = Problem("this is an average of several fits", "rank the spec that you wrote", ("trained",))
+        raise SpecError(net.source.located(problem))
     net = from_hand_values(net, rows)
     wiring = group_graph(net)
     hidden = {name: at for name, at in wiring.nodes(data="at") if wiring.nodes[name]["kind"] == "hidden"}
@@ -207,7 +210,10 @@ def _settings(net: Network) -> dict[str, Any]:
     Adam moves all weights at about one pace, however far from the output, so a short run lets every node learn.
     """
     train, single = net.spec.train, {"restarts": 1, "keep": 1}
-    if train.model_fields_set & {"optimizer", "rate", "batch", "momentum", "stages"}:
+    if train.stages:
+        stages = [stage.model_dump(exclude_unset=True, by_alias=True) | single for stage in train.stages]
+        return {**single, "stages": stages}
+    if train.model_fields_set & {"optimizer", "rate", "batch", "momentum"}:
         return single
     epochs = min(train.epochs or _EPOCHS, _EPOCHS)
     return {**single, "optimizer": "adam", "epochs": epochs, "decay": 0.0, "tolerance": 0.0}
