@@ -16,6 +16,11 @@ def browser():
         pytest.skip("Chromium is not installed")
     with playwright.sync_playwright() as driver:
         launched = driver.chromium.launch(executable_path=program, args=_FLAGS)
+        # Tests open tabs in one window, which is much cheaper than a window each. Animation would take a core.
+        launched.window = launched.new_context(
+            viewport={"width": 1280, "height": 900}, reduced_motion="reduce"
+        )
+        launched.window.new_page()
         yield launched
         launched.close()
 
@@ -23,16 +28,21 @@ def browser():
 @pytest.fixture
 def page(browser):
     """`page.requests` lists every URL that it asked for. A script error fails the test, as do most dialogs."""
-    # Animation would be drawn without a GPU, at the cost of a core.
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
-    faults = []
-    opened = context.new_page()
+    window, faults = browser.window, []
+    opened = window.new_page()
     opened.requests = []
     opened.on("request", lambda request: opened.requests.append(request.url))
-    context.on("weberror", lambda error: faults.append(str(error.error)))
-    context.on("dialog", lambda dialog: _answer(dialog, faults))
+    listeners = {
+        "weberror": lambda error: faults.append(str(error.error)),
+        "dialog": lambda dialog: _answer(dialog, faults),
+    }
+    for event, listener in listeners.items():
+        window.on(event, listener)
     yield opened
-    context.close()
+    for tab in window.pages[1:]:
+        tab.close()
+    for event, listener in listeners.items():
+        window.remove_listener(event, listener)
     assert not faults, faults
 
 

@@ -72,7 +72,9 @@ def kind(table: Table, column: str) -> Kind:
     try:
         return kind_of(table, column, MOST_CATEGORIES)
     except DataError as error:
-        return Kind("useless", reason=f"{error.problems[0].place}: {error.problems[0].message}")
+        first = error.problems[0]
+        line = f"line {first.place.line}, " if first.place and first.place.line else ""
+        return Kind("useless", reason=line + first.message)
 
 
 def listing(design: Design) -> Document:

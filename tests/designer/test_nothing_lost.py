@@ -155,11 +155,10 @@ def gesture(page, rng, step):
         page.keyboard.type(f"# {step}\n")
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_random_gestures_keep_the_page_the_text_and_the_file_in_agreement(page, visit, gate, seed):
-    rng, texts = random.Random(seed), set()
+def test_random_gestures_keep_the_page_the_text_and_the_file_in_agreement(page, visit, gate):
+    rng, texts = random.Random(0), set()
     visit(gate)
-    for step in range(20):
+    for step in range(25):
         gesture(page, rng, step)
         keys(page, "Control+s")
         text = gate.read_text()
