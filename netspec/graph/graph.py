@@ -189,12 +189,7 @@ class NamedPlan:
 
     def downstream(self, nodes: Ints) -> Bools:
         """[node, given node]: whether the one is the other, or its value depends on it."""
-        from scipy.sparse import csr_array
-
-        plan, (source, target) = self.plan, self.plan.links
-        reads = csr_array(
-            (np.ones(len(source), np.float32), (target, source)), shape=(plan.nodes, plan.nodes)
-        )
+        plan, reads = self.plan, self.plan.adjacency().T.tocsr()
         below = np.zeros((plan.nodes, len(nodes)), np.float32)
         below[nodes, np.arange(len(nodes))] = 1
         while True:

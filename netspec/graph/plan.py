@@ -86,13 +86,18 @@ class Plan:
             return np.zeros(0, int)
         return np.asarray(self.loops.feeds[np.isin(np.arange(self.nodes)[self.states], self.links[0])])
 
+    def adjacency(self) -> Any:
+        """The `links` as a sparse matrix, [source, target]."""
+        from scipy.sparse import csr_array
+
+        return csr_array((np.ones(len(self.links[0]), np.float32), self.links), shape=(self.nodes, self.nodes))
+
     @cached_property
     def component(self) -> Ints:
         """[nodes]: a number that the nodes of one strongly connected component share."""
-        from scipy.sparse import csgraph, csr_array
+        from scipy.sparse.csgraph import connected_components
 
-        matrix = csr_array((np.ones(len(self.links[0])), self.links), shape=(self.nodes, self.nodes))
-        return np.asarray(csgraph.connected_components(matrix, connection="strong")[1])
+        return np.asarray(connected_components(self.adjacency(), connection="strong")[1])
 
     def on_loops(self) -> Bools:
         """[size]: the weights of the edges that lie on a cycle."""
