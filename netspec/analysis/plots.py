@@ -24,6 +24,7 @@ from netspec.model.evaluation import reliability
 from netspec.model.metrics import chance_of_yes
 from netspec.model.rows import Rows
 from netspec.network import Network, StrPath
+from netspec.network.trajectories import Trajectory
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.fit import Fit
 from netspec.training.uncertainty import Effect, Uncertainty
@@ -81,6 +82,35 @@ def learning(fit: Fit[Any], **look: Any) -> Plot:
     validated = np.where(history["stage"] == history["stage"][-1], curves.get("validation", np.nan), np.nan)
     best = None if np.isnan(validated).all() else float(epochs[np.nanargmin(validated)])
     return plots.learning_curves(curves, epochs, best=best, ylabel="objective J", **look)
+
+
+@picture.rendering()
+def trajectory(steps: Trajectory, **look: Any) -> Plot:
+    """Plot each node's value against the step. Of many nodes, the eight that move most are shown.
+
+    Parameters
+    ----------
+    steps
+        From `Network.simulate`.
+    **look
+        `title` and `theme`.
+
+    Returns
+    -------
+    Plot
+
+    Examples
+    --------
+    >>> from netspec.analysis import plots
+    >>> net = netspec.from_dict({"nodes": {"x": {"formula": "1 + x / 2"}}, "loops": {}})
+    >>> plot = plots.trajectory(net.simulate())
+    """
+    names, x = steps.leading(8), np.arange(steps.steps + 1)
+    if len(names) < len(steps):
+        look.setdefault("title", f"The {len(names)} of {len(steps):,} nodes that move most")
+    style = "both" if steps.steps <= 25 else "line"
+    series = [plots.Series(x, steps[name], steps.labels.get(name, name), style) for name in names]
+    return plots.xy(series, xlabel="step", ylabel="value", **look)
 
 
 @picture.rendering()

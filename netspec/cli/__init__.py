@@ -9,7 +9,7 @@ from netspec.cli import commands
 from netspec.cli.app import app
 
 _ORDER = (
-    *("new", "check", "draw", "run", "train", "eval", "explain", "plot", "report"),
+    *("new", "check", "draw", "run", "simulate", "train", "eval", "explain", "plot", "report"),
     *("sweep", "compare", "rank", "prune", "diff", "convert", "design", "schema"),
 )
 

@@ -90,7 +90,9 @@ class Plan:
         """The `links` as a sparse matrix, [source, target]."""
         from scipy.sparse import csr_array
 
-        return csr_array((np.ones(len(self.links[0]), np.float32), self.links), shape=(self.nodes, self.nodes))
+        return csr_array(
+            (np.ones(len(self.links[0]), np.float32), self.links), shape=(self.nodes, self.nodes)
+        )
 
     @cached_property
     def component(self) -> Ints:

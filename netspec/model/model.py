@@ -280,10 +280,19 @@ class Model:
 
     def blame(self, raw: Floats) -> str:
         """Why one row, [input], has no finite answer."""
+        return self.failure(raw)[0]
+
+    def failure(self, raw: Floats) -> tuple[str, str]:
+        """As `blame`, and the fix."""
         if (loops := self.graph.plan.loops) and loops.tolerance:
             steps = self.trajectory(raw, min(loops.steps, HISTORY // len(loops.feeds)))[:, loops.feeds]
             if found := unsettled(steps, [self.graph.names[node] for node in loops.feeds], loops):
-                return found[0]
+                return found
+        return self._first_not_finite(
+            raw
+        ), "this row is outside what the network can compute; correct the row or the node"
+
+    def _first_not_finite(self, raw: Floats) -> str:
         values = self.run(raw[:, None])[:, 0]
         values[: len(raw)][np.isnan(raw)] = 0  # an empty cell is not to blame
         node = int(np.argmax(~np.isfinite(values) & self.graph.upstream(self.encoding.scored)))
@@ -306,7 +315,7 @@ class Model:
         predicted = self.run_outputs(data.inputs, self.executor(len(data), engine))
         if strict and not (finite := np.isfinite(predicted).all(axis=0)).all():
             at = int(finite.argmin())
-            raise DataError(data.problem(at, None, self.blame(data.inputs[:, at]), NOT_FINITE))
+            raise DataError(data.problem(at, None, *self.failure(data.inputs[:, at])))
         inputs = data.inputs
         if any(target.exposure is not None for target in self.encoding.targets):
             inputs = self.fitted_encoding.filled(inputs)
@@ -316,6 +325,3 @@ class Model:
             | ({"unlabelled": count} if (count := target.unlabelled(data.targets)) else {})
             for target in self.encoding.targets
         }
-
-
-NOT_FINITE = "this row is outside what the network can compute; correct the row or the node"

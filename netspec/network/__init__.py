@@ -18,7 +18,8 @@ from netspec.model.metrics import Scores
 from netspec.model.rows import Rows
 from netspec.model.to_spec import to_spec
 from netspec.model.views import Gradient, NamedParameters, PerNode, Weights
-from netspec.network.predictor import Predictor
+from netspec.network.predictor import Held, Predictor
+from netspec.network.trajectories import Trajectory, follow
 from netspec.optim.objective import value_and_gradient
 from netspec.optim.settings import has_trained_jumps, resolve
 from netspec.optim.stages import Progress
@@ -195,6 +196,36 @@ class Network(Predictor):
         source = source.with_changes(changes)
         same_edges = not self.is_revalued and source.document.get("edges") == before.get("edges")
         return type(self)(source, self.edge_list if same_edges else None, stored)
+
+    def simulate(
+        self, case: Mapping[str, Any] | None = None, steps: int | None = None, *, hold: Held = None
+    ) -> Trajectory:
+        """Follow one case step by step. Without [loops], its signal passes one edge in each step.
+
+        Parameters
+        ----------
+        case
+            Input or column name to value.
+        steps
+            How many to take. Default: until it has settled, or as many as [loops] allows.
+        hold
+            Node name to a value at which it is clamped.
+
+        Returns
+        -------
+        Trajectory
+            Node name to array, from step 0. It also says whether the network `is_settled`.
+
+        Examples
+        --------
+        >>> net = netspec.from_dict({"inputs": ["u"], "nodes": {"x": {"formula": "u + x / 2"}}, "loops": {}})
+        >>> net.simulate({"u": 1}, steps=3)["x"].tolist()
+        [0.0, 1.0, 1.5, 1.75]
+        """
+        self.require_weights()
+        loops = {"steps": max(self.graph.plan.depth, 1) + 1, "tolerance": 1e-300}
+        net = self if self.spec.loops else self.overlay(tables={"loops": loops})
+        return follow(net.holding(hold), net.case(case or {}), steps)
 
     def split(self, rows: Rows = None) -> Splits:
         """Divide the spec's rows into training, validation and test rows.
@@ -494,7 +525,12 @@ class Network(Predictor):
         return interchange.to_networkx(self)
 
     def diagram(
-        self, case: Mapping[str, Any] | None = None, *, since: "Network | None" = None, **options: Any
+        self,
+        case: Mapping[str, Any] | None = None,
+        *,
+        since: "Network | None" = None,
+        hold: Held = None,
+        **options: Any,
     ) -> "Diagram":
         """Lay the network out as a diagram.
 
@@ -504,6 +540,8 @@ class Network(Predictor):
             Input to value. The diagram shows the values of that case.
         since
             A network whose numbers to show the change from.
+        hold
+            Node name to a value at which it is clamped.
         **options
             Those of `renderer.Options`, such as `view`, `theme`, `around` and `top`.
 
@@ -519,8 +557,15 @@ class Network(Predictor):
         True
         """
         graph = picture.to_networkx(self)
-        if case is not None and len(case):
-            picture.show_case(graph, self, self.case(case))
+        if (
+            (case is not None and len(case))
+            or hold
+            or (options.get("view") == "case" and not self.spec.inputs)
+        ):
+            net, case = self.holding(hold), {} if case is None else case
+            if self.spec.loops:
+                net.answer(case)  # which refuses a state that has not settled
+            picture.show_case(graph, net, self.case(case))
         if since is not None:
             picture.show_change(graph, self, since)
             options.setdefault("view", "change")

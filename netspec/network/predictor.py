@@ -15,11 +15,12 @@ from netspec.data.tables import Table, read_table
 from netspec.errors import DataError, Place, Problem, listed, quoted, suggest
 from netspec.model import rows as spec_rows
 from netspec.model.metrics import cutoff
-from netspec.model.model import NOT_FINITE, Model
+from netspec.model.model import Model
 from netspec.model.ranges import names_outside
 from netspec.model.rows import Rows
 
 Columns = dict[str, NDArray[Any]]
+Held = Mapping[str, float] | None
 
 _LIKELY_CALLS = 20
 _PART_CELLS = 1 << 20  # few enough to stay in the cache from reading to running
@@ -100,7 +101,7 @@ class Predictor(Model):
             raise DataError(Problem(_DROPPED, "give it a value", place=place))
         return raw[:, 0]
 
-    def answer(self, case: Mapping[str, Any], *, sample: int | None = None) -> Answer:
+    def answer(self, case: Mapping[str, Any], *, sample: int | None = None, hold: Held = None) -> Answer:
         """Run one case.
 
         Parameters
@@ -109,6 +110,8 @@ class Predictor(Model):
             Input or column name to value.
         sample
             A seed. A softmax's class is then drawn from its probabilities.
+        hold
+            Node name to a value at which it is clamped.
 
         Returns
         -------
@@ -122,12 +125,15 @@ class Predictor(Model):
         >>> net.answer(case).words["reject"]
         'unacc'
         """
+        if hold:
+            return self.holding(hold).answer(case, sample=sample)
         self.require_weights()
         raw, names = self.case(case), self.graph.names
         values = self.run(raw[:, None])
         scored = values[list(self.encoding.scored)]
-        if not np.isfinite(scored).all():
-            raise DataError(Problem(self.blame(raw), NOT_FINITE, place=Place("the case")))
+        loops = self.graph.plan.loops
+        if not np.isfinite(values[loops.feeds] if loops and loops.tolerance else scored).all():
+            raise DataError(Problem(*self.failure(raw), place=Place("the case")))
         columns = _answers(self, scored, _generator(sample))
         outputs = {target.name: columns[target.name].tolist()[0] for target in self.encoding.targets}
         words = {f.name: f.word(values[list(f.features), 0]) for f in self.encoding.fields if f.words}
@@ -149,6 +155,7 @@ class Predictor(Model):
         engine: str | None = None,
         flag_range: bool = False,
         keep_going: bool = False,
+        hold: Held = None,
     ) -> Columns:
         """Predict the outputs for rows.
 
@@ -166,6 +173,8 @@ class Predictor(Model):
             Add the column `outside_range`, which names the inputs that lie outside their stated or trained range.
         keep_going
             Leave a bad row blank, with its cause in the column `problem`, in place of raising an error.
+        hold
+            Node name to a value at which it is clamped.
 
         Returns
         -------
@@ -180,13 +189,13 @@ class Predictor(Model):
         (1728,)
         """
         is_one = type(rows) is dict and isinstance(next(iter(rows.values()), None), _CELLS)
-        is_plain = engine is None and not (keep or flag_range or keep_going)
+        is_plain = engine is None and not (keep or flag_range or keep_going or hold or self.held)
         if is_one and is_plain and (values := self._one_row(rows)) is not None:
             if self._plain_outputs:
                 return {name: np.array((values[row],), float) for name, row in self._plain_outputs}
             return _answers(self, np.array(values, float)[:, None], _generator(sample))
         return joined(
-            self.predict_chunks(
+            self.holding(hold).predict_chunks(
                 rows, keep=keep, sample=sample, engine=engine, flag_range=flag_range, keep_going=keep_going
             )
         )
@@ -299,7 +308,7 @@ def _blank_unanswered(model: Model, batch: Batch) -> None:
     usable, finite = model.encoding.usable(raw), np.isfinite(values).all(axis=0)
     for row in np.flatnonzero(usable & ~finite).tolist():
         if causes is None:
-            raise DataError(table.problem(row, None, model.blame(raw[:, row]), NOT_FINITE))
+            raise DataError(table.problem(row, None, *model.failure(raw[:, row])))
         causes[row] = causes.get(row) or model.blame(raw[:, row])
     values[:, ~usable] = np.nan
     if causes is not None:

@@ -27,7 +27,8 @@ def descend(objective: Objective, monitor: StopMonitor, rng: np.random.Generator
         rng.bit_generator.state = run.state["rng"]
 
     while not run.stop:
-        done, epochs = run.epochs + 1, monitor.chunk(loop.most_epochs)
+        done, epochs = run.epochs + 1, monitor.chunk(1 if objective.gain_limit else loop.most_epochs)
+        lacking = objective.linearize()
         if loop.per_epoch > 1 and settings.shuffle:
             loop.order[:epochs] = np.arange(objective.rows)
             rng.permuted(loop.order[:epochs], axis=1, out=loop.order[:epochs])
@@ -38,7 +39,8 @@ def descend(objective: Objective, monitor: StopMonitor, rng: np.random.Generator
             loop.run(done, first, last)
             if halted := monitor.halted():
                 break
-        monitor.see(*loop.logged(epochs))
+        values, steepest, weights = loop.logged(epochs)
+        monitor.see(values + lacking, steepest, weights)
         if last == updates and monitor.remember:
             monitor.pause(weights=objective.weights, memory=loop.memory, rng=rng.bit_generator.state)
         if halted and not run.stop:

@@ -34,7 +34,9 @@ class Run:
     validation: list[Floats] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)  # what the optimiser needs to go on
     nbytes: int = 0
-    penalties: int = 0  # how often the penalty on loops was raised to keep them stable
+    penalties: int = 0  # how often the limit on the gain of loops was lowered to keep them stable
+    gain_limit: float = 0.0
+    stiffness: float = 0.0  # of the penalty on a gain above it
 
     def copy(self, **state: Any) -> "Run":
         return replace(self, objective=self.objective[:], validation=self.validation[:], state=state)

@@ -1,5 +1,7 @@
 """J and its gradient, for one network on one set of rows."""
 
+from typing import NamedTuple
+from netspec.optim.loop_gain import LoopGain
 from math import isfinite
 
 import numpy as np
@@ -16,6 +18,12 @@ from netspec.optim.standardization import Standardization
 def mean_loss(plan: Plan, examples: Examples, settings: Settings, threads: int | None) -> MeanLoss:
     executor = Executor(plan, examples.scored, settings.engine, settings.dtype, threads)
     return MeanLoss(executor, examples.cast(settings.dtype).table, examples.weight)
+
+
+class GainLimit(NamedTuple):
+    gain: LoopGain
+    most: float
+    stiffness: float
 
 
 class Objective(Evaluator):
@@ -38,14 +46,33 @@ class Objective(Evaluator):
             mostly_gradient=settings.batch >= examples.rows or settings.tolerance > 0,
             spinning=settings.is_spinning,
         )
-        strength, toward = parameters.penalty(settings.decay, settings.decay_biases)
+        strength, self.centers = parameters.penalty(settings.decay, settings.decay_biases)
+        self._strength = strength / examples.weight
+        self.limit_gain(None)
+
+    def limit_gain(self, limit: GainLimit | None) -> None:
+        self.gain_limit, self.failures = limit, 0
+        """`failures` counts how often J has since been found not to be finite."""
         with np.errstate(over="ignore"):
-            self.strength[:], self.toward[:] = strength / examples.weight, toward
-        self.failures = 0
-        """How often J has been found not to be finite."""
+            self.strength[:], self.toward[:] = self._strength, self.centers
+
+    def linearize(self) -> float:
+        """Add to the engine's quadratic penalty one that has the gradient of the `gain_limit`'s, at these weights.
+
+        Gives what the engine's J then lacks.
+        """
+        if (limit := self.gain_limit) is None:
+            return 0.0
+        at, (value, more) = limit.gain.edges, limit.gain.hinge(self.weights, limit.most)
+        value, more = limit.stiffness * value, limit.stiffness * more
+        w, own, center = self.weights[at].astype(float), self._strength[at], self.centers[at]
+        with np.errstate(all="ignore"):
+            self.strength[at] = strength = own + more
+            self.toward[at] = toward = np.where(strength > 0, own * center / strength, 0)
+            return float(value + (own @ np.square(w - center) - strength @ np.square(w - toward)) / 2)
 
     def measure(self) -> float:
-        value = super().measure()
+        value = self.linearize() + super().measure()
         self.failures += not isfinite(value)
         return value
 

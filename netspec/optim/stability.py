@@ -12,121 +12,82 @@ import numpy as np
 from netspec.arrays import Bools, Floats, Ints
 from netspec.engine import projected
 from netspec.graph.plan import Plan
+from netspec.optim.loop_gain import LoopGain
 from netspec.optim.monitor import StopMonitor
-from netspec.optim.objective import Objective
+from netspec.optim.objective import GainLimit, Objective
 
 Solver = Callable[[Objective, StopMonitor, np.random.Generator], None]
 
-_RADIUS = 0.7
-_SHRINK = 0.8
-_TRIES = 12
-_POWER_STEPS = 20
+_START_GAIN, _FIRST_LIMIT = 0.7, 0.87
+_SHRINK = 0.9
+_STIFFNESS = 15  # of the penalty, over J
+_TRIES = 20
 
 
 def with_margin(plan: Plan) -> Plan:
     if not plan.loops or not plan.loops.tolerance:
         return plan
-    return replace(
-        plan, loops=plan.loops._replace(steps=max(plan.loops.steps * 2 // 3, min(plan.loops.steps, 20)))
-    )
+    steps = max(plan.loops.steps * 2 // 3, min(plan.loops.steps, 20))
+    return replace(plan, loops=plan.loops._replace(steps=steps))
 
 
-def runs_back(plan: Plan) -> Bools:
-    """[size]: the weights on loops whose edges lead no further from the inputs. Every cycle has such an edge."""
-    from scipy.sparse.csgraph import dijkstra
-
-    distance = dijkstra(plan.adjacency(), indices=range(plan.inputs), unweighted=True, min_only=True)
-    found = plan.on_loops()
-    found[: plan.edges] &= distance[plan.target] <= distance[plan.source]
-    return found
-
-
-def contraction(plan: Plan, values: Floats, drawn: Bools) -> Floats:
-    """[size]: factors that bring the spectral radius of the `drawn` weights on loops, taken as positive, down to 0.7.
-
-    Under activations no steeper than 1 they then have one settled state. Edges that lead away from the inputs are
-    spared if they can be, so that a signal still reaches the far nodes.
-    """
-    looped, factors = plan.on_loops(), np.ones(plan.size)
-    if not (scaled := drawn & looped).any():
-        return factors
-    # The generated nodes inside a node or an edge pass on the mean of their sources.
-    is_inner = (looped & ~scaled)[: plan.edges] & (plan.source >= plan.states.stop)
-    inner = is_inner / np.maximum(np.bincount(plan.target, is_inner, plan.nodes), 1)[plan.target]
-    for chosen in [scaled & runs_back(plan)] * _TRIES + [scaled]:
-        gains = np.where(scaled, np.abs(values * factors), 0)[: plan.edges] + inner
-        factors[chosen] *= _RADIUS / max(_spectral_radius(plan, gains), _RADIUS)
-    return factors
-
-
-def _spectral_radius(plan: Plan, gains: Floats) -> float:
-    """Of one step, with these positive weights and no activations, by power iteration."""
-    assert plan.loops
-    state, radius = np.ones(len(plan.loops.feeds)), 1.0
-    for step in range(2 * _POWER_STEPS):
-        x = np.zeros(plan.nodes)
-        x[plan.states] = state
-        for edges in map(plan.edges_of, plan.blocks[1:]):
-            x += np.bincount(plan.target[edges], gains[edges] * x[plan.source[edges]], plan.nodes)
-        if not (growth := x[plan.loops.feeds].max()):
-            return 0.0
-        state = x[plan.loops.feeds] / growth
-        radius *= growth ** ((step >= _POWER_STEPS) / _POWER_STEPS)
-    return radius
+def contracted(plan: Plan, values: Floats, drawn: Bools) -> Floats:
+    """The values, with the `drawn` weights on loops scaled down until their gain is at most 0.7."""
+    gain, factors = LoopGain(plan), np.ones(plan.size)
+    factors[gain.edges[drawn[gain.edges]]] = _START_GAIN / max(gain(values * drawn), _START_GAIN)
+    return values * factors
 
 
 def stabilized(solve: Solver, objective: Objective, monitor: StopMonitor, rng: np.random.Generator) -> None:
-    """A penalty method. Whenever the edge of stability stops the solver, it goes on from a little further inside,
-    under a stronger penalty on the weights of the loops."""
-    run, parameters = monitor.run, objective.parameters
-    weights = parameters.free[(objective.plan.on_loops() & parameters.is_weight)[parameters.free]]
-    if not len(weights):
+    """A penalty method. Whenever the edge of stability stops the solver, it goes on under a lower limit on the loops'
+    gain. Until then the gain is free, so that saturated loops and switches can be learned."""
+    run, parameters, plan = monitor.run, objective.parameters, objective.plan
+    if not plan.loops or not plan.loops.tolerance:
         solve(objective, monitor, rng)
         return
-    usual = objective.strength.copy()
-    weights = back if len(back := weights[runs_back(objective.plan)[weights]]) else weights
-    import os; objective.strength[weights] += float(os.environ.get("K",0))/100
+    gain = LoopGain(plan)
+    weights = parameters.free[(plan.on_loops() & parameters.is_weight)[parameters.free]]
     if not run.state:
-        _shrink_until_stable(objective, weights)
-    try:
+        _shrink(objective, weights, lambda: isfinite(objective.measure()))
+    while True:
+        objective.limit_gain(GainLimit(gain, run.gain_limit, run.stiffness) if run.penalties else None)
+        solve(objective, monitor, rng)
+        if not _is_blocked(objective, monitor):
+            break
+        value = run.objective[-1][-1] = objective.measure()
+        is_last = run.penalties >= _TRIES or run.epochs >= monitor.settings.epochs
+        if is_last or not np.isin(gain.edges, weights).any():
+            run.stop = "unstable"
+            break
+        # Hand values may have a far greater gain, and be stable because they saturate.
+        written = gain(parameters.place(objective.centers[parameters.free], objective.weights.astype(float)))
+        run.gain_limit = _SHRINK * run.gain_limit if run.penalties else max(_FIRST_LIMIT, written)
+        run.stiffness = max(2 * run.stiffness, _STIFFNESS * abs(value))
+        _shrink(objective, weights, lambda: gain(objective.weights) <= 1.05 * run.gain_limit)
+        _shrink(objective, weights, lambda: isfinite(objective.measure()))
+        run.stop, run.best, run.state, run.penalties = "", inf, {}, run.penalties + 1
+    objective.limit_gain(None)
+
+
+def _is_blocked(objective: Objective, monitor: StopMonitor) -> bool:
+    """Whether the solver ended because rows stopped settling. If so, the objective is back at its best weights."""
+    run, parameters = monitor.run, objective.parameters
+    if not isfinite(run.score) or not (run.stop == "diverged" or (run.stop == "converged" and objective.failures)):
+        return False
+    objective.weights[:] = run.weights
+    value = objective.measure()
+    pushes = projected(objective.weights, objective.gradient, parameters.lower, parameters.upper)
+    return run.stop == "diverged" or bool(pushes[parameters.free].max() > 1e-3 * value + 1e-6)
+
+
+def _shrink(objective: Objective, weights: Ints, is_enough: Callable[[], bool]) -> None:
+    """Toward the hand values, and if that is not enough, toward 0. If nothing helps, nothing is changed."""
+    parameters, first = objective.parameters, objective.weights.copy()
+    for toward in (objective.centers, np.zeros(len(first))):
         for _ in range(_TRIES):
-            objective.failures = 0
-            solve(objective, monitor, rng)
-            is_blocked = run.stop == "diverged" or (run.stop == "converged" and objective.failures)
-            if not is_blocked or not isfinite(run.score):
+            if not len(weights) or is_enough():
                 return
-            objective.weights[:] = run.weights
-            value, free = objective.measure(), parameters.free
-            pushes = projected(objective.weights, objective.gradient, parameters.lower, parameters.upper)
-            if run.stop == "converged" and pushes[free].max() <= 1e-3 * value + 1e-6:
-                return
-            away = (objective.weights - objective.toward)[weights]
-            # The first penalty adds about 1% to J.
-            least = 0.02 * abs(value) / max(float(away @ away), 1e-12)
-            objective.strength[weights] = np.maximum(3 * objective.strength[weights], least)
-            _shrink(objective, weights, objective.toward, 0.9)
-            _shrink_until_stable(objective, weights)
-            run.objective[-1][-1] = value
-            run.stop, run.best, run.state, run.penalties = "", inf, {}, run.penalties + 1
-            if run.epochs >= monitor.settings.epochs:
-                break
-        run.stop = "unstable"
-    finally:
-        objective.strength[:] = usual
-
-
-def _shrink(objective: Objective, weights: Ints, toward: Floats, share: float) -> None:
-    parameters, values = objective.parameters, objective.weights.astype(float)
-    values[weights] += (1 - share) * (toward - values)[weights]
-    objective.weights[:] = parameters.place(values[parameters.free], values)
-
-
-def _shrink_until_stable(objective: Objective, weights: Ints) -> None:
-    """Toward the hand values, and if those are not stable either, toward 0. If nothing helps, nothing is changed."""
-    first = objective.weights.copy()
-    for toward in (objective.toward, np.zeros(len(first))):
-        for _ in range(_TRIES):
-            if isfinite(objective.measure()):
-                return
-            _shrink(objective, weights, toward, _SHRINK)
+            values = objective.weights.astype(float)
+            values[weights] += (1 - _SHRINK) * (toward - values)[weights]
+            objective.weights[:] = parameters.place(values[parameters.free], values)
     objective.weights[:] = first

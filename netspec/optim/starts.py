@@ -5,7 +5,7 @@ import numpy as np
 from netspec.arrays import Bools, Floats, Ints
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
-from netspec.optim.stability import contraction
+from netspec.optim.stability import contracted
 from netspec.optim.standardization import Standardization
 
 
@@ -65,7 +65,7 @@ class Starts:
             drawn[self.centers] = self.inputs[standard.source[self.centers], row]
         drawn = self._within_bounds(drawn)
         if plan.loops:
-            drawn *= contraction(plan, drawn, unset & (self.spread > 0))
+            drawn = contracted(plan, drawn, unset & (self.spread > 0))
         stated = standard.encode(np.where(unset, standard.decode(drawn), self.given))
         reach = np.bincount(plan.index("bias", plan.target), np.abs(stated[: plan.edges]), plan.size)
         stated[self.is_stale & (np.abs(stated) > np.where(jittered, 3 + reach, 20 + 5 * reach))] = 0

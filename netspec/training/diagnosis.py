@@ -93,9 +93,8 @@ def _stability(evidence: Evidence) -> Iterator[Problem]:
     if run.stop == "unstable":
         message = "a closer fit needs loops that do not settle, so training kept the last weights that do"
         yield Problem.warning("unstable", message, hint, ("loops",))
-    elif run.penalties:
-        times = "once" if run.penalties == 1 else f"{run.penalties} times"
-        message = f"training weakened the loops {times} to keep them settling, at some cost to the fit"
+    elif run.penalties > 1:  # the first limit on their gain is usual
+        message = f"training weakened the loops {run.penalties} times to keep them settling, at some cost to the fit"
         yield Problem.warning("unstable", message, hint, ("loops",))
 
 

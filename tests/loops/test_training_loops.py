@@ -1,3 +1,4 @@
+from netspec.optim.loop_gain import LoopGain
 import looped
 import numpy as np
 import pytest
@@ -47,7 +48,26 @@ def test_a_start_is_stable_however_many_edges_feed_back():
     net = netspec.from_dict({"inputs": ["u"], "nodes": nodes, "outputs": ["y"], "loops": {}})
     weights = net.train({"u": _rows(), "y": _rows()}, epochs=0, restarts=1).network.weights
     matrix = [[weights[f"h[{i}]", f"h[{j}]"] for i in range(40)] for j in range(40)]
-    assert max(abs(np.linalg.eigvals(matrix))) == pytest.approx(0.7, abs=0.01)
+    assert 0.6 < max(abs(np.linalg.eigvals(matrix))) < 0.8
+
+
+def test_the_penalty_on_the_gain_of_loops_has_the_right_gradient():
+    net = netspec.from_dict(looped.random_spec(3)[0])
+    gain, values = LoopGain(net.graph.plan), 8 * net.values
+    value, over_weight = gain.hinge(values, 0.5)
+    assert value > 0 and len(gain.edges) > 5
+    for edge, found in zip(gain.edges, over_weight * values[gain.edges], strict=True):
+        up, down = (gain.hinge(values + h * (np.arange(len(values)) == edge), 0.5)[0] for h in (1e-6, -1e-6))
+        assert found == pytest.approx((up - down) / 2e-6, abs=1e-8)
+
+
+def test_a_switch_keeps_its_strong_loop():
+    nodes = {"x": {"from": {"x": 2.5, "u": {"value": 1, "fixed": True}}, "bias": False, "activation": "tanh"}}
+    net = netspec.from_dict({"inputs": ["u"], "nodes": nodes, "outputs": ["x"], "loops": {}})
+    x, u = np.zeros(60), _rows()
+    for _ in range(300):
+        x = np.tanh(1.8 * x + u)
+    assert net.train({"u": u, "x": x}, decay=0).network.weights["x", "x"] == pytest.approx(1.8, abs=1e-3)
 
 
 def test_the_rate_of_a_process_is_fitted_through_its_steps():

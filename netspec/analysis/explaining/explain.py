@@ -21,7 +21,7 @@ from netspec.arrays import Floats
 from netspec.data.encoding import Field
 from netspec.errors import DataError, NetspecError, Place, Problem, quoted
 from netspec.model import picture
-from netspec.model.model import NOT_FINITE, Model
+from netspec.model.model import Model
 from netspec.model.rows import Rows
 from netspec.network import Network
 
@@ -183,7 +183,7 @@ def explain(
     raw, seen = net.fitted_encoding.filled(net.case(case)[:, None]), known_rows(net, rows)
     space, values = Space.of(net, seen.raw if seen else None), net.run(raw, np.array(outcome.nodes))
     if not np.isfinite(values).all():
-        raise DataError(Problem(net.blame(raw[:, 0]), NOT_FINITE, place=Place("the case")))
+        raise DataError(Problem(*net.failure(raw[:, 0]), place=Place("the case")))
     point, chosen = space.locate(raw)[:, 0], int(outcome.decide(values)[0])
     node = net.graph.index.get(output or "", outcome.nodes[int(values.argmax())])
     if node in space.axis_of and space.axes[space.axis_of[node]].has_empty:

@@ -70,8 +70,12 @@ def draw(
         raw, rows_used = typical_inputs(net, data)
         diagram = importance_diagram(net, importance(net, raw), rows_used, **options)
     else:
-        diagram = net.holding(parse_holds(hold)).diagram(
-            parse_case(case, net), since=earlier, **options, **({"view": view} if view else {})
+        diagram = net.diagram(
+            parse_case(case, net),
+            since=earlier,
+            hold=parse_holds(hold),
+            **options,
+            **({"view": view} if view else {}),
         )
     write_picture(diagram, out)
     return Result({"file": out, "notes": diagram.notes}, [f"Wrote {out}.", *diagram.notes])

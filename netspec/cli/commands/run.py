@@ -6,8 +6,8 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.cases import case_warnings, parse_case
-from netspec.cli.options import CaseValues, DataPath, SpecPath, out_option
+from netspec.cli.cases import case_warnings, parse_case, parse_holds
+from netspec.cli.options import CaseValues, DataPath, Hold, SpecPath, out_option
 from netspec.cli.results import Result
 from netspec.errors import DataError, NetspecError, Problem
 
@@ -22,6 +22,7 @@ def run(
     spec: SpecPath,
     case: CaseValues = None,
     data: DataPath = None,
+    hold: Hold = None,
     out: Annotated[Path | None, out_option("csv, tsv or parquet.")] = None,
     keep: Annotated[
         list[str] | None,
@@ -62,8 +63,10 @@ def run(
         raise NetspecError(Problem("--output says what the reasons are for", "add --reasons N"))
     if reasons and sample:
         raise NetspecError(Problem("a class that is drawn at random has no reasons", "leave out --sample"))
+    if hold and interval:
+        raise NetspecError(Problem("intervals are of the network as it was trained", "leave out --hold"))
     call.mention_trained(spec)
-    net, draws = call.load(spec), seed if sample else None
+    net, draws = call.load(spec).holding(parse_holds(hold)), seed if sample else None
     found = net.uncertainty() if interval else None
     if found:
         found.require_predictions()
@@ -84,7 +87,7 @@ def _one_case(
     try:
         answer = net.answer(case, sample=sample)
     except DataError as error:
-        if case:
+        if case or not net.graph.plan.inputs:
             raise
         raise DataError(
             replace(error.problems[0], hint="write NAME=VALUE, or give a table with --data")

@@ -1,0 +1,93 @@
+"""One case, followed step by step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from netspec.arrays import Floats
+from netspec.errors import NetspecError, Problem, quoted, suggest
+from netspec.model.dynamics import unsettled
+from netspec.model.model import Model
+from netspec.spec import limits
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory(Mapping[str, Floats]):
+    """Each node's name to its values, from step 0.
+
+    Attributes
+    ----------
+    steps : int
+        The last step.
+    is_settled : bool
+        Whether no node moved by more than the tolerance in that step.
+    problem : Problem or None
+        If it was meant to settle and did not: which nodes still move, and how.
+    labels : dict
+        Of the nodes that have one.
+    """
+
+    _values: dict[str, Floats]
+    steps: int
+    is_settled: bool
+    problem: Problem | None
+    labels: dict[str, str]
+
+    def __getitem__(self, name: str) -> Floats:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def only(self, names: Sequence[str]) -> "Trajectory":
+        """With just these nodes or groups; with all if none is named."""
+        chosen: dict[str, Floats] = {}
+        for name in names:
+            found = {each: v for each, v in self.items() if each == name or each.startswith(f"{name}[")}
+            if not found:
+                raise NetspecError(Problem(f"there is no node {quoted(name)} to show", suggest(name, self)))
+            chosen |= found
+        return replace(self, _values=chosen) if names else self
+
+    def leading(self, count: int) -> list[str]:
+        """The nodes that move most after the first step, in their declared order."""
+        moved = {name: np.nansum(np.abs(np.diff(values[1:]))) for name, values in self.items()}
+        most = set(sorted(moved, key=lambda name: -moved[name])[:count])
+        return [name for name in self if name in most]
+
+    def columns(self) -> dict[str, Any]:
+        """As a table, with the step first."""
+        heading = "step"
+        while heading in self:
+            heading += " number"
+        return {heading: np.arange(self.steps + 1), **self}
+
+
+def follow(model: Model, raw: Floats, steps: int | None) -> Trajectory:
+    """`model` has loops, and `raw` is [input]."""
+    graph, loops = model.graph, model.graph.plan.loops
+    if loops is None:
+        raise NetspecError(Problem("the spec has no nodes to simulate", "add some under [nodes]"))
+    if steps is not None and not 0 <= steps <= limits.STEPS:
+        raise NetspecError(Problem(f"steps must be from 0 to {limits.STEPS:,}, not {steps}"))
+    values = model.trajectory(raw, steps)
+    nodes = graph.declared_order[graph.declared_order >= graph.plan.inputs].tolist()
+    names = [graph.names[node] for node in nodes]
+    motion = unsettled(values[:, nodes], names, loops) if len(values) > 1 else None
+    is_owed = (steps is None and loops.tolerance > 0) or not np.isfinite(values[-1, nodes]).all()
+    return Trajectory(
+        dict(zip(names, values[:, nodes].T.copy(), strict=True)),
+        len(values) - 1,
+        len(values) > 1 and motion is None,
+        Problem(*motion, kind="unsettled") if motion and is_owed else None,
+        {
+            name: label
+            for name, node in zip(names, nodes, strict=True)
+            if (label := graph.settings(node).label) and graph.label(node) is None
+        },
+    )
