@@ -1,8 +1,7 @@
 """J and its gradient, for one network on one set of rows."""
 
-from typing import NamedTuple
-from netspec.optim.loop_gain import LoopGain
 from math import isfinite
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from netspec.engine import Evaluator, Executor, MeanLoss
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.optim.examples import Examples
+from netspec.optim.loop_gain import LoopGain
 from netspec.optim.settings import Settings
 from netspec.optim.standardization import Standardization
 

@@ -72,7 +72,9 @@ def stabilized(solve: Solver, objective: Objective, monitor: StopMonitor, rng: n
 def _is_blocked(objective: Objective, monitor: StopMonitor) -> bool:
     """Whether the solver ended because rows stopped settling. If so, the objective is back at its best weights."""
     run, parameters = monitor.run, objective.parameters
-    if not isfinite(run.score) or not (run.stop == "diverged" or (run.stop == "converged" and objective.failures)):
+    if not isfinite(run.score) or not (
+        run.stop == "diverged" or (run.stop == "converged" and objective.failures)
+    ):
         return False
     objective.weights[:] = run.weights
     value = objective.measure()

@@ -1,9 +1,9 @@
-from netspec.optim.loop_gain import LoopGain
 import looped
 import numpy as np
 import pytest
 
 import netspec
+from netspec.optim.loop_gain import LoopGain
 
 
 def _rows(count=60, seed=0):

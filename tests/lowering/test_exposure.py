@@ -109,3 +109,19 @@ def test_new_does_not_take_the_exposure_for_an_input(cli):
     assert made.status == 0, made.err
     net = netspec.load("c.toml")
     assert list(net.to_networkx().succ["years"]) == ["claims"]
+
+
+@pytest.mark.parametrize("suffix", [".graphml", ".json", ".dot", ".csv"])
+def test_a_graph_file_keeps_the_exposure(tmp_path, suffix):
+    net, rows = netspec.from_dict(spec({"from": {"age": -0.01, "town": 0.5}})), claims(5)
+    back = netspec.formats.load(netspec.convert(net, tmp_path / f"net{suffix}").files[0])
+    assert back.predict(rows)["claims"] == pytest.approx(net.predict(rows)["claims"])
+
+
+def test_the_rivals_of_a_count_model_have_the_exposure():
+    data = claims(200, rate=20)
+    given = spec({"from": ["age"]}) | {"train": {"engine": "numpy", "restarts": 1, "epochs": 30}}
+    given["data"] = {"columns": list(data), "rows": np.c_[*data.values()].tolist()}
+    found = netspec.compare(netspec.from_dict(given), rewirings=0, folds=2, workers=1)
+    deviance = {entry.name: entry.record.mean("deviance") for entry in found.entries}
+    assert deviance["linear model"] < 1.5 < deviance["spec"] < deviance["mean"] < 10

@@ -50,6 +50,8 @@ def layered(net: Model, targets: Sequence[Target], data: Dataset, *, hidden: boo
         nodes[name] = {"from": [mark if hidden else ALL_INPUTS], **_output_node(net, target, data)}
         outputs[name] = {"column": target.column, "positive": target.positive or None}
         outputs[name] |= {"importance": target.importance, "class_weights": target.class_weights}
+        if target.loss == "poisson":
+            outputs[name] |= {"loss": "poisson", "exposure": net.spec.outputs[str(target.key[-1])].exposure}
         if nodes[name]["activation"] == target.activation:
             outputs[name]["cutoff"] = target.cutoff
         scale = as_entries(stated.get("outputs", {})).get(target.key[-1], {}).get("scale")
@@ -91,7 +93,7 @@ def _output_node(net: Model, target: Target, data: Dataset) -> Document:
         mask = getattr(net.graph.settings(node), "mask", None) if is_masked else None
         return {"activation": "softmax", "members": target.classes, "mask": mask}
     if target.labels(data.targets) is None:
-        return {"activation": "linear"}
+        return {"activation": "exp" if target.loss == "poisson" else "linear"}
     is_signed = not target.positive and (data.targets[target.rows[0]] < 0).any()
     return {"activation": "tanh" if is_signed else "sigmoid"}
 

@@ -181,7 +181,7 @@ def _names(nodes: dict[Any, Attributes], activation: str) -> dict[Any, str]:
 
 def _is_implied(edge: Attributes, target: Attributes) -> bool:
     """Whether an edge only shows what a formula, rule or start reads. One with a curve stays, to be refused."""
-    if "start" in target and edge == {"role": "formula"}:
+    if ("start" in target or "exposure" in target) and edge == {"role": "formula"}:
         return True
     if target.keys().isdisjoint(TEXTS) or edge.get("curve") or "bands" in edge:
         return False

@@ -104,7 +104,7 @@ _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     ),
     **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance"), number),
     **dict.fromkeys(("levels", "codes", "range", "missing_codes", "positions"), _structure),
-    **dict.fromkeys(("sequence", "start"), str),
+    **dict.fromkeys(("sequence", "start", "exposure"), str),
     **dict.fromkeys(("positive", "negative", "class_weights"), _structure),
     **dict.fromkeys(("one_hot", "has_bias", "soft"), _truth),
     **dict.fromkeys(TEXTS, str),
