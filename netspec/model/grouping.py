@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.model.model import Model
@@ -63,6 +62,8 @@ class Grouping:
     @cached_property
     def _membership(self) -> Any:
         nodes = np.concatenate(self.members)
+        from scipy.sparse import csr_array
+
         return csr_array((np.ones(len(nodes)), (self.of[nodes], nodes)), (len(self.names), len(self.of)))
 
     def links(self, source: Ints, target: Ints) -> Links:
