@@ -90,3 +90,11 @@ def test_nothing_is_cut_off_or_too_small_to_read(page, car, tmp_path, width):
         .filter((each) => each.checkVisibility() && [...each.childNodes].some((n) => n.data?.trim()))
         .map((each) => parseFloat(getComputedStyle(each).fontSize) * (each.getScreenCTM?.().a ?? 1))""")
     assert len(sizes) > 40 and min(sizes) >= 11
+
+
+def test_the_page_settles_a_loop_or_says_that_it_cannot(page, tmp_path):
+    spec = line() | {"nodes": {"y": {"formula": "8 + 0.1 * x * y"}}, "loops": {}}
+    answer = opened(page, netspec.from_dict(spec), tmp_path)
+    assert answer.inner_text() == "16"
+    page.get_by_role("slider").fill("10")
+    assert "does not settle in 500 steps" in page.inner_text("body")

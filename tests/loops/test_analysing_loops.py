@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 
 import netspec
+from netspec.analysis.domain import Sample
 from netspec.analysis.experiments.baselines import rewirings, wired
 from netspec.analysis.explaining.attribution import Probe
+from netspec.analysis.explaining.importance import importance
 from netspec.model.spreads import deviations
 from netspec.scaffold.examples import examples
 
@@ -50,6 +52,26 @@ def test_flows_count_a_reinforcing_loop_once():
     probe, index = Probe(net), net.graph.index
     nodes, _ = probe.flows(probe.run(np.zeros((1, 1))), probe.run(np.ones((1, 1))), index["y"])
     assert nodes[[index[name] for name in "uaby"], 0] == pytest.approx([12, 12, 9, 12])
+
+
+def test_each_output_counts_alike_in_importance():
+    nodes = {"y": {"from": {"u": 1, "y": 0.5}}, "z": {"from": {"v": 9, "z": -0.5}}}
+    spec = {"inputs": ["u", "v"], "nodes": nodes, "outputs": ["y", "z"], "loops": {}}
+    found = importance(
+        netspec.from_dict(spec), Sample.even(np.random.default_rng(0).random((2, 20))), effort=0.01
+    )
+    assert found.axes == pytest.approx([0.5, 0.5], abs=1e-5)
+
+
+def test_training_that_meets_the_edge_of_stability_says_so():
+    nodes = {
+        "y": {"from": {"u": {"value": 1, "fixed": True}, "y": {}}, "bias": False, "activation": "linear"}
+    }
+    spec = {"inputs": {"u": {"scale": "none"}}, "nodes": nodes, "outputs": {"y": {"scale": "none"}}}
+    net, u = netspec.from_dict(spec | {"loops": {"steps": 60}}), np.linspace(1, 2, 8)
+    fit = net.train({"u": u, "y": 100 * u}, restarts=1, engine="numpy", epochs=30)
+    assert "unstable" in [problem.kind for problem in fit.problems]
+    assert np.isfinite(fit.network.predict({"u": u})["y"]).all()
 
 
 def test_the_start_explains_the_state_of_a_switch():

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netspec.analysis.stepping import Stepper
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.engine import usual_steps
 from netspec.graph.plan import Block
 from netspec.model.model import Model
@@ -21,6 +21,7 @@ from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 
 _CELLS = 1 << 20  # of the largest array for one chunk of rows
+_CHUNKS = 16  # about how many are run, for choosing an engine
 _CLOSE = 1e-9  # below this a secant is mostly rounding, and the tangent serves
 
 
@@ -52,18 +53,24 @@ class Probe:
 
     def run(self, raw: Floats, held: Mapping[int, float] | None = None) -> State:
         """The nodes in `held` keep those values, whatever comes in."""
-        return State(*self._executor.values_and_sums(self.model.fitted_encoding.prepare(raw), held or {}))
+        inputs = self.model.fitted_encoding.prepare(raw)
+        if self.plan.loops and not held:  # on any engine, as `flows` takes the steps again for their sums
+            values = self.model.executor(raw.shape[1] * _CHUNKS).run(inputs, np.arange(self.plan.nodes))
+            return State(values, np.full_like(values, np.nan))
+        return State(*self._executor.values_and_sums(inputs, held or {}))
 
-    def flows(self, before: State, after: State, node: int) -> tuple[Floats, Floats]:
+    def flows(self, before: State, after: State, node: int | Ints) -> tuple[Floats, Floats]:
         """[node, row] and [edge, row]: the part of `node`'s change, in its own units, that passes through each.
 
         All that passes from one of the user's nodes to another is put on the first edge between their parts.
+        Each row may have a `node` of its own.
         """
         graph, plan = self.model.graph, self.plan
-        gain = np.zeros_like(before.y)
-        gain[node] = self.units[node]
+        gain, own = np.zeros_like(before.y), (node, np.arange(before.y.shape[1]))
+        gain[own] = self.units[node]
         if plan.loops:
-            nodes, edges = self._flows_in_time(before, after, gain)
+            change = (after.y[own] - before.y[own]) * gain[own]
+            nodes, edges = self._flows_in_time(before, after, gain, np.isfinite(change))
         else:
             nodes, edges = self._flows(before, after, gain, plan.blocks)
         if not graph.lowered.owner:
@@ -75,20 +82,17 @@ class Probe:
         nodes[inputs] = nodes[graph.is_generated] = 0
         np.add.at(nodes, graph.owner[plan.source[leaving]], edges[leaving])
         if plan.loops:
-            self._discount_returns(
-                nodes, edges, node, _finite(after.y[node] - before.y[node]) * self.units[node]
-            )
+            self._discount_returns(nodes, edges, node, _finite(change))
         return nodes, edges
 
     @cached_property
     def _stepper(self) -> Stepper:
         return Stepper(self.plan, self.model.values)
 
-    def _flows_in_time(self, before: State, after: State, gain: Floats) -> tuple[Floats, Floats]:
-        """Summed over the steps. A pair with a case that has no answer passes nothing."""
+    def _flows_in_time(self, before: State, after: State, gain: Floats, kept: Bools) -> tuple[Floats, Floats]:
+        """Summed over the steps. Only the rows that are `kept` pass anything."""
         plan, stepper, rows = self.plan, self._stepper, gain.shape[1]
         nodes, edges = np.zeros_like(gain), np.zeros((plan.edges, rows))
-        kept = np.isfinite(before.y[gain[:, 0] != 0] - after.y[gain[:, 0] != 0]).all(axis=0)
         if not kept.any():
             return nodes, edges
         inputs, gain = np.hstack([each.y[: plan.inputs, kept] for each in (before, after)]), gain[:, kept]
@@ -103,21 +107,20 @@ class Probe:
         nodes[:, kept], edges[:, kept] = totals
         return nodes, edges
 
-    def _discount_returns(self, nodes: Floats, edges: Floats, node: int, change: Floats) -> None:
+    def _discount_returns(self, nodes: Floats, edges: Floats, node: int | Ints, change: Floats) -> None:
         """What goes round a loop was counted each time. Scale each set of loops so that none of its nodes passes
         more than leaves the set. That is exact for a single loop that reinforces, and an estimate otherwise."""
         plan, owner = self.plan, self.model.graph.owner
         source, target = (plan.component[owner[end]] for end in (plan.source, plan.target))
         leaves, most = np.zeros((2, plan.component.max() + 1, len(change)))
         np.add.at(leaves, source[source != target], abs(edges[source != target]))
-        leaves[plan.component[node]] = abs(change)
+        leaves[plan.component[node], np.arange(len(change))] = abs(change)
         np.maximum.at(most, plan.component, abs(nodes))
         with np.errstate(all="ignore"):
             share = np.where(most > leaves, leaves / most, 1.0)
         nodes[plan.inputs :] *= share[plan.component[plan.inputs :]]
         edges[source == target] *= share[source[source == target]]
-        if node >= plan.inputs:
-            nodes[node] = change
+        nodes[node, np.arange(len(change))] = change
 
     @cached_property
     def _contraction(self) -> Any:

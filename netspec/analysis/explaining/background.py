@@ -5,6 +5,7 @@ import numpy as np
 from netspec.analysis.domain import Sample, thinned
 from netspec.analysis.space import Space
 from netspec.arrays import Floats, Ints
+from netspec.engine import usual_steps
 from netspec.model.model import Model
 
 _MOST_ROWS = 2000
@@ -45,7 +46,7 @@ def representative(
     values, plan = model.run(baseline.raw, np.array(nodes)), model.graph.plan
     values = _centred(values, baseline)
     effects = values[:0]
-    if len(players) * len(baseline.weight) * (plan.nodes + plan.edges) <= _CELLS:
+    if len(players) * len(baseline.weight) * (plan.nodes + plan.edges) * usual_steps(plan) <= _CELLS:
         middle = baseline.raw[:, [np.square(values).sum(axis=0).argmin()]]
         effects = _centred(_own_effects(model, nodes, baseline.raw, middle, players), baseline)
     features = np.r_[values, effects]

@@ -10,6 +10,7 @@ import numpy as np
 from netspec.analysis.outcomes import Outcome
 from netspec.analysis.space import Case, Space, product
 from netspec.arrays import Bools, Floats
+from netspec.engine import usual_steps
 from netspec.spec.columns import EMPTY_NUMBER
 
 _CELLS, _MOST_CASES, _MOST_SETS = 100_000_000, 100_000, 3500
@@ -43,7 +44,7 @@ class Search:
         self.immutable = list(immutable)
         self.now = outcome.decide(self._values(self.point))[0]
         plan = space.model.graph.plan
-        self.budget = min(_CELLS // (plan.nodes + plan.edges), _MOST_CASES)
+        self.budget = min(_CELLS // ((plan.nodes + plan.edges) * usual_steps(plan)), _MOST_CASES)
         self.is_exhaustive = all(
             self.space.axes[at].size < inf and not self.space.axes[at].has_empty for at in self.free
         )

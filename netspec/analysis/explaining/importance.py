@@ -1,5 +1,8 @@
 """How much each input, node and edge matters over many rows, in a graph of any shape."""
 
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
     from renderer import Diagram
 
 _CELLS, _LEAST_PAIRS, _MOST_PAIRS = 20_000_000, 32, 4000
+_Flows = tuple[str, int, Floats, Floats]
+"""An output, one of its nodes, and what `Probe.flows` gives for that on some pairs of rows."""
 
 
 class Importance(NamedTuple):
@@ -49,9 +54,7 @@ def typical_inputs(model: Model, rows: Rows = None) -> tuple[Sample, str]:
 
 def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importance:
     model.require_outputs()
-    probe, scored, axes = Probe(model), model.encoding.scored, Space.of(model).axes
-    count = int(np.clip(effort * _CELLS / (probe.cost * len(scored)), _LEAST_PAIRS, effort * _MOST_PAIRS))
-    first, second = _pairs(cases.weight, count)
+    probe, axes = Probe(model), Space.of(model).axes
     features = [feature for axis in axes for feature in axis.features]
     starts = np.cumsum([0, *(len(axis.features) for axis in axes)])[:-1]
     plan, groups = probe.plan, grouping(model)
@@ -61,19 +64,45 @@ def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importanc
     )
     sizes = [plan.nodes, plan.edges, len(axes), len(groups.names), len(links.source)]
     total, moving = np.zeros(sum(sizes)), 0
-    for target in model.encoding.targets:
+    flows = (_flows_with_loops if plan.loops else _flows)(probe, cases, effort)
+    for _, own in groupby(flows, itemgetter(0)):
         sums, swing = np.zeros_like(total), 0.0
-        for chunk in probe.chunks(count):
-            states = probe.run(cases.raw[:, first[chunk]]), probe.run(cases.raw[:, second[chunk]])
-            for node in (scored[row] for row in target.rows):
-                nodes, edges = probe.flows(*states, node)
-                by_axis = np.add.reduceat(nodes[features], starts) if axes else nodes[:0]
-                parts = nodes, edges, by_axis, groups.total(nodes), by_link @ edges
-                sums += np.concatenate([abs(part).sum(axis=1) for part in parts])
-                swing += abs(nodes[node]).sum()
+        for _, node, nodes, edges in own:
+            by_axis = np.add.reduceat(nodes[features], starts) if axes else nodes[:0]
+            parts = nodes, edges, by_axis, groups.total(nodes), by_link @ edges
+            sums += np.concatenate([abs(part).sum(axis=1) for part in parts])
+            swing += abs(nodes[node]).sum()
         if swing:
             total, moving = total + sums / swing, moving + 1
     return Importance(*np.split(total / max(moving, 1), np.cumsum(sizes)[:-1]))
+
+
+def _pair_count(probe: Probe, effort: float, least: int) -> int:
+    count = effort * _CELLS / (probe.cost * len(probe.model.encoding.scored))
+    return int(np.clip(count, least, effort * _MOST_PAIRS))
+
+
+def _flows(probe: Probe, cases: Sample, effort: float) -> Iterator[_Flows]:
+    encoding, count = probe.model.encoding, _pair_count(probe, effort, _LEAST_PAIRS)
+    first, second = _pairs(cases.weight, count)
+    for target in encoding.targets:
+        for chunk in probe.chunks(count):
+            states = probe.run(cases.raw[:, first[chunk]]), probe.run(cases.raw[:, second[chunk]])
+            for node in (encoding.scored[row] for row in target.rows):
+                yield target.name, node, *probe.flows(*states, node)
+
+
+def _flows_with_loops(probe: Probe, cases: Sample, effort: float) -> Iterator[_Flows]:
+    """Each output gets pairs of its own, so that many outputs share one walk back through the steps."""
+    encoding = probe.model.encoding
+    name_of = {encoding.scored[row]: target.name for target in encoding.targets for row in target.rows}
+    outputs = np.repeat(list(name_of), _pair_count(probe, effort, max(_LEAST_PAIRS // len(name_of), 2)))
+    first, second = _pairs(cases.weight, len(outputs))
+    for chunk in probe.chunks(len(outputs)):
+        states = probe.run(cases.raw[:, first[chunk]]), probe.run(cases.raw[:, second[chunk]])
+        nodes, edges = probe.flows(*states, own := outputs[chunk])
+        for node in dict.fromkeys(own.tolist()):
+            yield name_of[node], node, nodes[:, own == node], edges[:, own == node]
 
 
 def _pairs(weight: Floats, count: int) -> Ints:

@@ -118,6 +118,8 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
         states = probe.run(before), probe.run(after)
         with np.errstate(invalid="ignore"):
             moves[chunk] = (states[1].y[node] - states[0].y[node]) * probe.units[node]
+            if probe.plan.loops:
+                continue
             by_node, by_edge = probe.flows(*states, node)
             nodes += by_node @ weight[chunk]
             edges += by_edge @ weight[chunk]
@@ -128,7 +130,11 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * weight, count)
     if probe.plan.loops:
-        nodes[:] = _lost_if_held(probe, node, case, baseline, np.argsort(-abs(nodes), kind="stable"))
+        # Going back through every step is dear, so it is done from a few rows straight to the case.
+        few = baseline.at_most(min(max(_CELLS // 100 // probe.cost, 16), 500))
+        ends = probe.run(few.raw), probe.run(np.repeat(case[:, None], len(few.weight), axis=1))
+        passing, edges[:] = map(few.mean, probe.flows(*ends, node))
+        nodes[:] = _lost_if_held(probe, node, case, baseline, np.argsort(-abs(passing), kind="stable"))
     return Shares(found, nodes, edges, baseline, plan.orders)
 
 
