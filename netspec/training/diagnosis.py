@@ -73,7 +73,7 @@ def _diverged(evidence: Evidence) -> Problem:
             kind="diverged",
         )
     if (loops := evidence.plan.loops) and loops.tolerance:
-        message = f"training cannot start: it needs every row to settle well within the {loops.steps:,} steps"
+        message = f"training cannot start, most likely as some rows need nearly all the {loops.steps:,} steps to settle"
         return Problem(message, "raise steps in [loops], or tolerance", ("loops",), kind="diverged")
     broken = np.flatnonzero(~(np.isfinite(evidence.low) & np.isfinite(evidence.high) | evidence.is_generated))
     cause = f": node {quoted(evidence.names[broken[0]])} is not finite on some rows" if len(broken) else ""
