@@ -132,7 +132,8 @@ def test_copies_of_an_average_are_never_ranked():
     wiring = {"s": ["c"], "r": ["a", "b"]}
     rows, stages = ontologies.samples(wiring, ["r"]), [{"epochs": 10, "restarts": 2, "keep": 2}]
     net = ontologies.network(wiring, train={"stages": stages})
-    assert [node.name for node in netspec.rank(net, rows=rows, **QUICK).findings] == ["r"]
+    single = ontologies.network(wiring, train={"stages": [{"epochs": 10}]})
+    assert netspec.rank(net, rows=rows, **QUICK).nodes == netspec.rank(single, rows=rows, **QUICK).nodes
     with pytest.raises(netspec.NetspecError, match="rank the spec that you wrote"):
         netspec.rank(net.train(rows).network, rows=rows)
 
