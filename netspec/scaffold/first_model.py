@@ -3,6 +3,7 @@
 Each number has a curve, and each word a weight, straight to the output. Hidden nodes may add what those miss.
 """
 
+from netspec.spec.overlay import entries
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +11,12 @@ from typing import NamedTuple
 from netspec.spec.text import Document
 
 HIDDEN = "hidden"
+
+
+def has_scales(document: Document) -> bool:
+    """Whether some input has a stated scale. Curves and `empty` are in the data's units, so they cannot go with one."""
+    tables = [document.get("defaults"), *entries(document.get("inputs")).values()]
+    return any(entries(table).get("scale") not in (None, False, "none") for table in tables)
 
 
 class Section(NamedTuple):

@@ -12,7 +12,7 @@ from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.notation import readings
 from netspec.errors import listed, quoted, suggest
 from netspec.scaffold.columns import Columns, refusal, words_in
-from netspec.scaffold.first_model import FirstModel, Section
+from netspec.scaffold.first_model import FirstModel, Section, has_scales
 from netspec.scaffold.kinds import Kind
 from netspec.scaffold.selection import MOST_FEATURES
 from netspec.spec.columns import with_own_category
@@ -98,7 +98,7 @@ def starter_spec(
     guessed = Columns(table, target, stated or {}).guess(classes)
     goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
     names = guessed.names
-    gaps = "own" if len(inputs) <= MOST_FEATURES else "mean"
+    gaps = "own" if len(inputs) <= MOST_FEATURES and not has_scales(stated or {}) else "mean"
     node, output, meaning = _output(goal)
     source = {
         "file": relative(data.parent.resolve() / data.name, folder.resolve()),

@@ -12,7 +12,7 @@ from netspec.data.encoding import Field
 from netspec.data.scaling import rounded
 from netspec.data.split import Splits
 from netspec.model.model import Model
-from netspec.scaffold.first_model import HIDDEN, FirstModel, Interactions
+from netspec.scaffold.first_model import HIDDEN, FirstModel, Interactions, has_scales
 from netspec.spec.columns import EMPTY_NUMBER, keeps_empty_numbers
 from netspec.spec.text import Document
 from netspec.training.fit import fit, renumbered
@@ -71,7 +71,7 @@ def propose(
 def _ranked(plain: Model, train: Dataset) -> dict[str, Document]:
     """A fixed curve for each number that has empty cells, and for those with the longest tails."""
     edges, tails = {}, {}
-    for field in sources_in(plain):
+    for field in () if has_scales(plain.source.document) else sources_in(plain):
         entry = plain.spec.inputs.get(field.name)
         values = train.inputs[field.features[0]]
         values = values[np.isfinite(values) & (values != EMPTY_NUMBER)]

@@ -13,7 +13,7 @@ from netspec.engine import one_blas_thread
 from netspec.model import costs, rows
 from netspec.model.model import Model
 from netspec.optim.smoothing import POISSON, SQUARED, Regression, estimate
-from netspec.scaffold.first_model import HIDDEN, FirstModel
+from netspec.scaffold.first_model import HIDDEN, FirstModel, has_scales
 from netspec.scaffold.giveaways import giveaways
 from netspec.scaffold.interactions import propose, skewness, sources_in, tried
 from netspec.spec.text import Document
@@ -42,11 +42,12 @@ def select(
     """The model, and notes on how it was chosen. Only `train` is looked at.
 
     `plain` has the inputs and the outputs, whose nodes have the keys in `outputs`. `hidden` forbids or demands hidden
-    nodes. `stated` has the keys of [train] that the user gives, and "loss" if that is given.
+    nodes. `stated` has the keys of [train] that the user gives, and perhaps "loss" and "no curves".
     """
     train = rows.for_training(plain.encoding, train)
     train = train.take(train.weight > 0)
-    first, total = _with_curves(FirstModel(outputs), plain, train), len(train)
+    first, total = FirstModel(outputs), len(train)
+    first = _with_curves(first, plain, train) if "no curves" not in stated else first
     if total > _MOST_ROWS:
         train = hold_out(train, plain.encoding.targets, _MOST_ROWS / total, 0, FOLDS)[1]
     notes = giveaways(plain, train)
@@ -86,7 +87,7 @@ def _with_curves(first: FirstModel, plain: Model, train: Dataset) -> FirstModel:
     """As many segments as keep the fit quick. Levels have a point each."""
     fields, outputs = sources_in(plain), len(plain.encoding.scored)
     numbers = [field for field in fields if not field.words]
-    if plain.graph.plan.inputs > MOST_FEATURES:
+    if plain.graph.plan.inputs > MOST_FEATURES or has_scales(plain.source.document):
         return first
     flags = [field.name for field in numbers if not has_three_values(train.inputs[field.features[0]])]
     curved = len(numbers) - len(flags)

@@ -158,6 +158,7 @@ def _first_model(outline: Outline, source: Source, *, additive: bool) -> tuple[F
         return FirstModel({name: outline.node}), []
     node = {key: value for key, value in nodes[name].items() if key != "from"}
     stated = [*entries(document.get("train")), *["loss"] * (node != outline.node or "loss" in outputs[name])]
+    stated += ["no curves"] * (entries(document.get("defaults")).get("curve") is False)
     plain = build(replace(source, document=FirstModel({name: node}).laid_on(document)))
     hidden = True if HIDDEN in nodes else False if additive or "stages" in stated else None
     return select(plain, plain.split().train, {name: node}, hidden=hidden, stated=stated)

@@ -109,6 +109,7 @@ def stages_of(
                 model, train, splits.train, moving, settings, for_intervals=for_intervals
             )
             is_solved &= not (stage.optimizer or table.optimizer) and settings.optimizer == "lbfgs"
+            is_solved &= settings.restarts == 1
         if (start is None or np.isnan(start).all()) and settings.epochs and _asks_for_auto(table, at):
             message = f'decay = "auto" does not apply here, so the decay is {settings.decay:g}'
             hint = "give a number; it is chosen only in a first stage, for outputs that are sums with the usual loss"

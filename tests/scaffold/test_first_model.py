@@ -88,6 +88,14 @@ def test_a_column_that_gives_the_target_away_is_named(start, y, leak):
     assert "later" not in spec["inputs"] and "alone gives" not in notes
 
 
+@pytest.mark.parametrize("change", ["defaults.scale=standard", "defaults.curve=false", "train.keep=2"])
+def test_stated_keys_give_a_spec_that_trains(start, change):
+    gappy = np.where(np.arange(400) % 50, B, np.nan)
+    spec, _, net = start({"a": A, "b": gappy, "y": A + B}, additive=True, set=[change])
+    assert bool(spec["defaults"].get("curve")) == change.startswith("train")
+    assert r2(net) > 0.9
+
+
 def test_the_test_rows_have_no_say(start):
     side = np.resize(["train", "train", "train", "test"], 400)
     y = np.exp((A + B) / 2)
