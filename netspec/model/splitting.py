@@ -8,6 +8,7 @@ import numpy as np
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Encoding
 from netspec.data.split import TEST, VALIDATION, Splits, hold_out, leaks
+from netspec.data.tables import Table
 from netspec.errors import DataError, Problem, listed, quoted
 from netspec.model import provenance, rows
 from netspec.spec.source import Source
@@ -16,8 +17,9 @@ _SPLITS = ("train", "validation", "test")
 _USUAL_TEST = 0.25
 
 
-def split(source: Source, encoding: Encoding) -> Splits:
-    parts = _read(source, encoding)
+def split(source: Source, encoding: Encoding, table: Table | None = None) -> Splits:
+    """`table` has the spec's own rows, if they have been read already."""
+    parts = _read(source, encoding, rows.own_table(source, encoding) if table is None else table)
     splits = _drawn(source, encoding, parts)
     if provenance.is_trained(source.trained):
         splits = _verified(source, encoding, splits, parts)
@@ -32,9 +34,9 @@ def split(source: Source, encoding: Encoding) -> Splits:
     )
 
 
-def _read(source: Source, encoding: Encoding) -> list[Dataset]:
+def _read(source: Source, encoding: Encoding, own: Table) -> list[Dataset]:
     """The data, and then any test file."""
-    data, tables = source.spec.data, [rows.own_table(source, encoding)]
+    data, tables = source.spec.data, [own]
     if data.test_file is not None:
         tables.append(rows.read(source, encoding, source.existing_file("data", "test_file")))
     with source.locating():

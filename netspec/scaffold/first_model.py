@@ -3,11 +3,11 @@
 Each number has a curve, and each word a weight, straight to the output. Hidden nodes may add what those miss.
 """
 
-from netspec.spec.overlay import entries
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from netspec.spec.overlay import entries
 from netspec.spec.text import Document
 
 HIDDEN = "hidden"

@@ -38,6 +38,7 @@ class Starter:
 class Outline:
     """What a table says of a spec: all but the model between its inputs and its output."""
 
+    table: Table
     head: list[str]
     inputs: list[str]
     name: str
@@ -131,7 +132,7 @@ def starter_spec(
     ]
     notes = (*guessed.notes, *roles, *omitted, *_remarks(guessed, gaps))
     output = bound(target, output | _reading(goal))
-    return Outline(head, input_lines, names[target], node, meaning, output, data_lines, notes)
+    return Outline(table, head, input_lines, names[target], node, meaning, output, data_lines, notes)
 
 
 def _target_column(table: Table, target: str | None) -> str:

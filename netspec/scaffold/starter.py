@@ -10,6 +10,7 @@ from pathlib import Path
 from netspec.errors import NetspecError, Problem, SpecError
 from netspec.files import refuse_existing, write_bytes
 from netspec.model.saving import refuse_unfit
+from netspec.model.splitting import split
 from netspec.network import StrPath
 from netspec.network.loading import build, loads
 from netspec.scaffold.examples import example_files
@@ -23,6 +24,14 @@ from netspec.spec.source import Changes, Source, from_text
 from netspec.spec.text import Document, Text
 
 _PACKED = re.compile(r"(?<=\w)\.(gz|bz2|xz|zip)$")
+_SPLIT_KEYS = {
+    "test",
+    "validation",
+    "seed",
+    "split",
+    "group",
+    "time",
+}  # of [data]; they do not change what is read
 
 
 @dataclass(frozen=True)
@@ -161,7 +170,9 @@ def _first_model(outline: Outline, source: Source, *, additive: bool) -> tuple[F
     stated += ["no curves"] * (entries(document.get("defaults")).get("curve") is False)
     plain = build(replace(source, document=FirstModel({name: node}).laid_on(document)))
     hidden = True if HIDDEN in nodes else False if additive or "stages" in stated else None
-    return select(plain, plain.split().train, {name: node}, hidden=hidden, stated=stated)
+    changed = {key for layer in source.layers[1:] for key in entries(layer.document.get("data"))}
+    train = split(plain.source, plain.encoding, outline.table if changed <= _SPLIT_KEYS else None).train
+    return select(plain, train, {name: node}, hidden=hidden, stated=stated)
 
 
 def _paths(given: StrPath | Sequence[StrPath] | None) -> list[Path]:
