@@ -17,6 +17,7 @@ from netspec.engine.jacobian import Jacobian, is_linear
 from netspec.engine.selection import (
     MOST_UNROLLED,
     EngineName,
+    can_unroll,
     choose_engine,
     is_compilable,
     pass_seconds,
@@ -37,6 +38,7 @@ __all__ = [
     "Scored",
     "StepLoop",
     "batches_of",
+    "can_unroll",
     "choose_engine",
     "cores",
     "in_order",

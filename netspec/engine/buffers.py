@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from netspec.arrays import Floats, Ints
-from netspec.graph.plan import Loops, Plan
+from netspec.arrays import Floats, Ints, mix
+from netspec.graph.plan import Dropout, Loops, Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.composite import Composite
@@ -20,8 +20,10 @@ from netspec.ops.losses import LOSSES
 Lanes = Annotated[NDArray[Any], "lanes"]
 
 SPARSE, DENSE, FOLD = range(3)
-TILE_LOSS, TILE_GRADIENT, PASS = range(3)
-"""In `Pass.code`: this network unrolled, without and with its gradient; and `passes.score_rows`."""
+TILE_LOSS, TILE_GRADIENT, PASS, SALT, BATCH_START = range(5)
+"""In `Pass.code`: the addresses of this network unrolled, without and with its gradient, and of `passes.score_rows`.
+Then, for dropout, the present update's random number and first row."""
+NOISE = 1 << 16  # numbers in the table that masks are read from
 CACHE_LINE = 64
 HAS_AVX512 = bool({"X86_V4", "AVX512_SKX"} & set(np.show_config("dicts")["SIMD Extensions"].get("found", ())))
 REGISTER = 64 if HAS_AVX512 else 32  # bytes
@@ -83,9 +85,16 @@ class FlatPlan(NamedTuple):
     held_start: Ints  # [blocks + 1], into the next two: nodes that are clamped
     held_node: Ints
     held_value: Floats
+    has_dropout: int  # if not, the last three are empty
+    drops: Ints  # [blocks]: whether any of its nodes has dropout
+    keep: Floats  # [nodes, 1]: 1 - the rate
+    node_key: Ints  # [nodes, 1]: a random number
+    noise: Floats  # [NOISE], and its beginning again
 
 
-def flatten(plan: Plan, scored: Scored, engine: str, composite: Callable[[Composite], Any]) -> FlatPlan:
+def flatten(
+    plan: Plan, scored: Scored, engine: str, dtype: DTypeLike, composite: Callable[[Composite], Any]
+) -> FlatPlan:
     """Compiled code is limited by the CPU's cache, so it keeps only what it reads again."""
     compiled = engine != "numpy"
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
@@ -120,15 +129,35 @@ def flatten(plan: Plan, scored: Scored, engine: str, composite: Callable[[Compos
         "output_loss": [LOSSES.codes[name] for name in scored.losses],
         "held_start": np.zeros(len(form) + 1),
         "held_node": [],
+        "drops": np.zeros(len(form)),
     }
     compact: dict[str, Any] = {name: np.array(array, np.int32) for name, array in arrays.items()}
     names = [block.activation for block in plan.blocks]
     codes = [composite(name) if isinstance(name, Composite) else ACTIVATIONS.codes[name] for name in names]
     compact["activation"] = np.array([0, *codes], np.int64 if compiled else object)
     in_place = compiled and not any(softmax) and (form == SPARSE).all() and not plan.loops
-    compact["held_value"], repeats = np.zeros(0), (loops.steps, float(loops.tolerance))
+    compact |= {"held_value": np.zeros(0), "keep": np.zeros((0, 1)), "node_key": np.zeros((0, 1), np.int64)}
+    compact["noise"], repeats = np.zeros(0, dtype), (loops.steps, float(loops.tolerance))
     sizes = len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), len(loops.feeds)
-    return FlatPlan(*sizes, *repeats, **compact)
+    return FlatPlan(*sizes, *repeats, has_dropout=0, **compact)
+
+
+def dropping(net: FlatPlan, dropout: Dropout) -> FlatPlan:
+    """For training with dropout."""
+    dropped = np.concatenate([[0], np.cumsum(dropout.rate > 0)])
+    noise = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
+    return net._replace(
+        has_dropout=1,
+        drops=(np.diff(dropped[net.first]) > 0).astype(np.int32),
+        keep=1 - dropout.rate[:, None],
+        node_key=odd_numbers(dropout.key)[:, None],
+        noise=np.resize(noise, NOISE + TILE_BYTES).astype(net.noise.dtype),
+    )
+
+
+def odd_numbers(keys: Ints) -> Ints:
+    """A random one below 2³¹ for each key, so that the product of two cannot overflow."""
+    return (mix(np.asarray(keys, np.uint64) + np.uint64(1)) >> np.uint64(33)).astype(np.int64) | 1
 
 
 def holding(net: FlatPlan, held: Mapping[int, float]) -> FlatPlan:
@@ -200,6 +229,7 @@ class Tile(NamedTuple):
     )
     partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
+    kept: Lanes  # with dropout: what each node's value is multiplied by
     adjoint: Lanes  # [states]: the derivative of the loss by each node, through the steps that follow
     history: (
         Lanes  # [steps * states]: the state that each step began with, if the gradient goes back through them
@@ -214,6 +244,8 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
     history = net.steps * net.states * (backward and net.tolerance == 0)
     values = aligned(2 * outputs + net.nodes, rows, dtype)
+    kept = aligned(len(net.keep), rows, dtype)
+    kept[:] = 1
     return Tile(
         rows,
         loaded=values[: 2 * outputs + inputs],
@@ -228,6 +260,7 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
         ),
         partial=aligned(PARTIALS * gathers, lanes, dtype),
         summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
+        kept=kept,
         adjoint=aligned(net.states * backward, rows, dtype),
         history=aligned(history, rows, dtype),
     )
@@ -258,7 +291,7 @@ class Pass(NamedTuple):
     g: Numbers
     tile: Tile
     data: Rows
-    code: Ints  # [3]: addresses of compiled code, or 0
+    code: Ints  # [5]: see TILE_LOSS
 
 
 class OutputBuffer(NamedTuple):

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from netspec.arrays import Floats, Ints
 from netspec.engine import buffers, passes, steps
 from netspec.engine.buffers import FlatPlan, Numbers, OutputBuffer, Pass, Rows, Scored
-from netspec.engine.selection import MOST_IN_TILES, EngineName, pass_work
+from netspec.engine.selection import MOST_IN_TILES, EngineName, can_unroll, pass_work
 from netspec.engine.threads import MOST_THREADS, cores, pool
 from netspec.errors import NetspecError, Problem
 from netspec.graph.plan import Plan
@@ -86,7 +86,10 @@ class Executor:
             self.kernels = compiled
         flat_plans = _FLAT_PLANS.setdefault(plan, {})
         if (key := (scored, engine, self.dtype)) not in flat_plans:
-            net = buffers.flatten(plan, scored, engine, partial(self.kernels.address_of, dtype=self.dtype))
+            composite = partial(self.kernels.address_of, dtype=self.dtype)
+            net = buffers.flatten(plan, scored, engine, dtype, composite)
+            if plan.dropout and scored.nodes:
+                net = buffers.dropping(net, plan.dropout)
             flat_plans[key] = self.kernels.Packed(net), net
         packed_net, self.net = flat_plans[key]
         if held:
@@ -178,7 +181,7 @@ class Shards:
             buffers.tile(executor.net, self.tile_rows, data.columns, executor.dtype, backward=backward)
             for _ in range(self.threads)
         ]
-        addresses = np.zeros(3, np.int64)
+        addresses = np.zeros(5, np.int64)
         self.passes = [Pass(executor.net, executor.w, g, tiles[0], data, addresses) for g in gradients]
         self.packed = [
             [executor.kernels.Packed(job._replace(tile=tile, **executor.shared)) for job in self.passes]
@@ -192,7 +195,7 @@ class Shards:
     def unroll(self, *, gradient: bool) -> Self:
         """On that engine, make code for the usual call of `score`: with the gradient, or without."""
         executor, plan = self.executor, self.executor.plan
-        if executor.engine == "unrolled" and pass_work(plan) <= MOST_IN_TILES and not plan.loops:
+        if executor.engine == "unrolled" and pass_work(plan) <= MOST_IN_TILES and can_unroll(plan):
             with _compiling(executor.engine):
                 self._code = executor.kernels.tile_code(
                     executor.net, plan.size, executor.dtype, self.tile_rows, gradient

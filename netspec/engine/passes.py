@@ -16,6 +16,7 @@ from netspec.engine.buffers import (
     Pass,
     Tile,
 )
+from netspec.engine.dropout import draw_masks, undropped
 from netspec.engine.fixed_point import advance, carry_back, rewind
 from netspec.engine.primitives import (
     Dispatch,
@@ -70,17 +71,22 @@ def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block:
         activation, p = net.activation[block], segment(w.flat, net.activation_parameter[block])
         for n in each(first, last):
             y[n] = activate(activation, z[n], p[n])
-        hold(net, block, y)
+        override(net, block, tile)
 
 
-def hold(net: FlatPlan, block: int, y: Real) -> None:
+def override(net: FlatPlan, block: int, tile: Tile) -> None:
+    """Apply dropout to the values of a block, and clamp those that are held."""
+    y = tile.y
+    if net.drops[block]:
+        for n in each(net.first[block], net.first[block + 1]):
+            y[n] = y[n] * tile.kept[n]
     for k in range(net.held_start[block], net.held_start[block + 1]):
         y[net.held_node[k]] = net.held_value[k]
 
 
 def settle(net: FlatPlan, w: Numbers, tile: Tile, record: bool) -> int:
     """Compute every node: in one pass, or with loops in one for each step. Gives the number of steps."""
-    hold(net, 0, tile.y)
+    override(net, 0, tile)
     step = 0
     while True:
         forward(net, w, tile, 2 if step else 1, net.blocks)
@@ -124,10 +130,12 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> 
         at = net.activation_parameter[block]
         p, by_p = segment(w.flat, at), segment(g.flat, at)
         for n in each_back(first, last):
-            by_y = gather_deltas(net, n, w, g, tile, learn)
+            by_y, value = gather_deltas(net, n, w, g, tile, learn), y[n]
+            if net.drops[block]:
+                by_y, value = by_y * tile.kept[n], undropped(value, tile.kept[n])
             if learn and net.has_parameter[block]:
-                by_p[n] += across(by_y * activation_by_parameter(activation, z[n], y[n], p[n]))
-            d[n] = by_y * activation_derivative(activation, z[n], y[n], p[n])
+                by_p[n] += across(by_y * activation_by_parameter(activation, z[n], value, p[n]))
+            d[n] = by_y * activation_derivative(activation, z[n], value, p[n])
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
         if net.softmax[block]:
@@ -212,6 +220,8 @@ def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient:
             job.g.lanes[i] = 0.0
     for at in range(start, stop, job.tile.rows):
         tile = load(job.data, job.tile, net.outputs, at, min(at + job.tile.rows, stop))
+        if net.has_dropout:
+            draw_masks(job, tile, min(at + job.tile.rows, stop))
         if job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]:
             loss += call_unrolled(job, want_gradient)
         else:

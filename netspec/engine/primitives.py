@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.engine.buffers import DENSE, FlatPlan, Numbers, OutputBuffer, Pass, Rows, Tile
+from netspec.engine.buffers import DENSE, NOISE, FlatPlan, Numbers, OutputBuffer, Pass, Rows, Tile
 from netspec.ops.composite import Composite
 from netspec.ops.registry import Real, Registry
 
@@ -38,6 +38,11 @@ def filled(number: float, like: Real) -> Real:
 def over_nodes(x: Real) -> Real:
     """Sum over the nodes that `each` gave at once."""
     return np.add.reduce(x, axis=0)
+
+
+def noise_at(net: FlatPlan, first: Real, tile: Tile) -> Real:
+    """The table of noise from `first` on, one number for each row."""
+    return net.noise[(first + np.arange(tile.rows)) % NOISE]
 
 
 def across(x: Real) -> Real:

@@ -32,6 +32,11 @@ def is_compilable(plan: Plan, scored: Scored) -> bool:
     )
 
 
+def can_unroll(plan: Plan) -> bool:
+    """If not, the unrolled engine hands the plan to the compiled one."""
+    return not (plan.loops or plan.dropout)
+
+
 def pass_work(plan: Plan) -> int:
     """The cost of one row, in edges."""
     return (plan.edges + 8 * plan.nodes) * usual_steps(plan)
@@ -75,7 +80,7 @@ def quickest_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> Eng
     work = pass_work(plan)
     unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for a batch of fits
     pays = work <= most and gain * compiled > unrolling
-    return "unrolled" if pays and scored.nodes and not plan.loops else "compiled"
+    return "unrolled" if pays and scored.nodes and can_unroll(plan) else "compiled"
 
 
 def choose_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:

@@ -25,6 +25,7 @@ class StepLoop:
 
     The caller fills `order`, [epoch, row], with the rows that minibatches visit in `by_row()`, the table laid out row
     by row. `memory` is the optimiser's state. If `vectorized`, each row makes an update of its own, in unrolled code.
+    The masks of dropout follow from `seed`.
     """
 
     def __init__(
@@ -39,10 +40,12 @@ class StepLoop:
         epochs: int,
         log_gradient: bool,
         vectorized: bool,
+        seed: int = 0,
     ) -> None:
         executor, rows, self._size = evaluator.executor, evaluator.rows, evaluator.plan.size
         self.per_epoch = -(-rows // batch)
-        ordered_rows = rows if self.per_epoch > 1 else 0
+        has_dropout, self._seed = executor.net.has_dropout, seed
+        ordered_rows = rows if self.per_epoch > 1 or has_dropout else 0
         seconds = pass_seconds(executor.plan, executor.scored, executor.engine, batch)
         call_seconds = _CALL_SECONDS if executor.is_compiled else _NUMPY_CALL_SECONDS
         self.most_updates = int(max(1, call_seconds // seconds))
@@ -53,7 +56,7 @@ class StepLoop:
         self.order = np.zeros((most, ordered_rows), np.int32)
         self.memory = buffers.aligned(2 * vectors, width, executor.dtype)
         self._rate_scale = UPDATES[optimizer].rate_scale
-        scaled_updates = min(self.most_updates, most * self.per_epoch) if self._rate_scale else 0
+        updates = min(self.most_updates, most * self.per_epoch)
         data = buffers.rows_of(by_row(), self.order.reshape(-1)) if ordered_rows else None
         part = evaluator.whole
         if data and not vectorized:
@@ -71,17 +74,23 @@ class StepLoop:
             momentum=float(momentum),
             rate=float(rate),
             has_rate_scale=int(self._rate_scale is not None),
-            rate_scales=np.zeros(scaled_updates, executor.dtype),
+            rate_scales=np.zeros(updates if self._rate_scale else 0, executor.dtype),
             memory=self.memory[:vectors],
             more_memory=self.memory[vectors:],
+            has_dropout=has_dropout,
+            salts=np.zeros(updates * has_dropout, np.int64),
+            code=part.passes[0].code,
         )
         self._run = _runner(evaluator, part, self._job, data if vectorized else None)
 
     def run(self, epochs_before: int, first: int, last: int) -> None:
         """Make updates first..last-1 of the chunk that follows so many epochs."""
-        if self._rate_scale:
+        if self._rate_scale or self._job.has_dropout:
             counts = epochs_before * self.per_epoch + np.arange(first + 1, last + 1)
-            self._job.rate_scales[: last - first] = self._rate_scale(counts)
+            if self._rate_scale:
+                self._job.rate_scales[: last - first] = self._rate_scale(counts)
+            if self._job.has_dropout:
+                self._job.salts[: last - first] = buffers.odd_numbers(self._seed + counts)
         self._run(first, last)
 
     def logged(self, epochs: int) -> tuple[Floats, Floats, Floats]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.arrays import Floats, Ints
-from netspec.engine.buffers import Lanes, Numbers, Pass
+from netspec.engine.buffers import BATCH_START, SALT, Lanes, Numbers, Pass
 from netspec.engine.primitives import Dispatch, add_to, copy_to, each, largest, total
 from netspec.ops.registry import Real
 from netspec.ops.updates import UPDATES
@@ -58,6 +58,9 @@ class Descent(NamedTuple):
     rate_scales: Floats  # if `has_rate_scale`: what the rate is multiplied by, in each update of a call
     memory: Lanes
     more_memory: Lanes
+    has_dropout: int
+    salts: Ints  # if `has_dropout`: a random number for each update of a call
+    code: Ints  # that of `part`
 
 
 def add_penalty(state: ObjectiveState, loss: float, rows: int) -> float:
@@ -124,7 +127,9 @@ def run_steps(job: Descent, first: int, last: int, score_rows: Score) -> None:
         if at == 0:
             open_epoch(job, epoch, score_rows)
         end = min(at + job.batch, rows)
-        if job.batch < rows:
+        if job.has_dropout:
+            job.code[SALT], job.code[BATCH_START] = job.salts[step], epoch * rows + at
+        if job.batch < rows or job.has_dropout:
             score_rows(job.part, epoch * rows + at, epoch * rows + end, False, True)
             add_penalty(job.objective_state, 0.0, end - at)
         move(job, job.rate * job.rate_scales[step] if job.has_rate_scale else job.rate)

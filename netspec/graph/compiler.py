@@ -11,6 +11,7 @@ from netspec.errors import MOST_REPORTED, Key, Problem, SpecError, quoted
 from netspec.graph import topology
 from netspec.graph.connections import Connections, partners
 from netspec.graph.declarations import Declarations, Declared
+from netspec.graph.dropout import dropout_of
 from netspec.graph.edgelist import Attributes, EdgeList, blank
 from netspec.graph.graph import Graph, NamedPlan, param_key
 from netspec.graph.lowering.declare import declare_generated
@@ -53,6 +54,8 @@ def compile_graph(
     if spec.loops and lowered.states:
         feeds = sorted(lowered.states, key=lambda node: number[lowered.states[node]])
         plan = replace(plan, loops=Loops(number[feeds], spec.loops.steps, spec.loops.tolerance))
+    if dropout := dropout_of(symbols, lowered, number):
+        plan = replace(plan, dropout=dropout)
     named = NamedPlan(plan, symbols, number, lowered)
     declarations, from_file, listed = _declare_parameters(named, connections)
     if not any(problem.key[2:3] == ("from",) for problem in problems):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.arrays import Bools, Ints
+from netspec.arrays import Bools, Floats, Ints
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.registry import OpParameter
@@ -41,6 +41,11 @@ class Loops(NamedTuple):
     tolerance: float
 
 
+class Dropout(NamedTuple):
+    rate: Floats  # [nodes]
+    key: Ints  # [nodes]: those with one key are dropped together
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Nodes are numbered in running order, inputs first. Edges are sorted by target, then source.
@@ -55,6 +60,7 @@ class Plan:
     target: Ints  # [edges]
     mask: Ints  # [nodes]: the node that switches this softmax member on, or -1
     loops: Loops | None = None
+    dropout: Dropout | None = None
 
     @property
     def nodes(self) -> int:

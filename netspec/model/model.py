@@ -18,6 +18,7 @@ from netspec.engine import (
     EngineName,
     Executor,
     Scored,
+    can_unroll,
     choose_engine,
     is_compilable,
     pass_work,
@@ -247,7 +248,7 @@ class Model:
         fault = ""
         if stated != "numpy" and not is_compilable(plan, scored):
             fault = "registered activations and losses run on numpy only"
-        elif stated == "unrolled" and scored.nodes and not plan.loops and pass_work(plan) > MOST_UNROLLED:
+        elif stated == "unrolled" and scored.nodes and can_unroll(plan) and pass_work(plan) > MOST_UNROLLED:
             fault = (
                 f"this network is too large to unroll: its edges, and 8 for each node, exceed {MOST_UNROLLED}"
             )

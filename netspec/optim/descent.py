@@ -19,8 +19,9 @@ def descend(objective: Objective, monitor: StopMonitor, rng: np.random.Generator
         epochs=settings.epochs,
         log_gradient=settings.tolerance > 0,
         vectorized=settings.is_vectorized,
+        seed=int(rng.integers(2**62)) if objective.plan.dropout else 0,
     )
-    if loop.per_epoch > 1:
+    if loop.order.size:
         loop.order[:] = objective.examples.file_order
     if run.state:
         objective.weights[:], loop.memory[:] = run.state["weights"], run.state["memory"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netspec.arrays import Bools
-from netspec.engine import EngineName, choose_engine, pass_work
+from netspec.engine import EngineName, can_unroll, choose_engine, pass_work
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.updates import UPDATES
@@ -140,6 +140,8 @@ def resolve(
     given = {key: value for key, value in given.items() if (key, value) != ("decay", "auto")}
     if "rate" in given or "momentum" in given or "batch" in given:
         usual = "sgd"
+    elif plan.dropout:
+        usual = "adam"
     elif chooses_decay and is_additive:
         usual = "lbfgs"  # it starts at the minimum, or near it
     elif unknowns and unknowns.suit_lm(work) and not jumps and set(examples.scored.losses) == {"squared"}:
@@ -189,7 +191,7 @@ def resolve(
     values |= {"optimizer": optimizer, "batch": batch}
     if optimizer == "least_squares":
         values |= {"restarts": 1, "keep": 1, "epochs": 1}
-    if plan.loops and values["engine"] == "unrolled":
+    if not can_unroll(plan) and values["engine"] == "unrolled":
         values["engine"] = "compiled"
     settings = Settings(**values)
     if values["engine"] == "auto":

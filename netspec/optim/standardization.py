@@ -16,7 +16,7 @@ from netspec.arrays import Bools, Floats, Ints
 from netspec.data.scaling import moments
 from netspec.engine import Scored
 from netspec.graph.parameters import Parameters
-from netspec.graph.plan import Plan
+from netspec.graph.plan import Dropout, Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
@@ -103,9 +103,10 @@ class Standardization:
             blocks = tuple(b._replace(first=b.first + extra, last=b.last + extra) for b in plan.blocks)
             mask = np.concatenate([np.full(extra, -1), mask])
             loops = plan.loops and plan.loops._replace(feeds=plan.loops.feeds + extra)
-            self.plan = Plan(
-                plan.inputs + extra, blocks, self.source[order], plan.target[order] + extra, mask, loops
-            )
+            origin = np.concatenate([self._views % plan.inputs, np.arange(plan.inputs, plan.nodes)])
+            dropout = plan.dropout and Dropout(plan.dropout.rate[origin], origin)
+            ends = self.source[order], plan.target[order] + extra
+            self.plan = Plan(plan.inputs + extra, blocks, *ends, mask, loops, dropout)
             self.param[order] = np.arange(plan.edges)
             for name in plan.segments.keys() - {"weight"}:
                 self.param[plan.segments[name]] = self.plan.index(name, extra + np.arange(plan.nodes))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from netspec.spec import limits
 from netspec.spec.values import (
     Affine,
+    Fraction,
     Missing,
     Pair,
     Scale,
@@ -83,6 +84,8 @@ class Input(Drawn):
     """More words or numbers for an empty cell, in this input's columns only."""
     unit: str | None = None
     """The text beside each number, such as "%" or "months". Cells are read with it or without."""
+    dropout: Fraction | None = None
+    """The chance that it is left out of a row in training."""
     range: Pair | None = None
     """[low, high], for sliders, plots and checks."""
 

@@ -24,6 +24,7 @@ from netspec.spec.outputs import Outputs
 from netspec.spec.train_settings import Train
 from netspec.spec.values import (
     Count,
+    Fraction,
     Missing,
     Pair,
     Positive,
@@ -102,6 +103,8 @@ class Node(Drawn):
     """Makes a group with these members."""
     mask: str | None = None
     """For softmax: a 0/1 group of the same size. Members at 0 get probability 0."""
+    dropout: Fraction | None = None
+    """The chance that it is left out of a row in training."""
     start: Annotated[float | str, PlainValidator(_start, json_schema_input_type=float | str)] | None = None
     """With [loops]: its value at step 0, as a number or the name of an input. Default: 0."""
 
@@ -166,6 +169,8 @@ class Defaults(Section):
     """For nodes that are not outputs: a number, or { per_input = 0.2, min = 10 }."""
     scale: Scale | None = None
     missing: Missing = "error"
+    dropout: Fraction = 0.0
+    """For hidden nodes, but not formulas or rules."""
     curve: Segments = False
     """A curve for each edge from a number input that says nothing else: true, or a number of segments."""
 

@@ -88,8 +88,8 @@ def average(models: Sequence[M], scored: Scored) -> M:
     train = {k: v for k, v in document.get("train", {}).items() if k not in ("keep", "restarts", "stages")}
     document = {key: value for key, value in document.items() if key not in ("variants", "sweep", "train")}
     document |= {"train": train} if train else {}
-    if "size" in document.get("defaults", {}):
-        document["defaults"] = {key: value for key, value in document["defaults"].items() if key != "size"}
+    if "defaults" in document:
+        document["defaults"] = {k: v for k, v in document["defaults"].items() if k not in ("size", "dropout")}
     return type(first)(replace(first.source, document=document), stored=WeightTable.joined(tables))
 
 

@@ -299,8 +299,8 @@ def target_rows(old: Model, new: Model) -> list[int]:
 def _fingerprint(model: Model, stages: list[Stage]) -> str:
     """A hash of all that decides the result."""
     plan = model.graph.plan
-    digest = hashlib.sha256(repr((__version__, plan.blocks)).encode())
-    arrays: list[Any] = [plan.source, plan.target, plan.mask, model.given, model.hand]
+    digest = hashlib.sha256(repr((__version__, plan.blocks, plan.loops and plan.loops[1:])).encode())
+    arrays: list[Any] = [plan.source, plan.target, plan.mask, model.given, model.hand, *(plan.dropout or ())]
     for stage in stages:
         digest.update(repr((stage.settings, stage.train.scored)).encode())
         arrays += [

@@ -191,6 +191,13 @@ def _refuse_contradictions(model: Model, moves: Bools, scored: Scored, settings:
     if settings.keep > 1 and any(target.positive and target.no for target in model.encoding.targets):
         message = "keep cannot average a sign output that has `positive` words"
         raise SpecError(Problem(message, 'give it activation = "step"', (*key, "keep")))
+    if model.graph.plan.dropout and not settings.uses("batch"):
+        message = (
+            f"{settings.optimizer} cannot train with dropout, which changes the objective at every update"
+        )
+        raise SpecError(
+            Problem(message, 'use optimizer = "adam" or "sgd", or remove dropout', (*key, "optimizer"))
+        )
     if settings.optimizer == "lm":
         _refuse_for_lm(model, moves, scored, (*key, "optimizer"))
     if settings.optimizer == "least_squares" and len(params := unsolvable(model.graph.plan, moves, scored)):

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import event
 from numba.extending import overload
 
-from netspec.engine import buffers, fixed_point, passes, steps
+from netspec.engine import buffers, dropout, fixed_point, passes, steps
 from netspec.engine import primitives as plain
 from netspec.engine.compiled import dense, primitives, spin_pool
 from netspec.engine.compiled.composite import address_of
@@ -70,13 +70,13 @@ for _function in (
     *(
         passes.settle,
         passes.backpropagate,
-        passes.hold,
+        passes.override,
         passes.fold,
         passes.unfold,
         passes.seed,
         passes.score_tile,
     ),
-    *(fixed_point.advance, fixed_point.carry_back, fixed_point.rewind),
+    *(fixed_point.advance, fixed_point.carry_back, fixed_point.rewind, dropout.draw_masks),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
     *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
@@ -88,7 +88,13 @@ _register(plain.filled, lambda number, like: filled(number, like))
 for _function, _arity in (
     *((np.exp, 1), (np.log, 1), (np.maximum, 2)),
     *((softmax.masked, 2), (passes.counted, 2), (steps.projected, 4), (steps.clipped, 3)),
-    *((fixed_point.has_moved, 4), (fixed_point.chosen, 3), (fixed_point.distance, 2)),
+    *(
+        (fixed_point.has_moved, 4),
+        (fixed_point.chosen, 3),
+        (fixed_point.distance, 2),
+        (dropout.kept, 2),
+        (dropout.undropped, 2),
+    ),
 ):
     define_elementwise(_function, _arity)
 for _dispatch in (*vars(passes).values(), *vars(steps).values()):

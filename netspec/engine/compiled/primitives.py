@@ -6,7 +6,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from netspec.engine import primitives as plain
-from netspec.engine.buffers import DENSE, TILE_GRADIENT, TILE_LOSS
+from netspec.engine.buffers import DENSE, NOISE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.compiled import dense
 from netspec.engine.compiled.lanes import define_reduction, filled, lanes_at, scalars, width_of
 from netspec.engine.compiled.packing import call, shifted
@@ -62,6 +62,10 @@ def window(values: Any, first: Any, count: Any) -> Any:
 
 def over_nodes(x: Any) -> Any:
     return x
+
+
+def noise_at(net: Any, first: Any, tile: Any) -> Any:
+    return lanes_at(net.noise, first & (NOISE - 1), tile.y)[0]
 
 
 def add_to(array: Any, at: Any, amount: Any) -> None:
@@ -169,7 +173,7 @@ def finish_gradient(job: Any) -> None:
 
 INLINED = (add_gradient, each_back, sum_run)
 FORMS: tuple[Any, ...] = (
-    *(each, each_back, segment, window, over_nodes, add_to, copy_to, load, store, call_unrolled),
+    *(each, each_back, segment, window, over_nodes, noise_at, add_to, copy_to, load, store, call_unrolled),
     *(weighted_sum, gather_gradient, gather_deltas, dense.scatter_deltas, finish_gradient),
 )
 """Each takes the place of the function of that name in `engine.primitives`."""

@@ -26,6 +26,10 @@ def add_state(formulas: Formulas, node: int, start: float | str | None) -> None:
         start in formulas.symbols.spec.parameters
     ):
         raise FormulaError(term, f"is {quoted(start)}, which is not an input", "give a number or an input")
+    if formulas.empties(term):
+        raise FormulaError(
+            term, f"is {quoted(start)}, which may be empty", 'give it missing = "mean", or a number'
+        )
     builder.connect(formulas.value(term), state)
 
 
