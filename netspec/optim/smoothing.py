@@ -196,7 +196,7 @@ class _Newton:
             change = scale * cho_solve((factor, True), scale * push, check_finite=False)
             shift = residual.sum() / curvature - center @ change
             moved = (self.basis @ change) @ problem.design + shift
-            if with_freedom:
+            if with_freedom and len(factor):
                 inverse = lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
                 freedom += np.maximum(1 - np.einsum("ij,ij->j", inverse, inverse), 0)
             only = np.arange(len(u))[:, None] == output

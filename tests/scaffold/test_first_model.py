@@ -5,6 +5,7 @@ import pytest
 import tomli
 
 import netspec
+from netspec.analysis.experiments.folds import from_hand_values
 from netspec.scaffold import selection
 
 RNG = np.random.default_rng(0)
@@ -51,6 +52,11 @@ def test_a_product_gets_hidden_nodes_unless_they_are_forbidden(start, tmp_path):
     assert saved.predict(tmp_path / "t.csv")["y"] == pytest.approx(
         fit.network.predict(tmp_path / "t.csv")["y"]
     )
+    assert [
+        curve.target
+        for curve in from_hand_values(saved, None).graph.lowered.curves
+        if curve.knots is not None
+    ] == ["b rank"]
     spec, _, net = start(columns, additive=True)
     assert list(spec["nodes"]) == ["y"] and r2(net) < 0.3
 

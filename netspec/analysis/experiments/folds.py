@@ -25,7 +25,8 @@ def from_hand_values(net: Network, rows: Rows) -> Network:
     if not provenance.is_trained(net.source.trained):
         return net.overlay() if net.is_revalued else net
     parameters, columns = net.graph.parameters, warm_start.split_columns(net)
-    frozen = np.flatnonzero(~parameters.moves() & net.learned)
+    # A curve's middle height is learned as 0, which makes every 0 that was written by hand look learned too.
+    frozen = np.flatnonzero(~parameters.moves() & net.learned & (net.given != 0))
     if len(frozen) and rows is None and net.split().is_as_trained:
         fault = "is fixed at a value that was trained on the rows that the folds hold out"
         problems = net.graph.param_problems(frozen, fault, "free it, or use the spec that you wrote")
