@@ -4,7 +4,7 @@
 
 Each table is split once, 75 to 25. Every model learns from the larger part, and is scored here on the smaller: by R²
 for a number, and by AUC for classes (each against the rest, averaged). Times are CPU seconds on one thread. EBM takes
-half an hour, so with --cache each result is kept in a file; delete the file to measure it again.
+over half an hour, so with --cache each result is kept in a file; delete the file to measure it again.
 """
 
 import argparse
