@@ -33,7 +33,12 @@ class Band:
 
 
 def effects(
-    panels: Mapping[str, Mapping[str, Band]], *, ylabel: str = "", title: str = "", theme: str = "light"
+    panels: Mapping[str, Mapping[str, Band]],
+    *,
+    only: str | None = None,
+    ylabel: str = "",
+    title: str = "",
+    theme: str = "light",
 ) -> Plot:
     """Plot a panel for each input, all on one scale.
 
@@ -41,6 +46,8 @@ def effects(
     ----------
     panels
         Input to the name of a series, such as a class, to its `Band`. The first twelve are shown.
+    only
+        Draw just this panel, on the scale of them all.
     ylabel
         The label of the y axis.
     title
@@ -62,10 +69,12 @@ def effects(
     if len(shown) < len(panels):
         title = f"{title} (the first {len(shown)} of {len(panels):,} inputs)".strip()
     series = list(dict.fromkeys(name for bands in shown.values() for name in bands))
+    limits = _limits([band for bands in shown.values() for band in bands.values()])
+    shown = shown if only is None else {only: panels[only]}
     across = min(len(shown), 2 if len(shown) == 4 else 3)
     down, width = math.ceil(len(shown) / across), max(2.7 * across, 4.6) + 0.4
     with new_plot(theme, title, (width, 2.2 * down + 1.1), panels=True) as plot:
-        entries, limits = {}, _limits([band for bands in shown.values() for band in bands.values()])
+        entries = {}
         for index, (name, bands) in enumerate(shown.items()):
             axes = plot.figure.add_subplot(down, across, index + 1, ylim=limits)
             axes.axhline(0, color=plot.theme.muted, linewidth=0.9)
@@ -80,6 +89,11 @@ def effects(
                 place = series.index(label)
                 shift = 0.5 * ((place + 0.5) / len(series) - 0.5)
                 entries[label] = _draw(axes, band, kept, shift, marks.look(plot.theme, place))
+        if only is not None:  # Slanted words take no room from the panel.
+            slanted = [
+                label.get_window_extent().height for label in axes.get_xticklabels() if label.get_rotation()
+            ]
+            plot.figure.set_figheight(plot.figure.get_figheight() + max(slanted, default=0) / plot.figure.dpi)
         legend(plot, [(entries[label], label) for label in series] if len(series) > 1 else [])
     return plot
 

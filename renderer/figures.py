@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,8 @@ DPI = 192
 _METADATA: dict[str, Any] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 # matplotlib's settings are global, so threads take turns with them.
 _SETTINGS = threading.RLock()
+_IS_NARROW = ContextVar("is_narrow", default=False)
+_NARROW_INCHES, _NARROW_LETTERS = 3.4, 36
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,16 @@ class Plot:
 
 
 @contextmanager
+def narrow() -> Iterator[None]:
+    """Plots of one panel that are made within this suit a phone: at 340 pixels wide, no text is under 11."""
+    token = _IS_NARROW.set(True)
+    try:
+        yield
+    finally:
+        _IS_NARROW.reset(token)
+
+
+@contextmanager
 def new_plot(
     theme: str, title: str, size: tuple[float, float] = (6, 3.8), *, panels: bool = False
 ) -> Iterator[Plot]:
@@ -61,12 +74,16 @@ def new_plot(
     A plot of many `panels` is laid out once, when it is full. Doing so at every rendering costs more than drawing it.
     """
     require_choice("theme", theme, THEMES)
+    if _IS_NARROW.get():
+        size = _NARROW_INCHES, size[1] * max(_NARROW_INCHES / size[0], 0.78)
     with _styled(THEMES[theme]):
         figure = Figure(size, layout=None if panels else "constrained")
         if title:
             top = 1 - 0.06 / size[1] if panels else None
             figure.suptitle(words(title, int(9 * size[0])), x=0.08 / size[0], y=top, ha="left")
         yield Plot(figure, THEMES[theme])
+        for axes in figure.axes if _IS_NARROW.get() else ():
+            axes.set(xlabel=words(axes.get_xlabel(), 30), ylabel=words(axes.get_ylabel(), 28))
         add_fallback_fonts(figure)
         if panels:
             foot = max((key.get_window_extent().y1 / figure.bbox.height for key in figure.legends), default=0)
@@ -113,6 +130,7 @@ def _styled(theme: Theme) -> Iterator[None]:
 
 def words(text: object, letters: int = 48) -> str:
     """Any name or setting, as it should read on a plot."""
+    letters = min(letters, _NARROW_LETTERS) if _IS_NARROW.get() else letters
     return "\n".join(wrap(number(text, 6) if isinstance(text, float) else text, letters, 3))
 
 
@@ -157,6 +175,9 @@ def legend(plot: Plot, entries: Sequence[tuple[Any, object]]) -> None:
     if entries:
         labels = [words(label) for _, label in entries]
         across = max(1, int(12.5 * plot.figure.get_figwidth()) // (max(map(len, labels)) + 7))
+        if _IS_NARROW.get():  # The legend takes no room from the plot.
+            lines = sum(label.count("\n") + 1 for label in labels) / min(across, len(labels))
+            plot.figure.set_figheight(plot.figure.get_figheight() + 0.18 * max(lines - 2, 0))
         plot.figure.legend([mark for mark, _ in entries], labels, loc="outside lower center", ncols=across)
 
 

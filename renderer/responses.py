@@ -165,7 +165,7 @@ def response_maps(
             )
             scale = plot.figure.colorbar(mesh, axes.inset_axes((1.04, 0, 0.06, 1))).ax
             scale.spines[:].set_visible(False)
-            scale.tick_params(labelsize=7, length=2)
+            scale.tick_params(labelsize=8, length=2)
             scale.locator_params("y", nbins=5)
             _name_levels(axes, xlevels, ylevels)
             axes.grid(False)

@@ -105,7 +105,7 @@ def _single(
     edge = graph.edges[pair]
     weight, bounds, tie = edge.get("weight"), _bounds(edge), edge.get("tie")
     mask, implied = edge.get("role") == "mask", edge.get("role") == "formula"
-    is_unset = weight is None and not (mask or implied or edge.get("points"))
+    is_unset = weight is None and edge.get("term") is None and not (mask or implied or edge.get("points"))
     holds = {
         "positive": view.signed and (amount or 0) > 0,
         "negative": view.signed and (amount or 0) < 0,
@@ -127,7 +127,7 @@ def _single(
     if empty is not None and view.name in ("weights", "change"):
         words.append(f"{'· ' * any(words)}empty {brief(empty)}")
     text = " ".join(filter(None, words))
-    facts = [f"{pair[0]} → {pair[1]}", "mask" if mask else "named in its formula or rule" * implied]
+    facts = [f"{pair[0]} → {pair[1]}", "mask" if mask else _implication(graph.nodes[pair[1]]) * implied]
     facts.append(edge.get("shape") or "weight not set" * is_unset)
     numbers = {"weight": weight, "by hand": edge.get("hand"), "empty": empty}
     numbers["carries"] = amount if view.name == "case" else None
@@ -142,6 +142,15 @@ def _single(
         strength=strength,
         label=Line(text, LABEL, colour if amount else theme.muted) if text else None,
         tooltip="\n".join(filter(None, facts)),
+    )
+
+
+def _implication(target: Attributes) -> str:
+    """Why an edge that has no weight leads to this node."""
+    return (
+        "named in its formula or rule"
+        if target.get("formula") or target.get("rule")
+        else "used with no weight"
     )
 
 

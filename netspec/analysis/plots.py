@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from netspec.analysis import domain
+from netspec.analysis.effect_bands import effect_bands
 from netspec.analysis.explaining import residuals as diagnostics
 from netspec.analysis.explaining.importance import importance as importance_of
 from netspec.analysis.explaining.importance import typical_inputs
@@ -27,11 +28,9 @@ from netspec.network import Network, StrPath
 from netspec.network.trajectories import Trajectory
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.fit import Fit
-from netspec.training.uncertainty import Effect, Uncertainty
+from netspec.training.uncertainty import Uncertainty
 from renderer import plots
 from renderer.plots import Plot
-
-_SUMS = {"sigmoid": "the log-odds", "softmax": "the log-odds", "exp": "the logarithm"}
 
 
 def save(plot: Plot, path: StrPath) -> None:
@@ -81,7 +80,7 @@ def learning(fit: Fit[Any], **look: Any) -> Plot:
     epochs = np.cumsum(history["epoch"] > 0)
     validated = np.where(history["stage"] == history["stage"][-1], curves.get("validation", np.nan), np.nan)
     best = None if np.isnan(validated).all() else float(epochs[np.nanargmin(validated)])
-    return plots.learning_curves(curves, epochs, best=best, ylabel="objective J", **look)
+    return plots.learning_curves(curves, epochs, best=best, **{"ylabel": "objective J", **look})
 
 
 @picture.rendering()
@@ -350,13 +349,8 @@ def effects(found: Uncertainty, *inputs: str, output: str | None = None, **look:
     >>> net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": "y"}).train(rows).network
     >>> plot = plots.effects(net.uncertainty(rows))
     """
-    model, panels = found.model, dict[str, dict[str, plots.Band]]()
-    target = model.target(output)
-    nodes = [model.encoding.scored[row] for row in target.rows]
-    for node, label in zip(nodes, target.classes or [target.name], strict=True):
-        for effect in found.effects:
-            if effect.node == model.graph.names[node]:
-                panels.setdefault(effect.input, {})[label] = _band(effect)
+    target = found.model.target(output)
+    panels, unit = effect_bands(found, target)
     if not panels:
         message = f"no trained edge leads straight from an input to {quoted(target.name)}"
         raise NetspecError(Problem(message, "plot its response, with bands"))
@@ -366,17 +360,7 @@ def effects(found: Uncertainty, *inputs: str, output: str | None = None, **look:
             raise NetspecError(Problem(message, suggest(name, panels)))
     beside = ", beside the hidden nodes" if found.hidden else ""
     look.setdefault("title", f"Effects on {target.name}{beside}, with {100 * found.level:g}% intervals")
-    order = inputs or [effect.input for effect in found.effects if effect.input in panels]
-    unit = _SUMS.get(target.activation, "the sum")
-    if target.activation == "linear" and model.fitted_encoding.outputs.spread[target.rows[0]] == 1:
-        unit = target.name
-    return plots.effects({name: panels[name] for name in order}, ylabel=f"added to {unit}", **look)
-
-
-def _band(effect: Effect) -> plots.Band:
-    style = "steps" if effect.shape == "bands" else "points" if len(effect.x) <= 2 else "line"
-    x, (value, low, high, *_) = effect.words or effect.x.tolist(), effect.band
-    return plots.Band(x, value, low, high, style, effect.empty and effect.empty[:3])
+    return plots.effects({name: panels[name] for name in inputs or panels}, ylabel=f"added to {unit}", **look)
 
 
 @picture.rendering()

@@ -80,7 +80,7 @@ def response(
     if bands and len(moving) > 1:
         raise NetspecError(Problem("bands are drawn over one input", "name one"))
     known = None if seen is None else space.locate(seen.raw)
-    point = _typical(space, seen)
+    point = typical_point(space, seen)
     for name, value in (at or {}).items():
         point[space.find_one(name)] = space.axes[space.find_one(name)].place(value)
     spans = {space.find_one(name): span for name, span in over.items()}
@@ -136,7 +136,7 @@ def _leading(net: Network, space: Space, rows: Rows) -> list[int]:
     return [int(at) for at in np.argsort(-importance_of(net, typical_inputs(net, rows)[0]).axes)[:2]]
 
 
-def _typical(space: Space, seen: domain.Sample | None) -> Floats:
+def typical_point(space: Space, seen: domain.Sample | None) -> Floats:
     """The median of each axis, or its commonest word; without rows, its middle."""
     if seen is None:
         return np.array([axis.above(np.array((axis.low + axis.high) / 2)) for axis in space.axes])

@@ -4,13 +4,12 @@ import base64
 import hashlib
 import html
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from netspec.analysis import domain
+from netspec.analysis import domain, wording
 from netspec.analysis.labels import label_of
 from netspec.analysis.outcomes import outcome_of
 from netspec.data.encoding import Field
@@ -19,32 +18,9 @@ from netspec.formats.page_assets import SCRIPT, STYLE
 from netspec.formats.source_code import to_javascript
 from netspec.model import picture
 from netspec.model.model import Model
-from netspec.model.provenance import is_trained
 from netspec.model.ranges import known_ranges, trained_ranges
 from renderer.text import printable
 from renderer.themes import THEMES, Theme
-
-_CAPTION = (
-    "Read it from left to right: the inputs come first, and the answer last. Each box works out one number from those "
-    "that lead into it, and its dark tag shows that number now. Along a blue line, more of one gives more of the next; "
-    "along an orange line, less. A thicker line counts for more."
-)
-_GLOSSARY = {
-    "weight": "the number on a line, which multiplies what passes along it",
-    "spread": "how much a number usually varies",
-    "curve": "a small graph of what a line passes on, for each value that it is given",
-    "bias": "a fixed amount that a box adds to its sum",
-    "threshold": "a fixed amount that a box takes from its sum",
-    "linear": "the sum is passed on as it is",
-    "sigmoid": "the sum is squeezed to between 0 and 1",
-    "tanh": "the sum is squeezed to between −1 and 1",
-    "relu": "a sum below 0 becomes 0",
-    "step": "1 if the sum is 0 or more, and else 0",
-    "exp": "each 1 that is added to the sum multiplies the result by 2.72",
-    "softmax": "the sums are turned into chances that add up to 100%",
-    "read as": "how an input is rescaled before it is used",
-    "bounded": "kept within the limits shown",
-}
 
 
 def theme_variables(theme: Theme) -> str:
@@ -71,7 +47,13 @@ def to_page(model: Model) -> str:
     leanings = " ".join(
         f"A higher number for {o['title']} leans to {o['words'][1]}." for o in outputs if o["words"]
     )
-    opening = filter(None, [model.spec.description, _purpose(model, outputs, len(inputs))])
+    opening = filter(
+        None,
+        [
+            model.spec.description,
+            wording.purpose(model, f"the {f'{len(inputs):,} inputs' if len(inputs) != 1 else 'input'} below"),
+        ],
+    )
     return f"""<!doctype html>
 <html lang="en"><head>
 <meta charset="utf-8">
@@ -91,7 +73,8 @@ def to_page(model: Model) -> str:
 <div id="inputs"></div><button type="reset">Start again</button></form>
 </main>
 <details open><summary>How the answer is worked out</summary>
-<figure><figcaption><p>{_CAPTION} {_escaped(leanings)}</p><p>{_glossary(drawing)}</p>
+<figure><figcaption><p>{wording.HOW_TO_READ} Each box's dark tag shows its number now. {_escaped(leanings)}</p>
+<p>{_glossary(drawing)}</p>
 <p id="wide" class="on-screen">Scroll sideways to see all of it.</p></figcaption>
 <div id="diagram" tabindex="0">{drawing}</div></figure>
 </details>
@@ -105,28 +88,7 @@ def _escaped(text: str) -> str:
 
 
 def _glossary(drawing: str) -> str:
-    """Of the terms that the diagram shows."""
-    shown = " ".join(re.findall(r">([^<]*)</text>", drawing))
-    used = (term for term in _GLOSSARY if re.search(rf"\b{term}\b", shown))
-    return " ".join(f"<b>{term}</b>: {_GLOSSARY[term]}." for term in used)
-
-
-def _purpose(model: Model, outputs: list[dict[str, Any]], inputs: int) -> str:
-    def aim(output: dict[str, Any]) -> str:
-        choices = output["classes"] or output["words"][::-1]
-        return str(output["title"]) + (f" ({_series(choices, 'or')})" if choices else "")
-
-    aims = _series([aim(output) for output in outputs], "and")
-    sentence = (
-        f"This model estimates {aims} from the {f'{inputs:,} inputs' if inputs != 1 else 'input'} below."
-    )
-    learned = " It learned from examples, so it shows what went together in them, which need not be cause and effect."
-    return sentence + learned * is_trained(model.source.trained)
-
-
-def _series(words: Sequence[str], joint: str) -> str:
-    *first, last = words if len(words) <= 6 else [*words[:5], f"{len(words) - 5:,} more"]
-    return f"{', '.join(first)} {joint} {last}" if first else last
+    return " ".join(f"<b>{term}</b>: {meaning}." for term, meaning in wording.terms_in(drawing).items())
 
 
 def _terms(outputs: list[dict[str, Any]]) -> Iterator[str]:
@@ -166,9 +128,7 @@ def _controls(model: Model) -> list[dict[str, Any]]:
 def _outputs(model: Model) -> Iterator[dict[str, Any]]:
     for target in model.encoding.targets:
         outcome = outcome_of(model, target.name)
-        words = outcome.labels if target.positive or target.cutoff is not None else ()
-        if words and len(target.negative) == 1:
-            words = (target.negative[0], words[1])
+        words = wording.no_and_yes(model, target)
         yield {
             "name": target.name,
             "title": label_of(model, target.name),

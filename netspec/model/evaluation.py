@@ -39,7 +39,7 @@ def evaluate(
         wanted = intervals and split in _WITH_INTERVALS
         found[split] = _scores(model, data, intervals=wanted)
         if by is not None:
-            codes, words = _subgroups(data, by)
+            codes, words = subgroups(data, by)
             parts = {
                 words[at]: _scores(model, data.take(codes == at), intervals=wanted) for at in np.unique(codes)
             }
@@ -65,7 +65,7 @@ def add_intervals(scores: Mapping[str, Scores], model: Model, data: Dataset) -> 
         scores[target.name]["intervals"] = score_intervals(answers, data.take(rows))
 
 
-def _subgroups(data: Dataset, column: str) -> tuple[Ints, list[str]]:
+def subgroups(data: Dataset, column: str) -> tuple[Ints, list[str]]:
     """Each row's place among the words of a column, or among the quarters of a column of many numbers."""
     table = data.table
     table.require([column])

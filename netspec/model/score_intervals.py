@@ -33,7 +33,7 @@ def score_intervals(answers: Answers, data: Dataset) -> dict[str, list[float] | 
     names = [name for name in scores if name in METRICS]
     if not names:
         return {}
-    block = blocks(data, int(np.clip(_WORK / answers.y.size, _FEWEST_BLOCKS, _MOST_BLOCKS)))
+    block = _jackknife_blocks(answers, data)
     if (count := int(block.max()) + 1) < 3:
         return dict.fromkeys(names)
     left_out = [answers.scores(weight * (block != at)) for at in range(count)]
@@ -51,6 +51,22 @@ def score_intervals(answers: Answers, data: Dataset) -> dict[str, list[float] | 
                 ends = _symmetric(name, values, reach)
         found[name] = sorted(ends.tolist()) if np.isfinite(ends).all() else None
     return found
+
+
+def difference_interval(a: Answers, b: Answers, data: Dataset, metric: str) -> tuple[float, float]:
+    """Of the score of `a` less that of `b`, on the same rows. NaN where the rows are too few to tell."""
+    block = _jackknife_blocks(a, data)
+    if (count := int(block.max()) + 1) < 3:
+        return np.nan, np.nan
+    weights = [data.weight, *(data.weight * (block != at) for at in range(count))]
+    first, second = (np.array([each.scores(w).get(metric) for w in weights], float) for each in (a, b))
+    gaps = first - second
+    margin = _t_quantile(count - 1) * np.sqrt(_variance(gaps))
+    return gaps[0] - margin, gaps[0] + margin
+
+
+def _jackknife_blocks(answers: Answers, data: Dataset) -> Ints:
+    return blocks(data, int(np.clip(_WORK / answers.y.size, _FEWEST_BLOCKS, _MOST_BLOCKS)))
 
 
 def _variance(values: Floats) -> float:

@@ -144,7 +144,7 @@ class Laplace:
                 # Three standard errors of Pearson's statistic, were the counts Poisson.
                 if spare > 0 and ratio > 1 + 3 * np.sqrt(np.sum(weight * (2 + 1 / mean))) / spare:
                     notes.append(
-                        f"The counts of {quoted(target.name)} vary {ratio:.2g} times as much as Poisson counts"
+                        f"The counts of {quoted(target.name)} vary {ratio:,.1f} times as much as Poisson counts"
                         " would, so the intervals go by the residuals."
                     )
         return notes

@@ -1,5 +1,10 @@
+import re
+
+import numpy as np
 import pytest
 from browser import browser, page  # noqa: F401
+from legibility import FAULTS
+from sklearn.linear_model import LinearRegression
 
 import netspec
 from netspec.analysis.explaining.explain import explain
@@ -30,6 +35,46 @@ COLLISIONS = """() => {
     const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
     return boxes.flatMap(([s, a], at) => boxes.slice(0, at).filter(([, b]) => meet(a, b)).map(([t]) => [s, t]));
 }"""
+
+
+def assert_legible(page):
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(FAULTS) == []
+    assert not any(box.is_visible() for box in page.locator(".wide .scroll").all())
+    for box in page.locator(".wide input").all():
+        box.check()
+    assert page.evaluate(FAULTS) == []
+    assert page.locator("figure:not(:has(figcaption b))").count() == 0
+
+
+def additive(kind):
+    """A trained sum of a curve and words, with long names and large numbers."""
+    rng = np.random.default_rng(0)
+    x, place = rng.uniform(-2, 2, 400), rng.integers(5, size=400)
+    total = x**2 + 0.3 * place + rng.normal(0, 0.3, 400)
+    regions = [f"The {side} Highlands and Islands" for side in ("North", "South", "East", "West", "Far")]
+    classes = [f"rather_long_class_{k}" for k in range(5)]
+    y, node, output = {
+        "number": (1e6 * total, {"activation": "linear"}, {"scale": "standard"}),
+        "count": (rng.poisson(np.exp(total / 3)), {"activation": "exp"}, {"loss": "poisson"}),
+        "yes": (np.where(total > 2, "bad", "good"), {}, {"positive": ["bad"], "negative": ["good"]}),
+        "classes": (
+            np.take(classes, total.astype(int).clip(0, 4)),
+            {"activation": "softmax", "members": classes},
+            {},
+        ),
+    }[kind]
+    income = "household_income_before_tax_in_2019"
+    rows = zip((1e5 * (x + 3)).tolist(), np.take(regions, place).tolist(), y.tolist(), strict=True)
+    spec = {
+        "inputs": {income: {}, "region": {"categories": regions}},
+        "nodes": {"y": {"from": {income: {"curve": 5}, "region": {}}, **node}},
+        "outputs": {"y": output},
+        "data": {"columns": [income, "region", "y"], "rows": list(map(list, rows)), "test": 0.25},
+        "train": {"decay": 0.1, "restarts": 1},
+    }
+    return netspec.from_dict(spec).train()
 
 
 @pytest.fixture
@@ -66,13 +111,12 @@ def test_odd_names_are_the_same_text_in_a_report_that_loads_nothing(odd, page, t
     made = report(odd, tmp_path / "odd.html")
     page.goto(made.path.as_uri())
     assert page.title() == page.text_content("h1") == NAMES[3]
-    for place in ("#network text", "#what-matters figure:last-child text", "#checks td"):
+    for place in ("#the-network text", "#the-data td", "#checks td"):
         assert set(NAMES) <= set(page.eval_on_selector_all(place, TEXTS)), place
     assert page.text_content("#checks b") == NAMES[4]
     assert page.locator("script, img").count() == 0
     assert [url for url in page.requests if not url.startswith("data:")] == [made.path.as_uri()]
-    page.set_viewport_size({"width": 400, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    assert_legible(page)
 
 
 def test_a_trained_spec_is_reported_beside_the_spec_that_it_came_from(car_path):
@@ -101,3 +145,55 @@ def test_a_spec_without_weights_or_data_still_gets_a_page_and_other_files_are_ke
     path.write_text(path.read_text().replace("</h1>", " (draft)</h1>"))
     with pytest.raises(netspec.NetspecError, match="was edited"):
         report(net, path)
+
+
+@pytest.mark.parametrize("kind", ["number", "count", "yes", "classes"])
+def test_nothing_is_cut_off_or_under_11_pixels_on_a_phone_or_a_laptop(kind, page, tmp_path):
+    page.goto(report(additive(kind), tmp_path / "r.html", by="region").path.as_uri())
+    assert page.locator("#what-each-input-does figure").count() == 2
+    assert page.locator("#subgroups tbody tr").count() == 5
+    assert page.locator("#changes-from-the-hand-weights").count() == 0
+    assert_legible(page)
+
+
+def test_the_measure_of_legibility_notices_small_and_cut_text(page):
+    page.set_content(
+        '<svg viewBox="0 0 200 60" width="100"><text y="25" font-size="20">shrunk</text>'
+        '<text x="180" y="35" font-size="24">beyond</text></svg>'
+    )
+    assert page.evaluate(FAULTS) == ["10.0 px: shrunk", "cut off: beyond"]
+
+
+def test_a_number_is_scored_beside_the_mean_and_a_linear_model_and_by_subgroup(page, tmp_path):
+    fit = additive("number")
+    made = report(fit, tmp_path / "r.html", by="region")
+    page.goto(made.path.as_uri())
+    cells = page.locator("#how-good-it-is tbody tr").first.locator("td").all_inner_texts()
+    own, linear, mean = ([float(n.replace(",", "")) for n in re.findall(r"[\d,]+", c)] for c in cells[1:])
+    train, _, test = fit.network.split()
+    scores = fit.network.evaluate(by="region", intervals=True)["test"]["y"]
+    assert own == pytest.approx([scores["mae"], *scores["intervals"]["mae"]], abs=1)
+    rival = LinearRegression().fit(train.inputs.T, train.targets[0]).predict(test.inputs.T)
+    assert linear[0] == pytest.approx(np.abs(rival - test.targets[0]).mean(), rel=0.02)
+    assert mean == pytest.approx([np.abs(test.targets - test.targets.mean()).mean()], abs=1)
+    assert "clearly better than the linear model" in page.inner_text(".summary")
+    assert made.metrics["test"]["y"]["by"] == scores["by"]
+    shares = page.locator("#what-each-input-does td + td").all_inner_texts()
+    assert sum(float(share.strip("%")) for share in shares) == pytest.approx(100, abs=0.1)
+    ticks = page.locator("#what-each-input-does svg").first.locator("text").all_text_contents()
+    assert {"added to y", "2000000"} <= set(ticks)  # in the target's own units
+
+
+def test_a_linear_network_is_not_called_better_than_the_linear_model_nor_scored_as_if_on_new_rows(tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    data = {"columns": ["x", "y"], "rows": np.c_[x, x + noise].tolist(), "test": 0.25}
+    nodes = {"y": {"from": ["x"], "activation": "linear"}}
+    net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": "y", "data": data})
+    assert "not clearly different" in report(net, tmp_path / "r.html").path.read_text()
+    text = report(net.overlay({"data.test": 0}), tmp_path / "r.html").path.read_text()
+    assert "may flatter" in text and "did not learn from" not in text and "clearly" not in text
+
+
+def test_subgroups_of_an_absent_column_are_refused_before_training(car_path, tmp_path):
+    with pytest.raises(netspec.NetspecError, match="doors"):
+        report(netspec.load(car_path), tmp_path / "r.html", by="dors", progress=pytest.fail)

@@ -172,7 +172,7 @@ def compare(
             listed.append((f"{name}, rewired", "rewired", _pooled(shuffled)))
     listed += [(r.name, r.kind, record) for r, record in zip(runners, records, strict=True) if r.spec < 0]
     constant = replace(scorer.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
-    listed.append(("majority" if "accuracy" in scorer.metrics else "mean", "constant", constant))
+    listed.append(("majority" if "accuracy" in scorer.metrics else "guessing the mean", "constant", constant))
     overlap = np.mean([held.sum() / np.count_nonzero(counts) for counts, held in parts.folds])
     entries = [Entry(*each, *_against(each[2], records[0], scorer.metric, float(overlap))) for each in listed]
     return Comparison(scorer.metric, str(parts), entries, tests, notes, [])

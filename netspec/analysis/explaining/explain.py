@@ -112,8 +112,7 @@ class Explanation:
             for key in _OF_THE_SUM:
                 node.pop(key, None)
         for source, target, edge in graph.edges(data=True):
-            # An edge with neither a weight nor a role would be drawn as unset.
-            kept = {key: edge[key] for key in ("weight", "role") if key in edge} or {"role": "formula"}
+            kept = {key: edge[key] for key in ("weight", "role") if key in edge}
             edge.clear()
             edge.update(kept, term=self.edges.get((source, target), 0.0))
         for each in self.network.encoding.fields:
@@ -131,7 +130,7 @@ class Explanation:
         )
         for _, target, edge in list(graph.out_edges(members, data=True)):
             total = graph.get_edge_data(words.name, target, {}).get("term", 0.0) + edge["term"]
-            graph.add_edge(words.name, target, role="formula", term=total)
+            graph.add_edge(words.name, target, term=total)
         graph.remove_nodes_from(members)
 
     def _repr_svg_(self) -> str:

@@ -56,10 +56,7 @@ class Overview:
             "nodes": self.nodes,
             "labels": {name: label for name, label in self.labels.items() if label != name},
             "knock_outs": [ablation._asdict() for ablation in self.knock_outs],
-            "residuals": {
-                name: {**vars(found), "patterns": [pattern._asdict() for pattern in found.patterns]}
-                for name, found in self.residuals.items()
-            },
+            "residuals": {name: found.as_json() for name, found in self.residuals.items()},
             "meanings": {name: asdict(found) for name, found in self.meanings.items()},
         }
 

@@ -1,7 +1,7 @@
 """Whether a network's errors still depend on an input, and how they compare with a linear model's."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -67,6 +67,12 @@ class Residuals:
     """Of a linear model of the same inputs, fitted on the first split. Empty for many inputs."""
     patterns: list[Pattern]
     """For every input that varies on the first split, the clearest first."""
+    linear_answers: dict[str, Floats] = field(repr=False, compare=False)
+    """The linear model's, by split, as [output, row]."""
+
+    def as_json(self) -> dict[str, Any]:
+        patterns = [pattern._asdict() for pattern in self.patterns]
+        return {"rmse": self.rmse, "linear_rmse": self.linear_rmse, "patterns": patterns}
 
     @property
     def flagged(self) -> list[Pattern]:
@@ -95,10 +101,12 @@ def diagnose_residuals(model: Model, target: Target, splits: dict[str, Dataset])
         for axis, x in zip(space.axes, space.locate(errors.inputs), strict=True):
             if np.ptp(x):
                 patterns.append(_pattern(axis, bins_of(axis, x), *shuffles))
+    linear = _linear(model, target, splits) if model.graph.plan.inputs <= _MOST_LINEAR else {}
     return Residuals(
         rmse({split: model.run_outputs(data.inputs) for split, data in splits.items()}),
-        rmse(_linear(model, target, splits)) if model.graph.plan.inputs <= _MOST_LINEAR else {},
+        rmse(linear),
         sorted(patterns, key=lambda pattern: (pattern.p > LEVEL, -pattern.explained)),
+        linear,
     )
 
 

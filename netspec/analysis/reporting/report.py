@@ -1,4 +1,4 @@
-"""One HTML file about a network: its diagram, results, diagnosis, checks, and how it differs from the hand weights."""
+"""One HTML file about a network: what it does, how good it is, and the evidence for that."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,12 +12,13 @@ from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
-from netspec.analysis.reporting.page import document, figures
-from netspec.analysis.reporting.sections import Sections, split_metrics
+from netspec.analysis.reporting import answers, curves, scores, summary, training_rows, workings
+from netspec.analysis.reporting.findings import Findings, is_mostly_direct
+from netspec.analysis.reporting.page import document
 from netspec.data.split import Splits
-from netspec.errors import NetspecError, Place, Problem
+from netspec.errors import DataError, NetspecError, Place, Problem
 from netspec.files import refuse_input, refuse_unsealed, sealed, write_bytes
-from netspec.model import picture
+from netspec.model import evaluation, picture
 from netspec.model.metrics import Scores
 from netspec.model.rows import Rows
 from netspec.network import Network, StrPath
@@ -44,6 +45,7 @@ def report(
     *,
     hand: Network | None = None,
     rows: Rows = None,
+    by: str | None = None,
     train: bool = True,
     theme: str = "light",
     force: bool = False,
@@ -61,6 +63,8 @@ def report(
         The spec to compare a trained network with. Default: the one beside its file.
     rows
         In place of the spec's own rows.
+    by
+        A column. Each of its subgroups is scored too.
     train
         Train an untrained spec first, if it has rows. No trained spec is saved.
     theme
@@ -87,7 +91,12 @@ def report(
     with picture.rendering():
         Options(theme=theme)
     validate_checks(net)
-    count = sum(map(len, domain.labelled_splits(net, rows).values())) if net.encoding.targets else 0
+    splits = domain.labelled_splits(net, rows) if net.encoding.targets else {}
+    count = sum(map(len, splits.values()))
+    if by is not None:
+        if not count:
+            raise DataError(Problem("subgroups need rows with targets", "add [data], or pass --data FILE"))
+        evaluation.subgroups(list(splits.values())[-1], by)  # A bad column is refused before training.
     is_fresh = train and count > 0 and not lineage.is_trained(net) and len(net.graph.parameters.free) > 0
     if is_fresh:
         hand, fit = hand or net, uninterrupted(net.train(rows, progress=progress))
@@ -98,24 +107,32 @@ def report(
     has_weights = not np.isnan(net.values).any() and not (fit and fit.stop == "diverged")
     can_run = has_weights and bool(net.encoding.targets) and (net.encoding.is_fitted or domain.has_rows(net))
     plotted = net.split() if can_run and count and rows is None else rows
-    metrics = split_metrics(net, plotted) if can_run else {}
-    seen = overview(fit or net, rows, restarts=None if train else 0, hand=hand) if can_run else None
+    splits = domain.labelled_splits(net, plotted) if can_run else {}
+    metrics = {split: net.scores(data, strict=False) for split, data in splits.items()}
+    if by is not None and splits:
+        last = list(splits)[-1]
+        metrics |= evaluation.evaluate(net, {last: splits[last]}, by, intervals=True)
+    restarts = None if train and not is_mostly_direct(net) else 0
+    seen = overview(fit or net, rows, restarts=restarts, hand=hand) if can_run else None
     checks, problems = run_checks(net), [*lint_wiring(net), *(fit.problems if fit else ())]
     if isinstance(plotted, Splits):
         problems += [problem for problem in plotted.problems if problem not in problems]
-    page = Sections(net, hand, rows, plotted, theme)
+    found = Findings(net, hand, fit, rows, plotted, splits, metrics, seen, theme)
+    cards = scores.scorecards(found)
     sections = {
-        "Network": [figures(net.diagram(theme=theme))],
-        "Checks": list(page.checks(checks)),
-        "Results": list(page.results(metrics)),
-        "Training": list(page.training(fit)),
-        "Diagnosis": list(page.diagnosis(problems, seen, fit)),
-        "What matters": list(page.importance(seen)) if seen else [],
-        "Responses": list(page.responses(seen)) if seen else [],
-        "Changes from the hand weights": list(page.changes()),
-        "Spec": list(page.source(hand if is_fresh and hand else net)),
+        "How good it is": scores.scores(found, cards),
+        "What each input does": curves.inputs(found),
+        "Where it goes wrong": answers.answers(found),
+        "Subgroups": scores.subgroups(found, cards, by),
+        "The data": training_rows.data(found),
+        "Warnings": workings.warnings(problems),
+        "Checks": workings.checks(checks),
+        "The network": workings.network(found),
+        "Training": workings.training(found),
+        "Changes from the hand weights": workings.changes(found),
+        "Spec": workings.source(hand if is_fresh and hand else net),
     }
-    opening = page.opening(is_fresh, metrics, checks)
+    opening = summary.opening(found, cards, checks, problems, is_fresh=is_fresh)
     text = document(net.spec.name or Path(net.source.name).name, opening, sections, theme)
     write_bytes(path, sealed(text.encode()))
     return Report(path, net, fit, metrics, checks, problems)

@@ -117,22 +117,25 @@ def _case_tables(found: "Explanation", top: int) -> Iterator[str]:
 
 
 def _overall_tables(found: "Overview", top: int) -> Iterator[str]:
-    total = sum(found.inputs.values()) or 1
+    total, labels = sum(found.inputs.values()) or 1, found.labels
     shares: list[list[Any]] = [
-        [name, f"{part:.3f}", f"{part / total:.1%}"] for name, part in found.inputs.items()
+        [labels[name], f"{part:.3f}", f"{part / total:.1%}"] for name, part in found.inputs.items()
     ]
     yield from _ranking(["input", "importance", "share"], shares, top)
     yield "Importance is how far each moves the answer, where 1 is the usual gap between two rows' answers."
     rows: list[list[Any]] = []
     for k in found.knock_outs:
         show = "{:.1%}".format if k.metric == "accuracy" else text.number
-        name = k.node if len(found.network.encoding.targets) == 1 else f"{k.node} → {k.output}"
+        name = k.label if len(found.network.encoding.targets) == 1 else f"{k.label} → {k.output}"
         flipped = None if k.flipped is None else f"{k.flipped:.1%}"
         scores = k.metric and f"{k.metric.replace('rmse', 'RMSE')} {show(k.before)} → {show(k.after)}"
         rows.append([name, f"{found.nodes[k.node]:.3f}", k.shift, flipped, scores])
     yield from _ranking(["node", "importance", "knocked out: moves by", "flips", "score"], rows, top)
     yield from _ranking(
-        ["node", "stability across restarts"], [[n, str(m)] for n, m in found.meanings.items()], top, 2
+        ["node", "stability across restarts"],
+        [[labels.get(n, n), str(m)] for n, m in found.meanings.items()],
+        top,
+        2,
     )
 
 

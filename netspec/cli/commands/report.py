@@ -17,6 +17,7 @@ def report(
     spec: SpecPath,
     data: DataPath = None,
     out: Annotated[Path | None, out_option("Default: STEM.html.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each subgroup.")] = None,
     since: Annotated[
         Path | None,
         typer.Option(metavar="SPEC", help="The hand weights. Default: the spec it was trained from."),
@@ -25,14 +26,14 @@ def report(
     theme: Theme = "light",
     force: Force = False,
 ) -> Result:
-    """Write one offline HTML page: the diagram, results, plots, diagnosis and checks."""
+    """Write one offline HTML page: what the model does, how good it is, and the evidence."""
     from netspec.analysis.reporting.report import report
     from netspec.formats import load
 
     net, out = call.load(spec, data), out or call.result_path(spec, ".html")
     with training_bar() as progress:
         hand = load(since) if since else None
-        made = report(net, out, hand=hand, train=train, theme=theme, force=force, progress=progress)
+        made = report(net, out, hand=hand, by=by, train=train, theme=theme, force=force, progress=progress)
     is_fresh = made.network is not net
     lines = [*["Trained it for the report; `netspec train` saves those numbers."] * is_fresh, f"Wrote {out}."]
     status = FAILED if made.fit and made.fit.stop == "diverged" else DONE

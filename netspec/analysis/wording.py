@@ -1,0 +1,61 @@
+"""What the report and the page to send both say to a reader who has no statistics."""
+
+import re
+from collections.abc import Sequence
+
+from netspec.analysis.labels import label_of
+from netspec.analysis.outcomes import outcome_of
+from netspec.data.targets import Target
+from netspec.model.model import Model
+from netspec.model.provenance import is_trained
+
+HOW_TO_READ = (
+    "Read it from left to right: the inputs come first, and the answer last. Each box works out one number from those "
+    "that lead into it. Along a blue line, more of one gives more of the next; "
+    "along an orange line, less. A thicker line counts for more."
+)
+_GLOSSARY = {
+    "weight": "the number on a line, which multiplies what passes along it",
+    "spread": "how much a number usually varies",
+    "curve": "a small graph of what a line passes on, for each value that it is given",
+    "bias": "a fixed amount that a box adds to its sum",
+    "threshold": "a fixed amount that a box takes from its sum",
+    "linear": "the sum is passed on as it is",
+    "sigmoid": "the sum is squeezed to between 0 and 1",
+    "tanh": "the sum is squeezed to between −1 and 1",
+    "relu": "a sum below 0 becomes 0",
+    "step": "1 if the sum is 0 or more, and else 0",
+    "exp": "each 1 that is added to the sum multiplies the result by 2.72",
+    "softmax": "the sums are turned into chances that add up to 100%",
+    "read as": "how an input is rescaled before it is used",
+    "bounded": "kept within the limits shown",
+}
+
+
+def terms_in(drawing: str) -> dict[str, str]:
+    """The meanings of the terms that a diagram's SVG shows."""
+    shown = " ".join(re.findall(r">([^<]*)</text>", drawing))
+    return {term: meaning for term, meaning in _GLOSSARY.items() if re.search(rf"\b{term}\b", shown)}
+
+
+def no_and_yes(model: Model, target: Target) -> tuple[str, ...]:
+    """The two answers of an output that the spec makes a yes or no; else nothing."""
+    words = outcome_of(model, target.name).labels if target.positive or target.cutoff is not None else ()
+    return (target.negative[0], words[1]) if words and len(target.negative) == 1 else words
+
+
+def purpose(model: Model, inputs: str) -> str:
+    """What the model estimates from these `inputs`."""
+
+    def aim(target: Target) -> str:
+        choices = target.classes or no_and_yes(model, target)[::-1]
+        return label_of(model, target.name) + (f" ({series(choices, 'or')})" if choices else "")
+
+    aims = series([aim(target) for target in model.encoding.targets], "and")
+    learned = " It learned from examples, so it shows what went together in them, which need not be cause and effect."
+    return f"This model estimates {aims} from {inputs}." + learned * is_trained(model.source.trained)
+
+
+def series(words: Sequence[str], joint: str, most: int = 6) -> str:
+    *first, last = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(first)} {joint} {last}" if first else last
