@@ -27,7 +27,7 @@ from renderer.plots import Plot
 MOST_OUTPUTS = 4
 """That get plots and sentences of their own."""
 
-_ROWS = {"train": "training", "all": "given", "unverified": "held-out"}
+_ROWS = {"train": "training", "all": "given"}
 
 
 def rows_of(split: str) -> str:
