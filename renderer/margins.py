@@ -75,6 +75,7 @@ def _entries(view: View, theme: Theme) -> dict[str, tuple[str, str, float]]:
         "falling": ("falling curve", theme.negative, 2.4),
         "earlier": ("curve before", theme.line, 0.9),
         "implied": ("named in a formula or rule", implied_colour(theme), 1),
+        "unweighted": ("used with no weight", implied_colour(theme), 1),
         "learned": ("no hand weight", theme.line, 1),
         "unset": ("not set", theme.line, 1),
         "fixed": ("fixed", theme.line, 1.4),

@@ -116,7 +116,8 @@ def _single(
         "bounded": bounds,
         "tied": tie is not None,
         "mask": mask,
-        "implied": implied,
+        "implied": implied and _has_text(graph.nodes[pair[1]]),
+        "unweighted": implied and not _has_text(graph.nodes[pair[1]]),
     }
     colour = theme.line if not amount else theme.signed(amount) if view.signed else theme.accent
     colour = implied_colour(theme) if implied and not amount else colour
@@ -127,7 +128,11 @@ def _single(
     if empty is not None and view.name in ("weights", "change"):
         words.append(f"{'· ' * any(words)}empty {brief(empty)}")
     text = " ".join(filter(None, words))
-    facts = [f"{pair[0]} → {pair[1]}", "mask" if mask else _implication(graph.nodes[pair[1]]) * implied]
+    facts = [
+        f"{pair[0]} → {pair[1]}",
+        "mask" if mask else "named in its formula or rule" * bool(holds["implied"]),
+    ]
+    facts.append("used with no weight" * bool(holds["unweighted"]))
     facts.append(edge.get("shape") or "weight not set" * is_unset)
     numbers = {"weight": weight, "by hand": edge.get("hand"), "empty": empty}
     numbers["carries"] = amount if view.name == "case" else None
@@ -145,13 +150,8 @@ def _single(
     )
 
 
-def _implication(target: Attributes) -> str:
-    """Why an edge that has no weight leads to this node."""
-    return (
-        "named in its formula or rule"
-        if target.get("formula") or target.get("rule")
-        else "used with no weight"
-    )
+def _has_text(node: Attributes) -> bool:
+    return bool(node.get("formula") or node.get("rule"))
 
 
 def implied_colour(theme: Theme) -> str:

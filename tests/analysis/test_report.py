@@ -197,3 +197,19 @@ def test_a_linear_network_is_not_called_better_than_the_linear_model_nor_scored_
 def test_subgroups_of_an_absent_column_are_refused_before_training(car_path, tmp_path):
     with pytest.raises(netspec.NetspecError, match="doors"):
         report(netspec.load(car_path), tmp_path / "r.html", by="dors", progress=pytest.fail)
+
+
+def test_a_count_with_an_exposure_is_judged_by_its_rate_and_no_edge_speaks_of_a_formula(tmp_path):
+    rows = [[20, 10, 6], [25, 30, 14], [35, 50, 13], [45, 40, 9], [55, 45, 5], [65, 20, 2]]
+    spec = {
+        "inputs": ["age"],
+        "nodes": {"claims": {"from": {"age": {"curve": 2}}, "activation": "exp"}},
+        "outputs": {"claims": {"loss": "poisson", "exposure": "years"}},
+        "data": {"columns": ["age", "years", "claims"], "rows": rows},
+    }
+    made = report(netspec.from_dict(spec), tmp_path / "r.html")
+    text, (_, years, claims) = made.path.read_text(), np.array(rows).T
+    miss = np.abs(claims - years * claims.sum() / years.sum()).mean()
+    assert f"Guessing the average rate misses by {miss:.4g}" in text and "% change in claims" in text
+    for drawn in (text, explain(made.network, {"age": 30, "years": 2}).diagram().render("svg").decode()):
+        assert "formula or rule" not in drawn and "not set" not in drawn

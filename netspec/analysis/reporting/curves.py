@@ -52,7 +52,7 @@ def inputs(found: Findings) -> Iterator[Markup]:
         yield from found.heading(target)
         yield from _curves(found, seen, target, names, uncertainty)
     if len(names) < len(seen.inputs):
-        yield aside(f"These are the {len(names)} inputs that matter most, of {len(seen.inputs):,}.")
+        yield aside(f"Of the {len(seen.inputs):,} inputs, only those that matter most are plotted.")
 
 
 def _bar(share: float) -> Markup:
@@ -61,8 +61,10 @@ def _bar(share: float) -> Markup:
 
 def _uncertainty(found: Findings) -> Uncertainty | None:
     if is_mostly_direct(found.net) or len(found.net.graph.parameters.free) <= _MOST_FREE:
-        with suppress(NetspecError):
-            return found.net.uncertainty(found.rows)
+        # Given rows may be those that it was trained on. If not, the spec's own may be.
+        for rows in [None] if found.rows is None else [found.rows, None]:
+            with suppress(NetspecError):
+                return found.net.uncertainty(rows)
     return None
 
 
@@ -70,6 +72,8 @@ def _curves(
     found: Findings, seen: Overview, target: Target, names: list[str], uncertainty: Uncertainty | None
 ) -> Iterator[Markup]:
     """Effects, where the inputs add straight to the output; else its response with the other inputs held."""
+    if target.exposure is not None:  # The answer is simply in proportion to it.
+        names = [name for name in names if name != found.net.graph.names[target.exposure]] or names
     title, answers = found.label(target.name), found.answers(target)
     is_chance = target.activation in ("sigmoid", "softmax") and bool(answers)
     what = (

@@ -15,6 +15,7 @@ from netspec.model import rows
 from netspec.model.evaluation import MOST_SUBGROUPS
 from netspec.model.metrics import METRICS, Answers, Scores, is_scored
 from netspec.model.score_intervals import difference_interval, score_intervals
+from renderer.text import count
 
 _MEASURES = {
     "accuracy": ("Accuracy", "the share of rows that get the right answer"),
@@ -144,11 +145,11 @@ def _score(metric: str, scores: Scores) -> Markup | None:
     return tag("span", shown(metric, scores[metric]), tag("small", interval(metric, scores)))
 
 
-def _guess(card: Scorecard) -> tuple[str, str]:
+def guess_of(card: Scorecard) -> tuple[str, str]:
     if "accuracy" in card.own:
         return "Commonest answer", "always giving that answer, whatever the inputs"
-    what = "rate" if card.target.exposure is not None else "value"
-    return "Guessing the average", f"giving every row the average {what}, whatever its inputs"
+    what = "the average" + " rate" * (card.target.exposure is not None)
+    return f"Guessing {what}", f"giving every row {what}, whatever its inputs"
 
 
 def scores(found: Findings, cards: list[Scorecard]) -> Iterator[Markup]:
@@ -158,12 +159,13 @@ def scores(found: Findings, cards: list[Scorecard]) -> Iterator[Markup]:
     yield tag("p", f"These scores are on the {rows_of(found.split)}. {unseen}{caution(found.split)}")
     by_hand, meanings = _hand_scores(found), dict[str, str]()
     for card in cards:
-        hand, (guess, guessing) = by_hand.get(card.target.name, {}), _guess(card)
+        hand, (guess, guessing) = by_hand.get(card.target.name, {}), guess_of(card)
         columns = [card.own, card.linear, card.constant, hand]
         body = [[_MEASURES[m][0], *(_score(m, each) for each in columns)] for m in card.measures]
         yield from found.heading(card.target)
         yield table(
-            [f"On {card.own['rows']:,} rows", "This model", "Linear model", guess, "Hand weights"], body
+            [f"On {count(card.own['rows'], 'row')}", "This model", "Linear model", guess, "Hand weights"],
+            body,
         )
         if card.verdict:
             yield tag("p", card.verdict, " ", tag("small", _PAIRED))
@@ -216,10 +218,10 @@ def subgroups(found: Findings, cards: list[Scorecard], by: str | None) -> Iterat
     meanings = dict[str, str]()
     for card in cards:
         first, second = ("accuracy", "auc") if "accuracy" in card.own else ("rmse", "mae")
-        rival = _guess(card)[0] if first == "accuracy" else "RMSE of the average"
+        rival = guess_of(card)[0] if first == "accuracy" else "RMSE of the average"
         body = [
             [
-                tag("span", word, tag("small", f"{s['rows']:,} row{'s' * (s['rows'] != 1)}")),
+                tag("span", word, tag("small", count(s["rows"], "row"))),
                 *(_score(*each) for each in ((first, s), (first, s.get("baseline", {})), (second, s))),
             ]
             for word, s in card.own["by"].items()

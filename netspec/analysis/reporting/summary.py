@@ -9,9 +9,10 @@ from netspec.analysis import lineage, wording
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.reporting.findings import MOST_OUTPUTS, Findings, rows_of
 from netspec.analysis.reporting.page import Markup, aside, tag
-from netspec.analysis.reporting.scores import Scorecard, caution, interval, shown
+from netspec.analysis.reporting.scores import Scorecard, caution, guess_of, interval, shown
 from netspec.errors import Problem
 from netspec.version import __version__
+from renderer.text import count
 
 
 def opening(
@@ -53,7 +54,9 @@ def opening(
 def _how_good(found: Findings, card: Scorecard) -> str:
     own, name = card.own, found.label(card.target.name)
     metric = card.measures[0]
-    rows = f"{own['rows']:,} {rows_of(found.split)}" + " that it did not learn from" * (found.split == "test")
+    rows = count(own["rows"], rows_of(found.split).removesuffix("s")) + " that it did not learn from" * (
+        found.split == "test"
+    )
     likely = f" (very likely {ends} on others like them)" if (ends := interval(metric, own)) else ""
     if metric == "accuracy":
         return f"On {rows}, it gets {name} right in {shown(metric, own[metric])}{likely}."
@@ -66,7 +69,7 @@ def _rivals(card: Scorecard) -> str:
     guess, verb = (
         ("Always giving the commonest answer", "gets")
         if metric == "accuracy"
-        else ("Guessing the average", "misses by")
+        else (guess_of(card)[0], "misses by")
     )
     said = f"{guess} {verb} {shown(metric, card.constant[metric])}."
     if card.linear:
