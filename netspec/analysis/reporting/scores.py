@@ -121,7 +121,7 @@ def _verdict(metric: str, gap: tuple[float, float]) -> str:
         if low > 0
         else "not clearly different from"
     )
-    what = {"auc": "At telling which rows are likelier", "rmse": "With large misses counting for more"}
+    what = {"auc": "At ranking the rows by their chances", "rmse": "With large misses counting for more"}
     return f"{what.get(metric, 'In accuracy')}, this model is {how} the linear model."
 
 
