@@ -24,7 +24,7 @@ html_show_copyright = html_copy_source = False
 html_show_search_summary = False  # summaries are fetched, which a page opened from disk may not do
 
 MENU = {
-    "Guide": "tutorial first-model spec formulas tables ontologies splits training evaluation"
+    "Guide": "tutorial first-model spec formulas loops tables ontologies splits training evaluation"
     " experiments ranking checks explaining diagrams gallery designer",
     "Reference": "commands python api formats scikit-learn performance studies/README",
     "Developing": "architecture ../CONTRIBUTING ../benchmarks/README",

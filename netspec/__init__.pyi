@@ -28,6 +28,7 @@ from .analysis.experiments.suggest import suggest as suggest
 from .analysis.experiments.sweep import sweep as sweep
 from .analysis.explaining.explain import explain as explain
 from .analysis.explaining.overview import overview as overview
+from .analysis.explaining.reasons import reasons as reasons
 from .analysis.reporting.report import report as report
 from .errors import DataError as DataError
 from .errors import NetspecError as NetspecError
