@@ -19,7 +19,7 @@ from netspec.ops.losses import LOSSES
 
 Lanes = Annotated[NDArray[Any], "lanes"]
 
-SPARSE, DENSE, FOLD = range(3)
+SPARSE, DENSE, FOLD, BUNDLED = range(4)
 TILE_LOSS, TILE_GRADIENT, PASS, SALT, BATCH_START = range(5)
 """In `Pass.code`: the addresses of this network unrolled, without and with its gradient, and of `passes.score_rows`.
 Then, for dropout, the present update's random number and first row."""
@@ -30,6 +30,7 @@ REGISTER = 64 if HAS_AVX512 else 32  # bytes
 TILE_BYTES = 4 * REGISTER  # of one node's values in compiled code
 PARTIALS = 384  # in a tile: enough for every parameter of a network whose tiles are unrolled
 _LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
+_LEAST_BUNDLED_FAN = 10
 
 
 def register_lanes(dtype: DTypeLike) -> int:
@@ -64,7 +65,7 @@ class FlatPlan(NamedTuple):
     tolerance: float
     feeds: Ints  # [states]
     first: Ints  # [blocks + 1]
-    form: Ints  # [blocks]: SPARSE, DENSE or FOLD
+    form: Ints  # [blocks]: SPARSE, DENSE, FOLD, or in compiled code BUNDLED
     combiner: Ints  # [blocks]
     activation: Any  # [blocks]: a code, or what `flatten` was given for a `Composite`
     combiner_parameter: Ints  # [blocks]: where the segment of its combiner's parameter starts
@@ -73,6 +74,7 @@ class FlatPlan(NamedTuple):
     softmax: Ints  # [blocks]
     keeps_sum: Ints  # [blocks]: whether z is read again, and so must not be overwritten by y
     mask: Ints  # [nodes]
+    has_twin: Ints  # [nodes]: whether the next node of its block reads the same sources
     start: Ints  # [nodes + 1], into `source`
     source: Ints  # [edges]
     out_start: Ints  # [nodes + 1], into the next two: the edges of SPARSE blocks, by source
@@ -99,6 +101,12 @@ def flatten(
     compiled = engine != "numpy"
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
+    has_twin = _twins(plan) if engine == "compiled" else np.zeros(0, bool)
+    if has_twin.any():
+        edges = np.diff(plan.start[plan.bounds])
+        shared = np.diff(np.concatenate([[0], np.cumsum(np.diff(plan.start) * has_twin)])[plan.bounds])
+        is_bundled = (3 * shared > edges) & (edges > _LEAST_BUNDLED_FAN * np.diff(plan.bounds))
+        form[is_bundled & (form == SPARSE)] = BUNDLED
     if engine != "unrolled":  # which takes every edge by itself
         form[is_dense(plan, large=compiled)] = DENSE
     softmax = [False, *(block.is_softmax for block in plan.blocks)]
@@ -118,6 +126,7 @@ def flatten(
         "softmax": softmax,
         "keeps_sum": (np.diff(output_start) > 0) | reads_sum | (not compiled),
         "mask": plan.mask,
+        "has_twin": has_twin,
         "start": plan.start,
         "source": plan.source,
         "out_start": plan.source[by_source].searchsorted(np.arange(plan.nodes + 1)),
@@ -172,6 +181,15 @@ def holding(net: FlatPlan, held: Mapping[int, float]) -> FlatPlan:
     )
 
 
+def _twins(plan: Plan) -> NDArray[np.bool_]:
+    fan = np.diff(plan.start)
+    alike: NDArray[np.bool_] = np.append(fan[:-1] == fan[1:], False) & (fan > 0)
+    alike[plan.bounds[1:] - 1] = False
+    edges = np.flatnonzero(alike[plan.target])
+    alike[plan.target[edges[plan.source[edges] != plan.source[edges + fan[plan.target[edges]]]]]] = False
+    return alike
+
+
 def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
     """[blocks + 1]: whether every node of the block sums the same unbroken run of sources."""
     fan = np.diff(plan.start)
@@ -202,7 +220,8 @@ class Numbers(NamedTuple):
 
 def numbers(plan: Plan, dtype: DTypeLike) -> Numbers:
     width = CACHE_LINE // np.dtype(dtype).itemsize
-    lanes = aligned(-(-plan.size // width), width, dtype)
+    # One more vector, since a bundled block adds zeros past its last edge.
+    lanes = aligned(-(-plan.size // width) + 1, width, dtype)[:-1]
     flat = lanes.reshape(-1, 1)[: plan.size]
     views = flat, flat[: plan.edges], flat[plan.segments["bias"]], lanes
     return Numbers(*views, len(lanes), plan.size, rounding(lanes.dtype))
@@ -229,6 +248,7 @@ class Tile(NamedTuple):
     )
     partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
+    pairs: Lanes  # compiled: as `partial`, for two nodes of a bundled block
     kept: Lanes  # with dropout: what each node's value is multiplied by
     adjoint: Lanes  # [states]: the derivative of the loss by each node, through the steps that follow
     history: (
@@ -260,6 +280,7 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
         ),
         partial=aligned(PARTIALS * gathers, lanes, dtype),
         summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
+        pairs=aligned(2 * lanes * gathers, lanes, dtype),
         kept=kept,
         adjoint=aligned(net.states * backward, rows, dtype),
         history=aligned(history, rows, dtype),

@@ -19,6 +19,7 @@ from netspec.errors import NetspecError, Problem
 from netspec.graph.plan import Plan
 
 _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
+_LARGE = 50_000  # edges
 _NUMPY_CELLS = 1 << 20  # in the largest temporary of a numpy tile
 _SHARD_WORK = 1 << 19  # edge-rows; less than this is done before another thread has woken
 _SPIN_WORK = 1 << 15
@@ -101,7 +102,10 @@ class Executor:
 
     def tile_rows(self, rows: int) -> int:
         if self.is_compiled:
-            return 1 if rows <= _FEW_ROWS else buffers.TILE_BYTES // self.dtype.itemsize
+            full = buffers.TILE_BYTES // self.dtype.itemsize
+            # Each width is compiled by itself, which only a large network repays.
+            is_halved = 2 * rows <= full and self.plan.edges > _LARGE and not self.plan.loops
+            return 1 if rows <= _FEW_ROWS else full // 2 if is_halved else full
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != buffers.DENSE]
         tallest = max(
             self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max()

@@ -6,6 +6,7 @@ An expression such as `y[n]` is a node's values over a tile of rows.
 import numpy as np
 
 from netspec.engine.buffers import (
+    BUNDLED,
     DENSE,
     FOLD,
     TILE_GRADIENT,
@@ -118,7 +119,7 @@ def backpropagate(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
 def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> None:
     """One pass from the derivatives in `tile.direct` and `tile.adjoint`. If it is to `learn`, it adds to `g`."""
     y, d = tile.y, tile.d
-    if not net.in_place:  # dense blocks and folds add to their sources' derivatives
+    if not net.in_place:  # all but sparse blocks add to their sources' derivatives
         for n in each(net.first[1], net.nodes):
             d[n] = 0.0
     if net.states:
@@ -142,7 +143,7 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> 
             normalise_back(d, y, first, last)
         for n in each(first, last if learn else first):
             g.bias[n] += across(d[n])
-        if net.form[block] == DENSE:
+        if net.form[block] == DENSE or net.form[block] == BUNDLED:
             scatter_deltas(net, block, w, g, tile, learn)
         elif net.form[block] == FOLD:
             for n in range(first, last):

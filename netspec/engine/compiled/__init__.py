@@ -17,7 +17,7 @@ from numba.extending import overload
 
 from netspec.engine import buffers, dropout, fixed_point, passes, steps
 from netspec.engine import primitives as plain
-from netspec.engine.compiled import dense, primitives, spin_pool
+from netspec.engine.compiled import bundles, dense, primitives, spin_pool
 from netspec.engine.compiled.composite import address_of
 from netspec.engine.compiled.lanes import define_dispatch, define_elementwise, filled
 from netspec.engine.compiled.packing import Packed, call
@@ -79,7 +79,7 @@ for _function in (
     *(fixed_point.advance, fixed_point.carry_back, fixed_point.rewind, dropout.draw_masks),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
-    *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *vectorized.INLINED),
+    *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *bundles.INLINED, *vectorized.INLINED),
 ):
     _register(_function)
 for _function in (passes.forward, passes.backward, dense.add_product):

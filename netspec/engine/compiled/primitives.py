@@ -2,46 +2,14 @@
 
 from typing import Any
 
-from numba import types
-from numba.extending import intrinsic
-
-from netspec.engine import primitives as plain
-from netspec.engine.buffers import DENSE, NOISE, TILE_GRADIENT, TILE_LOSS
-from netspec.engine.compiled import dense
-from netspec.engine.compiled.lanes import define_reduction, filled, lanes_at, scalars, width_of
+from netspec.engine.buffers import BUNDLED, DENSE, NOISE, TILE_GRADIENT, TILE_LOSS
+from netspec.engine.compiled import bundles, dense
+from netspec.engine.compiled.lanes import filled, lanes_at, scalars, width_of
 from netspec.engine.compiled.packing import call, shifted
-from netspec.engine.compiled.vectors import Vectors
+from netspec.engine.compiled.reductions import products, totals
 from netspec.engine.primitives import across
 
 _RUN = 64  # a power of two, within `buffers.PARTIALS`
-
-
-@intrinsic
-def products(typing: Any, a: Any, b: Any, like: Any) -> Any:
-    """a·b, with its registers added together."""
-
-    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        return Vectors(builder, values[0].type).add_products(*values[:2], like.item.width)
-
-    return like.item(a, b, like), emit
-
-
-@intrinsic
-def totals(typing: Any, array: Any, first: Any) -> Any:
-    """The sums across `array[first]` and those after it, one in each lane."""
-
-    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        vectors = Vectors(builder, context.get_value_type(array.item))
-        start = builder.gep(builder.bitcast(values[0], vectors.vector.as_pointer()), [values[1]])
-        places = (builder.gep(start, [values[1].type(at)]) for at in range(array.item.width))
-        return vectors.totals([builder.load(place, align=1) for place in places])
-
-    return array.item(array, types.intp), emit
-
-
-define_reduction(across, lambda vectors, x: vectors.reduce(x, vectors.add))
-define_reduction(plain.total, lambda vectors, x: vectors.reduce(x, vectors.add))
-define_reduction(plain.largest, lambda vectors, x: vectors.reduce(x, vectors.maximum))
 
 
 def each(first: Any, last: Any) -> Any:
@@ -109,6 +77,9 @@ def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
     if net.form[block] == DENSE:
         dense.weighted_sum(net, block, w, y, z)
         return
+    if net.form[block] == BUNDLED:
+        bundles.weighted_sum(net, block, w, y, z)
+        return
     for n in range(net.first[block], net.first[block + 1]):
         total = filled(w.bias[n], y)
         for e in range(net.start[n], net.start[n + 1]):
@@ -154,6 +125,13 @@ def gather_deltas(net: Any, n: Any, w: Any, g: Any, tile: Any, learn: Any) -> An
     return total
 
 
+def scatter_deltas(net: Any, block: Any, w: Any, g: Any, tile: Any, learn: Any) -> None:
+    if net.form[block] == DENSE:
+        dense.scatter_deltas(net, block, w, g, tile, learn)
+    else:
+        bundles.scatter_deltas(net, block, w, g, tile, learn)
+
+
 def call_unrolled(job: Any, want_gradient: Any) -> Any:
     address = job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]
     return call(address, job.w.flat, job.tile.loaded, job.tile.partial)
@@ -174,6 +152,6 @@ def finish_gradient(job: Any) -> None:
 INLINED = (add_gradient, each_back, sum_run)
 FORMS: tuple[Any, ...] = (
     *(each, each_back, segment, window, over_nodes, noise_at, add_to, copy_to, load, store, call_unrolled),
-    *(weighted_sum, gather_gradient, gather_deltas, dense.scatter_deltas, finish_gradient),
+    *(weighted_sum, gather_gradient, gather_deltas, scatter_deltas, finish_gradient),
 )
 """Each takes the place of the function of that name in `engine.primitives`."""
