@@ -7,7 +7,7 @@ import oracle
 import pytest
 
 import netspec
-from netspec.engine.buffers import DENSE, TILE_BYTES, Scored
+from netspec.engine.buffers import BUNDLED, DENSE, TILE_BYTES, Scored
 from netspec.engine.executor import Executor
 from netspec.engine.selection import choose_engine
 
@@ -226,3 +226,25 @@ def test_a_batch_with_more_shards_than_all_the_rows_have_is_shared_safely():
     data = dict(zip([*inputs, "y"], rng.random((101, 5)), strict=True))
     one, two = (net.train(data, engine="compiled", batch=4, epochs=2000, threads=n) for n in (1, 2))
     assert one.network.values.tolist() == two.network.values.tolist()
+
+
+@pytest.mark.parametrize(
+    ("rows", "dtype"), [(3, "float64"), (14, "float64"), (70, "float64"), (70, "float32")]
+)
+def test_groups_that_share_their_sources_agree_with_numpy(rows, dtype, monkeypatch):
+    """Groups of odd and even sizes, and a lone node, read scattered inputs and each other."""
+    monkeypatch.setattr("netspec.engine.executor._LARGE", 0)
+    rng, inputs = np.random.default_rng(rows), [f"x{at:02}" for at in range(60)]
+    nodes = {
+        f"t{size}": {"size": size, "from": rng.choice(inputs, 9 * size, replace=False).tolist()}
+        for size in (1, 2, 3, 6)
+    }
+    nodes["top"] = {"size": 5, "from": [*nodes, *inputs[::7]], "activation": "tanh"}
+    nodes["y"] = {"from": ["top", "t3"]}
+    data = {name: rng.normal(size=rows) for name in inputs} | {"y": rng.random(rows)}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"}).train(data, epochs=0).network
+    assert list(Executor(net.graph.plan, Scored(), "compiled", dtype).net.form).count(BUNDLED) == 2
+    plain, compiled = (net.gradient(data, engine=name, dtype=dtype) for name in ("numpy", "compiled"))
+    within = 1e-12 if dtype == "float64" else 1e-5
+    assert compiled[0] == pytest.approx(plain[0], abs=within)
+    np.testing.assert_allclose(compiled[1].values, plain[1].values, atol=within)
