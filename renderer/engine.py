@@ -1,12 +1,16 @@
 """Running Graphviz: the `dot` on PATH if it works, else the copy inside the pygraphviz wheel."""
 
 import os
+import pickle
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import weakref
+from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
 from xml.sax.saxutils import escape
 
 from renderer.errors import RenderError
@@ -14,11 +18,19 @@ from renderer.text import font_folder
 
 # The wheel's C code ignores Ctrl-C, and a crash in it would take the caller along, so it gets a process.
 _CHILD = """
-import sys, pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-graph.graph_attr["dpi"] = sys.argv[2]
-sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="nop2"))
+import pickle, signal, sys, pygraphviz
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+while sys.stdin.buffer.peek():
+    dot, format, dpi = pickle.load(sys.stdin.buffer)
+    graph = pygraphviz.AGraph(string=dot)
+    graph.graph_attr["dpi"] = dpi
+    picture = graph.draw(format=format, prog="nop2")
+    sys.stdout.buffer.write(len(picture).to_bytes(8) + picture)
+    sys.stdout.buffer.flush()
+    graph.close()
 """
+_ENVIRONMENT = ("FONTCONFIG_FILE", "PYTHONPATH")
+_MOST_PICTURES = 200  # for one process, since Graphviz does not free all its memory
 _FONTS = """<fontconfig>
 <include ignore_missing="yes">{system}</include><dir>{ours}</dir><cachedir prefix="xdg">fontconfig</cachedir>
 <match target="font"><edit name="hinting"><bool>false</bool></edit></match>
@@ -33,26 +45,78 @@ def paint(dot: str, format: str, dpi: float = 72) -> bytes:
     """The picture for a DOT text whose positions are pinned."""
     if program := shutil.which("dot"):
         # Distributions package Graphviz's plugins apart, so a system copy may lack one that the wheel has.
-        done = _run([program, f"-T{format}", f"-Gdpi={dpi:g}"], dot)
-        if done.returncode == 0 and done.stdout:
-            return done.stdout
-    with tempfile.TemporaryDirectory() as folder:
+        with suppress(OSError):
+            command = [program, f"-T{format}", f"-Gdpi={dpi:g}"]
+            done = subprocess.run(command, input=dot.encode(), capture_output=True)
+            if done.returncode == 0 and done.stdout:
+                return done.stdout
+    child = _idle.pop("child", None)  # so that no two threads share one
+    child = child if child and child.is_usable else _Child()
+    picture = child.paint(dot, format, dpi)
+    _idle["child"] = child
+    return picture
+
+
+class _Child:
+    """The wheel's Graphviz in a process that is kept, since starting one takes longer than most pictures."""
+
+    def __init__(self) -> None:
+        self._started_in, self._pictures = _circumstances(), 0
+        self._folder = Path(tempfile.mkdtemp())
         # Adding matplotlib's fonts to the system's lets a machine with none draw text. Hinting is off
         # because it spaces the letters for a coarse screen, whatever the resolution.
-        fonts = Path(folder, "fonts.conf")
+        fonts = self._folder / "fonts.conf"
         system = os.environ.get("FONTCONFIG_FILE", "/etc/fonts/fonts.conf")
         fonts.write_text(_FONTS.format(system=escape(system), ours=escape(str(font_folder()))), "utf-8")
-        done = _run([sys.executable, "-P", "-c", _CHILD, format, f"{dpi:g}"], dot, FONTCONFIG_FILE=str(fonts))
-    if done.returncode or not done.stdout:
-        raise RenderError(_diagnosis(done.stderr.decode(errors="replace"), done.returncode, format))
-    return done.stdout
+        command, env = [sys.executable, "-P", "-c", _CHILD], os.environ | {"FONTCONFIG_FILE": str(fonts)}
+        with (self._folder / "errors").open("wb") as errors:
+            try:
+                self._process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=errors, env=env)
+            except OSError as error:
+                shutil.rmtree(self._folder)
+                raise RenderError(_diagnosis(str(error), 1, "picture")) from None
+        self._end = weakref.finalize(self, _end, self._process, self._folder, os.getpid())
+
+    @property
+    def is_usable(self) -> bool:
+        is_fresh = self._started_in == _circumstances() and self._pictures < _MOST_PICTURES
+        return is_fresh and self._process.poll() is None
+
+    def paint(self, dot: str, format: str, dpi: float) -> bytes:
+        process = self._process
+        assert process.stdin and process.stdout
+        self._pictures += 1
+        try:
+            with suppress(OSError):  # it has ended, and its errors say why
+                pickle.dump((dot, format, f"{dpi:g}"), process.stdin)
+                process.stdin.flush()
+            size = int.from_bytes(process.stdout.read(8))
+            if size and len(picture := process.stdout.read(size)) == size:
+                return bytes(picture)
+            with suppress(OSError):
+                process.stdin.close()
+            status = process.wait()
+            raise RenderError(
+                _diagnosis((self._folder / "errors").read_text(errors="replace"), status, format)
+            )
+        except BaseException:
+            self._end()
+            raise
 
 
-def _run(command: list[str], dot: str, **settings: str) -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(command, input=dot.encode(), capture_output=True, env=os.environ | settings)
-    except OSError as error:
-        return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
+_idle: dict[str, _Child] = {}
+
+
+def _circumstances() -> tuple[int, list[str | None]]:
+    """A process serves only the one that started it, and read its fonts and modules from that environment."""
+    return os.getpid(), [os.environ.get(key) for key in _ENVIRONMENT]
+
+
+def _end(process: subprocess.Popen[bytes], folder: Path, parent: int) -> None:
+    if os.getpid() == parent:
+        with suppress(OSError), process:
+            process.kill()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _diagnosis(complaint: str, status: int, format: str) -> str:

@@ -6,7 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
-from renderer import RenderError, diagram
+from renderer import RenderError, diagram, engine
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for dot is a shell script")
 
@@ -29,6 +29,16 @@ def test_dot_on_the_path_is_preferred(nets, tmp_path):
 def test_a_failing_dot_gives_way_to_the_wheel(nets, tmp_path):
     install_dot(tmp_path, "exit 1")
     assert diagram(nets.car()).render("pdf").startswith(b"%PDF")
+
+
+def test_one_process_draws_many_pictures_alike_and_is_replaced_if_it_ends(nets):
+    picture = diagram(nets.car())
+    first, process = picture.render("svg"), engine._idle["child"]._process
+    diagram(nets.wire([("a", "y", 1)])).render("png")
+    assert (picture.render("svg"), engine._idle["child"]._process) == (first, process)
+    process.kill()
+    process.wait()
+    assert picture.render("svg") == first
 
 
 def test_text_is_drawn_on_a_machine_without_fonts(nets, tmp_path, monkeypatch):
