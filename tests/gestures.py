@@ -56,6 +56,20 @@ def write(page, label, value):
     page.keyboard.type(value)
 
 
+def pull(page, label, pixels):
+    """Take a curve's point so far up, and keep the button down."""
+    field(page, label).hover()
+    box = field(page, label).bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 - pixels)
+    settle(page)
+
+
+def pick(page, label, option):
+    field(page, label).select_option(option)
+    settle(page)
+
+
 def enter(page, label, value):
     write(page, label, value)
     keys(page, "Enter")

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import ConfigDict, validate_call
 
-from netspec.designer import column_edits, edits, fixes, truth_tables
+from netspec.analysis.checking.checks import validate_checks
+from netspec.designer import check_edits, column_edits, curves, edits, fixes, formulas, truth_tables
 from netspec.designer.cache import Cache
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
@@ -20,16 +21,20 @@ _EDITS: dict[str, Callable[..., Document]] = {
     edit.__name__: edit
     for edit in (
         *(edits.add, edits.delete, edits.connect, edits.disconnect),
-        *(edits.weight, edits.bias, edits.parameter, edits.formula, edits.describe, edits.output),
+        *(edits.weight, edits.bias, edits.parameter, edits.describe, edits.output),
         *(edits.add_layer, edits.data_file, truth_tables.truth_table, truth_tables.flip),
+        *(formulas.formula, formulas.soften, formulas.declare, curves.bend, curves.reshape),
+        *(check_edits.add_check, check_edits.remove_check, edits.allow_loops),
         *(column_edits.add_column, column_edits.set_up),
     )
 }
+# Other edits may pass through an invalid design on the way to a valid one. These never need to.
+_KEPT_VALID = ("connect", "weight", "bias", "parameter", "bend", "reshape", "add_check")
 _checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 
 
 def carry_out(cache: Cache, design: Design, action: str, details: dict[str, Any]) -> Document:
-    """The new text, and the node that was made or renamed."""
+    """The new text, the node that was made or renamed, and a `notice` of anything more that was done."""
     if action == "retype":
         return _checked(fixes.retype)(design, **details)
     if design.plain is None:
@@ -45,14 +50,21 @@ def carry_out(cache: Cache, design: Design, action: str, details: dict[str, Any]
     if "trained" in document:
         document = {**document, "trained": before_editing(design.document)}
     new = written(design, document)
-    if action in ("connect", "weight", "bias", "parameter"):
-        # Other edits may pass through an invalid design on the way to a valid one. These never need to.
+    notice = None
+    if action in ("connect", "formula") and any(
+        map(fixes.is_cycle, cache.open(new, design.variant).problems)
+    ):
+        new = written(design, {**document, "loops": {}})
+        notice = "That closes a loop, so the nodes now update step by step. Press Play to watch."
+    if action in _KEPT_VALID:
         known = {problem.message for problem in design.problems}
         fresh = [p for p in cache.open(new, design.variant).problems if p.message not in known]
         if fresh := [problem for problem in fresh if not problem.message.endswith("has no inputs")]:
             raise NetspecError(*fresh)
+        if action == "add_check":
+            validate_checks(cache.open(new, design.variant).network)
     added = {*part(document, "inputs"), *part(document, "nodes")} - design.names
-    return {"text": new, "named": added.pop() if action in ("add", "add_column") else None}
+    return {"text": new, "named": added.pop() if action in ("add", "add_column") else None, "notice": notice}
 
 
 def _require_nodes(design: Design, action: str, details: dict[str, Any]) -> None:

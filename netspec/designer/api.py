@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from netspec.analysis.checking.checks import run_checks
 from netspec.data.dataset import Dataset
-from netspec.designer import cases, columns, edits
+from netspec.designer import cases, columns, curves, edits, formulas
 from netspec.designer.actions import carry_out
 from netspec.designer.cache import Cache, View
 from netspec.designer.cases import Case
@@ -15,6 +15,8 @@ from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
 from netspec.designer.drafts import Draft, Drafts
 from netspec.designer.fixes import MOST_SHOWN, with_fixes
+from netspec.designer.playback import playback
+from netspec.designer.surface import has_surface, surface
 from netspec.designer.training import Training
 from netspec.designer.truth_tables import switches, wrong_cells
 from netspec.designer.workspace import Workspace, variants
@@ -31,6 +33,7 @@ REQUESTS = (
     *("file", "save", "check", "survey", "picture", "download", "flow", "scores"),
     *("edit", "train", "progress", "stop", "accept", "keep"),
     *("drafts", "draft", "schema", "columns", "row"),
+    *("curve", "simulate", "surface"),
 )
 _MOST_NAMES, _MOST_TRAININGS = 2000, 4
 
@@ -38,13 +41,18 @@ _MOST_NAMES, _MOST_TRAININGS = 2000, 4
 class Drag(BaseModel):
     """A number that is being dragged, and is not in the text yet.
 
-    It is a named `parameter`, or the weight from `source` to `target`, or else the target's bias.
+    It is a named `parameter`, or the weight from `source` to `target`, or else the target's bias. With
+    `points`, it is the heights of that edge's curve.
     """
 
     source: str | None = None
     target: str = ""
     parameter: str | None = None
-    value: float
+    value: float = 0
+    points: curves.Points | None = None
+
+
+Hold = dict[str, float] | None
 
 
 class Api:
@@ -60,6 +68,7 @@ class Api:
         text, now = self.workspace.read()
         design = self._cache.held(id or "")
         about = {"name": self.workspace.name, "variant": self.variant, "activations": list(ACTIVATIONS)}
+        about["functions"] = formulas.functions()
         about["key"] = digest(bytes(self.workspace.path))  # under which a browser keeps its drafts
         news = {"text": text, "exists": self.workspace.path.exists(), **about} if now != version else {}
         return {"version": now, "stale": design is not None and design.is_stale, **news}
@@ -90,7 +99,7 @@ class Api:
             "isBlank": design.document.keys().isdisjoint(("inputs", "nodes", "edges")),
             "names": {
                 key: list(part(design.document, key))[:_MOST_NAMES]
-                for key in ("inputs", "nodes", "parameters")
+                for key in ("inputs", "nodes", "parameters", "activations")
             },
             "variant": design.variant,
             "variants": variants(design.plain) if design.plain else [],
@@ -110,6 +119,9 @@ class Api:
             "valid": design.net is not None,
             "runs": survey.runnable is not None,
             "trains": "train" in survey.splits,
+            "loops": design.net is not None and design.net.graph.plan.loops is not None,
+            "nodes": _checkable(design.net) if design.net else [],
+            "hasSurface": has_surface(design),
         }
 
     def columns(self, id: str) -> Document:
@@ -121,18 +133,37 @@ class Api:
     def picture(self, view: View) -> Document:
         return self._cache.scene(view).as_json()
 
-    def download(self, view: View, format: Literal["svg", "png", "pdf"], case: Case | None = None) -> bytes:
+    def download(
+        self, view: View, format: Literal["svg", "png", "pdf"], case: Case | None = None, hold: Hold = None
+    ) -> bytes:
         scene = self._cache.scene(view)
-        return scene.export(format, None if case is None else cases.whole_case(scene.design, case))
+        if case is None:
+            return scene.export(format, None, {})
+        return scene.export(
+            format, cases.whole_case(scene.design, case), cases.still_held(scene.design, hold)
+        )
 
-    def flow(self, view: View, case: Case, drag: Drag | None = None) -> Document:
+    def flow(self, view: View, case: Case, drag: Drag | None = None, hold: Hold = None) -> Document:
         """`case` holds the inputs that the user has moved."""
         scene = self._cache.scene(view)
-        survey, net = scene.design.survey, self._dragged(scene.design, drag)
+        design, net = scene.design, self._dragged(scene.design, drag)
         looks = {"looks": scene.restyled(net)} if drag else {}
-        if survey.runnable is None:
+        if design.survey.runnable is None:
             return looks
-        return looks | scene.flow(cases.whole_case(scene.design, case), net if drag else None)
+        held = cases.still_held(design, hold)
+        return looks | scene.flow(cases.whole_case(design, case), held, net if drag else None)
+
+    def simulate(self, view: View, case: Case, drag: Drag | None = None, hold: Hold = None) -> Document:
+        scene = self._cache.scene(view)
+        design, net = scene.design, self._dragged(scene.design, drag)
+        return playback(scene, net, cases.whole_case(design, case), cases.still_held(design, hold))
+
+    def curve(self, id: str, source: str, target: str) -> Document:
+        return curves.plot(self._cache.design(id), source, target)
+
+    def surface(self, id: str, node: str | None = None, drag: Drag | None = None) -> Document:
+        design = self._cache.design(id)
+        return {"surface": surface(design, self._dragged(design, drag), node)}
 
     def scores(self, id: str, drag: Drag | None = None) -> Document:
         design = self._cache.design(id)
@@ -153,27 +184,24 @@ class Api:
 
     def train(self, id: str) -> Document:
         design = self._cache.design(id)
-        if design.net is None:
-            raise refusal("the design is not a network yet", "mend its problems first")
+        net = design.network
         self.stop()
         earlier = [(key, each) for key, each in self._trainings.items() if key != id]
-        self._trainings = dict([*earlier, (id, Training(design, design.net))][-_MOST_TRAININGS:])
+        self._trainings = dict([*earlier, (id, Training(design, net))][-_MOST_TRAININGS:])
         self._pin()
         return {}
 
-    def progress(self, view: View) -> Document:
+    def progress(self, view: View, node: str | None = None) -> Document:
         training = self._current(view.id)
-        is_done, now = not training.thread.is_alive(), training.latest
-        moving = (
-            self._cache.scene(view).restyled(training.net.revalued(now.weights))
-            if now and not is_done and training.is_same_plan
-            else {}
-        )
+        is_done = not training.thread.is_alive()
+        net = None if is_done else training.in_progress()
         if result := training.result if is_done else None:
             self._pin()
         return {
             **training.status(),
-            "looks": moving,
+            "looks": self._cache.scene(view).restyled(net) if net else {},
+            "surface": net and surface(training.design, net, node),
+            "moved": training.moved() if is_done else [],
             "done": is_done,
             "result": result and result.id,
             "problems": training.advice() if is_done else [],
@@ -207,15 +235,15 @@ class Api:
         self._cache.pinned = list(filter(None, held))
 
     def _dragged(self, design: Design, drag: Drag | None) -> Network:
-        net = design.survey.runnable or design.net
-        if net is None:
-            raise refusal("the design is not a network yet", "mend its problems first")
+        net = design.survey.runnable or design.network
         if drag is None:
             return net.revalued(net.given)
+        # An edge that is fixed at 1 by default, or a curve with no knots, has no number to change until the text does.
+        if drag.source is not None and drag.points is not None:
+            bent = curves.with_heights(net, drag.source, drag.target, drag.points)
+            return bent or self._edited(design, curves.bend(design, drag.source, drag.target, drag.points))
         if drag.source is not None and edits.is_unit(design, drag.source, drag.target):
-            # Such an edge has no number to change until the text gives it one.
-            text = written(design, edits.weight(design, drag.source, drag.target, "value", drag.value))
-            return self._dragged(Design(self.workspace, text, design.variant), None)
+            return self._edited(design, edits.weight(design, drag.source, drag.target, "value", drag.value))
         try:
             if drag.parameter is not None:
                 return net.with_values(parameters={drag.parameter: drag.value})
@@ -225,6 +253,16 @@ class Api:
             return net.with_values(biases={drag.target: sign * drag.value})
         except KeyError:
             raise refusal("the network has no such weight") from None
+
+    def _edited(self, design: Design, document: Document) -> Network:
+        return self._dragged(Design(self.workspace, written(design, document), design.variant), None)
+
+
+def _checkable(net: Network) -> list[str]:
+    """The nodes that a new check may be about, with the outputs first."""
+    graph = net.graph
+    nodes = dict.fromkeys([*net.encoding.scored, *graph.declared_order.tolist()])
+    return [graph.names[node] for node in nodes if node >= graph.plan.inputs][:_MOST_NAMES]
 
 
 def _scores(net: Network, splits: dict[str, Dataset]) -> Iterator[Document]:

@@ -22,6 +22,11 @@ def whole_case(design: Design, moved: Mapping[str, float | str]) -> Case:
     }
 
 
+def still_held(design: Design, hold: Mapping[str, float] | None) -> dict[str, float]:
+    """The page may still hold a node that an edit has taken away."""
+    return {name: value for name, value in (hold or {}).items() if len(design.network.graph.nodes(name))}
+
+
 def controls_json(design: Design) -> list[Document]:
     net, seen = design.net, design.survey.seen
     if net is None:
@@ -44,10 +49,7 @@ def controls_json(design: Design) -> list[Document]:
 
 def row_case(design: Design, row: int) -> Document:
     """The inputs of a row, counted from 1, and what the data says its outputs are."""
-    net = design.net
-    if net is None:
-        raise refusal("the design is not a network yet", "mend its problems first")
-    splits = design.survey.splits
+    net, splits = design.network, design.survey.splits
     table = splits["train"].table if "train" in splits else rows.own_table(net.source, net.encoding)
     if not 1 <= row <= len(table):
         raise refusal(f"the data has rows 1 to {len(table):,}")

@@ -19,7 +19,7 @@ from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.summary import summarise
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
-from netspec.designer.documents import part, sketch
+from netspec.designer.documents import part, refusal, sketch
 from netspec.designer.workspace import Workspace, stamp, variants
 from netspec.errors import NetspecError, Problem
 from netspec.formats.controls import Control, controls
@@ -69,6 +69,13 @@ class Design:
     @property
     def is_stale(self) -> bool:
         return self.source is not None and stamp(self.source) != self._stamp
+
+    @property
+    def network(self) -> Network:
+        """For a request that needs one."""
+        if self.net is None:
+            raise refusal("the design is not a network yet", "mend its problems first")
+        return self.net
 
     def showing(self, net: Network) -> "Design":
         """The same text, with a network that was trained from it."""

@@ -57,7 +57,7 @@ def declared_as(document: Document, parameter: str) -> str:
     return next((name for name in (parameter, *possible_groups(parameter)) if name in declared), parameter)
 
 
-def _named_in(document: Document, name: str) -> Document:
+def names_in(document: Document, name: str) -> Document:
     """The names in a node's formula or rule, as a table of sources."""
     stated = written_text(document, name)
     try:
@@ -78,10 +78,10 @@ def sketch(document: Document) -> nx.DiGraph:
     inputs = [name for name, kind in graph.nodes(data="kind") if kind == "input"]
     for target in [name for name, kind in graph.nodes(data="kind") if kind != "input"]:
         stated = part(document, "nodes", target, "from")
-        for name, parameter in (_named_in(document, target) | stated).items():
+        for name, parameter in (names_in(document, target) | stated).items():
             value = as_table(parameter).get("value")
             for source in inputs if name == ALL_INPUTS else [name]:
-                if parameter is not False and source in graph and not nx.has_path(graph, target, source):
+                if parameter is not False and source in graph:
                     graph.add_edge(source, target, **({"weight": value} if is_number(value) else {}))
                     graph.edges[source, target].update({} if name in stated else {"role": "formula"})
     return graph

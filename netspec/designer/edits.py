@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from netspec.designer.columns import columns_read
 from netspec.designer.design import Design
-from netspec.designer.documents import declared_as, part, refusal, written_bias
+from netspec.designer.documents import declared_as, part, refusal, written_bias, written_text
 from netspec.designer.resizing import MOST_MEMBERS, refitted
 from netspec.designer.truth_tables import with_column
 from netspec.errors import quoted
@@ -74,9 +74,19 @@ def by_name(document: Document) -> Document:
 def connect(design: Design, source: str, target: str) -> Document:
     if _table(design, target) == "inputs":
         raise refusal(f"{quoted(target)} is an input, so nothing can lead into it", "drag the other way")
+    if (text := written_text(design.document, target)) and not part(design.document, "nodes", target).get(
+        "soft"
+    ):
+        raise refusal(
+            f"{quoted(target)} has a {text['field']}", f"select it, and name {quoted(source)} there"
+        )
     if design.graph.has_edge(source, target):
         raise refusal(f"{quoted(source)} already feeds {quoted(target)}")
     return _overlaid(_tabled(design, target), nested(("nodes", target, "from", source), {}))
+
+
+def allow_loops(design: Design) -> Document:
+    return {"loops": {}, **design.document}
 
 
 def disconnect(design: Design, source: str, target: str) -> Document:
@@ -93,6 +103,11 @@ def weight(design: Design, source: str, target: str, key: Setting, value: Value)
     if key == "value" and value is not None and is_unit(design, source, target):
         document = _parameter(document, path, "fixed", True)  # a value alone would set it free
     return _parameter(document, path, key, value)
+
+
+def weight_keys(design: Design, source: str, target: str, keys: Document) -> Document:
+    """Give an edge a `value`, a `curve` or `bands`, each of which takes the place of the others."""
+    return _overlaid(_tabled(design, target), nested(("nodes", target, "from", source), keys))
 
 
 def is_unit(design: Design, source: str, target: str) -> bool:
@@ -132,14 +147,6 @@ def parameter(design: Design, name: str, key: Setting, value: Value) -> Document
     values = {each: number for each, number in net.parameters.items() if declared in possible_groups(each)}
     listed = [value if each == name else 0.0 if isnan(number) else number for each, number in values.items()]
     return _overlaid(design.document, nested(("parameters", declared, "value"), listed))
-
-
-def formula(design: Design, name: str, key: Literal["formula", "rule"], value: str) -> Document:
-    """Rewrite a formula or a rule. What a soft rule had learned was about its old conditions, so it goes."""
-    if key not in (node := part(design.document, "nodes", name)):
-        raise refusal(f"{quoted(name)} has no {key}")
-    kept = {field: item for field, item in node.items() if field != "conditions"}
-    return {**design.document, "nodes": {**design.document["nodes"], name: {**kept, key: value}}}
 
 
 def describe(

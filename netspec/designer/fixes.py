@@ -59,7 +59,13 @@ def retype(design: Design, offset: int, old: str, new: str) -> Document:
     return {"text": text[:offset] + new + text[offset + len(old) :]}
 
 
+def is_cycle(problem: Problem) -> bool:
+    return "add a [loops] table" in problem.hint and "cycle" in problem.message
+
+
 def _fix(design: Design, problem: Problem) -> Document | None:
+    if is_cycle(problem):
+        return offer("Allow loops", "allow_loops")
     if problem.message.startswith("not valid TOML") and (repair := missing_mark(design.text)):
         before = design.text[max(repair.offset - 20, 0) : repair.offset]
         start = repair.offset - len(before)

@@ -1,6 +1,6 @@
 """A design as it is drawn: the SVG, what each of its shapes stands for, and the numbers that move on it.
 
-Painting takes a child process, so it is done once for each text. Sliders and training change only colours and
+Laying out and painting are slow, so they are done once for each text. Sliders and training change only colours and
 words on the picture that is there.
 """
 
@@ -12,10 +12,13 @@ from threading import Lock
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from netspec.analysis.outcomes import outcome_of
+from netspec.arrays import Floats
 from netspec.designer.design import Design
 from netspec.designer.documents import declared_as, part, written_bias, written_edge, written_text
+from netspec.designer.formulas import undeclared
 from netspec.model import picture
 from netspec.network import Network
 from netspec.network.predictor import Answer
@@ -38,8 +41,6 @@ _REACH = 10  # of a weight's slider, each way
 _UNWEIGHTED = {
     "mask": "is a mask",
     "formula": "is named in a formula or rule",
-    "curve": "is a curve; change its points in the text",
-    "bands": "has bands; change them in the text",
 }
 
 _paint = lru_cache(maxsize=16)(engine.paint)
@@ -83,9 +84,15 @@ class Scene:
             **self._entry(entry, drawn),
             "name": name,
             "bias": {"field": field, **_parameter(stated, drawn.get(field))} if has_bias else None,
-            "formula": written_text(document, name),
+            "formula": self._formula(name),
             "parameters": self._named(drawn.get("parameters", {})),
         }
+
+    def _formula(self, name: str) -> Document | None:
+        if (stated := written_text(self.design.document, name)) is None:
+            return None
+        is_soft = part(self.design.document, "nodes", stated["owner"]).get("soft") is True
+        return {**stated, "soft": is_soft, "undeclared": undeclared(self.design, name)}
 
     def _named(self, values: Mapping[str, float]) -> list[Document]:
         """Named parameters may have any size, so each slider is sized for its value."""
@@ -121,7 +128,7 @@ class Scene:
         groups = {self.graph.nodes[name].get("group") for name in names}
         if len(groups) == 1 and (group := groups.pop()) is not None:
             values = {k: v for name in names for k, v in self.graph.nodes[name].get("parameters", {}).items()}
-            more = {"formula": written_text(self.design.document, group), "parameters": self._named(values)}
+            more = {"formula": self._formula(group), "parameters": self._named(values)}
             return self._entry(group, self.graph.nodes[names[0]]) | more
         best = sorted(names, key=self.graph.degree, reverse=True)[:_MOST_LISTED]
         return {"type": "box", "count": f"{len(names):,}", "members": best}
@@ -130,12 +137,13 @@ class Scene:
         drawn, stated = self.graph.edges[source, target], written_edge(self.design.document, source, target)
         unit = _usual_weight(leverage(self.graph.nodes[source], self.graph.nodes[target]))
         parameter = _parameter({**stated, "fixed": drawn.get("fixed")}, drawn.get("weight"), drawn, unit)
-        words = _UNWEIGHTED.get(drawn.get("role") or drawn.get("shape"))
+        words = _UNWEIGHTED.get(drawn.get("role"))
         return {
             "type": "edge",
             "source": source,
             "target": target,
-            "weight": None if words else parameter,
+            "weight": None if words or "shape" in drawn else parameter,
+            "shape": drawn.get("shape", "weight") if self.design.net and not words else None,
             "words": words,
             "removable": "role" not in drawn,
         }
@@ -160,30 +168,48 @@ class Scene:
             if is_numbered and self.graph.nodes[name].keys() & {*node_parameters(), "parameters"}
         }
 
-    def flow(self, case: Mapping[str, Any], dragged: Network | None = None) -> Document:
+    def flow(self, case: Mapping[str, Any], hold: Mapping[str, float], dragged: Network | None) -> Document:
         """One case: each node's value, what each edge carries, and the answers."""
         with self._lock:
             net, graph = (dragged, picture.to_networkx(dragged)) if dragged else self._running
+            net = net.holding(hold)
             answer = net.answer(case)
             picture.show_case(graph, net, net.case(case))
             carried = {key: VIEWS["case"].effect(graph, pair) or 0.0 for key, pair in self.edges.items()}
-        values, peak = answer.values, largest(carried.values())
-        nodes = {}
+        outputs = [_answer(net, answer, name) for name in list(answer.outputs)[:_MOST_LISTED]]
+        return {**self._frame(answer.values, answer.words, carried), "outputs": outputs}
+
+    def frames(self, series: Mapping[str, Floats], words: Mapping[str, str]) -> list[Document]:
+        """As `flow`, at each step of the nodes' values."""
+        names = {*self.nodes.values(), *(name for names in self.boxes.values() for name in names)}
+        frames = []
+        for step in np.transpose([series[name] for name in names]).tolist():
+            values = dict(zip(names, step, strict=True))
+            carried = {
+                key: self.graph.edges[pair].get("weight", 0) * _level(values[pair[0]])
+                for key, pair in self.edges.items()
+            }
+            frames.append(self._frame(values, words, carried))
+        return frames
+
+    def _frame(
+        self, values: Mapping[str, float], words: Mapping[str, str], carried: Mapping[str, float]
+    ) -> Document:
+        nodes, peak = {}, largest(carried.values())
         for key, name in self.nodes.items():
-            is_input = graph.nodes[name]["kind"] == "input"
-            text = answer.words[name] if is_input and name in answer.words else number(values[name])
+            is_input = self.graph.nodes[name]["kind"] == "input"
+            text = words[name] if is_input and name in words else number(values[name])
             nodes[key] = {"text": text, "level": 0 if is_input else _level(values[name])}
         for key, names in self.boxes.items():
             amounts = [values[name] for name in names]
             nodes[key] = {"text": f"{number(min(amounts), 2)} to {number(max(amounts), 2)}", "level": 0}
-        outputs = [_answer(net, answer, name) for name in list(answer.outputs)[:_MOST_LISTED]]
-        return {"nodes": nodes, "edges": {key: a / peak for key, a in carried.items()}, "outputs": outputs}
+        return {"nodes": nodes, "edges": {key: amount / peak for key, amount in carried.items()}}
 
-    def export(self, format: str, case: Mapping[str, Any] | None) -> bytes:
+    def export(self, format: str, case: Mapping[str, Any] | None, hold: Mapping[str, float]) -> bytes:
         """The picture as a file, with the values of a case if one flows."""
         net, graph = self.design.survey.runnable, self.graph.copy()
         if net is not None and case is not None:
-            net = net.revalued(net.given)
+            net = net.revalued(net.given).holding(hold)
             picture.show_case(graph := picture.to_networkx(net), net, net.case(case))
         graph.graph["name"] = str(self.design.document.get("name", ""))
         with picture.rendering():

@@ -133,7 +133,9 @@ async def _answer(job: Callable[[], object]) -> Response:
 def _themes() -> str:
     """The page takes its colours from the diagrams."""
     return "\n".join(
-        f':root[data-theme="{name}"] {{ color-scheme: {name}; {theme_variables(theme)} }}'
+        f':root[data-theme="{name}"] {{ color-scheme: {name}; {theme_variables(theme)}; '
+        + "; ".join(f"--series-{at}: {colour}" for at, colour in enumerate(theme.series))
+        + " }"
         for name, theme in THEMES.items()
     )
 

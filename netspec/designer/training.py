@@ -5,6 +5,7 @@ from threading import Event, Thread
 
 import numpy as np
 
+from netspec.analysis.diff import Change, diff
 from netspec.arrays import Floats
 from netspec.designer.design import Design
 from netspec.designer.documents import refusal
@@ -18,9 +19,11 @@ from netspec.optim.stages import Progress
 from netspec.spec.learned import before_editing
 from netspec.spec.text import Document
 from netspec.training.fit import Fit
+from netspec.training.preparing import prepared
+from renderer.folding import MOST_NODES
 from renderer.text import count, number
 
-_MOST_POINTS, _MOST_CURVES = 200, 12
+_MOST_POINTS, _MOST_CURVES, _MOST_MOVED = 200, 12, 5
 _STOPS = {
     "epochs": "Done",
     "patience": "Stopped improving",
@@ -55,12 +58,45 @@ class Training:
             del curve[1:-1:2]
         self.latest = progress._replace(weights=progress.weights.copy())
 
+    def in_progress(self) -> Network | None:
+        """The network with the latest weights."""
+        now = self.latest
+        if now is None or len(now.weights) != self._ready.graph.plan.size:
+            return None
+        return self._ready.revalued(now.weights, self._ready.fitted_encoding)
+
     @cached_property
-    def is_same_plan(self) -> bool:
-        """Whether the weights in progress fit `net`. Training first writes in knots, fills and widths that are open."""
-        lowered = self.net.graph.lowered
-        is_open = any(c.knots is None for c in lowered.curves) or any(e.needs_fill for e in lowered.empties)
-        return not is_open and all(condition.compared is None for condition in lowered.conditions)
+    def _ready(self) -> Network:
+        """Training first writes in the knots, fills and widths that are open, which may change the plan."""
+        return prepared(self.net, self.design.survey.splits["train"])
+
+    def moved(self) -> list[Document]:
+        """The numbers, curves and rules that training changed most, of those that the text gave a value."""
+        if self.result is None:
+            return []
+        found = diff(self.net, self.result.network, members=len(self.design.graph) <= MOST_NODES)
+        changes: list[Document] = [
+            {
+                "source": change.source,
+                "target": change.target,
+                "what": _subject(change),
+                "words": f"{number(change.a)} \u2192 {number(change.b)}",
+                "isFlipped": change.status == "flipped",
+            }
+            for change in found.changes
+            if change.status in ("flipped", "changed")
+        ]
+        rules: list[Document] = [
+            {"source": None, "target": rule.rule, "what": f"{rule.rule}: {revision.words}"}
+            for rule in found.rules
+            for revision in rule.notable(2)
+        ]
+        curves: list[Document] = [
+            {"source": curve.source, "target": curve.target, "what": curve.words}
+            for curve in found.curves
+            if curve.status == "changed"
+        ]
+        return [*rules[:2], *curves[:2], *changes][:_MOST_MOVED]
 
     def trained(self) -> Network:
         if self.fit is None or self.fit.stop == "diverged":
@@ -109,6 +145,12 @@ class Training:
         else:
             words = "Getting ready…"
         return {"words": words, **_plotted(curves)}
+
+
+def _subject(change: Change) -> str:
+    name = change.target if change.source is None else f"{change.source} \u2192 {change.target}"
+    kind = "" if change.kind in ("weight", "parameter") else f", {change.kind}"
+    return name + kind + (f" (typical of {change.numbers:,})" if change.numbers > 1 else "")
 
 
 def _plotted(curves: list[Floats]) -> Document:

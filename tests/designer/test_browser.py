@@ -200,7 +200,7 @@ def test_a_formula_is_selected_by_its_type_and_its_parameters_are_set(page, visi
     enter(page, "half", "1.5")
     enter(page, "formula", "top * x / (half + x^2)")
     page.locator("#stage [id$=_paper]").click(force=True)
-    assert "is a curve" in page.locator("#inspector").inner_text()
+    assert page.get_by_label("form", exact=True).input_value() == "curve"
     press(page, "Save")
     saved = netspec.load(path)
     assert dict(saved.parameters) == {"top": 8.05, "half": 1.5}

@@ -43,7 +43,7 @@ def test_the_picture_has_the_users_nodes_and_a_slider_for_each_parameter(api):
     assert (
         things["rate"]["bias"] is things["conc", "rate"]["weight"] is things["age", "risk"]["weight"] is None
     )
-    assert things["u[b]"]["formula"] == {"owner": "u", "field": "formula", "text": "k * conc"}
+    assert things["u[b]"]["formula"].items() >= {"owner": "u", "field": "formula", "text": "k * conc"}.items()
     vmax, km = things["rate"]["parameters"]
     assert (vmax["name"], km["name"], km["low"]) == ("vmax", "km", 0)
     for slider in (vmax, km):
@@ -59,8 +59,8 @@ def test_dragging_a_parameter_moves_the_answer(api):
 def test_edits_change_only_their_own_words(edit):
     assert edit("parameter", name="vmax", key="value", value=150) == SPEC.replace("200", "150")
     assert edit("parameter", name="k[b]", key="value", value=5.0) == SPEC.replace("[1, 2]", "[1.0, 5.0]")
-    assert edit("formula", name="u", key="formula", value="k + age") == SPEC.replace("k * conc", "k + age")
-    assert netspec.loads(edit("formula", name="old", key="rule", value="age > 1")).spec.nodes["old"].soft
+    assert edit("formula", name="u", value="k + age") == SPEC.replace("k * conc", "k + age")
+    assert netspec.loads(edit("formula", name="old", value="age > 1")).spec.nodes["old"].soft
     with pytest.raises(netspec.NetspecError, match="named in the formula"):
         edit("disconnect", source="conc", target="rate")
     with pytest.raises(netspec.NetspecError, match="km"):
@@ -94,3 +94,69 @@ def test_accepted_training_keeps_the_formula_and_writes_the_curve(api, tmp_path)
     (path := tmp_path / "accepted.toml").write_text(api.accept(view.id)["text"])
     assert 'formula = "vmax * conc / (km + conc)"' in path.read_text()
     assert netspec.load(path).parameters["km"] == pytest.approx(0.3, rel=0.02)
+
+
+def test_a_dragged_curve_answers_as_its_text_would(api, edit):
+    points = [(20, -3), (90, 5)]
+    drag = Drag(source="age", target="risk", points=points)
+    dragged = api.flow(View(id=api.check(SPEC)["id"]), {"age": 55}, drag)
+    text = edit("bend", source="age", target="risk", points=points)
+    assert text == SPEC.replace("[[20, 0], [90, 4]]", "[[20, -3], [90, 5]]")
+    assert dragged["outputs"] == api.flow(View(id=api.check(text)["id"]), {"age": 55})["outputs"]
+
+
+@pytest.mark.parametrize("activation", ["linear", "sigmoid"])
+def test_the_dots_behind_an_unset_curve_show_the_true_one(api, tmp_path, activation):
+    rng = np.random.default_rng(0)
+    x, other = rng.uniform(-2, 2, (2, 6000))
+    z = np.sin(x) + other
+    y = z if activation == "linear" else rng.random(len(z)) < 1 / (1 + np.exp(-z))
+    np.savetxt(tmp_path / "rows.csv", np.c_[x, other, y], delimiter=",", header="x,other,y", comments="")
+    text = 'inputs = ["x", "other"]\noutputs = ["y"]\ndata.file = "rows.csv"\n'
+    text += f'nodes.y = {{ activation = "{activation}", from = {{ x.curve = true, other = 1 }} }}'
+    plot = api.curve(api.check(text)["id"], "x", "y")
+    at, height = np.transpose(plot["dots"])
+    assert not plot["isSet"]
+    assert height == pytest.approx(np.sin(at), abs=1e-9 if activation == "linear" else 0.4)
+
+
+def test_an_edge_takes_each_form_and_a_formula_gives_way_to_a_sum(api):
+    text = 'inputs.x.range = [0, 4]\noutputs = ["y"]\nnodes.y = { activation = "linear", from.x = 2 }\n'
+    edge = {"source": "x", "target": "y"}
+    for action, details, expected in [
+        ("reshape", {**edge, "shape": "bands"}, 4),
+        ("reshape", {**edge, "shape": "curve"}, 5),
+        ("reshape", {**edge, "shape": "weight"}, 5),
+        ("formula", {"name": "y", "value": "x + y / 2"}, 5),
+        ("formula", {"name": "y", "value": "x > 1"}, 1),
+    ]:
+        text = api.edit(text, None, action, details)["text"]
+        assert netspec.loads(text).answer({"x": 2.5}).outputs["y"] == pytest.approx(expected)
+    text = api.edit(text, None, "formula", {"name": "y", "value": ""})["text"]
+    assert list(netspec.loads(text).weights) == [("x", "y")]
+
+
+def test_a_typed_cycle_has_a_button(api):
+    text = 'inputs = ["u"]\nnodes = { a.from = ["u", "b"], b.from = ["a"] }\n'
+    design = api.check(text)
+    assert len(api.picture(View(id=design["id"]))["things"]) == 6
+    fix = design["problems"][0]["fix"]
+    assert netspec.loads(api.edit(text, None, fix["action"], fix["details"])["text"]).spec.loops
+
+
+def test_the_surface_of_words_and_classes_agrees_with_the_answers(api):
+    text = """
+        inputs = { size = { range = [0, 10] }, hue = { categories = ["red", "blue"] } }
+        outputs = ["kind"]
+        data = { columns = ["size", "hue", "kind"], rows = [[1, "red", "z"], [9, "blue", "a"]] }
+        nodes.kind = { members = ["z", "a"], activation = "softmax", from = { size = [0, 1], "hue[red]" = [5, 0] } }
+    """
+    found, net = api.surface(api.check(text)["id"])["surface"], netspec.loads(text)
+    across = found["axes"][0]
+    size = across["from"] + 20.5 / across["cells"] * (across["to"] - across["from"])
+    for row, hue in enumerate(["red", "blue"]):
+        values = net.answer({"size": size, "hue": hue}).values
+        shown = [each[row * across["cells"] + 20] for each in found["values"]]
+        assert shown == pytest.approx([values[f"kind[{label}]"] for label in found["labels"]], rel=1e-5)
+    rows = [(x > 0.5, y > 0.5, found["labels"][int(kind)]) for x, y, kind, _ in found["rows"]]
+    assert sorted(rows) == [(False, False, "z"), (True, True, "a")]

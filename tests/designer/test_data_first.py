@@ -130,7 +130,7 @@ def test_the_text_completes_keys_words_and_names(page, visit, tmp_path):
         "z": {"formula": "2 * income"},
     }
     # Its styles got past the content security policy.
-    assert page.locator(".cm-editor").evaluate("(editor) => getComputedStyle(editor).display") == "flex"
+    assert page.locator("#text .cm-editor").evaluate("(editor) => getComputedStyle(editor).display") == "flex"
     assert all(request.startswith(url) for request in page.requests)
 
 

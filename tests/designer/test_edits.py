@@ -55,7 +55,6 @@ def test_taking_a_setting_away_restores_the_text(edit, text):
 @pytest.mark.parametrize(
     ("action", "details", "words"),
     [
-        ("connect", {"source": "reject", "target": "costly"}, "cycle"),
         ("connect", {"source": "costly", "target": "maint"}, "is an input"),
         ("connect", {"source": "maint", "target": "costly"}, "already"),
         ("connect", {"source": "maint", "target": "nobody"}, "no node"),

@@ -30,6 +30,16 @@ def send(url, name="", body=None, path=None, **headers):
     return status, text
 
 
+def requests_on(id):
+    """Those that run a design, and so may read its data."""
+    return {
+        "train": {"id": id},
+        "surface": {"id": id},
+        "curve": {"id": id, "source": "a", "target": "y"},
+        "simulate": {"view": {"id": id}, "case": {}},
+    }
+
+
 @pytest.fixture
 def spec(tmp_path):
     """An empty design in a folder of its own, with files beside that folder and links to them."""
@@ -77,6 +87,32 @@ def test_oversized_and_malformed_requests_are_refused(serve, spec):
         assert send(url, name)[0] == 404
 
 
+def test_bad_details_of_a_curve_a_hold_or_a_check_are_refused(serve, spec):
+    url, text = serve(spec), NET.replace("a = 1", "a.curve = [[0, 0], [1, 1]]") + "loops = {}"
+    id = json.loads(send(url, "api/check", {"text": text})[1])["id"]
+    edge, case = {"source": "a", "target": "y"}, {"view": {"id": id}, "case": {}}
+
+    def edit(action, **details):
+        return "edit", {"text": text, "variant": None, "action": action, "details": details}
+
+    for name, body in [
+        ("curve", {"id": id, "source": "y", "target": "nobody"}),
+        ("simulate", {**case, "hold": {"y": "high"}}),
+        ("surface", {"id": id, "drag": {**edge, "points": []}}),
+        ("surface", {"id": id, "drag": {**edge, "points": [[0]]}}),
+        *(edit("bend", **edge, points=each) for each in ([], [[1, 0], [0, 1]], [[None, 0], [1, 1]])),
+        edit("reshape", source="y", target="a", shape="curve"),
+        edit("formula", name="a", value="1"),
+        edit("declare", parameter="y"),
+        edit("add_check", node="nobody", claim="min", value=0, when=[]),
+        edit(
+            "add_check", node="y", claim="min", value=0, when=[{"input": "a", "relation": "is", "value": "x"}]
+        ),
+    ]:
+        assert send(url, f"api/{name}", body)[0] in (400, 422), body
+    assert send(url, "api/simulate", {**case, "hold": {"gone": 1}})[0] == 200
+
+
 def test_no_file_outside_the_folder_is_opened(serve, spec):
     url, opened, outer = serve(spec), [], spec.parents[1]
     watching = True
@@ -90,7 +126,8 @@ def test_no_file_outside_the_folder_is_opened(serve, spec):
         assert "outside the spec's folder" in checked, text
         design = {"id": json.loads(checked)["id"]}
         assert "private" not in checked + send(url, "api/survey", design)[1]
-        assert send(url, "api/train", design)[0] == 422
+        for name, body in requests_on(design["id"]).items():
+            assert send(url, f"api/{name}", body)[0] == 422
     watching = False
     assert any(name.endswith("middle.toml") for name in opened)
     assert not [name for name in opened if name.endswith((".csv", "parent.toml", "link.toml"))]
@@ -113,7 +150,8 @@ def test_a_file_that_becomes_a_link_is_neither_read_nor_written(spec):
     table.unlink()
     for path in (table, spec, spec.with_name("net.trained.toml")):
         path.symlink_to(spec.parents[1] / "rows.csv")
-    reads = (lambda: api.survey(design), lambda: api.flow(view, {}))
+    reads = (lambda: api.survey(design), lambda: api.flow(view, {}), lambda: api.simulate(view, {}))
+    reads += (lambda: api.surface(design), lambda: api.curve(design, "a", "y"))
     for act in (*reads, lambda: workspace.save("", version), lambda: workspace.result(None)):
         with pytest.raises(NetspecError, match=r"outside|link"):
             act()

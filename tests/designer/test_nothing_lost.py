@@ -1,12 +1,13 @@
 """The page, the text and the file agree, and no turn of events loses work or leaves no way on."""
 
 import random
+import re
 import tomllib
 from urllib.parse import urlsplit
 
 import pytest
 from browser import browser, page  # noqa: F401
-from gestures import drag, enter, field, keys, press, retype, settle, shape, text_of, write
+from gestures import drag, enter, field, keys, pick, press, pull, retype, settle, shape, text_of, write
 
 import netspec
 from netspec.analysis import lineage
@@ -119,7 +120,10 @@ def test_a_diverged_training_says_why_and_gives_the_design_back(page, visit, gat
     assert shape(page, "h1").count() == 1
 
 
-def gesture(page, rng, step):
+GESTURES = ["add", "drag", "rename", "weight", "delete", "undo", "type", "formula", "curve", "check", "hold"]
+
+
+def gesture(page, rng, what, step):
     """One thing that a user might do next. Typing is often left without Enter."""
     labels = {
         kind: [
@@ -128,23 +132,41 @@ def gesture(page, rng, step):
         for kind in ("node", "edge")
     }
     nodes, edges = labels["node"], labels["edge"]
-    what = rng.choice(
-        ["add", "drag", "drag", "rename", "rename", "weight", "weight", "delete", "undo", "type"]
-    )
-    if what == "add" or len(nodes) < 3:
+    computed = page.locator("#stage .node[role=button]:not(.input)").all()
+    if what == "add" or len(nodes) < 3 or not computed:
         page.get_by_role("button", name=rng.choice(["+ Input", "+ Node", "+ Output"])).click()
     elif what == "drag" or not edges:
         drag(page, *rng.sample(nodes, 2))
     elif what == "rename":
-        shape(page, name := rng.choice(nodes)).click()
+        shape(page, name := rng.choice(nodes)).click(force=True)
         write(page, "name", f"n{step}")
         if rng.random() < 0.5:
             drag(page, name, rng.choice([other for other in nodes if other != name]))
     elif what == "weight":
         shape(page, rng.choice(edges)).press("Enter")
-        write(page, "weight", f"{rng.randint(-9, 9)}.5")
-        if rng.random() < 0.5:
-            field(page, "fixed").click()
+        if field(page, "weight").count():
+            write(page, "weight", f"{rng.randint(-9, 9)}.5")
+            if rng.random() < 0.5:
+                page.locator("#inspector").get_by_label("fixed").click()
+    elif what == "formula":
+        rng.choice(computed).click(force=True)  # a formula lies over its node
+        write(page, "formula", rng.choice(["2 * {}", "{} > 0.5", "tanh({})"]).format(rng.choice(nodes)))
+    elif what == "curve":
+        shape(page, rng.choice(edges)).press("Enter")
+        if field(page, "form").count():
+            pick(page, "form", rng.choice(["curve", "bands"]))
+        if field(page, "point 2").is_visible():
+            pull(page, "point 2", rng.randint(5, 30))
+            page.mouse.up()
+    elif what == "check":
+        if page.is_visible("#new-check"):
+            press(page, "+ Check")
+            write(page, "Bound", str(step))
+            page.get_by_role("button", name="Add", exact=True).click()
+    elif what == "hold":
+        rng.choice(computed).click(force=True)  # a formula lies over its node
+        if field(page, "hold at").count():
+            write(page, "hold at", "0.25")
     elif what == "delete":
         shape(page, rng.choice([*edges, *nodes])).press("Delete")
     elif what == "undo":
@@ -158,14 +180,20 @@ def gesture(page, rng, step):
 def test_random_gestures_keep_the_page_the_text_and_the_file_in_agreement(page, visit, gate):
     rng, texts = random.Random(0), set()
     visit(gate)
-    for step in range(25):
-        gesture(page, rng, step)
+    for step, what in enumerate([*rng.sample(GESTURES[-4:], 4), *rng.sample(GESTURES * 2, 22)]):
+        gesture(page, rng, what, step)
         keys(page, "Control+s")
         text = gate.read_text()
         assert (text_of(page), page.inner_text("#saved")) == (text, "saved")
         document = tomllib.loads(text)
         nodes = document.get("nodes", {})
-        edges = [f"{source} to {name}" for name, node in nodes.items() for source in node.get("from", ())]
+        known = {*document["inputs"], *nodes}
+        edges = [
+            f"{source} to {name}"
+            for name, node in nodes.items()
+            for source in known
+            & {*node.get("from", ()), *re.findall(r"\w+", node.get("formula", node.get("rule", "")))}
+        ]
         drawn = page.locator("#stage [role=button]").evaluate_all(
             "(all) => all.map((each) => each.ariaLabel)"
         )
@@ -175,8 +203,18 @@ def test_random_gestures_keep_the_page_the_text_and_the_file_in_agreement(page, 
             stated = nodes[target]["from"][source] if isinstance(nodes[target]["from"], dict) else {}
             value = stated.get("value", "") if isinstance(stated, dict) else stated
             assert field(page, "weight").input_value() == str(value)
+        if field(page, "formula").is_visible():
+            node = nodes[field(page, "name").input_value()]
+            assert page.evaluate("formula.value") == node.get("formula", node.get("rule", ""))
+        if field(page, "point 2").is_visible():
+            source, target = page.inner_text("#inspector h3").split(" → ")
+            points = nodes[target]["from"][source][field(page, "form").input_value()]
+            assert float(field(page, "point 2").get_attribute("aria-valuenow")) == points[1][1]
+        if page.is_visible("#checking"):
+            assert page.locator("#checks li").count() == len(document.get("checks", ()))
         texts.add(text)
     assert len(texts) > 10
+    assert all(re.search(key, "".join(texts)) for key in ("formula|rule", "curve|bands", "checks"))
     while page.is_enabled("#undo"):
         press(page, "Undo")
     press(page, "Save")

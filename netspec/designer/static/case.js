@@ -1,11 +1,10 @@
 // "Try a case": a control for each input, a row of the data, and the values that flow from them.
 
 import { ask, latest, orElse } from "./api.js";
-import { byId, make, meter, note, refill } from "./dom.js";
+import { byId, figure, make, meter, note, refill } from "./dom.js";
 import { chosen, numeric, slider } from "./fields.js";
-import { score } from "./scores.js";
 import { stage } from "./stage.js";
-import { emit, on, state } from "./state.js";
+import { emit, held, on, state } from "./state.js";
 import { told } from "./status.js";
 
 const MOST_CONTROLS = 24, EMPTY = "";
@@ -13,13 +12,13 @@ let picked = null; // the row of the data that the case is, and its actual outpu
 
 export const flow = told(latest(async () => {
   const { view, survey, drag, values } = state;
-  const answer = survey.valid ? await orElse(ask("flow", { view, case: Object.fromEntries(values), drag })) : {};
+  const answer = survey.valid ? await orElse(ask("flow", { view, case: Object.fromEntries(values), drag, hold: held() })) : {};
   if (view !== state.view) return;
   stage.restyle(answer.looks);
   stage.flow(answer);
   const lack = survey.controls.length ? "Train, or set every weight, to see values flow." : "Values flow once the design is whole.";
-  refill(byId("outputs"), ...(answer.outputs?.map(output) ?? [note(answer.refusal ?? lack)]));
-  if (drag) score(); // only now, so that the values do not wait for the scores
+  refill(byId("outputs"), ...(answer.outputs?.map(output) ?? [note(answer.refusal && survey.loops && survey.runs ? "There is no answer for this case." : answer.refusal ?? lack)]));
+  if (drag) emit("dragged"); // only now, so that the values do not wait for the scores
 }));
 
 function output({ name, word, text, level }) {
@@ -58,6 +57,24 @@ const pick = told(async (row) => {
   emit("case");
 });
 
+export function hold(name, value) {
+  if (value === null) state.held.delete(name);
+  else state.held.set(name, value);
+  emit("case");
+}
+
+// A hold ends with its node.
+function showHeld() {
+  const things = Object.entries(stage.things), isWhole = !state.view.around && things.every(([, { type }]) => type !== "box");
+  for (const name of state.held.keys()) {
+    if (isWhole && state.survey.valid && !things.some(([, thing]) => thing.name === name)) state.held.delete(name);
+  }
+  for (const [id, { name }] of things) byId(id).classList.toggle("clamped", state.held.has(name));
+  refill(byId("held"), ...[...state.held].map(([name, value]) => make("div", { className: "row" },
+    make("span", { className: "gap" }, `${name} is held at ${figure(value)}`),
+    make("button", { ariaLabel: `Release ${name}`, onclick: () => hold(name, null) }, "Release"))));
+}
+
 function showControls() {
   const { controls, rows } = state.survey, filter = byId("filter");
   filter.hidden = controls.length <= MOST_CONTROLS;
@@ -76,6 +93,7 @@ byId("filter").oninput = showControls;
 on("text", () => { picked = null; });
 for (const type of ["drawn", "case"]) {
   on(type, () => {
+    showHeld();
     flow();
     showControls();
   });

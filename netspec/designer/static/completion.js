@@ -5,6 +5,7 @@ import { on, state } from "./state.js";
 
 const TOKENS = /#.*|"""[^]*?(?:"""|$)|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|[\w-]+|[\n[\]{}=,]/g;
 const NAMING = ["from", "mask", "outputs", "when", "expect", "input", "node", "only"];
+const ARGUMENTS = { min: "(a, b)", max: "(a, b)", sum: "(group)", where: "(condition, a, b)", at_least: "(2, a, b, c)", match: "(sequence, place, pattern)" };
 
 // The names are those of the last text that could be read, since one that is being typed often cannot.
 let schema = null, names = {}, columns = [];
@@ -18,7 +19,11 @@ export function formulaCompletions(context) {
   const word = context.matchBefore(/[\p{L}_][\p{L}\d_.]*/u);
   if (!word && !context.explicit) return null;
   const spelled = (name) => (/^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``);
-  const options = named("inputs", "nodes", "parameters").map((option) => ({ ...option, apply: spelled(option.label) }));
+  const calls = [...state.file.functions, ...(names.activations ?? [])];
+  const options = [
+    ...named("inputs", "nodes", "parameters").map((option) => ({ ...option, apply: spelled(option.label), boost: 1 })),
+    ...calls.map((label) => ({ label, detail: ARGUMENTS[label] ?? "(x)", apply: `${label}(` })),
+  ];
   return { from: word?.from ?? context.pos, options };
 }
 

@@ -24,6 +24,9 @@ export function set(element, attributes) {
 }
 
 export const tinted = (level) => `--level: ${Math.abs(level)}; --hue: var(--${level < 0 ? "negative" : "positive"})`;
+export const hue = (at) => `--series-${at % 7}`;
+export const swatch = (colour, words) => make("span", { className: "swatch", style: `--hue: var(${colour})` }, words);
+export const figure = (value) => String(Number(value.toPrecision(4))).replace("-", "−");
 export const meter = (level) => make("div", { className: "meter", style: tinted(level) });
 
 // Make an element hold these children. One that is already there in the same form is updated in place, so it keeps

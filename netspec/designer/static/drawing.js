@@ -4,7 +4,7 @@ import { ask, latest } from "./api.js";
 import { byId, make } from "./dom.js";
 import { editor } from "./editor.js";
 import { stage } from "./stage.js";
-import { emit, on, state } from "./state.js";
+import { emit, held, on, state } from "./state.js";
 import { toast, told } from "./status.js";
 
 export const refresh = told(latest(async () => {
@@ -51,7 +51,7 @@ export function look(name) {
 
 export async function download(format) {
   const isFlowing = Boolean(byId("stage").querySelector(".flowing"));
-  const request = { view: state.view, format, case: isFlowing ? Object.fromEntries(state.values) : null };
+  const request = { view: state.view, format, case: isFlowing ? Object.fromEntries(state.values) : null, hold: held() };
   const href = URL.createObjectURL(await ask("download", request));
   make("a", { href, download: `${state.file.name.replace(/\.toml$/, "")}.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -34,6 +34,7 @@ async function carryOut(action, details) {
   if (action === "rename") rename(String(details.name), details.to);
   else state.named = answer.named;
   editor.replace(answer.text);
+  if (answer.notice) toast(answer.notice);
   return answer;
 }
 

@@ -47,6 +47,12 @@ function onkeydown(event) {
 
 const onblur = ({ target }) => commit(target) || cancel(target);
 
+// Makes an editor behave as a field. Its host has a `value`, and sets `isInUse`. A key that it has used is left to it.
+export function holdsTyping(host, change) {
+  Object.assign(host, { change, read: (text) => text, onkeydown: (event) => event.defaultPrevented || onkeydown(event) });
+  host.addEventListener("focusout", onblur);
+}
+
 // `change` gets null for an empty field.
 export function typed(ariaLabel, value, change, properties = {}) {
   const settled = String(value ?? "");

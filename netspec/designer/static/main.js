@@ -1,8 +1,15 @@
 // Starting the page, and its header and keys. The text is the only truth: the mouse asks the server for a new text, and
 // everything on the page is then drawn from that.
 
+import "./checks.js";
+import "./curve.js";
 import "./data.js";
+import "./formula.js";
+import "./inspector.js";
+import "./playback.js";
 import "./problems.js";
+import "./scores.js";
+import "./surface.js";
 import { disk } from "./disk.js";
 import { byId, refill } from "./dom.js";
 import { offerDrafts } from "./drafts.js";
@@ -10,7 +17,6 @@ import { download, draw, look, refresh } from "./drawing.js";
 import { editor } from "./editor.js";
 import { edit, remove, settle } from "./edits.js";
 import { chosen, isTyping, menu } from "./fields.js";
-import { inspect } from "./inspector.js";
 import { stage } from "./stage.js";
 import { emit, on, state } from "./state.js";
 import { toast, told } from "./status.js";
@@ -68,7 +74,7 @@ function showStatus() {
 for (const type of ["text", "status"]) on(type, showStatus);
 
 Object.assign(stage, {
-  onSelect: inspect,
+  onSelect: (thing) => emit("selected", thing),
   onConnect: (source, target) => edit("connect", { source, target }),
   onDelete: remove,
   onOpen() {
@@ -94,7 +100,7 @@ for (const [id, job] of Object.entries(clicks)) byId(id).onclick = told(job);
 for (const button of document.querySelectorAll("[data-add]")) button.onclick = () => edit("add", { kind: button.dataset.add });
 byId("around").onchange = ({ target }) => look(target.value);
 byId("download").append(menu("Download the picture", "Picture", ["svg", "png", "pdf"], told(download)));
-byId("inspector").addEventListener("keydown", ({ key }) => key === "Escape" && byId(stage.selected)?.focus());
+byId("bar").addEventListener("keydown", ({ key, defaultPrevented }) => key === "Escape" && !defaultPrevented && byId(stage.selected)?.focus());
 darkness.onchange = () => setTheme(darkness.matches ? "dark" : "light");
 addEventListener("keydown", (event) => {
   const id = (event.ctrlKey || event.metaKey) && { s: "save", y: "redo", z: event.shiftKey ? "redo" : "undo" }[event.key.toLowerCase()];

@@ -1,7 +1,7 @@
 // Train, watch the loss fall, and then accept the result, save it apart or discard it.
 
 import { ask } from "./api.js";
-import { byId, shape } from "./dom.js";
+import { byId, make, refill, shape } from "./dom.js";
 import { draw, refresh } from "./drawing.js";
 import { editor } from "./editor.js";
 import { settle } from "./edits.js";
@@ -30,11 +30,12 @@ async function train() {
 
 async function follow(training) {
   while (state.training === training) {
-    const progress = await ask("progress", { view: state.view });
+    const progress = await ask("progress", { view: state.view, node: state.watched });
     if (state.training !== training) return;
     byId("progress").textContent = progress.words;
     showCurves(progress);
     stage.restyle(progress.looks);
+    emit("progress", progress);
     if (progress.done) {
       Object.assign(training, { result: progress.result, problems: progress.problems });
       if (!progress.result) emit("failed", progress.problems);
@@ -61,9 +62,20 @@ async function accept() {
 
 function showCurves(progress) {
   byId("plot").hidden = !progress;
+  byId("moving").hidden = !progress?.moved.length;
   if (!progress) return;
   byId("plot").firstElementChild.replaceChildren(...progress.curves.map((points) => shape("polyline", { points })));
   for (const end of ["top", "bottom", "right"]) byId(end).textContent = progress[end];
+  refill(byId("moved"), ...progress.moved.map(moved));
+}
+
+// A click selects it on the diagram.
+function moved({ source, target, what, words, isFlipped }) {
+  const fits = (thing) => (source ? `${thing.source}` === source && `${thing.target}` === target
+    : `${thing.name}` === target || thing.parameters?.some(({ name }) => name === target));
+  const onclick = () => stage.select(Object.keys(stage.things).find((id) => fits(stage.things[id])) ?? null);
+  return make("li", {}, make("button", { onclick }, make("span", { className: "gap" }, what),
+    isFlipped && make("i", {}, "flipped"), words && make("output", {}, words)));
 }
 
 const keep = async () => toast(`Wrote ${(await ask("keep", { id: state.training.id })).name}.`);
