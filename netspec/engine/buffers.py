@@ -250,6 +250,8 @@ class Tile(NamedTuple):
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
     pairs: Lanes  # compiled: as `partial`, for two nodes of a bundled block
     kept: Lanes  # with dropout: what each node's value is multiplied by
+    moving: Lanes  # [1]: above 0 for the rows that have not settled
+    slope: Lanes  # with loops: each activation's derivative at the settled state
     adjoint: Lanes  # [states]: the derivative of the loss by each node, through the steps that follow
     history: (
         Lanes  # [steps * states]: the state that each step began with, if the gradient goes back through them
@@ -282,6 +284,8 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
         summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
         pairs=aligned(2 * lanes * gathers, lanes, dtype),
         kept=kept,
+        moving=aligned(min(net.states, 1), rows, dtype),
+        slope=aligned(net.nodes * backward * (net.states > 0), rows, dtype),
         adjoint=aligned(net.states * backward, rows, dtype),
         history=aligned(history, rows, dtype),
     )

@@ -77,7 +77,7 @@ class Executor:
         """The nodes in `held` are clamped at those values. No gradient allows for that."""
         self.held = held or {}
         self.plan, self.scored, self.engine, self.dtype = plan, scored, engine, np.dtype(dtype)
-        self.threads = threads or cores()
+        self.threads = threads
         self.kernels: Any = _PLAIN
         self.is_compiled = engine != "numpy"
         if self.is_compiled:
@@ -180,7 +180,7 @@ class Shards:
             buffers.numbers(plan, executor.dtype) if shard and backward else executor.g
             for shard in range(1 << (count.bit_length() - 1))
         ]
-        self.threads = min(executor.threads, len(gradients))
+        self.threads = min(executor.threads or cores(), len(gradients)) if gradients[1:] else 1
         tiles = [
             buffers.tile(executor.net, self.tile_rows, data.columns, executor.dtype, backward=backward)
             for _ in range(self.threads)

@@ -9,6 +9,8 @@ from netspec.engine.buffers import FlatPlan, Numbers, Tile
 from netspec.engine.primitives import each, filled, largest, over_nodes, window
 from netspec.ops.registry import Real
 
+_RUN = 32  # nodes between two looks at whether the answer is known
+
 
 def has_moved(new: Real, old: Real, tolerance: Real, rounding: Real) -> Real:
     """1 or 0. A value that is not finite never rests."""
@@ -32,18 +34,32 @@ def advance(net: FlatPlan, w: Numbers, tile: Tile, step: int, record: bool) -> b
         for k in each(0, 0 if is_last else net.states):
             state[k] = y[net.feeds[k]]
         return not is_last
-    moving = filled(0.0, y)
-    for k in each(0, net.states):
-        moving = moving + over_nodes(has_moved(y[net.feeds[k]], state[k], net.tolerance, w.rounding))
+    moving = rows_in_motion(net, w, tile, step)
     if largest(moving) == 0:
         return False
-    for k in each(0, net.states):
-        n = net.feeds[k]
-        if is_last:
+    if is_last:
+        for k in each(0, net.states):
+            n = net.feeds[k]
             y[n], tile.z[n] = chosen(moving, np.nan, y[n]), chosen(moving, np.nan, tile.z[n])
-        else:
-            state[k] = chosen(moving, y[n], state[k])
-    return not is_last
+        return False
+    for k in each(0, net.states):
+        state[k] = chosen(moving, y[net.feeds[k]], state[k])
+    return True
+
+
+def rows_in_motion(net: FlatPlan, w: Numbers, tile: Tile, step: int) -> Real:
+    """Above 0 for each row in which a node has moved. A row that has settled stays so, and one node is proof enough."""
+    y, state = tile.y, window(tile.y, net.first[1], net.states)
+    moving, run = filled(0.0, y), _RUN if net.fused else net.states
+    if step == 0:
+        tile.moving[0] = 1.0
+    for first in range(0, net.states, run):
+        for k in each(first, min(first + run, net.states)):
+            moving = moving + over_nodes(has_moved(y[net.feeds[k]], state[k], net.tolerance, w.rounding))
+        if largest(chosen(moving, 0.0, tile.moving[0])) == 0:
+            break
+    tile.moving[0] = moving
+    return moving
 
 
 def distance(new: Real, old: Real) -> Real:

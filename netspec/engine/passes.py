@@ -107,17 +107,20 @@ def backpropagate(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
         for k in each(0, net.states):
             tile.adjoint[k] = 0.0
         for step in range(net.steps - 2, -1, -1):
-            backward(net, w, g, tile, through_time)
+            backward(net, w, g, tile, through_time, through_time or step == net.steps - 2)
             if not (carry_back(net, w, tile) or through_time):
                 break
             if through_time:
                 rewind(net, tile, step)
                 forward(net, w, tile, 2, net.blocks)
-    backward(net, w, g, tile, True)
+    backward(net, w, g, tile, True, True)
 
 
-def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> None:
-    """One pass from the derivatives in `tile.direct` and `tile.adjoint`. If it is to `learn`, it adds to `g`."""
+def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool, is_new: bool) -> None:
+    """One pass from the derivatives in `tile.direct` and `tile.adjoint`. If it is to `learn`, it adds to `g`.
+
+    Unless the state `is_new`, the activations' derivatives are those of the pass before.
+    """
     y, d = tile.y, tile.d
     if not net.in_place:  # all but sparse blocks add to their sources' derivatives
         for n in each(net.first[1], net.nodes):
@@ -130,13 +133,19 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool) -> 
         z, activation = tile.z if net.keeps_sum[block] else y, net.activation[block]
         at = net.activation_parameter[block]
         p, by_p = segment(w.flat, at), segment(g.flat, at)
-        for n in each_back(first, last):
+        for n in each_back(first, first if is_new else last):
+            by_y = gather_deltas(net, n, w, g, tile, False)
+            d[n] = by_y if block == 1 else by_y * tile.slope[n]  # block 1, the state, is linear
+        for n in each_back(first, last if is_new else first):
             by_y, value = gather_deltas(net, n, w, g, tile, learn), y[n]
             if net.drops[block]:
                 by_y, value = by_y * tile.kept[n], undropped(value, tile.kept[n])
             if learn and net.has_parameter[block]:
                 by_p[n] += across(by_y * activation_by_parameter(activation, z[n], value, p[n]))
-            d[n] = by_y * activation_derivative(activation, z[n], value, p[n])
+            slope = activation_derivative(activation, z[n], value, p[n])
+            d[n] = by_y * slope
+            if not learn:
+                tile.slope[n] = slope * tile.kept[n] if net.drops[block] else slope
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
         if net.softmax[block]:
@@ -220,7 +229,7 @@ def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient:
         for i in each(0, job.g.vectors):
             job.g.lanes[i] = 0.0
     for at in range(start, stop, job.tile.rows):
-        tile = load(job.data, job.tile, net.outputs, at, min(at + job.tile.rows, stop))
+        tile = load(job, net.outputs, at, min(at + job.tile.rows, stop))
         if net.has_dropout:
             draw_masks(job, tile, min(at + job.tile.rows, stop))
         if job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]:
@@ -236,6 +245,6 @@ def run_rows(job: Pass, output: OutputBuffer, start: int, stop: int) -> None:
     """Put the values that `output` asks for, on rows start..stop-1, in `output.out`."""
     for at in range(start, stop, job.tile.rows):
         end = min(at + job.tile.rows, stop)
-        tile = load(job.data, job.tile, 0, at, end)
+        tile = load(job, 0, at, end)
         settle(job.net, job.w, tile, False)
         store(output, tile, at, end)

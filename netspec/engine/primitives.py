@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.engine.buffers import DENSE, NOISE, FlatPlan, Numbers, OutputBuffer, Pass, Rows, Tile
+from netspec.engine.buffers import DENSE, NOISE, FlatPlan, Numbers, OutputBuffer, Pass, Tile
 from netspec.ops.composite import Composite
 from netspec.ops.registry import Real, Registry
 
@@ -79,8 +79,9 @@ class Dispatch:
         return function(*arguments)
 
 
-def load(data: Rows, tile: Tile, outputs: int, start: int, stop: int) -> Tile:
+def load(job: Pass, outputs: int, start: int, stop: int) -> Tile:
     """The tile, filled with rows start..stop-1."""
+    data, tile = job.data, job.tile
     if stop - start < tile.rows:
         tile = Tile(stop - start, *(array[:, : stop - start] for array in tile[1:]))
     tile.loaded[:] = data.table[:, data.order[start:stop] if data.ordered else slice(start, stop)]

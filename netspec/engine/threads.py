@@ -19,8 +19,12 @@ _limits: dict[bool, Any] = {}
 _holders = 0
 
 
+@cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, also under a CPU quota. The import takes time, so short jobs do not ask."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def pool() -> ThreadPoolExecutor:
@@ -71,6 +75,7 @@ def one_blas_thread() -> Iterator[None]:
     with _LIMITING:
         if (with_scipy := "scipy.linalg" in sys.modules) not in _limits:
             _limits[with_scipy] = _libraries(with_scipy).limit(limits=1)
+            _let_go(with_scipy)
         _holders += 1
     try:
         yield
@@ -78,7 +83,15 @@ def one_blas_thread() -> Iterator[None]:
         with _LIMITING:
             _holders -= 1
             while _limits and not _holders:
-                _limits.popitem()[1].restore_original_limits()
+                with_scipy, limit = _limits.popitem()
+                limit.restore_original_limits()
+                _let_go(with_scipy)
+
+
+def _let_go(with_scipy: bool) -> None:
+    """Once a thread has set OpenBLAS's limit, threadpoolctl ignores the others until it leaves a `with` block."""
+    with _libraries(with_scipy).limit(limits=None):
+        pass
 
 
 @cache

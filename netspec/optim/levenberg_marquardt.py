@@ -47,7 +47,7 @@ def minimise_squares(objective: Objective, monitor: StopMonitor, rng: np.random.
 
 
 def _iterates(
-    residuals: Residuals, strength: Floats, toward: Floats, threads: int
+    residuals: Residuals, strength: Floats, toward: Floats, threads: int | None
 ) -> Iterator[tuple[float, float, Floats]]:
     """At the start and after each step: the sum of squares, the largest entry of the projected gradient, the weights.
 

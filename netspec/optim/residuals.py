@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from netspec.arrays import Floats, Ints
-from netspec.engine import EngineName, Jacobian, in_order
+from netspec.engine import EngineName, Jacobian, cores, in_order
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Plan
 from netspec.ops.activations import sigmoid
@@ -61,7 +61,7 @@ class Residuals:
         parts = (self._residuals(rows, self._forward(rows)).ravel() for rows in self._tiles)
         return float(sum(part @ part for part in parts))
 
-    def factor(self, outputs: Sequence[int], threads: int = 1) -> Floats:
+    def factor(self, outputs: Sequence[int], threads: int | None = 1) -> Floats:
         """A matrix F with FᵀF = [J r]ᵀ[J r], for the rows of these outputs."""
         parts = self._parts(outputs)
         if self.is_whole:
@@ -129,14 +129,15 @@ def _products(derivatives: Floats, residuals: Floats) -> tuple[Floats, Floats]:
         return derivatives @ derivatives.T, np.append(derivatives @ residuals, residuals @ residuals)
 
 
-def _factor(parts: Iterable[tuple[Floats, Floats]], columns: int, threads: int) -> Floats:
+def _factor(parts: Iterable[tuple[Floats, Floats]], columns: int, threads: int | None) -> Floats:
     if columns < MOST_FOR_QR:
         factor = np.empty((0, columns + 1))
         for part in parts:
             factor = np.asarray(np.linalg.qr(np.vstack([factor, np.vstack(part).T]), mode="r"))
         return factor
     gram = np.zeros((columns + 1, columns + 1))
-    for square, last in in_order((partial(_products, *part) for part in parts), min(threads, _MOST_THREADS)):
+    workers = min(threads or cores(), _MOST_THREADS)
+    for square, last in in_order((partial(_products, *part) for part in parts), workers):
         gram[:-1, :-1] += square
         gram[-1] += last
     if not np.isfinite(gram).all():

@@ -126,7 +126,7 @@ class Trainer:
             settings.engine != "numpy" and settings.optimizer not in _SOLVERS and seconds > _THREADED_SECONDS
         )
         workers = min(self.threads or cores(), settings.restarts) if is_threaded else 1
-        threads = max(1, (self.threads or cores()) // workers)
+        threads = max(1, (self.threads or cores()) // workers) if workers > 1 else self.threads
 
         @cache
         def executors(thread: int) -> tuple[Objective, MeanLoss | None, MeanLoss | None]:

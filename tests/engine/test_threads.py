@@ -1,9 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import netspec
-from netspec.engine.threads import one_blas_thread
+from netspec.engine.threads import cores, one_blas_thread
 
 
 def blas_threads():
@@ -20,6 +22,24 @@ def test_blas_is_held_until_the_last_of_overlapping_fits_ends():
             first.__exit__(None, None, None)
             assert 1 in blas_threads()
         assert blas_threads() == before
+
+
+def test_another_thread_can_hold_blas_after_this_one_has():
+    def held():
+        with one_blas_thread():
+            return blas_threads()
+
+    if (before := blas_threads()) == {1}:
+        pytest.skip("this BLAS has no threads to hold")
+    assert 1 in held()
+    with ThreadPoolExecutor(1) as pool:
+        assert 1 in pool.submit(held).result()
+    assert blas_threads() == before
+
+
+def test_a_limit_on_the_cpus_is_respected(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert cores.__wrapped__() == 1
 
 
 def test_numpy_trains_to_the_same_bits_however_many_threads_blas_has():

@@ -124,4 +124,4 @@ def test_the_rivals_of_a_count_model_have_the_exposure():
     given["data"] = {"columns": list(data), "rows": np.c_[*data.values()].tolist()}
     found = netspec.compare(netspec.from_dict(given), rewirings=0, folds=2, workers=1)
     deviance = {entry.name: entry.record.mean("deviance") for entry in found.entries}
-    assert deviance["linear model"] < 1.5 < deviance["spec"] < deviance["guessing the mean"] < 10
+    assert deviance["linear model"] < 1.5 < deviance["spec"] < deviance["mean"] < 10

@@ -35,6 +35,11 @@ class Entry(NamedTuple):
     verdict: str
     """Against the first spec: "better", "worse" or "unclear"; "failed" if it could not be scored."""
 
+    @property
+    def title(self) -> str:
+        """Its name in tables and plots."""
+        return "guessing the mean" if (self.kind, self.name) == ("constant", "mean") else self.name
+
 
 class Rewiring(NamedTuple):
     """One spec's wiring among its rewirings. All of them start without hand numbers or bounds."""
@@ -65,7 +70,7 @@ class Comparison:
         from renderer import plots
 
         return plots.scores(
-            [entry.name for entry in self.entries],
+            [entry.title for entry in self.entries],
             [entry.record.mean(self.metric) for entry in self.entries],
             [entry.record.spread(self.metric) for entry in self.entries],
             metric=f"held-out {self.metric}",
@@ -172,7 +177,7 @@ def compare(
             listed.append((f"{name}, rewired", "rewired", _pooled(shuffled)))
     listed += [(r.name, r.kind, record) for r, record in zip(runners, records, strict=True) if r.spec < 0]
     constant = replace(scorer.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
-    listed.append(("majority" if "accuracy" in scorer.metrics else "guessing the mean", "constant", constant))
+    listed.append(("majority" if "accuracy" in scorer.metrics else "mean", "constant", constant))
     overlap = np.mean([held.sum() / np.count_nonzero(counts) for counts, held in parts.folds])
     entries = [Entry(*each, *_against(each[2], records[0], scorer.metric, float(overlap))) for each in listed]
     return Comparison(scorer.metric, str(parts), entries, tests, notes, [])

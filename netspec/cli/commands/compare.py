@@ -53,7 +53,7 @@ def _lines(result: "Comparison") -> Iterator[str]:
     remarks = ["", text.fold_problems(first.record)]
     for entry in result.entries[1:]:
         gap = [text.score(entry.difference, metric, "+"), text.score(entry.margin, metric)]
-        rows.append([entry.name, *text.fold_scores(entry.record, metric), *gap])
+        rows.append([entry.title, *text.fold_scores(entry.record, metric), *gap])
         remarks.append("; ".join(filter(None, [entry.verdict, text.fold_problems(entry.record)])))
     yield from text.top_rows(
         ["", metric, "spread", "parameters", "difference", "± 95%"], rows, remarks=remarks

@@ -6,7 +6,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import DataPath, Force, SpecPath, out_option
+from netspec.cli.options import DataPath, Force, SpecPath, Workers, out_option
 from netspec.cli.outputs import rescuing
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, INTERRUPTED, Result
@@ -33,6 +33,7 @@ def train(
         Path | None, typer.Option(metavar="SPEC", help="Begin with this spec's numbers.")
     ] = None,
     force: Force = False,
+    workers: Workers = None,
 ) -> Result:
     """Train the network, and write it with its numbers filled in as STEM.trained.toml."""
     from netspec.analysis.checking.checks import run_checks, validate_checks
@@ -50,7 +51,9 @@ def train(
     refuse_unfit(out)
     with training_bar() as progress:
         checkpoint = out.with_name(f"{out.name}.checkpoint")
-        fit = net.train(start_from=start, progress=progress, checkpoint=checkpoint, intervals=True)
+        fit = net.train(
+            start_from=start, progress=progress, checkpoint=checkpoint, threads=workers, intervals=True
+        )
     saved = force or fit.stop != "diverged"
     wanted, out = out, destination(fit.network, out)
     if saved:

@@ -45,10 +45,14 @@ def copy_to(target: Any, at: Any, source: Any, count: Any) -> None:
         target[at + i] = source[i]
 
 
-def load(data: Any, tile: Any, outputs: Any, start: Any, stop: Any) -> Any:
-    """The rows fill the last lanes. Spare ones hold earlier rows at no cost, and so are as finite as the rest."""
+def load(job: Any, outputs: Any, start: Any, stop: Any) -> Any:
+    """The rows fill the last lanes. Spare ones hold earlier rows at no cost, and so are as finite as the rest.
+
+    With loops they repeat a row of their own tile, since an earlier one might take more steps.
+    """
+    data, tile = job.data, job.tile
     width, cells, costs = width_of(tile.y), scalars(tile.loaded), scalars(tile.cost)
-    if stop >= width and data.row_stride == 1 and not data.ordered:
+    if stop - (start if job.net.states else 0) >= width and data.row_stride == 1 and not data.ordered:
         for column in range(data.columns):
             tile.loaded[column] = lanes_at(data.table, column * data.column_stride + stop - width, tile.y)[0]
     else:
