@@ -556,13 +556,9 @@ class Network(Predictor):
         >>> b"<svg" in net.diagram(top=4).render("svg")
         True
         """
-        graph = picture.to_networkx(self)
-        if (
-            (case is not None and len(case))
-            or hold
-            or (options.get("view") == "case" and not self.spec.inputs)
-        ):
-            net, case = self.holding(hold), {} if case is None else case
+        net, case = self.holding(hold), {} if case is None else case
+        graph = picture.to_networkx(net)
+        if len(case) or hold or (options.get("view") == "case" and not self.spec.inputs):
             if self.spec.loops:
                 net.answer(case)  # which refuses a state that has not settled
             picture.show_case(graph, net, self.case(case))

@@ -36,7 +36,7 @@ INPUTS = {
         "cluster": "loan",
     },
     "year": {"scale": {"center": 2005, "spread": 8.5}, "missing": "drop"},
-    "tiny": {"missing": "mean"},
+    "tiny": {"missing": "mean", "dropout": 0.1},
     "seen": {"columns": ["p", "q"], "scale": "standard", "missing": [1, 2], "missing_codes": [-1.5]},
     "size": {"levels": ["small", "2", "Big"], "missing": "2", "missing_codes": [9]},
     "grade": {"levels": {"F": -1.5, "A": 2.25}},
