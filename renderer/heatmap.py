@@ -45,9 +45,12 @@ def heat_map(
     height, width = min(len(members), most), min(len(sources), most)
     cells = rows * height // len(members) * width + columns * width // len(sources)
     # Plain amounts are easier to read off the scale, and will do where they are all in the same units.
-    amounts, effects = (
-        np.array([of(graph, pair) for pair in pairs], float) for of in (view.amount, view.effect)
-    )
+    bare = (not edge for _, _, edge in graph.in_edges(members, data=True))
+    amounts, effects = np.full((2, len(pairs)), np.nan)
+    if described := [at for at, is_bare in enumerate(bare) if not is_bare]:
+        amounts[described], effects[described] = (
+            np.array([of(graph, pairs[at]) for at in described], float) for of in (view.amount, view.effect)
+        )
     with np.errstate(all="ignore"):
         factors = (effects / amounts)[np.isfinite(effects) & (amounts != 0)]
     is_plain = np.allclose(factors, factors[:1], atol=0)

@@ -76,7 +76,7 @@ def _distances(graph: nx.DiGraph, centre: Iterable[Hashable], depth: int | None 
 def _around(graph: nx.DiGraph, centre: list[str], depth: int) -> nx.DiGraph:
     down, up = (_distances(direction, centre, depth) for direction in (graph, graph.reverse(copy=False)))
     near = {*down, *up}
-    part = _part(graph, near, (pair for pair in graph.edges if near.issuperset(pair)))
+    part = _part(graph, near, (pair for pair in graph.edges(filter(near.__contains__, graph)) if pair[1] in near))
     if part.number_of_edges() <= MOST_AMONG or nx.is_directed_acyclic_graph(part):
         return part
     # Loops give the neighbours no order, so each is placed by its distance, with the edges that lead there.
@@ -188,7 +188,7 @@ def _left_out(whole: nx.DiGraph, part: nx.DiGraph, what: str) -> list[str]:
     sizes = []
     for graph in (whole, part):
         folds = group_folds(graph, terms(graph))
-        links = {(folds.get(s, s), folds.get(t, t)) for s, t in graph.edges}
+        links = {(folds.get(s, s), folds.get(t, t)) for s, t in graph.edges} if folds else graph.edges
         sizes.append((len({folds.get(node, node) for node in graph}), len(links)))
     nodes, edges = (before - after for before, after in zip(*sizes, strict=True))
     lost = [count(amount, noun) for amount, noun in ((nodes, "node"), (edges, "edge")) if amount]

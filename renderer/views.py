@@ -138,7 +138,8 @@ def choose_view(graph: nx.DiGraph, name: str) -> View:
         return any(value is not None for _, value in graph.nodes(data=key))
 
     def has(key: str) -> bool:
-        return on_nodes(key) or any(value is not None for _, _, value in graph.edges(data=key))
+        edges = (edge for _, targets in graph.adjacency() for edge in filter(None, targets.values()))
+        return on_nodes(key) or any(edge.get(key) is not None for edge in edges)
 
     if name == "auto":
         has_numbers = any(map(has, ("weight", "points", "parameters")))
