@@ -124,7 +124,9 @@ def main() -> None:
         with designing(browser, ROOT / "specs/car/car.toml") as page:
             met = [is_met(*each, DRAG_GOAL) for each in drags(page)]
         if DRUGCELL.exists():
-            (spec := Path(folder, "cell.toml")).write_text(CELL.format(file=json.dumps(str(DRUGCELL.resolve()))))
+            (spec := Path(folder, "cell.toml")).write_text(
+                CELL.format(file=json.dumps(str(DRUGCELL.resolve())))
+            )
             with designing(browser, spec) as page:
                 met += [is_met(*each, EDIT_GOAL) for each in edits(page)]
         else:

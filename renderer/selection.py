@@ -76,7 +76,9 @@ def _distances(graph: nx.DiGraph, centre: Iterable[Hashable], depth: int | None 
 def _around(graph: nx.DiGraph, centre: list[str], depth: int) -> nx.DiGraph:
     down, up = (_distances(direction, centre, depth) for direction in (graph, graph.reverse(copy=False)))
     near = {*down, *up}
-    part = _part(graph, near, (pair for pair in graph.edges(filter(near.__contains__, graph)) if pair[1] in near))
+    part = _part(
+        graph, near, (pair for pair in graph.edges(filter(near.__contains__, graph)) if pair[1] in near)
+    )
     if part.number_of_edges() <= MOST_AMONG or nx.is_directed_acyclic_graph(part):
         return part
     # Loops give the neighbours no order, so each is placed by its distance, with the edges that lead there.

@@ -25,6 +25,7 @@ from netspec.files import digest
 from netspec.model.saving import destination
 from netspec.network import Network
 from netspec.ops.activations import ACTIVATIONS
+from netspec.optim.stages import Progress
 from netspec.spec.json_schema import json_schema
 from netspec.spec.text import Document
 from renderer.text import count, number
@@ -33,7 +34,7 @@ REQUESTS = (
     *("file", "save", "check", "survey", "picture", "download", "flow", "scores"),
     *("edit", "train", "progress", "stop", "accept", "keep"),
     *("drafts", "draft", "schema", "columns", "row"),
-    *("curve", "simulate", "surface"),
+    *("curve", "simulate", "surface", "replay"),
 )
 _MOST_NAMES, _MOST_TRAININGS = 2000, 4
 
@@ -105,6 +106,7 @@ class Api:
             "variants": variants(design.plain) if design.plain else [],
             "tables": self.workspace.tables(),
             "data": str(data.get("file", "")),
+            "hasHeader": "columns" not in data,
             "hasRows": "rows" in data,
             "switches": switches(design.document),
         }
@@ -194,17 +196,34 @@ class Api:
     def progress(self, view: View, node: str | None = None) -> Document:
         training = self._current(view.id)
         is_done = not training.thread.is_alive()
-        net = None if is_done else training.in_progress()
         if result := training.result if is_done else None:
             self._pin()
         return {
             **training.status(),
-            "looks": self._cache.scene(view).restyled(net) if net else {},
-            "surface": net and surface(training.design, net, node),
+            **self._moment(training, None if is_done else training.latest, view, node),
+            "snapshots": len(training.history) if is_done else 0,
             "moved": training.moved() if is_done else [],
             "done": is_done,
             "result": result and result.id,
             "problems": training.advice() if is_done else [],
+        }
+
+    def replay(self, id: str, view: View, snapshot: int, node: str | None = None) -> Document:
+        """A finished training, as it was on the way. `view` is that of its result."""
+        training = self._current(id)
+        if training.thread.is_alive() or not 0 <= snapshot < len(training.history):
+            raise refusal("this training has no such snapshot")
+        then = training.history[snapshot]
+        return {"epoch": then.epoch, **self._moment(training, then, view, node)}
+
+    def _moment(
+        self, training: Training, progress: Progress | None, view: View, node: str | None
+    ) -> Document:
+        if (net := training.network_at(progress)) is None:
+            return {"looks": {}, "surface": None}
+        return {
+            "looks": self._cache.scene(view).restyled(net),
+            "surface": surface(training.design, net, node),
         }
 
     def stop(self) -> Document:

@@ -61,6 +61,25 @@ def set_up(design: Design, name: str, column: str) -> Document:
     return _reading(design.document, section, name, column, _kind(design, column))
 
 
+def header(design: Design, value: bool) -> Document:
+    """Whether the table's first row holds the names. If not, its columns are numbered until they are given some."""
+    data = {key: item for key, item in part(design.document, "data").items() if key != "columns"}
+    if not value:
+        if (table := columns.table_of(design)) is None:
+            raise refusal("there is no table", "choose one first")
+        data["columns"] = [f"c{at + 1}" for at in range(len(table.names))]
+    return {**design.document, "data": data}
+
+
+def name_column(design: Design, column: str, to: str) -> Document:
+    """For a table with no header."""
+    data = part(design.document, "data")
+    names = words_in(data.get("columns"))
+    if not to or to in names:
+        raise refusal("each column needs a name of its own")
+    return {**design.document, "data": {**data, "columns": [to if n == column else n for n in names]}}
+
+
 def _kind(design: Design, column: str) -> Kind:
     table = columns.table_of(design)
     if table is None or column not in table.names:

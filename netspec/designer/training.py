@@ -10,6 +10,7 @@ from netspec.arrays import Floats
 from netspec.designer.design import Design
 from netspec.designer.documents import refusal
 from netspec.designer.fixes import Finding, offer, problems_json
+from netspec.designer.surface import has_surface
 from netspec.designer.truth_tables import shortfalls, switches
 from netspec.designer.writing import written
 from netspec.errors import NetspecError, Problem
@@ -24,6 +25,7 @@ from renderer.folding import MOST_NODES
 from renderer.text import count, number
 
 _MOST_POINTS, _MOST_CURVES, _MOST_MOVED = 200, 12, 5
+_SNAPSHOT_RATIO = 1.1  # of one's epoch to that of the one before
 _STOPS = {
     "epochs": "Done",
     "patience": "Stopped improving",
@@ -40,6 +42,8 @@ class Training:
         self.result: Design | None = None
         self.problems: list[Problem] = []
         self._curves: dict[tuple[int, int], list[tuple[int, float]]] = {}
+        self._snapshots: dict[tuple[int, int], list[Progress]] = {}
+        self._keeps_snapshots = has_surface(design)
         self.thread = Thread(target=self._run, daemon=True)
         self.thread.start()
 
@@ -56,14 +60,24 @@ class Training:
         curve.append((progress.epoch, progress.objective))
         if len(curve) > 2 * _MOST_POINTS:
             del curve[1:-1:2]
-        self.latest = progress._replace(weights=progress.weights.copy())
+        self.latest = now = progress._replace(weights=progress.weights.copy())
+        if self._keeps_snapshots:
+            kept = self._snapshots.setdefault((now.stage, now.start), [])
+            # They thin out, as learning slows down; the last one is always the latest.
+            is_dense = len(kept) > 1 and kept[-1].epoch < _SNAPSHOT_RATIO * kept[-2].epoch
+            kept[len(kept) - is_dense :] = [now]
 
-    def in_progress(self) -> Network | None:
-        """The network with the latest weights."""
-        now = self.latest
-        if now is None or len(now.weights) != self._ready.graph.plan.size:
+    @cached_property
+    def history(self) -> list[Progress]:
+        """Once training is done: the snapshots of the start that it kept."""
+        final = self.result.network.values if self.result else np.zeros(0)
+        starts = [kept for kept in self._snapshots.values() if kept[-1].weights.shape == final.shape]
+        return min(starts, key=lambda kept: np.abs(kept[-1].weights - final).sum(), default=[])
+
+    def network_at(self, progress: Progress | None) -> Network | None:
+        if progress is None or len(progress.weights) != self._ready.graph.plan.size:
             return None
-        return self._ready.revalued(now.weights, self._ready.fitted_encoding)
+        return self._ready.revalued(progress.weights, self._ready.fitted_encoding)
 
     @cached_property
     def _ready(self) -> Network:
@@ -137,7 +151,8 @@ class Training:
             at = np.unique(np.linspace(0, len(objective) - 1, _MOST_POINTS).astype(int))
             curves.append(np.array([at, objective[at]]))
             stop = _STOPS.get(self.fit.stop, self.fit.stop.capitalize())
-            words = f"{stop} · {count(self.fit.epochs, 'epoch')} · loss {number(objective[-1])}"
+            stop += f" · {count(self.fit.epochs, 'epoch')}" if self.fit.epochs else ""
+            words = f"{stop} · loss {number(objective[-1])}"
         elif now := self.latest:
             words = (
                 f"Start {now.start + 1} of {now.starts} · epoch {now.epoch:,} · loss {number(now.objective)}"

@@ -6,7 +6,7 @@ import tomllib
 import numpy as np
 import pytest
 from browser import browser, page  # noqa: F401
-from gestures import drag, enter, field, keys, press, retype, settle, shape, text_of
+from gestures import drag, enter, field, keys, pick, press, retype, settle, shape, text_of
 
 import netspec
 
@@ -168,3 +168,15 @@ def test_a_truth_table_follows_a_rename_and_a_new_input(page, visit, tmp_path):
     rows = [[0, 0, 0], [0, 1, 0], [1, 0, 1], [1, 1, 1]]
     assert tomllib.loads(text_of(page))["data"] == {"columns": ["rain", "x1", "y"], "rows": rows}
     assert netspec.loads(text_of(page)).encoding.input_columns == ["rain", "x1"]
+
+
+def test_a_table_with_no_header_gets_its_names_by_mouse(page, visit, tmp_path):
+    (tmp_path / "bare.csv").write_text("".join(f"{x * x % 31 / 4},{x * x % 31 / 2}\n" for x in range(30)))
+    visit(tmp_path / "new.toml")
+    pick(page, "data file", "bare.csv")
+    field(page, "The first row holds the names").click()
+    settle(page)
+    enter(page, "Name of column c2", "price")
+    assert page.inner_text("#about").startswith("30 rows")
+    press(page, "c1 as input", "price as output", "Connect every input", "▶ Train", "Accept", "Save")
+    assert netspec.load(tmp_path / "new.toml").answer({"c1": 3}).outputs["price"] == pytest.approx(6, abs=0.2)

@@ -35,6 +35,7 @@ def requests_on(id):
     return {
         "train": {"id": id},
         "surface": {"id": id},
+        "replay": {"id": id, "view": {"id": id}, "snapshot": 0},
         "curve": {"id": id, "source": "a", "target": "y"},
         "simulate": {"view": {"id": id}, "case": {}},
     }

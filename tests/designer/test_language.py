@@ -9,6 +9,7 @@ from gestures import drag, enter, field, keys, pick, press, pull, settle, shape,
 
 import netspec
 from netspec.designer.training import Training
+from netspec.optim.monitor import StopMonitor
 
 # ruff: noqa: F811
 
@@ -166,3 +167,19 @@ def test_the_surface_shows_the_decision_and_follows_training(page, opened, monke
     press(page, "■ Stop")
     page.get_by_role("button", name="a → y").click()
     assert "selected" in shape(page, "a to y").get_attribute("class")
+
+
+def test_a_training_is_replayed(page, opened, monkeypatch):
+    def curve():
+        return page.evaluate("map.toDataURL()")
+
+    monkeypatch.setattr(StopMonitor, "chunk", lambda *_: 1)  # as for a network that is slow to train
+    opened(LINE + '[train]\noptimizer = "adam"\nengine = "numpy"\nepochs = 30\nrestarts = 1\n')
+    press(page, "▶ Train")
+    trained = curve()
+    field(page, "Epoch").press("Home")
+    settle(page)
+    assert (page.inner_text("#replay output"), curve() == trained) == ("epoch 0", False)
+    assert page.locator("#stage .label text").text_content() == "4"
+    keys(page, "End")
+    assert curve() == trained

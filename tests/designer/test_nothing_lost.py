@@ -69,6 +69,16 @@ def test_unsaved_work_survives_a_reload_a_closed_tab_and_a_restart(page, gate):
     assert [path.name for path in gate.parent.iterdir()] == ["gate.toml"]
 
 
+def test_what_is_still_being_typed_in_a_field_survives_a_reload(page, visit, gate):
+    visit(gate)
+    shape(page, "h to y").press("Enter")
+    write(page, "weight", "7.5")
+    page.reload()
+    settle(page)
+    press(page, "Restore it")
+    assert text_of(page) == GATE.replace("h = 2", "h = 7.5")
+
+
 def test_a_conflict_or_a_moved_file_is_said_plainly(page, visit, gate):
     visit(gate)
     gate.rename(gate.with_name("moved.toml"))

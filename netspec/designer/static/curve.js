@@ -56,7 +56,8 @@ function backdrop() {
     ...dots.filter(([, value]) => isInside(value)).map((dot) => shape("circle", { class: "dot", cx: x.pixel(dot[0]), cy: y.pixel(dot[1]), r: dots.length > 40 ? 2 : 3.5 })),
     text(figure(first), x.pixel(first), floor + 14, "start"), text(figure(last), x.pixel(last), floor + 14, "end"),
     text(String(edge.source), (LEFT + x.pixel(x.high)) / 2, floor + 14, "middle"),
-    text(dots.length ? "● where the rows would put it" : "", LEFT, TOP + 4, "start"),
+    ...(dots.length ? [shape("rect", { class: "dot-key", x: LEFT, y: TOP - 3, width: 7, height: 7, rx: 4 }),
+      text("where the rows would put it", LEFT + 11, TOP + 4, "start")] : []),
   ];
 }
 

@@ -3,7 +3,7 @@
 import { ask, latest, orElse, upload } from "./api.js";
 import { byId, make, note, refill, row } from "./dom.js";
 import { edit } from "./edits.js";
-import { chosen } from "./fields.js";
+import { chosen, ticked, typed } from "./fields.js";
 import { handle } from "./names.js";
 import { emit, on, state } from "./state.js";
 import { toast, told } from "./status.js";
@@ -49,8 +49,10 @@ function column(found) {
     () => (role === section ? edit("delete", { name: node }) : edit("add_column", { column: name, section })),
     { ariaPressed: role === section, disabled: Boolean(role) && role !== section });
   const whole = { className: "predict", title: "Make a first model that predicts this column from the others" };
+  const title = state.design.hasHeader || role ? make("b", {}, name)
+    : typed(`Name of column ${name}`, name, (to) => edit("name_column", { column: name, to: to?.trim() ?? "" }));
   return make("li", { className: kind ? "" : "useless" },
-    make("div", {}, make("b", {}, name), " ", make("span", { className: "muted" }, kind)),
+    make("div", {}, title, " ", make("span", { className: "muted" }, kind)),
     make("div", { className: "muted about", title: about }, about),
     kind && histogram(found),
     kind && row(toggle("Input", "inputs"), toggle("Output", "outputs"),
@@ -72,7 +74,7 @@ function truthTable({ columns, rows }) {
 }
 
 function show() {
-  const { parsed, tables, data, hasRows, switches, isBlank, text } = state.design;
+  const { parsed, tables, data, hasRows, hasHeader, switches, isBlank, text } = state.design;
   if (!parsed) return;
   const files = [...new Set([data, ...tables])].filter(Boolean);
   const options = [...(data ? [] : [["", hasRows ? "rows in the text" : "choose a table…"]]), ...files];
@@ -83,6 +85,7 @@ function show() {
   byId("drop").hidden = Boolean(data || hasRows);
   const advice = isBlank ? "Press Predict on a column to get a first model, or add inputs and outputs one at a time." : "";
   refill(byId("about"), listing.refusal && note(listing.refusal), listing.size && note(`${listing.size}. ${advice}`),
+    data && (isBlank || !hasHeader) && ticked("The first row holds the names", hasHeader, (value) => edit("header", { value })),
     ...(guessed?.text === text ? guessed.notes.map(note) : []));
   refill(byId("columns"), ...listing.columns.map(column), listing.more > 0 && make("li", {}, note(`and ${listing.more} more`)));
   refill(byId("truth"), switches && truthTable(switches));

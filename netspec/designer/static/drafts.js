@@ -5,6 +5,8 @@ import { ask, latest, orElse } from "./api.js";
 import { disk } from "./disk.js";
 import { byId } from "./dom.js";
 import { editor } from "./editor.js";
+import { edit, waiting } from "./edits.js";
+import { commitTyping } from "./fields.js";
 import { emit, on, state } from "./state.js";
 import { told } from "./status.js";
 
@@ -49,11 +51,12 @@ function showOffer() {
 }
 
 async function answer(isWanted) {
-  const [page, { text }] = offered.pop();
+  const [page, { text, edits = [] }] = offered.pop();
   showOffer();
   if (isWanted) {
     emit("loading");
     editor.replace(text);
+    for (const { action, details } of edits) await edit(action, details);
     await keep();
   }
   await forget(page);
@@ -64,11 +67,17 @@ export async function offerDrafts() {
   prefix = `netspec ${state.file.key} `;
   const byTime = ([, a], [, b]) => a.time - b.time;
   const newest = [...new Map([...Object.entries(drafts), ...keptHere()].sort(byTime))].sort(byTime);
-  offered = newest.filter(([, { text }]) => text !== editor.text);
+  offered = newest.filter(([, { text, edits }]) => text !== editor.text || edits);
   showOffer();
   for (const type of ["text", "saved"]) on(type, keep);
   await Promise.all([keep(), ...newest.filter((each) => !offered.includes(each)).map(([page]) => forget(page))]);
 }
+
+// What is still being typed in a field needs the server to become text, so the edit itself is kept.
+addEventListener("pagehide", () => {
+  commitTyping();
+  if (prefix && waiting.length) keepHere(PAGE, { text: editor.text, time: Date.now(), edits: waiting });
+});
 
 byId("restore").onclick = told(() => answer(true));
 byId("forget").onclick = told(() => answer(false));

@@ -7,13 +7,16 @@ import { rename } from "./names.js";
 import { emit, state } from "./state.js";
 import { toast, told } from "./status.js";
 
-let last = Promise.resolve(), waiting = 0;
+let last = Promise.resolve();
+
+// The edits that are not in the text yet.
+export const waiting = [];
 
 // Gives the server's answer, or nothing if the edit was refused.
 export function edit(action, details = {}) {
   commitTyping();
   const before = last;
-  waiting++;
+  waiting.push({ action, details });
   return (last = told(async () => {
     await before.catch(() => {});
     try {
@@ -22,7 +25,7 @@ export function edit(action, details = {}) {
       emit("outdated"); // the controls go back to what the text says
       throw error;
     } finally {
-      waiting--;
+      waiting.shift();
     }
   })());
 }
@@ -40,7 +43,7 @@ async function carryOut(action, details) {
 
 // Bring the text up to date with all that the user has done. False if the last of it was refused.
 export async function settle() {
-  return commitTyping() && (!waiting || Boolean(await last));
+  return commitTyping() && (!waiting.length || Boolean(await last));
 }
 
 export function remove(thing) {

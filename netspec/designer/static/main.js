@@ -8,6 +8,7 @@ import "./formula.js";
 import "./inspector.js";
 import "./playback.js";
 import "./problems.js";
+import "./replay.js";
 import "./scores.js";
 import "./surface.js";
 import { disk } from "./disk.js";

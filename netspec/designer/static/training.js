@@ -17,6 +17,7 @@ async function train() {
   const training = { id: state.view.id };
   await ask("train", training);
   state.training = training;
+  byId("toast").hidden = true;
   stage.select(null);
   stage.flow({});
   emit("status");
@@ -61,7 +62,7 @@ async function accept() {
 }
 
 function showCurves(progress) {
-  byId("plot").hidden = !progress;
+  byId("plot").hidden = !progress || (progress.done && !progress.curves.some((points) => points.includes(" ")));
   byId("moving").hidden = !progress?.moved.length;
   if (!progress) return;
   byId("plot").firstElementChild.replaceChildren(...progress.curves.map((points) => shape("polyline", { points })));
