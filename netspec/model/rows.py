@@ -1,7 +1,7 @@
 """The rows that a spec names: reading them as it says."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -92,12 +92,14 @@ def _table(source: Source, expect: list[str], rows: Rows, origin: str | None = N
     return without_repeats(transposed(table, by, expect), expect, data.repeated)
 
 
-def _joined(source: Source, expect: list[str], table: Table, *, keep_all: bool) -> Table:
+def _joined(
+    source: Source, expect: list[str], table: Table, *, keep_all: bool, targets: Sequence[str] = ()
+) -> Table:
     data = source.spec.data
     expect = [*filter(None, [data.join_by]), *(name for name in expect if not table.find(name))]
     path = source.existing_file("data", "join")
     other = read_table(path, expect=expect, missing=data.missing, encoding=data.encoding, row_names=True)
-    return joined(table, other, data.join_by, keep_all=keep_all)
+    return joined(table, other, data.join_by, keep_all=keep_all, targets=targets)
 
 
 def read(source: Source, encoding: Encoding, rows: Rows) -> Table:
@@ -122,13 +124,13 @@ def has_data(source: Source) -> bool:
 
 
 def own_table(source: Source, encoding: Encoding) -> Table:
-    return own_columns(source, _known(source, encoding))
+    return own_columns(source, _known(source, encoding), [target.column for target in encoding.targets])
 
 
-def own_columns(source: Source, expect: list[str]) -> Table:
+def own_columns(source: Source, expect: list[str], targets: Sequence[str] = ()) -> Table:
     """The spec's own rows, read by one who looks for these columns."""
     table = _own_file(source, expect)
-    return _joined(source, expect, table, keep_all=False) if source.spec.data.join else table
+    return _joined(source, expect, table, keep_all=False, targets=targets) if source.spec.data.join else table
 
 
 def _own_file(source: Source, expect: list[str]) -> Table:

@@ -62,13 +62,16 @@ def ontology_spec(
     names = [*dict.fromkeys(name for file in files for name in file.candidates())]
     matrix, keys, variables = find_measurements(data, names, target, reading)
     for file in files:
-        file.settle([other for other in files if other is not file], set(map(fold, variables)))
+        file.settle(
+            [other for other in files if other is not file], set(map(fold, variables)) - {fold(target or "")}
+        )
     labels = next((path for path in data if path != matrix), None)
     keys = {"file": written(matrix), **keys} | ({"join": written(labels)} if labels else {}) | own
 
     whole = EdgeList.joined([file.edges for file in files])
     sources = [whole.names[at] for at in whole.sources().tolist()]
-    table = rows.own_columns(source_of(data=keys), [*sources, *filter(None, [target])])
+    targets = [target] if target else []
+    table = rows.own_columns(source_of(data=keys), [*sources, *targets], targets)
     target = _target(table, target, variables)
     columns = Columns(table, target, stated)
     goal = columns._goal(classes)
@@ -190,23 +193,30 @@ def _counts(
         f" {count(len(kept.source), 'edge')}, with {feeding:,} into {quoted(output)}."
     )
     absent = [name for name in whole.names if name not in names]
+    unused = [name for name in variables if fold(name) not in used]
+    entered = {fold(whole.names[at]) for at in set(whole.target.tolist())}
     for noun, which, left in (
+        ("name", "in the data that no edge starts from", [n for n in unused if fold(n) not in entered]),
         (
             "name",
-            "in the data that no edge starts from",
-            [name for name in variables if fold(name) not in used],
+            "in the data that edges enter, as they do a term",
+            [n for n in unused if fold(n) in entered],
         ),
         ("name", "that edges start from, but the data lacks", [name for name in absent if name in sources]),
-        ("term", "that no input reaches", [name for name in absent if name not in sources]),
+        ("term", "that no input reaches", [whole.labels.get(n, n) for n in absent if n not in sources]),
     ):
         if left:
             yield f"Left out {count(len(left), noun)} {which}: {listed(left, 3)}."
+    entering = (kept.names[at] for at in dict.fromkeys(kept.target.tolist()))
+    bare = [name for name in entering if name not in kept.labels and name != output]
+    if 0 < 2 * len(bare) < terms:
+        yield f"No file gives a label for {count(len(bare), 'term')}: {listed(bare, 3)}."
 
 
 def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
     names = set(kept.names)
     for file in files:
-        if file.first_row:
+        if {"source", "target"} <= file.keys.keys():
             source, target = (
                 quoted(c) if isinstance(c, str) else c for c in map(file.keys.get, ("source", "target"))
             )
@@ -219,11 +229,18 @@ def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
             )
             hint = "use the same identifiers in all the files, or leave this one out"
             raise DataError(Problem(message, hint, place=Place(str(file.path))))
+        if names.isdisjoint(file.edges.names[at] for at in file.edges.source.tolist()):
+            message = f"no input reaches any of its {count(len(file.edges.source), 'edge')}"
+            hint = (
+                "edges run from the inputs towards the output; if these run the other way, swap the headers"
+            )
+            raise DataError(Problem(message, hint, place=Place(str(file.path))))
     # Terms that only inputs feed, and that feed no term, are missing from the hierarchy if there is one.
     is_link = ~np.isin(kept.source, kept.sources()) & ~np.isin(kept.target, kept.roots())
     linked = [*kept.source[is_link], *kept.target[is_link], *kept.roots()]
     if len(files) > 1 and is_link.any() and len(alone := np.setdiff1d(kept.target, linked)):
-        yield f"No term is above or below {count(len(alone), 'term')}: {listed([kept.names[n] for n in alone], 3)}."
+        shown = [kept.labels.get(kept.names[at], kept.names[at]) for at in alone]
+        yield f"No term is above or below {count(len(alone), 'term')}: {listed(shown, 3)}."
 
 
 def _unlabelled(table: Table, target: str, goal: Kind) -> Iterator[str]:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.matrix import naming_column
 from netspec.data.tables.notation import readings
 from netspec.data.tables.request import ROW_NAMES
-from netspec.errors import DataError, NetspecError, Problem, listed
+from netspec.errors import DataError
 from netspec.graph.edgelist import EdgeList
 from netspec.model.edge_file import no_shared_names
 from netspec.model.edge_formats import format_of, read_file
-from netspec.model.edge_formats.tables import ENDS, is_adjacency_matrix
+from netspec.model.edge_formats.tables import ENDS, is_adjacency_matrix, is_membership_matrix
 from netspec.spec.data_sources import Data, Edges
 from netspec.spec.text import Document
 
@@ -27,14 +29,19 @@ class EdgeFile:
         self.keys: Document = {}
         self.first_row: list[str] = []
         """Of a table that does not say which of its columns is the source."""
+        self.ends: tuple[str, str] | None = None
+        """The usual headers, of a table that has them."""
         if format_of(path) is None:
             table = read_table(path, expect=[*sum(ENDS, ())], encoding=encoding, row_names=True)
-            if not (any(all(map(table.find, pair)) for pair in ENDS) or is_adjacency_matrix(table)):
-                if len(table.names) < 2:
-                    hint = (
-                        "a table of edges has a source and a target in each row; or give GMT, SIF, OBO or GAF"
-                    )
-                    raise table.request.refusal("has only one column", hint)
+            self.ends = next((pair for pair in ENDS if all(map(table.find, pair))), None)
+            if self.ends or is_adjacency_matrix(table):
+                pass
+            elif is_membership_matrix(table):
+                self.keys = {"format": "matrix"}
+            elif len(table.names) < 2:
+                hint = "a table of edges has a source and a target in each row; or give GMT, SIF, OBO or GAF"
+                raise table.request.refusal("has only one column", hint)
+            else:
                 self.first_row = list(table.names[:2])
                 self.keys = {"header": False, "source": 1, "target": 2}
         self.edges = self.read()
@@ -61,7 +68,15 @@ class EdgeFile:
                 self.keys, self.edges = alternative, edges
         elif self.first_row:
             self._settle_header(known)
-            self._settle_direction(columns)
+            self._settle_direction(columns, known)
+        elif self.ends and self._has_only_targets_among(columns):
+            self.keys = {"source": self.ends[1], "target": self.ends[0]}
+            self.edges = self.read()
+
+    def _has_only_targets_among(self, columns: set[str]) -> bool:
+        """Tables of regulators and their genes call the gene the target."""
+        is_measured = np.array([fold(name) in columns for name in self.edges.names])
+        return bool(is_measured.any() and not is_measured[self.edges.source].any())
 
     def _settle_header(self, known: set[str]) -> None:
         """The first row is an edge if one of its names comes again, here or elsewhere."""
@@ -70,12 +85,12 @@ class EdgeFile:
             self.keys = dict(zip(ENDS[0], self.first_row, strict=True))
             self.edges = self.read()
 
-    def _settle_direction(self, columns: set[str]) -> None:
-        """Signal starts from what is measured, and gathers from many names into few."""
+    def _settle_direction(self, columns: set[str], known: set[str]) -> None:
+        """Signal starts from what is measured or named elsewhere, and gathers from many names into few."""
 
-        def merit(edges: EdgeList) -> tuple[int, int]:
-            sources = edges.sources().tolist()
-            return sum(fold(edges.names[at]) in columns for at in sources), len(sources)
+        def merit(edges: EdgeList) -> tuple[int, int, int]:
+            sources = {fold(edges.names[at]) for at in edges.sources().tolist()}
+            return len(sources & columns), len(sources & known), len(sources)
 
         turned = replace(self.edges, source=self.edges.target, target=self.edges.source)
         if merit(turned) > merit(self.edges):
@@ -87,9 +102,6 @@ def find_measurements(
     paths: Sequence[Path], names: list[str], target: str | None, data: Data
 ) -> tuple[Path, Document, list[str]]:
     """The table that has the most of these names, the keys of [data] that read it, and its variables' names."""
-    if len(paths) > 2:
-        hint = "give one of measurements, and at most one of the samples' labels"
-        raise NetspecError(Problem(f"there are {len(paths)} tables: {listed(paths)}", hint))
     wanted, found = set(map(fold, names)), []
     for path in paths:
         is_first = path == paths[0]

@@ -9,6 +9,7 @@ import tomlrt
 
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.decoding import STATE_ENCODING
+from netspec.data.tables.joining import joined
 from netspec.data.tables.notation import readings
 from netspec.errors import listed, quoted, suggest
 from netspec.scaffold.columns import Columns, refusal, words_in
@@ -80,21 +81,30 @@ def starter_spec(
     sheet: str | None = None,
     encoding: str | None = None,
     classes: bool = False,
+    join: Path | None = None,
     stated: Document | None = None,
 ) -> Outline:
     """A spec, to be saved in `folder`, that predicts the column `target` of `data` from its other columns.
 
-    `stated` is what will be laid over it.
+    `join` is a second table, whose rows are matched by name. `stated` is what will be laid over the spec.
     """
     own = entries((stated or {}).get("data"))
+    expect = [target] if target else []
+    reading: dict[str, Any] = {
+        "encoding": next(iter(words_in(own.get("encoding"))), encoding),
+        "missing": words_in(own.get("missing")),
+        "row_names": bool(join),
+    }
     table = read_table(
         data,
-        expect=[target] if target else [],
+        expect=expect,
         columns=words_in(own.get("columns")) or columns,
         sheet=next(iter(words_in(own.get("sheet"))), sheet),
-        encoding=next(iter(words_in(own.get("encoding"))), encoding),
-        missing=words_in(own.get("missing")),
+        **reading,
     )
+    if join:
+        other, by = read_table(join, expect=expect, **reading), next(iter(words_in(own.get("join_by"))), None)
+        table = joined(table, other, by, targets=expect)
     target = _target_column(table, target)
     guessed = Columns(table, target, stated or {}).guess(classes)
     goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
@@ -103,6 +113,7 @@ def starter_spec(
     node, output, meaning = _output(goal)
     source = {
         "file": relative(data.parent.resolve() / data.name, folder.resolve()),
+        "join": join and relative(join.parent.resolve() / join.name, folder.resolve()),
         "sheet": table.sheet if table.other_sheets else sheet,
         "encoding": encoding,
         "columns": columns,
@@ -130,7 +141,8 @@ def starter_spec(
         f"Column {quoted(column)} is `{key}` in [data]: {why}."
         for key, (column, why) in guessed.roles.items()
     ]
-    notes = (*guessed.notes, *roles, *omitted, *_remarks(guessed, gaps))
+    unjoined = (f"{each.place}: {each.message}." for each in table.warnings if each.kind == "not joined")
+    notes = (*unjoined, *guessed.notes, *roles, *omitted, *_remarks(guessed, gaps))
     output = bound(target, output | _reading(goal))
     return Outline(table, head, input_lines, names[target], node, meaning, output, data_lines, notes)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from netspec.errors import NetspecError, Problem, SpecError
+from netspec.errors import NetspecError, Problem, SpecError, listed
 from netspec.files import refuse_existing, write_bytes
 from netspec.model.saving import refuse_unfit
 from netspec.model.splitting import split
@@ -69,7 +69,7 @@ def new(
     example : str, optional
         The example to copy, with its data. Give either this or `data`.
     data : str, path or a sequence of them, optional
-        The table to infer a spec from. With `edges`, a second one may hold the samples' labels.
+        The table to infer a spec from. A second one, such as the samples' labels, is joined to it by name.
     edges : str, path or a sequence of them, optional
         Files that give the wiring: tables of edges, GMT, SIF, OBO or GAF.
     target : str, optional
@@ -108,9 +108,9 @@ def new(
         raise NetspecError(
             Problem("the edges give the wiring, so it cannot be additive", "leave out --additive")
         )
-    if len(tables) > 1 and not wiring:
-        hint = "give --data once; a second table of labels goes with --edges"
-        raise NetspecError(Problem(f"there are {len(tables)} tables", hint))
+    if len(tables) > 2:
+        hint = "give one of measurements, and at most one more to join to it"
+        raise NetspecError(Problem(f"there are {len(tables)} tables: {listed(tables)}", hint))
     if (example is None) == (not tables) or (
         example is not None and (target or columns or sheet or encoding or classes or additive)
     ):
@@ -142,6 +142,7 @@ def new(
             sheet=sheet,
             encoding=encoding,
             classes=classes,
+            join=tables[1] if tables[1:] else None,
             stated=_stated(set, folder),
         )
         first, notes = _first_model(outline, overlaid(outline.text), additive=additive)

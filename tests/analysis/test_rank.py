@@ -181,3 +181,23 @@ def test_what_cannot_be_ranked_is_refused(wiring, labels, options, said):
         netspec.rank(
             ontologies.network(wiring) if wiring else net, rows={"a": [1, 2], "case": labels}, **options
         )
+
+
+def test_counts_with_an_exposure_are_refused():
+    nodes = {"h": {"from": "a"}, "claims": {"from": "h", "activation": "exp"}}
+    outputs = {"claims": {"loss": "poisson", "exposure": "years"}}
+    net = netspec.from_dict({"inputs": ["a"], "nodes": nodes, "outputs": outputs})
+    with pytest.raises(netspec.NetspecError, match="cannot be shuffled"):
+        netspec.rank(net, rows={"a": [1, 2], "years": [1, 5], "claims": [1, 5]})
+
+
+def test_a_verdict_that_is_close_or_rests_on_one_input_says_so(ranking):
+    def said(**first):
+        return " ".join(replace(ranking, controls=99, nodes=[ranking.nodes[0]._replace(**first)]).caveats)
+
+    wiring = ontologies.ontology(3, 2, (3, 6, 16))
+    assert all(node.inputs == len(wiring[node.name]) for node in ranking.nodes if node.name in PLANTED)
+    assert all("another seed" in said(q=q) for q in (0.04, 0.06))
+    assert "another seed" not in said(q=0.3)
+    assert not said(q=0.01)
+    assert "Only one input" in said(q=0.01, inputs=1)

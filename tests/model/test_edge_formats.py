@@ -270,3 +270,20 @@ def test_paths_in_a_list_of_files_follow_a_spec_that_extends_it(tmp_path):
     Path("up.csv").unlink()
     with pytest.raises(netspec.SpecError, match=r"base.toml:5:\d+: there is no file"):
         netspec.load("sub/p.toml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c\na,0,1,1\nb,0,0,1\nc,0,0,0\nTotal,0,1,2\n",
+        ",a,b,c,Total\na,0,1,1,2\nb,0,0,1,1\nc,0,0,0,0\n",
+        ",a,b,Total\na,0,1,1\nb,0,0,0\nTotal,0,1,1\n",
+    ],
+)
+def test_the_totals_of_a_matrix_are_no_node(text):
+    with pytest.raises(netspec.NetspecError, match='"Total" holds the totals'):
+        read({"m.csv": text})
+
+
+def test_a_node_of_a_matrix_may_be_called_total():
+    assert edges(read({"m.csv": ",a,b,total\na,0,1,1\nb,0,0,0\ntotal,0,0,0\n"})) == {"a>b", "a>total"}

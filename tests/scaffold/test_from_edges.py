@@ -5,6 +5,7 @@ import pytest
 import tomli
 
 import netspec
+from netspec.model.rows import own_columns
 
 GENES, SAMPLES = 60, 160
 
@@ -41,7 +42,7 @@ def test_the_spec_is_short_and_learns_a_signal_five_terms_deep(cli):
     edges = ["--edges", "sets.gmt", "--edges", "relations.txt"]
     ran = cli("new", "p.toml", *edges, "--data", "labels.csv", "--data", "matrix.csv", "--target", "state")
     assert "Kept 60 inputs, the 34 terms that they reach, and 94 edges" in ran.out
-    assert 'Left out 2 terms that no input reaches: "R-12" and "MOUSE-1"' in ran.out
+    assert 'Left out 2 terms that no input reaches: "Set 12" and "MOUSE-1"' in ran.out
     assert len(Path("p.toml").read_text().splitlines()) < 45
     assert cli("train", "p.toml", "--json").json["test"]["state"]["auc"] > 0.85
     assert netspec.load("p.trained.toml").spec.nodes["R-0"].label == "Set 0"
@@ -102,7 +103,7 @@ def test_smaller_mismatches_are_counted():
     notes = "\n".join(new(set=["data.repeated=mean"]).notes)
     assert '2 of its 160 rows are left out, as labels.csv does not name them: "S3" and "S4"' in notes
     assert '1 of 158 rows have no "state", and teach nothing: "S5"' in notes
-    assert 'No term is above or below 1 term: "R-7"' in notes
+    assert 'No term is above or below 1 term: "Set 7"' in notes
 
 
 def test_reactome_as_it_is(outside):
@@ -119,3 +120,63 @@ def test_wiring_with_a_cycle_gets_loops_and_ends_at_the_target_that_it_names():
     net = netspec.load("p.toml")
     assert net.spec.loops and net.spec.edges.roots is None
     assert net.train().metrics["test"]["state"]["auc"] > 0.7
+
+
+def test_numbered_samples_are_not_joined_to_row_numbers():
+    write("m.csv", [["name", *range(1, 21)], *([f"G{n}", *range(n, n + 20)] for n in range(5))])
+    write("l.csv", [["", "id", "state"], *([21 - n, n, 3 * n] for n in range(20, 0, -1))])
+    with pytest.raises(netspec.NetspecError, match=r'(?s)match 20 of them differently.*join_by="id"'):
+        new(data=["m.csv", "l.csv"])
+    new(data=["m.csv", "l.csv"], set={"data.join_by": "id"})
+    table = own_columns(netspec.load("p.toml").source, ["G0", "state"])
+    assert table.numbers(["state"])[0].tolist() == list(range(3, 63, 3))
+
+
+def test_a_gene_is_not_taken_for_a_label_of_the_same_name():
+    new()
+    edit("matrix.csv", "G59,", "state,")
+    for attempt in (new, lambda: netspec.load("p.toml").train()):
+        with pytest.raises(netspec.NetspecError, match='has "state" too, and 160 of the values differ'):
+            attempt()
+
+
+def links():
+    net = netspec.load("p.toml")
+    return {(a.partition("[")[0], b.partition("[")[0]) for a, b in net.to_networkx().edges}
+
+
+def test_a_hierarchy_with_more_roots_than_leaves_starts_from_the_gene_sets():
+    write("up.csv", [["R-0", "A"], ["R-0", "B"], ["R-1", "B"], ["R-1", "C"]])
+    new(["sets.gmt", "up.csv"])
+    assert {("R-0", "A"), ("C", "state")} <= links()
+
+
+def test_a_hierarchy_that_runs_away_from_the_genes_is_refused():
+    write("down.csv", [["source", "target"], ["A", "R-0"], ["A", "R-1"]])
+    with pytest.raises(netspec.NetspecError, match="no input reaches any of its 2 edges"):
+        new(["sets.gmt", "down.csv"])
+
+
+@pytest.mark.parametrize("text", ["gene,A,B\nG0,1,0\nG1,1,1\n", "source,target\nA,G0\nA,G1\nB,G1\n"])
+def test_sets_as_a_table_of_members_or_of_regulators(text):
+    Path("sets.csv").write_text(text)
+    new(["sets.csv"])
+    assert links() == {("G0", "A"), ("G1", "A"), ("G1", "B"), ("A", "state"), ("B", "state")}
+
+
+def test_measured_names_that_become_terms_are_counted():
+    Path("n.sif").write_text("G0 pp G1\nG1 pp G2\n")
+    assert (
+        'Left out 2 names in the data that edges enter, as they do a term: "G1" and "G2".'
+        in new(["n.sif"]).notes
+    )
+
+
+def test_a_second_table_is_joined_without_edges():
+    x = np.random.default_rng(0).standard_normal(60).round(3)
+    write("x.csv", [["id", "x"], *([f"S{n}", x[n]] for n in range(60))])
+    write("y.csv", [["sample", "y"], *([f"S{n}", 2 * x[n]] for n in range(59, 0, -1))])
+    made = new((), ["x.csv", "y.csv"], "y", additive=True)
+    assert '1 of its 60 rows are left out, as y.csv does not name them: "S0"' in made.notes[0]
+    assert list(netspec.load("p.toml").spec.inputs) == ["x"]
+    assert netspec.load("p.toml").train().metrics["test"]["y"]["r2"] > 0.99

@@ -47,6 +47,8 @@ class Ranked(NamedTuple):
     """The chance that shuffled labels give any node such a score."""
     passes_on: list[str]
     """The findings upstream of it, if they account for most of what it adds to its control."""
+    inputs: int
+    """How many inputs lead to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,26 @@ class Ranking:
                 f"No finding: on these {self.rows:,} rows, none of {nodes} stands out from shuffled labels."
             )
         return f"{found:,} of {nodes} stand{'s' * (found == 1)} out from shuffled labels (q ≤ {LEVEL})."
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the verdict leaves unsaid."""
+        said, error = [], 2 * (LEVEL * (1 - LEVEL) / self.controls) ** 0.5
+        if not self.findings:
+            said.append(
+                "The order may be chance. More samples, or fewer nodes, would let a weaker effect show."
+            )
+        close = [node.q for node in self.findings or self.nodes if abs(node.q - LEVEL) < error]
+        if close and max(close) > 1.5 / (self.controls + 1):  # or no control came near
+            said.append(
+                f"A q of {min(close):.2g} is so near {LEVEL} that another seed could change the verdict."
+                " More controls would steady it."
+            )
+        if lone := sum(node.inputs == 1 for node in self.findings):
+            said.append(
+                f"Only one input leads to {lone:,} of the findings: the evidence there is for that input alone."
+            )
+        return said
 
     def plot(self, top: int = 20, theme: str = "light") -> "Plot":
         """The `top` nodes, each with its spread and its control."""
@@ -110,7 +132,13 @@ class Ranking:
     def as_json(self) -> dict[str, Any]:
         counts = {"rows": self.rows, "repeats": self.repeats, "controls": self.controls}
         nodes = [node._asdict() for node in self.nodes]
-        return {**counts, "findings": len(self.findings), "verdict": self.verdict, "nodes": nodes}
+        return {
+            **counts,
+            "findings": len(self.findings),
+            "verdict": self.verdict,
+            "caveats": self.caveats,
+            "nodes": nodes,
+        }
 
 
 def rank(
@@ -154,6 +182,11 @@ def rank(
     if net.origins:
         problem = Problem("this is an average of several fits", "rank the spec that you wrote", ("trained",))
         raise SpecError(net.source.located(problem))
+    for target in net.encoding.targets:
+        if target.exposure is not None:
+            message = "counts over different exposures cannot be shuffled, so there are no fair controls"
+            hint = "rank a spec that predicts the rate, with no exposure"
+            raise SpecError(net.source.located(Problem(message, hint, (*target.key, "exposure"))))
     net = from_hand_values(net, rows)
     wiring = group_graph(net)
     hidden = {name: at for name, at in wiring.nodes(data="at") if wiring.nodes[name]["kind"] == "hidden"}
@@ -232,16 +265,15 @@ def _shares(*kinds: list[TrialResult]) -> tuple[list[Floats], list[Problem]]:
 
 def _tested(wiring: Any, names: list[str], true: Floats, shuffled: Floats) -> Iterator[Ranked]:
     """The repeats share their labels, so they count as one observation, and the controls alone give the null."""
+    import networkx as nx
+
     observed, null = (np.arctanh(np.sqrt(each).clip(max=_MOST_CORRELATION)) for each in (true, shuffled))
     scores, null_scores = permutation.standardised(observed.mean(axis=0), null)
     moments = [of(each, axis=0) for each in (true, shuffled) for of in (np.mean, np.std)]
     table = np.column_stack([*moments, scores, permutation.max_t(scores, null_scores)])
-    for name, (importance, spread, control, control_spread, score, q) in zip(
-        names, table.tolist(), strict=True
-    ):
-        yield Ranked(
-            name, wiring.nodes[name]["label"], importance, spread, control, control_spread, score, q, []
-        )
+    for name, row in zip(names, table.tolist(), strict=True):
+        inputs = sum(wiring.nodes[other]["kind"] == "input" for other in nx.ancestors(wiring, name))
+        yield Ranked._make([name, wiring.nodes[name]["label"], *row, [], inputs])
 
 
 def _ordered(nodes: list[Ranked], wiring: Any) -> list[Ranked]:

@@ -19,7 +19,7 @@ def new(
     data: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="FILE", help="A table of rows. With --edges, a second may hold the samples' labels."
+            metavar="FILE", help="A table of rows. A second, such as labels, is joined to it by name."
         ),
     ] = None,
     edges: Annotated[

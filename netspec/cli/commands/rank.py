@@ -57,15 +57,13 @@ def _lines(result: "Ranking", top: int) -> Iterator[str]:
     rows, remarks = [], [""]
     for node in result.nodes:
         shares = (f"{share:.1%}" for share in (node.importance, node.spread, node.control))
-        rows.append([labels[node.name], *shares, f"{node.score:.1f}", f"{node.q:.2g}"])
+        rows.append([labels[node.name], f"{node.inputs:,}", *shares, f"{node.score:.1f}", f"{node.q:.2g}"])
         more = f" and {len(node.passes_on) - 1:,} more" * (len(node.passes_on) > 1)
         remarks.append(f"passes on {labels[node.passes_on[0]]}{more}" if node.passes_on else "")
     yield from text.top_rows(
-        ["", "importance", "spread", "control", "score", "q"], rows, top, remarks=remarks
+        ["", "inputs", "importance", "spread", "control", "score", "q"], rows, top, remarks=remarks
     )
-    yield from ("", result.verdict)
-    if not result.findings:
-        yield "The order above may be chance. More samples, or fewer nodes, would let a weaker effect show."
+    yield from ("", result.verdict, *result.caveats)
 
 
 def _shortened(label: str) -> str:

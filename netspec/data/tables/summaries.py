@@ -1,6 +1,7 @@
 """Rows that are not cases: totals and averages of other rows, and a second header."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -81,6 +82,19 @@ def _matches(part: Floats, summary: Floats, *, means: bool) -> int:
         is_mean = np.isclose(summary, sums / filled, rtol=5e-3, atol=0) & (summary % 1 != 0)
     agrees = np.isclose(summary, sums, rtol=1e-3, atol=0) | (is_mean & means)
     return int((agrees & (filled >= 3) & (summary != 0) & ~(part == summary[:, None]).any(axis=1)).sum())
+
+
+def refuse_margins(table: Table, rows: Sequence[str], columns: Sequence[str], values: Floats) -> None:
+    """In a matrix of any size. A name that has both a row and a column is a margin only if both are sums."""
+    is_margin: dict[str, bool] = {}
+    for names, lines in ((rows, values), (columns, values.T)):
+        for name, line in zip(names, lines, strict=True):
+            if re.match(_LABEL, name):
+                adds_up = len(lines) > 2 and np.allclose(2 * line, lines.sum(axis=0), rtol=1e-3)
+                is_margin[name] = is_margin.get(name, True) and adds_up
+    for name in filter(is_margin.get, is_margin):
+        hint = "delete it, or it would become a node"
+        raise table.request.refusal(f"{quoted(name)} holds the totals of the other cells", hint)
 
 
 def refuse_stray_rows(table: Table, names: list[str]) -> None:

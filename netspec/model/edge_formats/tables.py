@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from netspec.arrays import Floats, Ints
 from netspec.data.tables import Table, fold, read_table
 from netspec.data.tables.spelling import spelled
+from netspec.data.tables.summaries import refuse_margins
 from netspec.errors import DataError, Place, Problem, listed, quoted
 from netspec.graph.edgelist import ATTRIBUTES, Attributes, EdgeList
 from netspec.spec.data_sources import Edges
@@ -133,6 +134,12 @@ def is_adjacency_matrix(table: Table) -> bool:
     return 2 * sum(fold(name) in rows for name in table.names[1:]) > len(table.names) - 1
 
 
+def is_membership_matrix(table: Table) -> bool:
+    """Whether all the columns but the first hold only 0 and 1, as a table of genes by sets does."""
+    cells = (cell for name in table.names[1:] for cell in table.texts(name))
+    return len(table.names) > 2 and all(cell in ("", "0", "1", "0.0", "1.0") for cell in cells)
+
+
 def matrix_edges(table: Table) -> EdgeList:
     """A row for each source and a column for each target. A cell that is 0 or empty is no edge."""
     index: dict[str, int] = {}
@@ -145,6 +152,7 @@ def matrix_edges(table: Table) -> EdgeList:
             message = f"has more than one {what} for {len(twice):,} of the names: {listed([names[n] for n in twice])}"
             raise table.request.refusal(message, "keep one of each")
     weights = np.nan_to_num(table.numbers(headers)).T
+    refuse_margins(table, [names[at] for at in sources], headers, weights)
     rows, columns = np.nonzero(weights)
     if not len(rows):
         raise table.request.refusal("has no edges: every cell is 0 or empty")
