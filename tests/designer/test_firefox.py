@@ -139,3 +139,20 @@ def test_the_page_to_send_answers_for_its_controls_after_back_and_a_restored_ses
         assert_agreement(firefox)
     with start() as firefox:
         assert_agreement(firefox)
+
+
+def test_a_formula_is_typed_and_a_curve_is_dragged(start, serve, tmp_path):
+    (path := tmp_path / "net.toml").write_text(
+        'inputs = ["dose"]\noutputs = ["y"]\nnodes.h.from.dose = 1\nnodes.y.from.h.curve = [[0, 0], [1, 1]]\n'
+    )
+    with start() as firefox:
+        firefox.visit(serve(path))
+        firefox.click('#stage [aria-label="h"]', "#formula")
+        firefox.type("k * dose", Keys.ENTER)
+        firefox.click("#lacking button", "#stage [id$=_paper]")
+        point = firefox.find('[aria-label="point 1"]')
+        webdriver.ActionChains(firefox.driver, 0).drag_and_drop_by_offset(point, 0, -30).perform()
+        firefox.type(control="s")
+    saved = netspec.load(path).spec
+    assert (saved.nodes["h"].formula, list(saved.parameters)) == ("k * dose", ["k"])
+    assert 0.1 < saved.nodes["y"].sources["h"].curve[0][1] < 0.5

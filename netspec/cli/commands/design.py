@@ -29,8 +29,9 @@ def design(
         hint = "make one first: netspec convert IN OUT.toml"
         raise file_error(spec, "the designer edits only specs", hint)
     with serving(spec, variant=call.variant, set=call.changes or (), port=port) as url:
-        # A large graph is many small objects, and the collector would go through all the libraries' after each.
+        # A large graph is many small objects, and by default the collector takes a fifth of each edit's time.
         gc.freeze()
+        gc.set_threshold(10_000)
         say(f"Designing {spec} at {url}\nPress Ctrl-C to stop.")
         if call.as_json:  # a program needs the address while the server runs
             print(json.dumps({"file": str(spec), "url": url, "problems": []}), flush=True)
