@@ -136,7 +136,7 @@ def ontology_spec(
         _TRAIN,
     ]
     notes = [
-        *_counts(whole, kept, name, inputs, [v for v in variables if v not in (target, ROW_NAMES)]),
+        *_counts(whole, kept, name, inputs, [v for v in variables if v not in (target, group, ROW_NAMES)]),
         *_mismatches(files, kept),
         *(f"{problem.place}: {problem.message}." for problem in (*kept.warnings, *table.warnings)),
         *columns.notes,
@@ -177,7 +177,7 @@ def _group(table: Table, taken: set[str]) -> str | None:
     for name in _descriptions(table, taken):
         with suppress(DataError):
             kinds[name] = kind_of(table, name, MOST_CATEGORIES)
-    found = guess_group(table, kinds)
+    found = guess_group(table, kinds, specimens=True)
     return found[0] if found else None
 
 

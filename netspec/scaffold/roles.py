@@ -12,16 +12,17 @@ from netspec.scaffold.kinds import Kind, is_named_as_identifier
 
 FEWEST_GROUPS = 10
 
-_FEWEST_TIMES = 4
+_FEWEST_TIMES = _FEWEST_SPECIMENS = 4
 # Serial labels that are few enough to be categories are subjects only if they are many, with a few rows each.
 _FEWEST_SERIALS, _MOST_ROWS_EACH = 20, 20
 _SUBJECT = (
     r"patient|subject|subj|participant|respondent|person|individual|animal|mouse|customer|client|user|student"
-    r"|usubj|speaker"
+    r"|usubj|speaker|donor"
 )
 _OF_SUBJECT = re.compile(
     rf"({_SUBJECT})[\W_]*(id|no\.?|nr|num|number|nbr|code|name|#)?|[pse]id|mrn", re.IGNORECASE
 )
+_OF_SPECIMEN = re.compile(r"(sample|specimen)([\W_]*(id|name))?|orig\.ident", re.IGNORECASE)
 _SERIAL = re.compile(r"(?=.*\d)[\w-]+")
 _OF_DATES = re.compile(r"(.*[\W_])?(date|datetime|timestamp)", re.IGNORECASE)
 _OF_PERIODS = re.compile(
@@ -30,16 +31,23 @@ _OF_PERIODS = re.compile(
 _OF_BIRTH = re.compile(r"birth|born|(^|[\W_])dob$", re.IGNORECASE)
 
 
-def guess_group(table: Table, kinds: Mapping[str, Kind]) -> tuple[str, int] | None:
-    """An identifier whose values repeat, and how many it has. One named for a subject comes first."""
+def guess_group(
+    table: Table, kinds: Mapping[str, Kind], *, specimens: bool = False
+) -> tuple[str, int] | None:
+    """An identifier whose values repeat, and how many it has. One named for a subject comes first.
+
+    With `specimens`, the rows may be many cells from a few samples or subjects.
+    """
     found = []
     for name, kind in kinds.items():
         is_subject = bool(_OF_SUBJECT.fullmatch(name))
-        is_named = is_subject or is_named_as_identifier(name)
+        is_specimen = specimens and (is_subject or bool(_OF_SPECIMEN.fullmatch(name)))
+        is_named = is_subject or is_specimen or is_named_as_identifier(name)
         if not is_named and "identifier" not in kind.reason and not _has_serial_labels(name, kind):
             continue
         codes, words = table.words(name)
-        repeats = FEWEST_GROUPS <= len(words) < np.count_nonzero(codes >= 0)
+        fewest = _FEWEST_SPECIMENS if is_specimen else FEWEST_GROUPS
+        repeats = fewest <= len(words) < np.count_nonzero(codes >= 0)
         if not repeats or 2 * np.bincount(codes + 1).max() > len(codes):
             continue
         if is_named and not any(re.fullmatch(r"-?\d+[.,]\d+", word) for word in words[:200]):

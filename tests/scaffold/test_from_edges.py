@@ -180,3 +180,18 @@ def test_a_second_table_is_joined_without_edges():
     assert '1 of its 60 rows are left out, as y.csv does not name them: "S0"' in made.notes[0]
     assert list(netspec.load("p.toml").spec.inputs) == ["x"]
     assert netspec.load("p.toml").train().metrics["test"]["y"]["r2"] > 0.99
+
+
+@pytest.mark.parametrize("column", ["donor", "mouse_id", "orig.ident", "Sample"])
+def test_the_cells_of_a_few_donors_are_not_taken_as_independent(column):
+    rng, donor = np.random.default_rng(0), np.arange(120) % 6
+    values = rng.standard_normal((120, 10)) + 2 * rng.standard_normal((6, 10))[donor]
+    cells = (["ABCDEF"[d], ["well", "ill"][d % 2], *row] for d, row in zip(donor, values, strict=True))
+    write("cells.csv", [[column, "state", *(f"G{n}" for n in range(10))], *cells])
+    new(["sets.gmt"], ["cells.csv"])
+    net = netspec.load("p.toml")
+    assert net.spec.data.group == column
+    if column == "donor":
+        alone = net.overlay({"data.group": False})
+        found = [netspec.rank(each, repeats=2, controls=39, workers=1).findings for each in (net, alone)]
+        assert list(map(bool, found)) == [False, True]
