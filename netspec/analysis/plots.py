@@ -421,6 +421,7 @@ def _splits(net: Network, rows: Rows) -> dict[str, Dataset]:
     if not (splits := domain.labelled_splits(net, rows)):
         net.evaluate(rows)  # It says what the data lacks.
         raise DataError(Problem("there are no rows to plot", "pass --data FILE"))
+    net.require_settled(*splits.values())
     return splits
 
 

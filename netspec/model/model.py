@@ -31,8 +31,9 @@ from netspec.graph.lowering.loops import refuse_long_history
 from netspec.graph.origins import Origin, origins
 from netspec.model import rows as spec_rows
 from netspec.model.binding import bind
-from netspec.model.dynamics import held_nodes, unsettled
 from netspec.model.edge_file import read_edges
+from netspec.model.failures import first_not_finite, unsettled
+from netspec.model.holds import held_nodes
 from netspec.model.metrics import Scores, score
 from netspec.model.provenance import ROW_KEYS
 from netspec.model.splitting import split
@@ -285,38 +286,32 @@ class Model:
 
     def failure(self, raw: Floats) -> tuple[str, str]:
         """As `blame`, and the fix."""
-        if (loops := self.graph.plan.loops) and loops.tolerance:
+        if loops := self.graph.plan.loops:
             steps = self.trajectory(raw, min(loops.steps, HISTORY // len(loops.feeds)))[:, loops.feeds]
-            if found := unsettled(steps, [self.graph.names[node] for node in loops.feeds], loops):
+            is_at_fault = loops.tolerance or not np.isfinite(steps[-1]).all()
+            if is_at_fault and (found := unsettled(steps, [self.graph.names[n] for n in loops.feeds], loops)):
                 return found
-        return self._first_not_finite(
-            raw
-        ), "this row is outside what the network can compute; correct the row or the node"
-
-    def _first_not_finite(self, raw: Floats) -> str:
         values = self.run(raw[:, None])[:, 0]
         values[: len(raw)][np.isnan(raw)] = 0  # an empty cell is not to blame
-        node = int(np.argmax(~np.isfinite(values) & self.graph.upstream(self.encoding.scored)))
-        plan, name = self.graph.plan, quoted(self.graph.names[self.graph.owner[node]])
-        if node < plan.inputs:
-            return f"input {name} is too large to scale"
-        cause = plan.block_of(node).activation
-        if self.graph.is_generated[node]:
-            return f"a part of node {name} ({cause}) comes to {values[node]}"
-        return (
-            f"no member of {name}'s softmax is offered"
-            if plan.mask[node] >= 0
-            else (f"node {name} ({cause}) comes to {values[node]}")
-        )
+        return first_not_finite(self.graph, values, self.encoding.scored)
+
+    def require_settled(self, *parts: Dataset) -> None:
+        """With loops, a row that has no answer is an error, and is not to be passed over."""
+        for data in parts if self.graph.plan.loops else ():
+            self._require_answers(data, self.run_outputs(data.inputs))
+
+    def _require_answers(self, data: Dataset, predicted: Floats) -> None:
+        if not (finite := np.isfinite(predicted).all(axis=0)).all():
+            at = int(finite.argmin())
+            raise DataError(data.problem(at, None, *self.failure(data.inputs[:, at])))
 
     def scores(self, data: Dataset, *, strict: bool = True, engine: str | None = None) -> dict[str, Scores]:
         """Each output's metrics. If `strict`, a row with no finite answer is an error."""
         given, data = len(data), spec_rows.usable(self.encoding, data)
         dropped = {"dropped": given - len(data)} if given > len(data) else {}
         predicted = self.run_outputs(data.inputs, self.executor(len(data), engine))
-        if strict and not (finite := np.isfinite(predicted).all(axis=0)).all():
-            at = int(finite.argmin())
-            raise DataError(data.problem(at, None, *self.failure(data.inputs[:, at])))
+        if strict:
+            self._require_answers(data, predicted)
         inputs = data.inputs
         if any(target.exposure is not None for target in self.encoding.targets):
             inputs = self.fitted_encoding.filled(inputs)

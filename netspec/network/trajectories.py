@@ -8,7 +8,7 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.errors import NetspecError, Problem, quoted, suggest
-from netspec.model.dynamics import unsettled
+from netspec.model.failures import unsettled
 from netspec.model.model import Model
 from netspec.spec import limits
 
@@ -50,13 +50,16 @@ class Trajectory(Mapping[str, Floats]):
         for name in names:
             found = {each: v for each, v in self.items() if each == name or each.startswith(f"{name}[")}
             if not found:
-                raise NetspecError(Problem(f"there is no node {quoted(name)} to show", suggest(name, self)))
+                raise NetspecError(
+                    Problem(f"{quoted(name)} is not a node that takes steps", suggest(name, self))
+                )
             chosen |= found
         return replace(self, _values=chosen) if names else self
 
     def leading(self, count: int) -> list[str]:
         """The nodes that move most after the first step, in their declared order."""
-        moved = {name: np.nansum(np.abs(np.diff(values[1:]))) for name, values in self.items()}
+        with np.errstate(all="ignore"):
+            moved = {name: np.nansum(np.abs(np.diff(values[1:]))) for name, values in self.items()}
         most = set(sorted(moved, key=lambda name: -moved[name])[:count])
         return [name for name in self if name in most]
 
@@ -73,8 +76,8 @@ def follow(model: Model, raw: Floats, steps: int | None) -> Trajectory:
     graph, loops = model.graph, model.graph.plan.loops
     if loops is None:
         raise NetspecError(Problem("the spec has no nodes to simulate", "add some under [nodes]"))
-    if steps is not None and not 0 <= steps <= limits.STEPS:
-        raise NetspecError(Problem(f"steps must be from 0 to {limits.STEPS:,}, not {steps}"))
+    if steps is not None and not (isinstance(steps, int | np.integer) and 0 <= steps <= limits.STEPS):
+        raise NetspecError(Problem(f"steps must be a whole number from 0 to {limits.STEPS:,}, not {steps}"))
     values = model.trajectory(raw, steps)
     nodes = graph.declared_order[graph.declared_order >= graph.plan.inputs].tolist()
     names = [graph.names[node] for node in nodes]

@@ -9,7 +9,7 @@ import numpy as np
 from netspec.arrays import Bools, Floats, Ints
 from netspec.engine import EngineName, Executor, Scored, pass_work
 from netspec.graph.parameters import Parameters
-from netspec.graph.plan import Plan
+from netspec.graph.plan import Dropout, Plan
 from netspec.optim.examples import Examples
 
 _LEAST_SAVING = 0.25  # of a pass
@@ -62,11 +62,14 @@ class Folded:
 
 
 def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
-    """None if little would be saved, or if the plan has more than weights and biases on a one-way graph."""
+    """None if little would be saved, if the fixed part has dropout, or if the plan has more than weights and
+    biases on a one-way graph."""
     if plan.loops or plan.op_parameters or (plan.mask >= 0).any() or len(parameters.follower):
         return None
     moves = parameters.moves()
     kept = _changing(plan, moves, scored)
+    if plan.dropout and plan.dropout.rate[~kept].any():
+        return None
     is_fixed = kept[plan.target] & ~kept[plan.source] & ~moves[: plan.edges] & plan.is_sum()[plan.target]
     edges, fixed = np.flatnonzero(kept[plan.target] & ~is_fixed), np.flatnonzero(is_fixed)
     reads, sums = np.unique(plan.source[edges][~kept[plan.source[edges]]]), np.unique(plan.target[fixed])
@@ -80,6 +83,9 @@ def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
     spans = zip(plan.blocks, ends, strict=True)
     blocks = tuple(block._replace(first=first, last=last) for block, (first, last) in spans if first < last)
     small = Plan(inputs, blocks, source[order], target[order], np.full(inputs + len(nodes), -1))
+    if plan.dropout:
+        rate, key = (np.pad(part[nodes], (inputs, 0)) for part in plan.dropout)
+        small = replace(small, dropout=Dropout(rate.astype(float), key.astype(int)))
     if not inputs or pass_work(small) > (1 - _LEAST_SAVING) * pass_work(plan):
         return None
     weights = np.concatenate([edges, np.full(len(sums), -1)])[order]

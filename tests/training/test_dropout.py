@@ -107,3 +107,19 @@ def test_an_optimizer_that_cannot_take_it_is_refused(optimizer):
 def test_dropout_is_refused_where_it_means_nothing(change, said):
     with pytest.raises(netspec.SpecError, match=said):
         netspec.from_dict(SPEC).overlay(change)
+
+
+@pytest.mark.parametrize("dropped", ["fixed", "k"])
+def test_dropout_acts_where_the_fixed_part_could_be_run_once(dropped, monkeypatch):
+    weights = np.random.default_rng(0).normal(size=(40, 2)).tolist()
+    nodes = {
+        "fixed": {"size": 40, "from": {"inputs": {"value": weights, "fixed": True}}, "bias": False},
+        "k": {"size": 3, "from": {"fixed": {"value": 0.1, "fixed": True}, "a": {}}},
+        "y": {"from": "k", "activation": "linear"},
+    }
+    nodes[dropped]["dropout"] = 0.5
+    net = netspec.from_dict({"inputs": ["a", "b"], "nodes": nodes, "outputs": ["y"]})
+    settings = {"batch": 16, "epochs": 3, "restarts": 1, "engine": "numpy"}
+    found = net.train(_rows(), **settings).network.values
+    monkeypatch.setattr("netspec.optim.stages.fold", lambda *_: None)
+    assert found == pytest.approx(net.train(_rows(), **settings).network.values, abs=1e-9)

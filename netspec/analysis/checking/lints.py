@@ -168,9 +168,16 @@ def lint_settling(model: Model, cases: Floats) -> list[Problem]:
     loops = model.graph.plan.loops
     if not loops or not loops.tolerance or np.isnan(model.values).any() or not model.encoding.is_fitted:
         return []
-    failing = np.flatnonzero(~np.isfinite(model.run(cases, loops.feeds)).all(axis=0))
+    values = model.run(cases, loops.feeds)
+    failing = np.flatnonzero(~np.isfinite(values).all(axis=0))
     if not len(failing):
-        return []
+        if not 0 < (largest := np.abs(values).max(initial=0)) < 1000 * loops.tolerance:
+            return []
+        message = (
+            f"no node exceeds {largest:.2g}, so a tolerance of {loops.tolerance:g} may end the steps early"
+        )
+        hint = "lower tolerance in [loops], or use units in which the values are larger"
+        return [model.source.located(Problem.warning("tolerance", message, hint, ("loops",)))]
     space, raw = Space.of(model), cases[:, failing[:1]]
     cells = space.case(space.locate(raw)[:, 0])
     case = [f"{name}={shown(x) if isinstance(x, str) else f'{x:.6g}'}" for name, x in cells.items()]

@@ -22,7 +22,8 @@ class Summary:
     parameters: int
     """The numbers that training is free to change; a tie is one."""
     unset: int
-    depth: int
+    depth: int | None
+    """None with [loops]."""
     scales: dict[str, str]
     """For each input and output: "none", "standard", "minmax", or "set" where the spec gives numbers."""
     rows: dict[str, int]
@@ -75,7 +76,7 @@ def summarise(model: Model) -> Summary:
         loops = feedback(model, model.encoding.inputs.apply(cases))
     nodes, edges, free = wiring.sizes(graph).values()
     labels = [line for target in encoding.targets for line in target.describe_labels()]
-    sizes = nodes, edges, free, unset, wiring.depth(graph)
+    sizes = nodes, edges, free, unset, None if loops else wiring.depth(graph)
     return Summary(*sizes, _scales(encoding), counts, problems, unlabelled, labels, loops)
 
 

@@ -12,6 +12,7 @@ from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.space import Space
 from netspec.arrays import Floats, Ints
+from netspec.errors import DataError, Problem
 from netspec.model import picture
 from netspec.model.grouping import grouping
 from netspec.model.model import Model
@@ -45,11 +46,21 @@ class Importance(NamedTuple):
 def typical_inputs(model: Model, rows: Rows = None) -> tuple[Sample, str]:
     """The cases to evaluate a network on, and what they are in words."""
     model.require_weights()
-    if seen := known_rows(model, rows):
-        return seen, f"{len(seen.weight):,} {'training' if rows is None else 'given'} rows"
-    space = Space.of(model)
-    raw = space.near(space.centre()).cover(1000)
-    return Sample.even(raw), f"{raw.shape[1]:,} case{'s' * (raw.shape[1] > 1)} spread over the inputs' values"
+    if cases := known_rows(model, rows):
+        kind = f"{'training' if rows is None else 'given'} rows"
+    else:
+        space = Space.of(model)
+        cases = Sample.even(space.near(space.centre()).cover(1000))
+        kind = f"case{'s' * (len(cases.weight) > 1)} spread over the inputs' values"
+    description = f"{len(cases.weight):,} {kind}"
+    if (loops := model.graph.plan.loops) and loops.tolerance:
+        settles = np.isfinite(model.run(cases.raw, loops.feeds)).all(axis=0)
+        if not settles.any():
+            raise DataError(Problem(*model.failure(cases.raw[:, 0])))
+        if not settles.all():
+            cases = Sample(cases.raw[:, settles], cases.weight[settles])
+            description = f"the {settles.sum():,} that settle of {description}"
+    return cases, description
 
 
 def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importance:

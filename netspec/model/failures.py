@@ -1,39 +1,31 @@
-"""Clamped nodes, and what a trajectory that does not settle is doing instead."""
+"""Why a row has no answer: a node that is not finite, or loops that do not settle."""
 
-from collections.abc import Mapping, Sequence
-from math import isfinite
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from netspec.arrays import Floats
-from netspec.errors import NetspecError, Problem, listed, quoted, suggest
+from netspec.errors import listed, quoted
 from netspec.graph.graph import Graph
 from netspec.graph.plan import Loops
 
 _HUGE = 1e30
+_CORRECT = "this row is outside what the network can compute; correct the row or the node"
 _DAMP = "weaken the loop, or give its nodes smaller steps, as in x + 0.1 * (... - x)"
 _BOUND = "weaken the loop, or give it an activation that levels off"
 
 
-def held_nodes(graph: Graph, hold: Mapping[str, Any]) -> dict[int, float]:
-    """From names to nodes. A group is held whole."""
-    held: dict[int, float] = {}
-    for name, value in hold.items():
-        if not len(nodes := graph.nodes(name)):
-            hint = suggest(str(name), graph.symbols.spans)
-            raise NetspecError(Problem(f"there is no node {quoted(name)} to hold", hint))
-        if getattr(graph.settings(nodes[0]), "words", None):
-            raise NetspecError(Problem(f"{quoted(name)} is an input of words", "give it as NAME=VALUE"))
-        try:
-            number = float(value)
-        except (TypeError, ValueError):
-            number = np.nan
-        if not isfinite(number):
-            message = f"{quoted(name)} cannot be held at {quoted(value)}"
-            raise NetspecError(Problem(message, "give a number, such as 0 or 0.5"))
-        held |= dict.fromkeys(nodes.tolist(), number)
-    return held
+def first_not_finite(graph: Graph, values: Floats, scored: Sequence[int]) -> tuple[str, str]:
+    """Of the nodes that lead to an output, and the fix. `values` is [node]."""
+    node = int(np.argmax(~np.isfinite(values) & graph.upstream(scored)))
+    plan, name = graph.plan, quoted(graph.names[graph.owner[node]])
+    if node < plan.inputs:
+        return f"input {name} is too large to scale", _CORRECT
+    if plan.mask[node] >= 0:
+        return f"no member of {name}'s softmax is offered", _CORRECT
+    part = "a part of " if graph.is_generated[node] else ""
+    return f"{part}node {name} ({plan.block_of(node).activation}) comes to {values[node]}", _CORRECT
 
 
 def unsettled(values: Floats, names: Sequence[str], loops: Loops) -> tuple[str, str] | None:
@@ -47,7 +39,8 @@ def unsettled(values: Floats, names: Sequence[str], loops: Loops) -> tuple[str, 
         node = int(np.argmin(np.isfinite(values[step]) | np.isfinite(values[-1])))
         message = f"node {quoted(names[node])} comes to {values[step, node]} at step {step:,}"
         return message, "give its sources a `start` that keeps it in its domain"
-    moves = np.diff(values, axis=0)
+    with np.errstate(all="ignore"):
+        moves = np.nan_to_num(np.diff(values, axis=0), nan=np.inf, posinf=np.inf, neginf=-np.inf)
     if (np.abs(moves[-1]) <= loops.tolerance + 16 * np.finfo(float).eps * np.abs(values[-1])).all():
         return None
     span = max(steps // 4, 1)
