@@ -60,6 +60,7 @@ class FlatPlan(NamedTuple):
     outputs: int
     fused: int  # whether this is for compiled code
     in_place: int  # whether a node's derivative may overwrite its value, which is no longer needed by then
+    has_loops: bool
     states: int  # the nodes of block 1 if there are loops, else 0
     steps: int
     tolerance: float
@@ -87,7 +88,7 @@ class FlatPlan(NamedTuple):
     held_start: Ints  # [blocks + 1], into the next two: nodes that are clamped
     held_node: Ints
     held_value: Floats
-    has_dropout: int  # if not, the last three are empty
+    has_dropout: bool  # if not, the last three are empty
     drops: Ints  # [blocks]: whether any of its nodes has dropout
     keep: Floats  # [nodes, 1]: 1 - the rate
     node_key: Ints  # [nodes, 1]: a random number
@@ -146,9 +147,9 @@ def flatten(
     compact["activation"] = np.array([0, *codes], np.int64 if compiled else object)
     in_place = compiled and not any(softmax) and (form == SPARSE).all() and not plan.loops
     compact |= {"held_value": np.zeros(0), "keep": np.zeros((0, 1)), "node_key": np.zeros((0, 1), np.int64)}
-    compact["noise"], repeats = np.zeros(0, dtype), (loops.steps, float(loops.tolerance))
-    sizes = len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), len(loops.feeds)
-    return FlatPlan(*sizes, *repeats, has_dropout=0, **compact)
+    compact["noise"], repeats = np.zeros(0, dtype), (len(loops.feeds), loops.steps, float(loops.tolerance))
+    sizes = len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), bool(plan.loops)
+    return FlatPlan(*sizes, *repeats, has_dropout=False, **compact)
 
 
 def dropping(net: FlatPlan, dropout: Dropout) -> FlatPlan:
@@ -156,7 +157,7 @@ def dropping(net: FlatPlan, dropout: Dropout) -> FlatPlan:
     dropped = np.concatenate([[0], np.cumsum(dropout.rate > 0)])
     noise = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
     return net._replace(
-        has_dropout=1,
+        has_dropout=True,
         drops=(np.diff(dropped[net.first]) > 0).astype(np.int32),
         keep=1 - dropout.rate[:, None],
         node_key=odd_numbers(dropout.key)[:, None],

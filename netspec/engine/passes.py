@@ -78,7 +78,7 @@ def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block:
 def override(net: FlatPlan, block: int, tile: Tile) -> None:
     """Apply dropout to the values of a block, and clamp those that are held."""
     y = tile.y
-    if net.drops[block]:
+    if net.has_dropout and net.drops[block]:
         for n in each(net.first[block], net.first[block + 1]):
             y[n] = y[n] * tile.kept[n]
     for k in range(net.held_start[block], net.held_start[block + 1]):
@@ -91,7 +91,7 @@ def settle(net: FlatPlan, w: Numbers, tile: Tile, record: bool) -> int:
     step = 0
     while True:
         forward(net, w, tile, 2 if step else 1, net.blocks)
-        if not (net.states and advance(net, w, tile, step, record)):
+        if not (net.has_loops and advance(net, w, tile, step, record)):
             return step + 1
         step += 1
 
@@ -102,18 +102,24 @@ def backpropagate(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile) -> None:
     At a settled state, the adjoint is iterated to its own fixed point (Almeida and Pineda's recurrent
     backpropagation). After a set number of steps, it is backpropagation through time.
     """
-    if net.states:
-        through_time = net.tolerance == 0
+    through_time, step, is_last = net.tolerance == 0, net.steps - 1, not net.has_loops or net.steps == 1
+    if net.has_loops:
         for k in each(0, net.states):
             tile.adjoint[k] = 0.0
-        for step in range(net.steps - 2, -1, -1):
-            backward(net, w, g, tile, through_time, through_time or step == net.steps - 2)
-            if not (carry_back(net, w, tile) or through_time):
-                break
-            if through_time:
-                rewind(net, tile, step)
-                forward(net, w, tile, 2, net.blocks)
-    backward(net, w, g, tile, True, True)
+    while True:
+        learn = not net.has_loops or is_last or through_time
+        backward(net, w, g, tile, learn, learn or step == net.steps - 1)
+        if not net.has_loops or is_last:
+            return
+        step, has_changed = step - 1, carry_back(net, w, tile)
+        is_last = step == 0 or not (has_changed or through_time)
+        if through_time:
+            replay(net, w, tile, step)
+
+
+def replay(net: FlatPlan, w: Numbers, tile: Tile, step: int) -> None:
+    rewind(net, tile, step)
+    forward(net, w, tile, 2, net.blocks)
 
 
 def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool, is_new: bool) -> None:
@@ -125,7 +131,7 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool, is_
     if not net.in_place:  # all but sparse blocks add to their sources' derivatives
         for n in each(net.first[1], net.nodes):
             d[n] = 0.0
-    if net.states:
+    if net.has_loops:
         for k in each(0, net.states):
             d[net.feeds[k]] = tile.adjoint[k]
     for block in range(net.blocks - 1, 0, -1):
@@ -138,14 +144,14 @@ def backward(net: FlatPlan, w: Numbers, g: Numbers, tile: Tile, learn: bool, is_
             d[n] = by_y if block == 1 else by_y * tile.slope[n]  # block 1, the state, is linear
         for n in each_back(first, last if is_new else first):
             by_y, value = gather_deltas(net, n, w, g, tile, learn), y[n]
-            if net.drops[block]:
+            if net.has_dropout and net.drops[block]:
                 by_y, value = by_y * tile.kept[n], undropped(value, tile.kept[n])
             if learn and net.has_parameter[block]:
                 by_p[n] += across(by_y * activation_by_parameter(activation, z[n], value, p[n]))
             slope = activation_derivative(activation, z[n], value, p[n])
             d[n] = by_y * slope
             if not learn:
-                tile.slope[n] = slope * tile.kept[n] if net.drops[block] else slope
+                tile.slope[n] = slope * tile.kept[n] if net.has_dropout and net.drops[block] else slope
         for k in range(net.output_start[block], net.output_start[block + 1]):
             d[net.output_node[k]] += tile.direct[k]
         if net.softmax[block]:

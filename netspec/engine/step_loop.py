@@ -49,7 +49,7 @@ class StepLoop:
     ) -> None:
         executor, rows, self._size = evaluator.executor, evaluator.rows, evaluator.plan.size
         self.per_epoch = -(-rows // batch)
-        has_dropout, self._seed = executor.net.has_dropout, seed
+        has_dropout, self._seed = int(executor.net.has_dropout), seed
         ordered_rows = rows if self.per_epoch > 1 or has_dropout else 0
         seconds = pass_seconds(executor.plan, executor.scored, executor.engine, batch)
         call_seconds = _CALL_SECONDS if executor.is_compiled else _NUMPY_CALL_SECONDS

@@ -51,6 +51,8 @@ def to_networkx(model: Model) -> Any:
         for node in graph.declared_order.tolist():
             if (start := getattr(graph.settings(node), "start", None)) is not None:
                 network.nodes[names[node]]["start"] = start
+    for node, rate in enumerate(plan.dropout.rate.tolist() if plan.dropout else ()):
+        network.nodes[names[node]].update({"dropout": rate} if rate else {})
     if model.spec.description:
         network.graph["description"] = model.spec.description
     if _is_trained(model):

@@ -123,3 +123,9 @@ def test_dropout_acts_where_the_fixed_part_could_be_run_once(dropped, monkeypatc
     found = net.train(_rows(), **settings).network.values
     monkeypatch.setattr("netspec.optim.stages.fold", lambda *_: None)
     assert found == pytest.approx(net.train(_rows(), **settings).network.values, abs=1e-9)
+
+
+def test_a_graph_file_keeps_the_rates(tmp_path):
+    net = netspec.from_dict(SPEC)
+    again = netspec.formats.load(netspec.convert(net, tmp_path / "net.graphml").files[0])
+    assert again.graph.plan.dropout.rate.tolist() == net.graph.plan.dropout.rate.tolist()

@@ -48,10 +48,19 @@ __all__ = [
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-def _register(function: Callable[..., Any], form: Any = None, *, inline: bool = True) -> None:
-    """Let compiled code call `function`, or its `form` in its place."""
+def _register(
+    function: Callable[..., Any], form: Any = None, *, inline: bool = True, needs: str = ""
+) -> None:
+    """Let compiled code call `function`, or its `form` in its place.
+
+    If it `needs` a flag of its first argument, it is never called without that, and so is not compiled.
+    """
+
+    def choose(*arguments: Any) -> Any:
+        return (lambda *unused: False) if needs and not arguments[0].flags[needs] else form or function
+
     options = {**_OPTIONS, "no_cfunc_wrapper": True, "forceinline": inline}
-    overload(function, jit_options=options, strict=False)(lambda *arguments: form or function)
+    overload(function, jit_options=options, strict=False)(choose)
 
 
 def _score_alone(job: Any, start: int, stop: int, want_loss: bool, want_gradient: bool) -> Any:
@@ -68,6 +77,8 @@ for _form in primitives.FORMS:
     _register(getattr(plain, _form.__name__), _form)
 for _function in (
     *(
+        passes.forward,
+        passes.backward,
         passes.settle,
         passes.backpropagate,
         passes.override,
@@ -76,20 +87,15 @@ for _function in (
         passes.seed,
         passes.score_tile,
     ),
-    *(
-        fixed_point.advance,
-        fixed_point.rows_in_motion,
-        fixed_point.carry_back,
-        fixed_point.rewind,
-        dropout.draw_masks,
-    ),
+    *(fixed_point.rows_in_motion, fixed_point.rewind, dropout.draw_masks),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
     *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *bundles.INLINED, *vectorized.INLINED),
 ):
     _register(_function)
-for _function in (passes.forward, passes.backward, dense.add_product):
-    _register(_function, inline=False)
+_register(dense.add_product, inline=False)
+for _function in (passes.replay, fixed_point.advance, fixed_point.carry_back):
+    _register(_function, inline=False, needs="has_loops")
 _register(plain.filled, lambda number, like: filled(number, like))
 for _function, _arity in (
     *((np.exp, 1), (np.log, 1), (np.maximum, 2)),

@@ -2,7 +2,8 @@
 
 numba would unpack every array of a struct on each call, count references to it and copy it between
 functions, which costs more than a whole row of a small network. A packed struct is a run of 8-byte words
-(integers, floats and addresses) that compiled code reads by field name.
+(integers, floats and addresses) that compiled code reads by field name. A `bool` is part of the struct's
+type instead, so code is compiled for each of its values, and a branch that is never taken costs nothing.
 """
 
 from functools import cache
@@ -22,7 +23,8 @@ from netspec.engine.compiled.lanes import Lanes, LanesArray
 
 class Struct(types.Type):
     def __init__(self, title: str, fields: tuple[tuple[str, Any], ...]) -> None:
-        self.fields = dict(fields)
+        self.flags = {name: kind for name, kind in fields if isinstance(kind, bool)}
+        self.fields = dict(fields) | dict.fromkeys(self.flags, types.boolean)
         super().__init__(f"{title}({', '.join(str(kind) for _, kind in fields)})")
 
 
@@ -51,6 +53,8 @@ def _shape(part: Any) -> Any:
         return part.dtype, part.shape[-1] if part.ndim == 2 and part.shape[-1] <= 256 else 0
     if isinstance(part, Packed):
         return part._numba_type_
+    if isinstance(part, bool):
+        return part
     return types.float64 if isinstance(part, float) else types.int64
 
 
@@ -89,6 +93,8 @@ class _Fields(AttributeTemplate):
 
 @lower_getattr_generic(Struct)
 def _read_field(context: Any, builder: Any, kind: Struct, struct: Any, name: str) -> Any:
+    if name in kind.flags:
+        return context.get_constant(types.boolean, kind.flags[name])
     at = builder.gep(struct, [ir.IntType(64)(8 * list(kind.fields).index(name))])
     value = builder.load(builder.bitcast(at, context.get_value_type(kind.fields[name]).as_pointer()))
     # A struct never changes, which lets LLVM keep its fields in registers across stores.

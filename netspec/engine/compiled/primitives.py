@@ -52,7 +52,7 @@ def load(job: Any, outputs: Any, start: Any, stop: Any) -> Any:
     """
     data, tile = job.data, job.tile
     width, cells, costs = width_of(tile.y), scalars(tile.loaded), scalars(tile.cost)
-    if stop - (start if job.net.states else 0) >= width and data.row_stride == 1 and not data.ordered:
+    if stop - (start if job.net.has_loops else 0) >= width and data.row_stride == 1 and not data.ordered:
         for column in range(data.columns):
             tile.loaded[column] = lanes_at(data.table, column * data.column_stride + stop - width, tile.y)[0]
     else:

@@ -102,7 +102,7 @@ _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(
         ("kind", "group", "activation", "combine", "column", "scale", "missing", "unit", "loss"), str
     ),
-    **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance"), number),
+    **dict.fromkeys(("center", "spread", "fill", "cutoff", "importance", "dropout"), number),
     **dict.fromkeys(("levels", "codes", "range", "missing_codes", "positions"), _structure),
     **dict.fromkeys(("sequence", "start", "exposure"), str),
     **dict.fromkeys(("positive", "negative", "class_weights"), _structure),

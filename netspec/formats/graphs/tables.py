@@ -80,7 +80,7 @@ def _scale(name: str, members: Members) -> Document:
 def _input(name: str, members: Members) -> Document:
     first = _first(members)
     entry = _shared(name, members, _INPUT_KEYS) | _scale(name, members)
-    entry |= {key: first[key] for key in DRAWN if key in first}
+    entry |= {key: first[key] for key in (*DRAWN, "dropout") if key in first}
     if "sequence" in entry:
         if "label" in entry:
             entry["label"] = entry["label"].removesuffix(f"[{_labels(name, members)[0]}]")
@@ -101,7 +101,7 @@ def _input(name: str, members: Members) -> Document:
 
 
 def _node(about: Attributes, inherited: Iterable[str]) -> Document:
-    keys = ("activation", "combine", *TEXTS, "soft", "conditions", "start", *DRAWN)
+    keys = ("activation", "combine", *TEXTS, "soft", "conditions", "start", "dropout", *DRAWN)
     node = {key: about[key] for key in keys if key in about and key not in inherited}
     if not node.get("soft", True):
         del node["soft"]
@@ -150,7 +150,9 @@ def _group(name: str, members: Members, labels: list[str], mask: str | None) -> 
     """The group's entry, and an overlay for each member that has anything of its own."""
     first = _first(members)
     keys = [
-        key for key in ("activation", "combine", *TEXTS, "soft", "start", "note", "cluster") if key in first
+        key
+        for key in ("activation", "combine", *TEXTS, "soft", "start", "dropout", "note", "cluster")
+        if key in first
     ]
     shared = {
         key: first[key] for key in keys if all(about.get(key) == first[key] for about in members.values())
