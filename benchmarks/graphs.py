@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,6 +98,8 @@ class Task:
     optimizer: str = "sgd"
     rate: float = 0.5
     per_row: bool = False
+    batch: int | None = None
+    """Rows for each update, in order; it divides their number. Default: all."""
 
 
 def _wired(sizes: Sequence[int], source: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> Dag:
@@ -135,12 +137,15 @@ def drugcell_edges() -> list[tuple[str, str]]:
     return [(child, parent) for parent, child, _ in map(str.split, DRUGCELL.read_text().splitlines())]
 
 
-def drugcell(rng: np.random.Generator) -> Dag:
+def drugcell(rng: np.random.Generator, size: int = 1) -> Dag:
+    """Each term is a group of `size` nodes."""
     graph = nx.DiGraph(drugcell_edges())
-    levels = [sorted(level) for level in nx.topological_generations(graph)]
-    number = {name: at for at, name in enumerate(name for level in levels for name in level)}
-    pairs = np.array([(number[child], number[parent]) for child, parent in graph.edges])
-    return _wired(list(map(len, levels)), *pairs.T, rng)
+    genes, *levels = (sorted(level) for level in nx.topological_generations(graph))
+    nodes = {gene: [at] for at, gene in enumerate(genes)}
+    for at, term in enumerate(term for level in levels for term in level):
+        nodes[term] = len(genes) + size * at + np.arange(size)
+    pairs = np.array([pair for child, parent in graph.edges for pair in product(nodes[child], nodes[parent])])
+    return _wired([len(genes), *(size * len(level) for level in levels)], *pairs.T, rng)
 
 
 def random_task(dag: Dag, rows: int, rng: np.random.Generator) -> Task:

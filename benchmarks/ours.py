@@ -64,7 +64,11 @@ class Ours:
         self.dtype, self.rows = dtype, columns(task.dag, task.x, task.t)
         settings = {"optimizer": task.optimizer, "dtype": dtype, "tolerance": 0, "decay": 0}
         if task.optimizer != "rprop+":
-            settings |= {"rate": task.rate, "batch": 1 if task.per_row else "all", "shuffle": False}
+            settings |= {
+                "rate": task.rate,
+                "batch": 1 if task.per_row else task.batch or "all",
+                "shuffle": False,
+            }
         keys = (f"train.{key} = {json.dumps(value)}" for key, value in settings.items())
         self.net = netspec.load(write_spec(task.dag, folder, *keys))
         self.engine = engine_for_long_runs(self.net, self.rows)

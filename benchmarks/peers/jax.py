@@ -115,11 +115,12 @@ def _fit(task: Task, value_and_grad: Callable, steps: Any, x: Any, t: Any, start
         return jax.tree.transpose(jax.tree.structure(start), None, moved)
 
     def epoch(count: Any, state: tuple) -> tuple:
-        if not task.per_row:
+        if not (batch := 1 if task.per_row else task.batch):
             return update(state, count, x, t)
-        return lax.scan(
-            lambda now, row: (update(now, count, *row), None), state, (x.T[..., None], t.T[..., None])
-        )[0]
+        batches = len(task.x) // batch
+        parts = (each.reshape(len(each), batches, batch).swapaxes(0, 1) for each in (x, t))
+        counts = (count - 1) * batches + 1 + jnp.arange(batches)
+        return lax.scan(lambda now, part: (update(now, *part), None), state, (counts, *parts))[0]
 
     zeros = jax.tree.map(jnp.zeros_like, start)
     weights = lax.fori_loop(1, steps + 1, epoch, (start, zeros, zeros))[0]

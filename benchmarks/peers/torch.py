@@ -54,9 +54,15 @@ def _dense(task: Task, steps: int) -> float:
 
 def _sparse(task: Task, steps: int) -> float:
     """CSR products on sigmoids, in place. The backward pass is written out, since autograd copies at each level."""
-    dag, t, w, b = task.dag, _floats(task.t.T), _floats(task.dag.weight), _floats(task.dag.bias[:, None])
-    values, deltas = torch.zeros(2, dag.nodes, len(task.x))
-    values[: dag.inputs] = _floats(task.x.T)
+    dag, w, b = task.dag, _floats(task.dag.weight), _floats(task.dag.bias[:, None])
+    rows = task.batch or len(task.x)
+    batches = [
+        (_floats(task.x[at : at + rows].T), _floats(task.t[at : at + rows].T))
+        for at in range(0, len(task.x), rows)
+    ]
+    values, deltas = torch.zeros(2, dag.nodes, rows)
+    values[: dag.inputs] = batches[0][0]
+    adam = torch.optim.Adam([w, b], task.rate, fused=True) if task.optimizer == "adam" else None
 
     def matrix(
         row: np.ndarray, column: np.ndarray, first: int, stop: int
@@ -69,22 +75,30 @@ def _sparse(task: Task, steps: int) -> float:
     back = [(*matrix(dag.source, dag.target, i, j), values[i:j], deltas[i:j]) for i, j in spans[-2::-1]]
     pattern, _ = matrix(dag.target, dag.source, 0, dag.nodes)
 
-    def forward() -> torch.Tensor:
+    def forward(x: torch.Tensor) -> torch.Tensor:
+        if task.batch:
+            values[: dag.inputs] = x
         for block, taken, y, bias in ahead:
             torch.index_select(w, 0, taken, out=block.values())
             torch.sigmoid(torch.addmm(bias, block, values), out=y)
         return y
 
     sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
-    for _ in range(steps):
-        y = forward()
-        sigmoid_backward((y - t) / len(task.x), y, grad_input=deltas[-dag.outputs :])
+    for x, t in steps * batches:
+        y = forward(x)
+        sigmoid_backward((y - t) / rows, y, grad_input=deltas[-dag.outputs :])
         for block, taken, y, delta in back:
             torch.index_select(w, 0, taken, out=block.values())
             sigmoid_backward(block @ deltas, y, grad_input=delta)
-        w.sub_(torch.sparse.sampled_addmm(pattern, deltas, values.T, beta=0).values(), alpha=task.rate)
-        b.sub_(deltas.sum(1, keepdim=True), alpha=task.rate)
-    return (forward() - t).square().sum().item() / (2 * len(task.x))
+        by_w = torch.sparse.sampled_addmm(pattern, deltas, values.T, beta=0).values()
+        by_b = deltas.sum(1, keepdim=True)
+        if adam:
+            w.grad, b.grad = by_w, by_b
+            adam.step()
+        else:
+            w.sub_(by_w, alpha=task.rate)
+            b.sub_(by_b, alpha=task.rate)
+    return sum((forward(x) - t).square().sum().item() for x, t in batches) / (2 * len(task.x))
 
 
 def forms(task: Task) -> dict[str, Train | str]:

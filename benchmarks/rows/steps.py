@@ -1,4 +1,4 @@
-"""One full-batch training step."""
+"""One training step."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -51,6 +51,22 @@ def drugcell(bench: Bench) -> Iterator[Comparison]:
         yield Comparison("step, DrugCell", NO_DRUGCELL, must=12)
 
 
+def groups(bench: Bench) -> Iterator[Comparison]:
+    """Times are of an epoch. netspec's also scores all the rows once, for its log."""
+    if not graphs.DRUGCELL.exists():
+        yield Comparison("epoch, DrugCell with groups", NO_DRUGCELL, must=5)
+        return
+    dag, rows = graphs.drugcell(bench.rng, 6), bench.size(1024, 256)
+    task = graphs.random_task(dag, rows, bench.rng)
+    task = replace(task, x=1.0 * (bench.rng.random(task.x.shape) < 0.02), optimizer="adam", rate=1e-4)
+    for batch in (32, 256):
+        ours = Ours(part := replace(task, batch=batch), "float32", bench.folder)
+        time = ours.step(bench.clock)
+        each = f"{time.seconds / rows / len(dag.source) * 1e9:.3f} ns for an edge and a row"
+        work = f"epoch, DrugCell with 6 nodes a term: {dag}, {rows:,} rows, Adam, batches of {batch}"
+        yield Comparison(work, [time._replace(note=each)], _rivals(bench, ours, part, "torch", "jax"), 5)
+
+
 def irregular(shape: tuple[int, int, int, int], bench: Bench) -> Iterator[Comparison]:
     return _step(bench, "irregular", graphs.random_dag(*shape, bench.rng), 576, 4)
 
@@ -78,4 +94,5 @@ ROWS |= {
     "irregular-27": partial(irregular, (27, 5, 8, 5)),
     "irregular-90": partial(irregular, (90, 10, 20, 7)),
     "dense": dense,
+    "groups": groups,
 }
