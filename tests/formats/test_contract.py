@@ -77,6 +77,8 @@ DATA = {
     "workbook": {"file": "rows.xlsx", "sheet": "rows", "test_file": "later.xlsx", "missing": ["-200.0"]},
     "dated": {"file": "rows.xlsx", "sheet": "rows", "time": "day"},
 }
+MATRIX = {"file": "genes.csv", "transpose": "gene", "repeated": "mean", "join": "labels.csv", "join_by": "id"}
+"""It holds only numbers, so it has a test of its own."""
 
 
 class Case(NamedTuple):
@@ -229,7 +231,7 @@ def assert_agrees(form, net, cases, answers, tolerance=1e-9):
 
 def test_the_specs_use_every_key():
     assert {key for entry in INPUTS.values() for key in entry} == set(Input.model_fields)
-    assert {key for data in DATA.values() for key in data} == set(Data.model_fields)
+    assert {key for data in [*DATA.values(), MATRIX] for key in data} == set(Data.model_fields)
 
 
 def test_the_cases_are_what_they_claim(networks):
@@ -242,6 +244,15 @@ def test_the_cases_are_what_they_claim(networks):
 
 def exported(net, path):
     return netspec.convert(net, path, force=True).files[0]
+
+
+def test_the_layout_of_a_matrix_does_not_reach_an_export(tmp_path):
+    (tmp_path / "genes.csv").write_text("gene,s,t,u\na,1,2,4\nb,0,3,1\nb,2,5,1\n")
+    (tmp_path / "labels.csv").write_text("id,y\nu,9\ns,3\nt,8\n")
+    spec = {"inputs": ["a", "b"], "nodes": {"y": {"from": "inputs", "activation": "linear"}}, "outputs": "y"}
+    net = netspec.from_dict(spec | {"data": MATRIX | {"test": 0}}, folder=tmp_path).train(decay=0).network
+    predict = runpy.run_path(exported(net, tmp_path / "net.py"))["predict"]
+    assert predict({"a": 10, "b": 1})["y"] == pytest.approx(21, abs=1e-2)  # y = 2a + b
 
 
 def test_python(networks, tmp_path):
