@@ -214,7 +214,7 @@ def _counts(
 
 
 def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
-    names = set(kept.names)
+    names, terms = set(kept.names), {kept.names[at] for at in set(kept.target.tolist())}
     for file in files:
         if {"source", "target"} <= file.keys.keys():
             source, target = (
@@ -235,6 +235,15 @@ def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
                 "edges run from the inputs towards the output; if these run the other way, swap the headers"
             )
             raise DataError(Problem(message, hint, place=Place(str(file.path))))
+        starts, ends = (
+            len(terms.intersection(file.edges.names[at] for at in side))
+            for side in (file.edges.sources(), file.edges.roots())
+        )
+        if file.ends and 0 < 2 * starts < ends:
+            yield (
+                f"In {file.path.name}, signal spreads from {count(starts, 'term')} to {ends:,}. If it lists each parent"
+                " before its child, head the columns parent and child."
+            )
     # Terms that only inputs feed, and that feed no term, are missing from the hierarchy if there is one.
     is_link = ~np.isin(kept.source, kept.sources()) & ~np.isin(kept.target, kept.roots())
     linked = [*kept.source[is_link], *kept.target[is_link], *kept.roots()]

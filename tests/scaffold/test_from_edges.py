@@ -195,3 +195,9 @@ def test_the_cells_of_a_few_donors_are_not_taken_as_independent(column):
         alone = net.overlay({"data.group": False})
         found = [netspec.rank(each, repeats=2, controls=39, workers=1).findings for each in (net, alone)]
         assert list(map(bool, found)) == [False, True]
+
+
+@pytest.mark.parametrize(("header", "is_doubted"), [("source,target", True), ("parent,child", False)])
+def test_a_hierarchy_that_spreads_out_from_its_root_is_questioned(header, is_doubted):
+    write("tree.csv", [[header], *(["R-0", f"R-{n}"] for n in range(1, 5))])
+    assert ("spreads from 1 term to 4" in " ".join(new(["sets.gmt", "tree.csv"]).notes)) == is_doubted
