@@ -107,7 +107,8 @@ def trajectory(steps: Trajectory, **look: Any) -> Plot:
     names, x = steps.leading(8), np.arange(steps.steps + 1)
     if len(names) < len(steps):
         look.setdefault("title", f"The {len(names)} of {len(steps):,} nodes that move most")
-    style = "both" if steps.steps <= 25 else "line"
+    # The eighth line is told apart by its dashes, which a dot would hide in the legend.
+    style = "both" if steps.steps <= 25 and len(names) < 8 else "line"
     series = [plots.Series(x, steps[name], steps.labels.get(name, name), style) for name in names]
     return plots.xy(series, xlabel="step", ylabel="value", **look)
 

@@ -113,6 +113,13 @@ def test_a_wrong_start_is_refused(start, loops, said):
         netspec.from_dict(spec | ({} if loops is None else {"loops": loops}))
 
 
+def test_a_start_is_never_read_in_scaled_units():
+    outputs = {"x": {"scale": {"center": 100, "spread": 5}}}
+    spec = {"inputs": ["u"], "nodes": {"x": {"from": "u", "start": 7}}, "outputs": outputs, "loops": {}}
+    with pytest.raises(netspec.SpecError, match="`start`"):
+        netspec.from_dict(spec)
+
+
 def test_a_group_starts_at_the_members_of_an_input():
     spec = {
         "inputs": {"first": {"columns": ["p", "q"]}},

@@ -154,7 +154,7 @@ def _lower_start(formulas: Formulas, node: int) -> None:
 
 
 def _refuse_scales(symbols: SymbolTable, lowered: Lowered) -> None:
-    """Formulas, rules and curves are in the data's own units."""
+    """Formulas, rules, curves and starts are in the data's own units."""
     spec, hint = symbols.spec, 'set its scale = "none": training standardises by itself'
     for name, span, _, settings in symbols.entries:
         is_read = not lowered.read.isdisjoint(span)
@@ -163,7 +163,8 @@ def _refuse_scales(symbols: SymbolTable, lowered: Lowered) -> None:
             scale, table = settings.scale or spec.defaults.scale, "inputs"
         else:
             is_read |= settings.text is not None
+            is_read |= any(getattr(symbols.settings[node], "start", None) is not None for node in span)
             scale, table = getattr(spec.outputs.get(name), "scale", None), "outputs"
         if is_read and scale not in (None, "none"):
-            message = f"{quoted(name)} has a scale, but formulas, rules, curves and `empty` are in the data's own units"
+            message = f"{quoted(name)} has a scale, but formulas, rules, curves, `start` and `empty` are in the data's own units"
             symbols.problems.append(Problem(message, hint, (table, name, "scale")))
