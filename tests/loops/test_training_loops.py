@@ -1,3 +1,5 @@
+import signal
+
 import looped
 import numpy as np
 import pytest
@@ -108,3 +110,19 @@ def test_too_long_a_history_is_refused():
     spec, _ = looped.random_spec(0, {"steps": 1_000_000, "tolerance": 0})
     with pytest.raises(netspec.SpecError, match="too many to keep"):
         netspec.from_dict(spec)
+
+
+@pytest.mark.parametrize("defaults", [{}, {"dropout": 0.2}])
+def test_an_interrupted_run_resumes_exactly(defaults, tmp_path):
+    def press_ctrl_c(progress):
+        if progress.epoch > 3:
+            signal.raise_signal(signal.SIGINT)
+
+    nodes = {"h": {"size": 3, "from": ["u", "h"]}, "y": {"from": "h", "activation": "linear"}}
+    spec = {"inputs": ["u"], "nodes": nodes, "outputs": ["y"], "loops": {}, "defaults": defaults}
+    net, rows = netspec.from_dict(spec), {"u": _rows(), "y": np.sin(3 * _rows())}
+    how, path = {"epochs": 40, "restarts": 1, "engine": "numpy", "optimizer": "adam"}, tmp_path / "checkpoint"
+    assert net.train(rows, progress=press_ctrl_c, checkpoint=path, **how).stop == "interrupted"
+    resumed = net.train(rows, checkpoint=path, **how)
+    assert resumed.resumed
+    assert resumed.network.values.tolist() == net.train(rows, **how).network.values.tolist()

@@ -22,9 +22,10 @@ def _rows(count=150):
     return {"a": a, "b": b, "y": np.tanh(a - b)}
 
 
-def _masked_pass(engine, rows, salt=123456789):
-    plan = netspec.from_dict(SPEC).graph.plan
-    executor = Executor(plan, Scored((plan.nodes - 1,), ("squared",)), engine, float, 1)
+def _masked_pass(engine, rows, salt=123456789, spec=SPEC):
+    graph = netspec.from_dict(spec).graph
+    plan, y = graph.plan, graph.index["y"]
+    executor = Executor(plan, Scored((y,), ("squared",)), engine, float, 1)
     executor.weights[:] = np.random.default_rng(1).normal(size=plan.size)
     data = _rows(rows)
     table = np.array([data["y"], np.ones(rows), data["a"], data["b"]])
@@ -33,11 +34,14 @@ def _masked_pass(engine, rows, salt=123456789):
     return executor, shards, data
 
 
-def test_the_gradient_is_right_under_a_fixed_mask(engine):
-    executor, shards, _ = _masked_pass(engine, 45)
+@pytest.mark.parametrize("loops", [None, {"tolerance": 1e-13}, {"tolerance": 0, "steps": 4}])
+def test_the_gradient_is_right_under_a_fixed_mask(engine, loops):
+    back = {"nodes": SPEC["nodes"] | {"h": {"size": 4, "from": ["inputs", "k"]}}, "loops": loops}
+    executor, shards, _ = _masked_pass(engine, 45, spec=SPEC | back if loops else SPEC)
+    executor.weights[:] *= 0.3 if loops else 1
     shards.score(0, 45, True, True)
     gradient, plan = executor.gradient.copy(), executor.plan
-    for param in np.flatnonzero(plan.owner >= plan.inputs):
+    for param in np.flatnonzero(plan.owner >= plan.states.stop):
         value, ends = executor.weights[param], []
         for moved in (value + 1e-6, value - 1e-6):
             executor.weights[param] = moved

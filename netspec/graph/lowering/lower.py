@@ -166,5 +166,6 @@ def _refuse_scales(symbols: SymbolTable, lowered: Lowered) -> None:
             is_read |= any(getattr(symbols.settings[node], "start", None) is not None for node in span)
             scale, table = getattr(spec.outputs.get(name), "scale", None), "outputs"
         if is_read and scale not in (None, "none"):
-            message = f"{quoted(name)} has a scale, but formulas, rules, curves, `start` and `empty` are in the data's own units"
+            exact = "formulas, rules, curves, `start` and `empty`"
+            message = f"{quoted(name)} has a scale, but {exact} are in the data's own units"
             symbols.problems.append(Problem(message, hint, (table, name, "scale")))
