@@ -1,9 +1,12 @@
 """How often intervals hold the truth, on made-up tables. Run it for a large simulation: the argument is the trials."""
 
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, softmax
 
 import netspec
@@ -20,6 +23,8 @@ class Case(NamedTuple):
     spread: float = 0.0
     """Of the logarithm of a count's rate."""
     hidden: int = 0
+    is_first: bool = False
+    """Whether the network is the first model, which trains its hidden nodes after its curves."""
 
 
 CASES = {
@@ -30,6 +35,8 @@ CASES = {
     "subjects": Case("linear", visits=8),
     "overdispersed": Case("exp", spread=0.7),
     "hidden nodes": Case("linear", hidden=4),
+    "interactions": Case("linear", hidden=32, is_first=True),
+    "logistic interactions": Case("sigmoid", hidden=32, is_first=True),
 }
 
 
@@ -75,6 +82,14 @@ def network(case):
     )
 
 
+def first_model(case, data):
+    with TemporaryDirectory() as folder:
+        table = pd.DataFrame(data).drop(columns=["id", "years"])
+        table.to_csv(file := Path(folder, "table.csv"), index=False)
+        size = {"nodes.hidden.size": case.hidden}
+        return netspec.load(netspec.new(Path(folder, "first.toml"), data=file, target="y", set=size).path)
+
+
 def coverage(case, trials, level=0.95, seed=0):
     """The share of weights, of points on curves and of predictions whose interval holds the true value."""
     net, rng = network(case), np.random.default_rng(seed)
@@ -85,8 +100,9 @@ def coverage(case, trials, level=0.95, seed=0):
 
     for _ in range(trials):
         (data, _), (new, means) = draw(case, rng, case.rows), draw(case, rng, 50)
+        net = first_model(case, data) if case.is_first else net
         found = net.train(data).network.uncertainty(data, level=level)
-        if found.hidden != "held":
+        if found.has_predictions:
             for interval, mean in zip(found.predict(new).values(), means, strict=True):
                 note("predictions", interval, mean)
         shares = {"y": 1, **{f"y[{word}]": share for word, share in zip(WORDS, SHARES, strict=True)}}
@@ -109,4 +125,4 @@ def coverage(case, trials, level=0.95, seed=0):
 if __name__ == "__main__":
     for name, case in CASES.items():
         found = coverage(case, int(sys.argv[1]) if sys.argv[1:] else 200, seed=1)
-        print(f"{name:14}", "  ".join(f"{kind} {share:.1%}" for kind, share in found.items()), flush=True)
+        print(f"{name:22}", "  ".join(f"{kind} {share:.1%}" for kind, share in found.items()), flush=True)

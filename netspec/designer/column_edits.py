@@ -5,16 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from netspec.data.tables import fold
 from netspec.designer import columns
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
 from netspec.designer.edits import by_name
 from netspec.errors import quoted
+from netspec.scaffold.column_keys import input_keys, notation_keys, output_keys
 from netspec.scaffold.columns import words_in
 from netspec.scaffold.kinds import Kind
 from netspec.scaffold.starter import new
-from netspec.spec.columns import with_own_category
 from netspec.spec.editing import rewrite
 from netspec.spec.names import ALL_INPUTS
 from netspec.spec.text import Document, Text
@@ -93,33 +92,14 @@ def _kind(design: Design, column: str) -> Kind:
 def _reading(document: Document, section: str, name: str, column: str, kind: Kind) -> Document:
     kept = {k: v for k, v in part(document, section, name).items() if k not in (*_OF_READING, "column")}
     if section == "inputs":
-        keys = _input_keys(kind)
+        keys = input_keys(kind, "mean")
     else:
-        node, keys = _output_keys(kind)
+        node, keys, _ = output_keys(kind)
         own = {k: v for k, v in part(document, "nodes", name).items() if k != "members"}
         is_computed = own.keys() & {"formula", "rule"}
         document = {
             **document,
             "nodes": {**part(document, "nodes"), name: own if is_computed else own | node},
         }
-    notation = {k: v for k, v in {"unit": kind.unit, "missing_codes": list(kind.blanks)}.items() if v}
-    entry = ({} if column == name else {"column": column}) | notation | kept | keys
+    entry = ({} if column == name else {"column": column}) | notation_keys(kind) | kept | keys
     return {**document, section: {**part(document, section), name: entry}}
-
-
-def _input_keys(kind: Kind) -> Document:
-    if kind.words and kind.empty:
-        return with_own_category(list(kind.words))
-    return {kind.name: list(kind.words)} if kind.words else {"missing": "mean"} if kind.empty else {}
-
-
-def _output_keys(kind: Kind) -> tuple[Document, Document]:
-    """Of the node, and of its entry in [outputs]. Of two words, the one that says yes is positive, else the rarer."""
-    if len(kind.words) > 2:
-        return {"activation": "softmax", "members": list(kind.words)}, {}
-    if not kind.words:
-        return {"activation": "sigmoid" if kind.name == "binary" else "linear"}, {}
-    ranked = sorted(
-        zip(kind.words, kind.counts, strict=True), key=lambda c: (fold(c[0]) not in ("yes", "true"), c[1])
-    )
-    return {"activation": "sigmoid"}, {"positive": [ranked[0][0]]}

@@ -19,6 +19,10 @@ from netspec.optim.settings import Settings
 _DIVERGED = 1e6  # times the first objective
 
 
+def last_tenth(epochs: int) -> int:
+    return max(1, (epochs + 1) // 10)
+
+
 @dataclass
 class Run:
     """Epoch 0 is the start, before any update."""
@@ -34,6 +38,9 @@ class Run:
     validation: list[Floats] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)  # what the optimiser needs to go on
     nbytes: int = 0
+    penalty_fall: float = (
+        0.0  # of decay's part of J, over the last tenth of the epochs that the settings allow
+    )
     penalties: int = 0  # how often the limit on the gain of loops was lowered to keep them stable
     gain_limit: float = 0.0
     stiffness: float = 0.0  # of the penalty on a gain above it
@@ -52,6 +59,7 @@ class StopMonitor:
     interrupt: Event
     report: Callable[[Run], None]
     remember: Callable[[Run], None] | None
+    penalty: Callable[[Floats], float]
 
     def chunk(self, most: int) -> int:
         """How many epochs to run next: few enough that little is wasted when a rule stops the run."""
@@ -103,6 +111,9 @@ class StopMonitor:
         if kept >= 0:
             run.weights, run.score = weights[kept].astype(float), float(ranked[kept])
         run.epochs = int(epochs[last])
+        for epoch, sign in ((settings.epochs - last_tenth(settings.epochs), 1), (settings.epochs, -1)):
+            if epochs[0] <= epoch <= run.epochs:
+                run.penalty_fall += sign * self.penalty(weights[epoch - epochs[0]])
         run.objective.append(objective[: last + 1].copy())
         if self.validation:
             run.validation.append(score[: last + 1])

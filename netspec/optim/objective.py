@@ -56,6 +56,11 @@ class Objective(Evaluator):
         with np.errstate(over="ignore"):
             self.strength[:], self.toward[:] = self._strength, self.centers
 
+    def penalty(self, weights: Floats) -> float:
+        """Decay's part of J."""
+        with np.errstate(all="ignore"):
+            return float(self._strength @ np.square(weights - self.centers) / 2)
+
     def linearize(self) -> float:
         """Add to the engine's quadratic penalty one that has the gradient of the `gain_limit`'s, at these weights.
 

@@ -175,6 +175,7 @@ class Trainer:
                 self.interrupt,
                 partial(self._report, number, start, decoded),
                 partial(self._save, name) if self.checkpoint else None,
+                objective.penalty,
             )
             if len(stage.parameters.free) and not stage.is_solved:
                 stabilized(_SOLVERS.get(settings.optimizer, descend), objective, monitor, rng)
@@ -182,6 +183,7 @@ class Trainer:
                 monitor.see_one(objective.measure(), first)
                 run.stop = "solved" if stage.is_solved else "nothing to train"
             run.weights, run.score = decoded(run.weights), run.score * standard.loss_unit
+            run.penalty_fall *= standard.loss_unit
             run.objective, run.validation = (
                 [part * standard.loss_unit for part in curve] for curve in (run.objective, run.validation)
             )

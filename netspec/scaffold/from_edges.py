@@ -12,11 +12,13 @@ from netspec.errors import DataError, Place, Problem, count, listed, quoted
 from netspec.graph.edgelist import EdgeList
 from netspec.model import rows
 from netspec.model.edge_file import measured, read_edges
+from netspec.scaffold.column_keys import notation_keys, output_keys
 from netspec.scaffold.columns import MOST_CATEGORIES, Columns, refusal
 from netspec.scaffold.from_edges_files import EdgeFile, find_measurements
-from netspec.scaffold.infer import Starter, _comment, _line, _output, _reading, _target_column
+from netspec.scaffold.infer import Starter, target_column
 from netspec.scaffold.kinds import Kind, kind_of
 from netspec.scaffold.roles import guess_group
+from netspec.scaffold.toml_lines import toml_comment, toml_line
 from netspec.spec.names import dotted
 from netspec.spec.overlay import entries
 from netspec.spec.source import Source, from_document, relative
@@ -76,8 +78,8 @@ def ontology_spec(
     columns = Columns(table, target, stated)
     goal = columns._goal(classes)
     name = columns.names[target]
-    node, output, meaning = _output(goal)
-    output |= _reading(goal) | ({} if name == target else {"column": target})
+    node, output, meaning = output_keys(goal)
+    output |= notation_keys(goal) | ({} if name == target else {"column": target})
 
     listing = [{"file": written(file.path), **file.keys} for file in files]
     listing[0] |= {"inputs": "measured"} | (
@@ -100,12 +102,12 @@ def ontology_spec(
 
     def lines(table: Document) -> Iterator[str]:
         for key, value in table.items():
-            yield _line(key, value) + (f"  {_comment(remarks[key])}" if key in remarks else "")
+            yield toml_line(key, value) + (f"  {toml_comment(remarks[key])}" if key in remarks else "")
 
     text = [
-        _comment(f"A starting point, wired by {listed([path.name for path in edges])}. Change anything."),
+        toml_comment(f"A starting point, wired by {listed([path.name for path in edges])}. Change anything."),
         "format = 1",
-        _line("name", f"{target} from {matrix.stem}"),
+        toml_line("name", f"{target} from {matrix.stem}"),
         *(
             line
             for entry in listing
@@ -117,16 +119,16 @@ def ontology_spec(
             * kept.has_cycle()
         ),
         _SETTINGS + ('missing = "mean"\n' if has_gaps else ""),
-        _comment(meaning),
+        toml_comment(meaning),
         f"[{dotted(('nodes', name))}]",
         *lines(node),
         "",
         "[outputs]",
-        _line(name, output),
+        toml_line(name, output),
         "",
         "[data]",
         *lines(keys | ({"group": group} if group else {})),
-        *(_line(key, "") for key in ("group", "time") if entries(stated.get("data")).get(key) is False),
+        *(toml_line(key, "") for key in ("group", "time") if entries(stated.get("data")).get(key) is False),
         *(
             []
             if own.keys() & {"test", "test_file", "split"}
@@ -150,7 +152,7 @@ def ontology_spec(
 def _target(table: Table, target: str | None, variables: list[str]) -> str:
     """If it is missing, the columns to offer are those that are no measurements."""
     if target and table.find(target):
-        return _target_column(table, target)
+        return target_column(table, target)
     measurements = {ROW_NAMES, *variables}
     others = [name for name in table.names if name not in measurements] or _descriptions(table, {ROW_NAMES})
     hint = (

@@ -5,26 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tomlrt
-
-from netspec.data.tables import Table, fold, read_table
+from netspec.data.tables import Table, read_table
 from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.joining import joined
 from netspec.data.tables.notation import readings
 from netspec.errors import listed, quoted, suggest
+from netspec.scaffold.column_keys import input_keys, notation_keys, output_keys
 from netspec.scaffold.columns import Columns, refusal, words_in
 from netspec.scaffold.first_model import FirstModel, Section, has_scales
 from netspec.scaffold.kinds import Kind
 from netspec.scaffold.selection import MOST_FEATURES
-from netspec.spec.columns import with_own_category
+from netspec.scaffold.toml_lines import toml_comment, toml_line
 from netspec.spec.names import dotted
 from netspec.spec.overlay import entries
-from netspec.spec.source import plain, relative
+from netspec.spec.source import relative
 from netspec.spec.text import Document
 
 _NAME_COLUMNS = "name the columns in their order, with --columns a,b,c"
 _MULTIPLIED = "The prediction, in the units of the data. Under exp, the effects multiply."
-_YES = {"yes", "y", "true", "t", "positive", "pos", "1", "+"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,10 @@ class Outline:
             *(_section(section) for section in sections if section.key[0] != "nodes"),
             self.inputs,
             *(_section(section) for section in sections if section.key[0] == "nodes"),
-            ["[outputs]", _line(self.name, self.output | ({"loss": "poisson"} if first.is_poisson else {}))],
+            [
+                "[outputs]",
+                toml_line(self.name, self.output | ({"loss": "poisson"} if first.is_poisson else {})),
+            ],
             self.data,
             ["[train]", 'decay = "auto"  # the training rows choose how smooth each effect is'],
             *(_section(stage, "[[{}]]") for stage in first.stages()),
@@ -105,12 +106,15 @@ def starter_spec(
     if join:
         other, by = read_table(join, expect=expect, **reading), next(iter(words_in(own.get("join_by"))), None)
         table = joined(table, other, by, targets=expect)
-    target = _target_column(table, target)
+    target = target_column(table, target)
     guessed = Columns(table, target, stated or {}).guess(classes)
     goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
     names = guessed.names
     gaps = "own" if len(inputs) <= MOST_FEATURES and not has_scales(stated or {}) else "mean"
-    node, output, meaning = _output(goal)
+    node, output, meaning = output_keys(goal)
+    asked = entries(entries((stated or {}).get("outputs")).get(names[target]))
+    if node["activation"] == "linear" and (asked.get("exposure") or asked.get("loss") == "poisson"):
+        node, output, meaning = {"activation": "exp"}, {"loss": "poisson"}, _MULTIPLIED
     source = {
         "file": relative(data.parent.resolve() / data.name, folder.resolve()),
         "join": join and relative(join.parent.resolve() / join.name, folder.resolve()),
@@ -123,18 +127,23 @@ def starter_spec(
         return keys if names[column] == column else {"column": column, **keys}
 
     origin = f"A starting point, guessed from {len(table):,} rows of {quoted(data.name)}. Change anything."
-    head = [_comment(origin), "format = 1", _line("name", f"{target} from {data.stem}")]
+    head = [toml_comment(origin), "format = 1", toml_line("name", f"{target} from {data.stem}")]
     input_lines = [
         "[inputs]",
         "# {} is a number, `levels` are words in order, and `categories` are words with no order.",
-        *(_line(names[c], bound(c, _input(kind, gaps))) + _filling(kind, gaps) for c, kind in inputs.items()),
-        *(_comment(note) for note in omitted),
+        *(
+            toml_line(names[c], bound(c, input_keys(kind, gaps) | notation_keys(kind))) + _filling(kind, gaps)
+            for c, kind in inputs.items()
+        ),
+        *(toml_comment(note) for note in omitted),
     ]
     data_lines = [
         "[data]",
-        *(_line(key, value) for key, value in source.items() if value),
-        *(f"{_line(key, column)}  {_comment(why)}" for key, (column, why) in guessed.roles.items()),
-        *(_line(key, "") for key in ("group", "time") if own.get(key) is False),  # for the overlay to remove
+        *(toml_line(key, value) for key, value in source.items() if value),
+        *(f"{toml_line(key, column)}  {toml_comment(why)}" for key, (column, why) in guessed.roles.items()),
+        *(
+            toml_line(key, "") for key in ("group", "time") if own.get(key) is False
+        ),  # for the overlay to remove
         "test = 0.25  # the share of rows held back for scoring",
     ]
     roles = [
@@ -143,11 +152,11 @@ def starter_spec(
     ]
     unjoined = (f"{each.place}: {each.message}." for each in table.warnings if each.kind == "not joined")
     notes = (*unjoined, *guessed.notes, *roles, *omitted, *_remarks(guessed, gaps))
-    output = bound(target, output | _reading(goal))
+    output = bound(target, output | notation_keys(goal))
     return Outline(table, head, input_lines, names[target], node, meaning, output, data_lines, notes)
 
 
-def _target_column(table: Table, target: str | None) -> str:
+def target_column(table: Table, target: str | None) -> str:
     if not target:
         hint = _NAME_COLUMNS if _lacks_header(table) else f"the columns are {listed(table.names, 30)}"
         raise refusal(table, "say which column to predict, with --target COLUMN", hint)
@@ -169,38 +178,12 @@ def _lacks_header(table: Table) -> bool:
     return any(name in table.words(name)[1] for name in names)
 
 
-def _reading(kind: Kind) -> dict[str, Any]:
-    return {key: value for key, value in {"unit": kind.unit, "missing_codes": kind.blanks}.items() if value}
-
-
-def _input(kind: Kind, gaps: str) -> dict[str, Any]:
-    keys = ({kind.name: kind.words} if kind.words else {}) | _reading(kind)
-    if not kind.empty:
-        return keys
-    if kind.name != "categories":
-        return keys | {"missing": gaps if kind.name != "levels" else "mean"}
-    return keys | with_own_category(list(kind.words))
-
-
 def _filling(kind: Kind, gaps: str) -> str:
     if kind.empty and kind.name == "categories":
         return f"  # a category of its own for {_cells(kind.empty)}"
     if kind.empty and gaps == "own" and not kind.words:
         return f"  # an effect of their own for {_cells(kind.empty)}"
     return f"  # the mean fills {_cells(kind.empty)}" if kind.empty else ""
-
-
-def _output(goal: Kind) -> tuple[dict[str, Any], dict[str, Any], str]:
-    """The keys of the last node, the keys of its entry in [outputs], and what its value means."""
-    if goal.name == "binary":
-        return {"activation": "sigmoid"}, {}, "The probability of 1."
-    if not goal.words:
-        return {"activation": "linear"}, {}, "The prediction, in the units of the data."
-    if len(goal.words) > 2:
-        return {"activation": "softmax", "members": goal.words}, {}, "The probability of each class."
-    # The class of interest is the one that says yes, or else the rarer one.
-    positive = min(zip(goal.words, goal.counts, strict=True), key=lambda c: (fold(c[0]) not in _YES, c[1]))[0]
-    return {"activation": "sigmoid"}, {"positive": [positive]}, f"The probability of {quoted(positive)}."
 
 
 def _remarks(guessed: Columns, filling: str) -> list[str]:
@@ -237,26 +220,13 @@ def _cells(count: int) -> str:
 
 def _section(section: Section, header: str = "[{}]") -> list[str]:
     """Each source that a table in `from` names has a line of its own."""
-    lines = [*([_comment(section.comment)] if section.comment else []), header.format(dotted(section.key))]
+    lines = [
+        *([toml_comment(section.comment)] if section.comment else []),
+        header.format(dotted(section.key)),
+    ]
     for key, value in section.entries.items():
         if isinstance(value, dict):
-            lines += [f"{key}.{_line(*entry)}" for entry in value.items()]
+            lines += [f"{key}.{toml_line(*entry)}" for entry in value.items()]
         else:
-            lines.append(_line(key, value))
+            lines.append(toml_line(key, value))
     return lines
-
-
-def _line(key: str, value: Any) -> str:
-    return f"{dotted((key,))} = {_inline(value)}"
-
-
-def _inline(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(_line(*entry) for entry in value.items())} }}" if value else "{}"
-    document = tomlrt.loads("")
-    document["key"] = plain(value)
-    return tomlrt.dumps(document).rstrip("\n").removeprefix("key = ")
-
-
-def _comment(text: str) -> str:
-    return "# " + "".join(character if character.isprintable() else " " for character in text)

@@ -51,6 +51,8 @@ def select(
     if total > _MOST_ROWS:
         train = hold_out(train, plain.encoding.targets, _MOST_ROWS / total, 0, FOLDS)[1]
     notes = giveaways(plain, train)
+    if hidden is None and len(fields := sources_in(plain)) == 1 and len(fields[0].columns) == 1:
+        hidden = False  # one input has no other to act with
     is_wide = plain.graph.plan.inputs > MOST_FEATURES
     count = 5 if len(train) < 2000 else 3
     drawn = folds(train, plain.encoding.targets, count, 0) if len(train) >= _FEWEST_ROWS else []

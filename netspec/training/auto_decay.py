@@ -130,7 +130,10 @@ def _loosened(problem: Regression, found: Solution) -> Solution:
     large = moments(problem.targets, problem.cost)[1][0] ** 2 if problem.loss == SQUARED else 1.0
     basis, group, family = found.prior
     is_weight = (np.bincount(group, np.count_nonzero(basis, axis=0) > 1) == 0) & (family != STEPS)
-    return replace(found, variances=found.variances + large * is_weight)
+    # A softmax's variances are averages over all its classes, though one class has no freedom of its own, and some
+    # have larger effects than the rest. Each calls for about this factor, as simulated coverage bears out.
+    factor = len(problem.targets) / max(len(problem.targets) - 1, 1)
+    return replace(found, variances=found.variances * factor**2 + large * is_weight)
 
 
 def _variances(design: Design, found: Solution) -> Floats:

@@ -11,7 +11,7 @@ from netspec.errors import Problem, listed, quoted
 from netspec.graph.plan import Plan
 from netspec.model.metrics import Scores
 from netspec.ops.activations import ACTIVATIONS
-from netspec.optim.monitor import Run
+from netspec.optim.monitor import Run, last_tenth
 from netspec.optim.settings import Settings
 
 _STILL_FALLING = 0.01  # of J, over the last tenth of the epochs
@@ -224,10 +224,14 @@ def _limit(evidence: Evidence) -> Iterator[Problem]:
     run = evidence.run
     if run.stop not in ("epochs", "seconds") or not run.epochs:
         return
+    if all(scores.get("accuracy") == 1 for scores in evidence.train.values()) and not run.validation:
+        return  # the loss can then fall for ever, as the same answers grow surer
     curve = np.minimum.accumulate(np.concatenate(run.validation or run.objective))
-    earlier = curve[-1 - max(1, len(curve) // 10)]
+    fall = curve[-1 - last_tenth(len(curve) - 1)] - curve[-1]
+    if run.stop == "epochs" and not run.validation:
+        fall -= max(run.penalty_fall, 0)  # smaller weights alone are no better fit
     # Progress that is small beside all that was learned is the long tail of a good fit.
-    if earlier - curve[-1] > _STILL_FALLING * curve[-1] + 0.001 * (curve[0] - curve[-1]):
+    if fall > _STILL_FALLING * curve[-1] + 0.001 * (curve[0] - curve[-1]):
         message = f"training stopped at the limit on {run.stop}, with the loss still falling"
         faster = ", or rate" if evidence.settings.uses("rate") else ""
         yield Problem.warning("limit", message, f"raise {run.stop}{faster}", ("train", run.stop))

@@ -30,7 +30,7 @@ from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.diagnosis import Evidence, diagnose
 from netspec.training.ensemble import average, refuse_set_steps
 from netspec.training.preparing import prepared
-from netspec.training.staging import stages_of
+from netspec.training.staging import stages_of, stated_settings
 from netspec.training.standard_errors import Estimate, estimates, warnings_of
 from netspec.version import __version__
 
@@ -174,7 +174,8 @@ def fit(
         for split, data in splits.named(in_training=True).items()
         if len(data)
     }
-    problems += diagnose(_evidence(models[0], stages, best, usable.train, metrics, engine))
+    evidence = _evidence(models[0], stages, best, usable.train, metrics, engine)
+    problems += [_at_last_stage(model, problem) for problem in diagnose(evidence)]
     if len(stages) > 1 and stages[0].settings.chooses_decay and best.stop == "epochs":
         # What follows a solved stage can only fit its residuals, and is stopped early on purpose.
         problems = [problem for problem in problems if problem.kind != "limit"]
@@ -212,6 +213,14 @@ def fit(
         seconds=time.perf_counter() - began,
         memory=best.nbytes + sum(array.nbytes for run in runs for array in (run.weights, *run.objective)),
     )
+
+
+def _at_last_stage(model: Model, problem: Problem) -> Problem:
+    """The diagnosis is of the last stage, whose own settings override those of [train]."""
+    stages, key = model.source.spec.train.stages, problem.key
+    if stages and len(key) == 2 and key[0] == "train" and key[1] in stated_settings(stages[-1]):
+        return replace(problem, key=("train", "stages", len(stages) - 1, key[1]))
+    return problem
 
 
 def _usable(model: Model, splits: Splits) -> Splits:

@@ -1,6 +1,7 @@
 """The covariance of a trained network's numbers, worked out again from its training rows; and how far it holds."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
+from netspec.data.targets import Target
 from netspec.engine import one_blas_thread
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.graph.parameters import Parameters
@@ -32,11 +34,12 @@ _SHORT_OF_MINIMUM = 0.25  # the mean squared distance, in standard errors, that 
 _NOTES = {
     "linearised": "The hidden nodes are taken to be linear in their weights near the fit, so the intervals are"
     " approximate.",
-    "later": "The hidden nodes were trained afterwards, on what these effects leave unexplained. The intervals are"
-    " those of the effects alone, and predictions get none.",
+    "later": "The hidden nodes were trained afterwards, on what these effects leave unexplained. The intervals of"
+    " weights and curves are those of the effects alone, and those of predictions are approximate.",
     "held": "The hidden nodes are held as they are. What is uncertain about them is left out, so the intervals are"
     " too narrow, and predictions get none.",
     "short": "The numbers are not at the minimum of the training objective, so the intervals may be off centre.",
+    "exact": "The fit leaves no rows over to measure the noise by, so there are no intervals.",
     "time": "Rows that are close in time are taken to be independent. If they are not, the intervals are too narrow.",
 }
 
@@ -49,6 +52,7 @@ class Laplace:
         self.model, self.train = model, spec_rows.for_training(encoding, train)
         trained = graph.parameters.moves() & graph.upstream(encoding.scored)[graph.plan.owner]
         _refuse_obstacles(model, trained)
+        self._robust, self._free = robust, len(graph.parameters.only(trained).free)
         self.is_hidden = _of_hidden_nodes(model, trained)
         """[parameter]: those of the learned nodes between the inputs and the outputs."""
         is_minimum = is_small = False
@@ -56,14 +60,31 @@ class Laplace:
             self.hidden, moving = hidden, trained if hidden == "linearised" else trained & ~self.is_hidden
             if is_small := 0 < len(graph.parameters.only(moving).free) <= MOST_FREE:
                 with np.errstate(all="ignore"), one_blas_thread():
-                    is_minimum = self._solve(self._stage(settings, values), values, robust)
+                    is_minimum = self._solve(self._stage(settings, values), values)
             if is_minimum:
                 break
         if not is_small:
             message = f"intervals are worked out for 1 to {MOST_FREE:,} free numbers into the outputs"
             raise NetspecError(Problem(message, "use fewer inputs, words or segments"))
         kinds = [self.hidden, "short" * (not is_minimum), "time" * self.train.has_times]
+        kinds.append("exact" * bool(np.isnan(self.covariance.noises).any()))
         self.notes = [*self._on_noise, *(_NOTES[kind] for kind in kinds if kind)]
+
+    @property
+    def has_whole(self) -> bool:
+        return self.hidden != "held" and self._free <= MOST_FREE
+
+    def whole(self) -> "Laplace":
+        """Of all the trained numbers together, each under the penalty of the stage that trained it."""
+        if self.hidden != "later":
+            return self
+        model, both = self.model, copy(self)
+        first, last = stated_settings(model.source.spec.train.stages[0]), model.source.trained["settings"]
+        with np.errstate(all="ignore"), one_blas_thread():
+            stage = self._stage(_penalty_keys(first), model.values)
+            settings = replace(stage.settings, decay=last.get("decay", stage.settings.decay))
+            both._solve(stage._replace(settings=settings), model.values)
+        return both
 
     def _candidates(self) -> Iterator[tuple[str | None, Floats, dict[str, Any]]]:
         """Problems whose minimum the fit may be: the part of the hidden nodes, the values, and one stage's keys."""
@@ -97,14 +118,18 @@ class Laplace:
         with np.errstate(all="ignore"):
             return self.covariance.errors(np.asarray(gradients @ by_free))
 
-    def _solve(self, stage: Stage, values: Floats, robust: bool | None) -> bool:
+    def _solve(self, stage: Stage, values: Floats) -> bool:
         """Returns whether the values are at the minimum."""
         standard, moving, self.scored = stage.standard, stage.parameters.moves(), stage.scored
         parameters, self.params = standard.engine_parameters(moving), np.flatnonzero(moving)
         weights, free = standard.for_engine(standard.encode(values)), parameters.free
         self._by_free = _derivative_of_decoding(standard, parameters)
         strength, toward = parameters.penalty(stage.settings.decay, stage.settings.decay_biases)
-        penalty, pull = penalty_root(strength, free), (strength * (weights - toward))[free]
+        pull = (strength * (weights - toward))[free]
+        if self.hidden == "later":  # a hidden node that no training row turns on would leave its bias unknown
+            own = standard.param[self.is_hidden]
+            strength[own] = np.where(strength[own] > 0, strength[own], stage.settings.decay)
+        penalty = penalty_root(strength, free)
 
         found = covariance(standard.plan, parameters, stage.train, penalty, weights, "numpy", _MOST_WORK)
         if found is None:
@@ -114,8 +139,8 @@ class Laplace:
         residuals.weights[:] = weights
         block = blocks(self.train, int(_MOST_SCORES // len(free)))
         scores = residuals.scores(block)
-        self._on_noise = self._doubts_of_noise(found, block) if robust is not False else []
-        self.is_robust = bool(robust or self._on_noise)
+        self._on_noise = self._doubts_of_noise(found, block) if self._robust is not False else []
+        self.is_robust = bool(self._robust or self._on_noise)
         rows = int(np.count_nonzero(self.train.weight))
         self.covariance = replace(found.sandwich(scores, rows) if self.is_robust else found, pull=pull)
         self.deviations = np.sqrt(found.variances) * standard.units.scale[list(self.scored.nodes)]
@@ -135,19 +160,26 @@ class Laplace:
                 notes.append(f"There are only {count} of those, so the intervals are rough.")
         elif train.cluster.any() and 10 * len(np.unique(blocks(train, len(train)))) < 9 * len(train):
             notes.append("The copies of a row count as one draw.")
-        for target in model.encoding.targets:
-            if target.loss == "poisson":
-                mean, counts = model.run_outputs(train.inputs)[target.rows[0]], train.targets[target.rows[0]]
-                weight = np.where(np.isnan(counts), 0, train.weight)
-                spare = weight.sum() - found.effective_parameters
-                ratio = np.nansum(weight * np.square(counts - mean) / mean) / spare
-                # Three standard errors of Pearson's statistic, were the counts Poisson.
-                if spare > 0 and ratio > 1 + 3 * np.sqrt(np.sum(weight * (2 + 1 / mean))) / spare:
-                    notes.append(
-                        f"The counts of {quoted(target.name)} vary {ratio:,.1f} times as much as Poisson counts"
-                        " would, so the intervals go by the residuals."
-                    )
-        return notes
+        counted = [target for target in model.encoding.targets if target.loss == "poisson"]
+        return notes + [
+            f"{doubt}, so the intervals go by the residuals."
+            for target in counted
+            if (doubt := self._unlike_poisson(target, found.effective_parameters))
+        ]
+
+    def _unlike_poisson(self, target: Target, used: float) -> str:
+        train, row, name = self.train, target.rows[0], quoted(target.name)
+        mean, counts = self.model.run_outputs(train.inputs)[row], train.targets[row]
+        if (counts % 1 > 0).any():
+            return f"The values of {name} are not counts"
+        weight = np.where(np.isnan(counts), 0, train.weight)
+        spare = weight.sum() - used
+        ratio = np.nansum(weight * np.square(counts - mean) / mean) / spare
+        # Three standard errors of Pearson's statistic, were the counts Poisson.
+        if spare > 0 and abs(ratio - 1) > 3 * np.sqrt(np.sum(weight * (2 + 1 / mean))) / spare:
+            times = f"{ratio:,.1f}" if ratio > 1 else f"{ratio:.2g}"
+            return f"The values of {name} vary {times} times as much as Poisson counts would"
+        return ""
 
 
 def _penalty_keys(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from netspec.model.effects import Term, terms
 from netspec.model.model import Model
 from netspec.model.rows import Rows
 from netspec.optim.residuals import expected
-from netspec.training.laplace import Laplace
+from netspec.training.laplace import MOST_FREE, Laplace
 
 
 class Interval(NamedTuple):
@@ -162,12 +162,19 @@ class Uncertainty:
     @property
     def has_predictions(self) -> bool:
         """Whether `predict` can give intervals."""
-        return self.hidden in (None, "linearised")
+        return self._laplace.has_whole
+
+    @cached_property
+    def _whole(self) -> Laplace:
+        self.require_predictions()
+        return self._laplace.whole()
 
     def require_predictions(self) -> None:
         if not self.has_predictions:
-            message = "there are no intervals on predictions: how sure these hidden nodes are is not known"
-            raise NetspecError(Problem(message, "train without hidden nodes, or with a few and by lbfgs"))
+            cause = "stopped short of a minimum, or have" if self.hidden == "held" else "have"
+            message = f"there are no intervals on predictions: the hidden nodes {cause} too many numbers"
+            hint = f"train without them, as new --additive does; or by lbfgs, with up to {MOST_FREE:,} numbers in all"
+            raise NetspecError(Problem(message, hint))
 
     def predict(self, rows: Rows, *, observed: bool = False) -> dict[str, Interval]:
         """Predict, with an interval for each row's expected value, probability or expected count.
@@ -200,8 +207,7 @@ class Uncertainty:
 
     def at(self, raw: Floats, *, observed: bool = False) -> dict[str, Interval]:
         """As `predict`, from encoded inputs, [input, row]."""
-        model, laplace, encoding = self.model, self._laplace, self.model.fitted_encoding
-        self.require_predictions()
+        model, laplace, encoding = self.model, self._whole, self.model.fitted_encoding
         if observed and set(laplace.scored.losses) != {"squared"}:
             message = "an interval for a single target needs the squared loss"
             raise NetspecError(Problem(message, "ask for that of the expected value"))

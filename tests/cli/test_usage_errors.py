@@ -77,5 +77,5 @@ def test_new_names_the_spec_after_its_source_and_lists_examples_with_titles(cli)
         == "Wrote net1.toml, car.csv.\nNext: netspec train net1.toml\n"
     )
     made = cli("new", "--data", "car.csv", "--target", "class", "--set", "train.decay=7", "--json").json
-    assert (made["file"], made["notes"]) == ("car.toml", [])
+    assert made["file"] == "car.toml" and ["interactions" in note for note in made["notes"]] == [True]
     assert "decay = 7" in Path("car.toml").read_text()

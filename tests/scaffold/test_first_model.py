@@ -123,3 +123,17 @@ def test_the_estimators_get_the_same_model():
     assert netspec.NetspecClassifier().fit(x[:300], y[:300]).score(x[300:], y[300:]) > 0.9
     assert list(netspec.NetspecClassifier(additive=True).fit(x, y).network_.spec.nodes) == ["y"]
     assert list(netspec.NetspecClassifier(hidden=2, epochs=2).fit(x, y).network_.spec.nodes) == ["h1", "y"]
+
+
+def test_an_exposure_brings_the_poisson_loss_with_it(start):
+    years = np.exp(B / 2).round(2)
+    columns = {"a": A, "years": years, "y": np.random.default_rng(1).poisson(years * np.exp(A))}
+    spec, _, net = start(columns, set=["outputs.y.exposure=years"])
+    assert spec["outputs"]["y"]["loss"] == "poisson"
+    one, two = net.train().network.predict({"a": [0, 0], "years": [1, 2]})["y"]
+    assert one == pytest.approx(1, abs=0.2) and two == pytest.approx(2 * one)
+
+
+def test_a_single_input_gets_no_interactions(start):
+    spec, notes, _ = start({"a": A, "y": np.sin(9 * A) + NOISE / 9})
+    assert list(spec["nodes"]) == ["y"] and "interactions" not in notes

@@ -45,6 +45,7 @@ def test_the_spec_is_short_and_learns_a_signal_five_terms_deep(cli):
     assert 'Left out 2 terms that no input reaches: "Set 12" and "MOUSE-1"' in ran.out
     assert len(Path("p.toml").read_text().splitlines()) < 45
     assert cli("train", "p.toml", "--json").json["test"]["state"]["auc"] > 0.85
+    assert "limit" not in [problem.kind for problem in netspec.load("p.toml").train().problems]
     assert netspec.load("p.trained.toml").spec.nodes["R-0"].label == "Set 0"
 
 

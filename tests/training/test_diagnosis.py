@@ -81,6 +81,21 @@ def test_stopping_at_the_limit(rows):
     assert "raise epochs" in kinds(network().train(rows, epochs=3))["limit"].hint
 
 
+def test_a_fall_of_the_penalty_alone_is_no_reason_for_more_epochs(rows):
+    nodes = {"y": {"from": {"a": 1, "b": -1, "idle": 5}, "activation": "linear"}}
+    spec = {"inputs": ["a", "b", "idle"], "nodes": nodes, "outputs": "y", "defaults": {"scale": "none"}}
+    settings = {"optimizer": "sgd", "rate": 0.1, "momentum": 0, "epochs": 100, "restarts": 1}
+    rows["idle"] = rows["a"][::-1] * 1e-4
+    fit = netspec.from_dict(spec).train(rows, decay=10, decay_toward="zero", **settings)
+    assert fit.history["objective"][-1] < 0.98 * fit.history["objective"][-11]
+    assert "limit" not in kinds(fit)
+
+
+def test_a_hint_points_at_the_stage_whose_setting_it_is(rows):
+    fit = network(train={"epochs": 1, "stages": [{}, {"epochs": 2}]}).train(rows)
+    assert kinds(fit)["limit"].key == ("train", "stages", 1, "epochs")
+
+
 def test_a_setting_that_the_optimizer_ignores_is_named(rows):
     assert '"rate"' in kinds(network().train(rows, optimizer="lbfgs", rate=0.1))["unused setting"].message
 

@@ -88,6 +88,25 @@ def test_counts_that_vary_too_much_get_robust_errors_unless_refused():
     assert numbers(net.uncertainty(data, robust=False))[:, 3] == pytest.approx(glm("exp", data).bse, rel=1e-5)
 
 
+def test_the_intervals_of_amounts_under_the_poisson_loss_do_not_depend_on_their_unit():
+    data = table("exp")
+    robust = glm("exp", data, cov_type="HC0").bse[1:] * np.sqrt(300 / 297)
+    data["y"] = data["y"] / 100
+    found = trained("exp", data).uncertainty(data)
+    assert "not counts" in found.notes[0] and numbers(found)[1:, 3] == pytest.approx(robust, rel=1e-4)
+
+
+def test_counts_that_vary_too_little_get_robust_errors():
+    data = table("exp")
+    data["y"] = np.round(20 * data["years"] * np.exp(300 * data["b"]))
+    assert trained("exp", data).uncertainty(data).is_robust
+
+
+def test_a_fit_through_every_row_says_why_it_has_no_intervals():
+    data = table("linear", 3)
+    assert "no rows over" in trained("linear", data).uncertainty(data).notes[-1]
+
+
 def test_a_named_parameter_of_a_count_has_the_same_error():
     data = table("exp")
     node = {"from": {"a": {}, "b": {"tie": "slope"}}, "activation": "exp"}
@@ -151,6 +170,10 @@ def test_intervals_cover_the_truth_about_as_often_as_they_say(case):
     assert all(0.68 < share < 0.93 for share in found.values()), found
 
 
+def test_the_first_model_with_interactions_has_intervals_on_predictions():
+    assert 0.6 < coverage(CASES["interactions"], trials=2, level=0.6)["predictions"] < 0.97
+
+
 def test_strong_decay_widens_an_interval_by_what_it_takes_from_the_weight():
     data = table("linear")
     free = trained("linear", data)
@@ -180,7 +203,7 @@ def test_hidden_nodes_that_are_trained_later_leave_the_effects_their_intervals()
     stages = [{"only": ["y"], **EXACT}, {"only": ["h", "more"], "epochs": 30, "restarts": 1}]
     spec = {"inputs": ["a", "b"], "nodes": nodes, "outputs": "y", "defaults": {"activation": "linear"}}
     found = netspec.from_dict(spec | {"train": {"stages": stages}}).train(data).network.uncertainty(data)
-    assert found.hidden == "later" and not found.has_predictions
+    assert found.hidden == "later"
     assert numbers(found)[:, 3] == pytest.approx(glm("linear", data).bse, rel=1e-4)
 
 
