@@ -119,7 +119,9 @@ def _node_units(
     scalable = plan.per_node(False, [ACTIVATIONS[block.activation].homogeneous for block in plan.blocks])
     scalable &= ~is_distance
     scalable[plan.source[is_distance[plan.target]]] = scalable[plan.mask[plan.mask >= 0]] = False
-    scalable[plan.states] = scalable[plan.fed_back] = False  # a state is a plain copy of its node
+    feeds = plan.loops.feeds if plan.loops else np.zeros(0, int)
+    scalable[feeds] &= scalable[plan.states]
+    scalable[plan.states] = False
     mean, deviation = _hand_moments(plan, hand, examples)
     for row in np.flatnonzero(examples.standardized_targets & scalable[scored]).tolist():
         labelled = examples.row_weight * (examples.table[len(scored) + row] > 0)
@@ -129,7 +131,7 @@ def _node_units(
     known = np.isfinite(mean) & np.isfinite(deviation)
     centered = known & plan.is_sum() & plan.per_node(False, [b.activation == "linear" for b in plan.blocks])
     centered &= scalable & ~parameters.tied()[plan.segments["bias"]]
-    centered[plan.source[~absorbs[plan.target]]] = False
+    centered[plan.source[~absorbs[plan.target]]] = centered[plan.fed_back] = False
     scale: Floats = np.where(centered, deviation, np.hypot(mean, deviation))
     scale[scored] = deviation[scored]
     scale[~(known & scalable)] = np.nan
@@ -146,7 +148,10 @@ def _node_units(
     scale = np.nan_to_num(scale, nan=1)
     if any(block.activation == "indicator" for block in plan.blocks):  # a rule must see its cut-off exactly
         scale = np.exp2(np.round(np.log2(scale)))
-    return np.where(centered, mean, 0.0), scale, np.where(known, deviation, scale)
+    center, spread = np.where(centered, mean, 0.0), np.where(known, deviation, scale)
+    for each in (center, scale, spread):  # a state is a plain copy of its node
+        each[plan.states] = each[feeds]
+    return center, scale, spread
 
 
 def _hand_moments(plan: Plan, hand: Floats, examples: Examples) -> tuple[Floats, Floats]:

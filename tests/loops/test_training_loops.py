@@ -126,3 +126,22 @@ def test_an_interrupted_run_resumes_exactly(defaults, tmp_path):
     resumed = net.train(rows, checkpoint=path, **how)
     assert resumed.resumed
     assert resumed.network.values.tolist() == net.train(rows, **how).network.values.tolist()
+
+
+def test_an_output_on_a_loop_is_fitted_alike_in_any_units():
+    nodes = {
+        "y": {"from": ["u", "brake"], "activation": "linear"},
+        "brake": {"from": ["y", "u"], "activation": "tanh"},
+    }
+    net, u = netspec.from_dict({"inputs": ["u"], "nodes": nodes, "outputs": ["y"], "loops": {}}), _rows()
+    y = np.zeros(60)
+    for _ in range(200):
+        y = 1 + u - 0.8 * np.tanh(0.7 * y + 3 * u)
+    small, large = (
+        net.train({"u": u, "y": unit * y}, decay=1e-3, restarts=1, epochs=100, engine="compiled")
+        for unit in (1, 4096)
+    )
+    assert small.metrics["train"]["y"]["r2"] > 0.99
+    assert large.network.predict({"u": u})["y"] / 4096 == pytest.approx(
+        small.network.predict({"u": u})["y"], abs=1e-5
+    )
