@@ -24,6 +24,8 @@ from renderer.responses import MOST_PANELS
 
 Span = tuple[float, float]
 
+_MOST_MEMBERS = 24  # of a hidden group; more would crowd out the outputs
+
 
 @picture.rendering()
 def response(
@@ -49,7 +51,7 @@ def response(
     at
         Values for the other inputs. Default: their median, or commonest word.
     nodes
-        Default: the outputs, and every node that can respond.
+        Default: the outputs, and every node that can respond but those of a group of over 24.
     rows
         In place of the spec's own rows.
     bands
@@ -180,7 +182,8 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
             n for n in graph.declared_order.tolist() if n in outputs or (reached[n] and n >= plan.inputs)
         ]
         nodes.sort(key=lambda node: node not in outputs)
-    return nodes[:MOST_PANELS], max(len(nodes) - MOST_PANELS, 0)
+    few = [n for n in nodes if names or n in outputs or len(graph.entry(n).nodes) <= _MOST_MEMBERS]
+    return few[:MOST_PANELS], len(nodes) - len(few[:MOST_PANELS])
 
 
 def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floats, Floats]]:

@@ -35,7 +35,7 @@ _NOTES = {
     "linearised": "The hidden nodes are taken to be linear in their weights near the fit, so the intervals are"
     " approximate.",
     "later": "The hidden nodes were trained afterwards, on what these effects leave unexplained. The intervals of"
-    " weights and curves are those of the effects alone, and those of predictions are approximate.",
+    " weights and curves are those of the effects alone, and any of predictions are approximate.",
     "held": "The hidden nodes are held as they are. What is uncertain about them is left out, so the intervals are"
     " too narrow, and predictions get none.",
     "short": "The numbers are not at the minimum of the training objective, so the intervals may be off centre.",

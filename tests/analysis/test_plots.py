@@ -36,6 +36,13 @@ def test_a_response_leaves_out_nodes_that_cannot_respond(car):
     assert [tick.get_text() for tick in panels[1].get_xticklabels()] == ["low", "med", "high"]
 
 
+def test_a_response_shows_a_large_group_only_on_request():
+    nodes = {"h": {"from": {"x": 1}, "size": 25, "bias": 0}, "y": {"from": {"h": 1}, "bias": 0}}
+    net = netspec.from_dict({"inputs": {"x": {"range": [0, 1]}}, "nodes": nodes, "outputs": "y"})
+    assert [axes.get_title("left") for axes in plots.response(net).figure.axes] == ["y"]
+    assert len(plots.response(net, nodes=["h"]).figure.axes) >= 25
+
+
 def test_categories_are_not_joined_by_a_line():
     nodes = {"y": {"from": {"c": [1, 3, 2]}, "activation": "linear"}}
     net = netspec.from_dict({"inputs": {"c": {"categories": list("pqr")}}, "nodes": nodes, "outputs": ["y"]})
