@@ -1,13 +1,14 @@
 """What the report and the page to send both say to a reader who has no statistics."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from netspec.analysis.labels import label_of
 from netspec.analysis.outcomes import outcome_of
 from netspec.data.targets import Target
 from netspec.model.model import Model
 from netspec.model.provenance import is_trained
+from renderer.text import number
 
 HOW_TO_READ = (
     "Read it from left to right: the inputs come first, and the answer last. Each box works out one number from those "
@@ -54,6 +55,27 @@ def purpose(model: Model, inputs: str) -> str:
     aims = series([aim(target) for target in model.encoding.targets], "and")
     learned = " It learned from examples, so it shows what went together in them, which need not be cause and effect."
     return f"This model estimates {aims} from {inputs}." + learned * is_trained(model.source.trained)
+
+
+def recorded_scores(model: Model) -> Iterator[str]:
+    """How each output did on the test rows beside a constant answer, by the record in [trained]."""
+    recorded = model.source.trained.get("metrics", {}).get("test", {})
+    for target in model.encoding.targets:
+        stated = recorded.get(target.name, {})
+        scores = {key: value for key, value in stated.items() if isinstance(value, int | float)}
+        if "accuracy" in scores:
+            found = f"was right for {scores['accuracy']:.0%} of them"
+            if "majority" in scores:
+                found += f"; always giving the commonest answer is right for {scores['majority']:.0%}"
+        elif "rmse" in scores:
+            found = f"typically missed by {number(scores['rmse'])}"
+            if scores.get("r2", 1) < 1:
+                guessed = scores["rmse"] / (1 - scores["r2"]) ** 0.5
+                found += f"; always guessing the average misses by {number(guessed)}"
+        else:
+            continue
+        rows = f"{scores.get('rows', 0):,} examples that it had not learned from"
+        yield f"When it was trained, it was tried on {rows}. Its {label_of(model, target.name)} {found}."
 
 
 def series(words: Sequence[str], joint: str, most: int = 6) -> str:

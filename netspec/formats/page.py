@@ -5,6 +5,7 @@ import hashlib
 import html
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ def to_page(model: Model) -> str:
         [
             model.spec.description,
             wording.purpose(model, f"the {f'{len(inputs):,} inputs' if len(inputs) != 1 else 'input'} below"),
+            *islice(wording.recorded_scores(model), 3),
         ],
     )
     return f"""<!doctype html>

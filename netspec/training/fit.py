@@ -376,6 +376,7 @@ def _evidence(
 
 def _brief(scores: Scores) -> Scores:
     """The plain numbers, to the digits that mean anything."""
+    scores = {**scores, "majority": scores.get("baseline", {}).get("accuracy")}
     numbers = {
         key: value for key, value in scores.items() if isinstance(value, int | float) and np.isfinite(value)
     }

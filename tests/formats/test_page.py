@@ -98,3 +98,17 @@ def test_the_page_settles_a_loop_or_says_that_it_cannot(page, tmp_path):
     assert answer.inner_text() == "16"
     page.get_by_role("slider").fill("10")
     assert "does not settle in 500 steps" in page.inner_text("body")
+
+
+def test_the_page_says_how_the_model_did_on_its_test_rows(car, tmp_path):
+    fit = car.train(restarts=1)
+    scores = fit.metrics["test"]["reject"]
+    fit.network.save(tmp_path / "fitted.toml")
+    text = netspec.convert(tmp_path / "fitted.toml", tmp_path / "car.html").files[0].read_text()
+    assert f"tried on {scores['rows']:,} examples" in text
+    assert (
+        f"right for {scores['accuracy']:.0%} of them; always giving the commonest answer is right for 70%"
+        in text
+    )
+    changed = fit.network.overlay({"nodes.reject.threshold": 9})
+    assert "tried on" not in netspec.convert(changed, tmp_path / "changed.html").files[0].read_text()
