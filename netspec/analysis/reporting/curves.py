@@ -17,8 +17,6 @@ from renderer import plots
 from renderer.effects import MOST_PANELS
 from renderer.plots import Band
 
-Panels = dict[str, dict[str, Band]]
-
 _MOST_LISTED, _MOST_CLASSES, _STEPS = 15, 8, 101
 _MOST_FREE = 1000  # numbers of a network with hidden nodes, for its bands to be worth their time
 _FAINT = 0.005  # of all the importance
