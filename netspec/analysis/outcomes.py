@@ -52,6 +52,5 @@ def outcome_of(model: Model, name: str | None = None) -> Outcome:
     is_scaled = model.encoding.outputs.method[target.rows[0]] != "none"
     if not (target.positive or target.cutoff is not None or (is_switch and not is_scaled)):
         return Outcome(target.name, nodes)
-    yes = " or ".join(target.positive)
-    labels = (f"not {yes}", yes) if yes else ("no", "yes")
+    labels = tuple(target.no_and_yes()) or ("no", "yes")
     return Outcome(target.name, nodes, labels, cutoff(target, np.array([target.no])))

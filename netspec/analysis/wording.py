@@ -41,8 +41,7 @@ def terms_in(drawing: str) -> dict[str, str]:
 
 def no_and_yes(model: Model, target: Target) -> tuple[str, ...]:
     """The two answers of an output that the spec makes a yes or no; else nothing."""
-    words = outcome_of(model, target.name).labels if target.positive or target.cutoff is not None else ()
-    return (target.negative[0], words[1]) if words and len(target.negative) == 1 else words
+    return outcome_of(model, target.name).labels if target.positive or target.cutoff is not None else ()
 
 
 def purpose(model: Model, inputs: str) -> str:

@@ -23,7 +23,8 @@ _EDITS: dict[str, Callable[..., Document]] = {
         *(edits.add, edits.delete, edits.connect, edits.disconnect),
         *(edits.weight, edits.bias, edits.parameter, edits.describe, edits.output),
         *(edits.add_layer, edits.data_file, truth_tables.truth_table, truth_tables.flip),
-        *(formulas.formula, formulas.soften, formulas.declare, curves.bend, curves.reshape),
+        *(formulas.formula, formulas.soften, formulas.declare, formulas.undeclare),
+        *(curves.bend, curves.reshape),
         *(check_edits.add_check, check_edits.remove_check, edits.allow_loops),
         *(column_edits.add_column, column_edits.set_up, column_edits.header, column_edits.name_column),
     )

@@ -1,5 +1,6 @@
 """What the page may ask for. Each public method is one request, and its annotations say what that must hold."""
 
+from netspec.graph.lowering.formulas import function_names
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 
 from netspec.analysis.checking.checks import run_checks
 from netspec.data.dataset import Dataset
-from netspec.designer import cases, columns, curves, edits, formulas
+from netspec.designer import cases, columns, curves, edits
 from netspec.designer.actions import carry_out
 from netspec.designer.cache import Cache, View
 from netspec.designer.cases import Case
@@ -69,7 +70,7 @@ class Api:
         text, now = self.workspace.read()
         design = self._cache.held(id or "")
         about = {"name": self.workspace.name, "variant": self.variant, "activations": list(ACTIVATIONS)}
-        about["functions"] = formulas.functions()
+        about["functions"] = function_names()
         about["key"] = digest(bytes(self.workspace.path))  # under which a browser keeps its drafts
         news = {"text": text, "exists": self.workspace.path.exists(), **about} if now != version else {}
         return {"version": now, "stale": design is not None and design.is_stale, **news}

@@ -1,5 +1,6 @@
 """Reading a spec's document that has not been checked, where anything may stand in place of a table."""
 
+from netspec.spec.formula import Term
 from typing import Any
 
 import networkx as nx
@@ -57,13 +58,18 @@ def declared_as(document: Document, parameter: str) -> str:
     return next((name for name in (parameter, *possible_groups(parameter)) if name in declared), parameter)
 
 
-def names_in(document: Document, name: str) -> Document:
-    """The names in a node's formula or rule, as a table of sources."""
+def terms_in(document: Document, name: str) -> list[Term]:
+    """Every part of a node's formula or rule, if it can be read."""
     stated = written_text(document, name)
     try:
-        terms = list(parse(stated["text"]).walk()) if stated else []
+        return list(parse(stated["text"]).walk()) if stated else []
     except FormulaError:
-        return {}
+        return []
+
+
+def names_in(document: Document, name: str) -> Document:
+    """The names in a node's formula or rule, as a table of sources."""
+    terms = terms_in(document, name)
     return {used: {} for t in terms if t.op == "name" for used in (t.value, *possible_groups(t.value))}
 
 

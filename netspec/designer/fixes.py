@@ -77,6 +77,8 @@ def _fix(design: Design, problem: Problem) -> Document | None:
             if has_inputs
             else None
         )
+    if problem.kind == "unused parameter":
+        return offer("Remove it", "undeclare", parameter=problem.key[1])
     if suggested := _SUGGESTION.fullmatch(problem.hint):
         return _respelling(design, problem, json.loads(suggested[1]))
     return None

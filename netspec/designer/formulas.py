@@ -1,21 +1,16 @@
 """Edits of a node's formula or rule, and of the parameters that it names."""
 
 from netspec.designer.design import Design
-from netspec.designer.documents import names_in, part, refusal
+from netspec.designer.documents import names_in, part, refusal, terms_in
 from netspec.errors import quoted
-from netspec.graph.lowering.formulas import _FUNCTIONS, is_condition
+from netspec.graph.lowering.formulas import is_condition
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.parameters import node_parameters
-from netspec.spec.formula import FormulaError, parse
+from netspec.spec.formula import FormulaError, Term, parse
 from netspec.spec.names import looks_like_member
 from netspec.spec.text import Document
 
 _OF_RULES = ("rule", "soft", "conditions")
-
-
-def functions() -> list[str]:
-    """Those that a formula may call, beside the spec's own activations."""
-    return [*_FUNCTIONS, *(op.name for op in ACTIVATIONS.ops if not op.normalised and not op.parameter)]
 
 
 def formula(design: Design, name: str, value: str) -> Document:
@@ -49,11 +44,29 @@ def soften(design: Design, name: str, value: bool) -> Document:
 
 
 def declare(design: Design, parameter: str) -> Document:
-    """A new named parameter. It starts at 1, where a product or a quotient is defined."""
+    """A new named parameter. It starts at 1, where a product or a quotient is defined.
+
+    One that is added in a divisor is kept positive, or a fit may cross the pole and never come back.
+    """
     declared = part(design.document, "parameters")
     if parameter in design.names or parameter in declared:
         raise refusal(f"the name {quoted(parameter)} is taken")
-    return {**design.document, "parameters": {**declared, parameter: 1}}
+    terms = (term for node in part(design.document, "nodes") for term in terms_in(design.document, node))
+    is_positive = any(term.op == "reciprocal" and _adds(term.args[0], parameter) for term in terms)
+    entry = {"value": 1, "sign": "+"} if is_positive else 1
+    return {**design.document, "parameters": {**declared, parameter: entry}}
+
+
+def undeclare(design: Design, parameter: str) -> Document:
+    rest = _without(part(design.document, "parameters"), parameter)
+    return {**design.document, "parameters": rest} if rest else _without(design.document, "parameters")
+
+
+def _adds(term: Term, name: str) -> bool:
+    """Whether the name is reached through sums, products, quotients and the bases of powers alone."""
+    if term.op in ("+", "*", "reciprocal", "^"):
+        return any(_adds(arg, name) for arg in (term.args[:1] if term.op == "^" else term.args))
+    return term.op == "name" and term.value == name
 
 
 def undeclared(design: Design, name: str) -> list[str]:

@@ -4,6 +4,7 @@ Laying out and painting are slow, so they are done once for each text. Sliders a
 words on the picture that is there.
 """
 
+from netspec.errors import quoted
 import json
 import math
 from collections.abc import Mapping
@@ -177,7 +178,8 @@ class Scene:
             picture.show_case(graph, net, net.case(case))
             carried = {key: VIEWS["case"].effect(graph, pair) or 0.0 for key, pair in self.edges.items()}
         outputs = [_answer(net, answer, name) for name in list(answer.outputs)[:_MOST_LISTED]]
-        return {**self._frame(answer.values, answer.words, carried), "outputs": outputs}
+        classes = {name: value for name, value in answer.outputs.items() if isinstance(value, str)}
+        return {**self._frame(answer.values, answer.words | classes, carried), "outputs": outputs}
 
     def frames(self, series: Mapping[str, Floats], words: Mapping[str, str]) -> list[Document]:
         """As `flow`, at each step of the nodes' values."""
@@ -202,7 +204,9 @@ class Scene:
             nodes[key] = {"text": text, "level": 0 if is_input else _level(values[name])}
         for key, names in self.boxes.items():
             amounts = [values[name] for name in names]
-            nodes[key] = {"text": f"{number(min(amounts), 2)} to {number(max(amounts), 2)}", "level": 0}
+            span = f"{number(min(amounts), 2)} to {number(max(amounts), 2)}"
+            group, *others = {self.graph.nodes[name].get("group") for name in names}
+            nodes[key] = {"text": span if others else words.get(group, span), "level": 0}
         return {"nodes": nodes, "edges": {key: amount / peak for key, amount in carried.items()}}
 
     def export(self, format: str, case: Mapping[str, Any] | None, hold: Mapping[str, float]) -> bytes:
@@ -239,14 +243,16 @@ def _scaffolded(graph: nx.DiGraph) -> nx.DiGraph:
 
 
 def _answer(net: Network, answer: Answer, name: str) -> Document:
-    """`level` fills a meter, for an output that is a decision."""
-    value = answer.outputs[name]
+    """`level` fills a meter, for an output that is a decision. `about` says whose number it is, if not the word's."""
+    value, labels, about = answer.outputs[name], outcome_of(net, name).labels, ""
     if isinstance(value, str):
         word, value = value, answer.values[member(name, value)]
     else:
         word = answer.words.get(name, "")
-    level = _level(value) if outcome_of(net, name).labels else None
-    return {"name": name, "word": word, "text": number(value, 4), "level": level}
+        if labels and word == labels[0]:
+            about = f"The number is for {quoted(labels[1])}."
+    level = _level(value) if labels else None
+    return {"name": name, "word": word, "text": number(value, 4), "level": level, "about": about}
 
 
 def _level(value: float) -> float:

@@ -141,7 +141,7 @@ class Predictor(Model):
         for target in self.encoding.targets:
             if target.positive:
                 yes = outputs[target.name] >= cutoff(target, np.array([target.no]))
-                words[target.name] = ("" if yes else "not ") + " or ".join(target.positive)
+                words[target.name] = target.no_and_yes()[int(yes)]
         return Answer(
             {names[n]: float(values[n, 0]) for n in self.graph.declared_order.tolist()}, outputs, words
         )

@@ -14,6 +14,7 @@ from netspec.optim.residuals import MOST_FOR_QR, Residuals
 _CHUNK_WORK = 1e6  # edge-rows between two looks at the stop rules
 _LEAST_GAIN = 1e-14  # of J
 _ROUNDING = 1e-15
+_SHORT_OF_BOUND = 0.9  # of the way to it
 
 
 def minimise_squares(objective: Objective, monitor: StopMonitor, rng: np.random.Generator) -> None:
@@ -88,12 +89,13 @@ def _iterates(
         size = _length(units * theta)
         if radius == inf and not is_linear:
             radius = size or sqrt(squares)
-        region = _TrustRegion(matrix / units, vector, (lower - theta) * units, (upper - theta) * units)
+        low, high = lower, upper
+        region = _TrustRegion(matrix / units, vector, (low - theta) * units, (high - theta) * units)
         while True:
             step, is_full = region.bounded_step(radius) if is_bounded else region.step(radius)
             trial = theta + step / units
             if is_bounded:
-                trial = np.where(step <= region.lower, lower, np.where(step >= region.upper, upper, trial))
+                trial = np.where(step <= region.lower, low, np.where(step >= region.upper, high, trial))
             change, length = matrix @ (trial - theta), _length(step)
             promised = -float(change @ (2 * vector + change))
             if not length > _ROUNDING * size or (is_full and abs(promised) <= _LEAST_GAIN * squares):
@@ -101,11 +103,17 @@ def _iterates(
             if is_linear:
                 residuals.place(trial)
             reached = float(np.square(vector + change).sum()) if is_linear else squares_at(trial)
+            if not isfinite(reached) and (((trial == lower) | (trial == upper)) & (trial != theta)).any():
+                # A formula may be undefined on a bound. A shorter step would hold back all the other parameters too.
+                if low is lower:
+                    low, high = (theta + _SHORT_OF_BOUND * (bound - theta) for bound in (lower, upper))
+                    region = _TrustRegion(region.matrix, vector, (low - theta) * units, (high - theta) * units)
+                    continue
             if squares - reached < 0.75 * promised and residuals.is_whole and not is_linear:
                 # A second-order correction: what the line missed shows how the valley bends.
                 missed = np.append(residuals.vector(), pulls @ np.append(trial, 1)) - vector - change
                 if _length(correction := region.correction(missed)) < 0.5 * length:
-                    trial = np.clip(trial + correction / units, lower, upper)
+                    trial = np.clip(trial + correction / units, low, high)
                     reached = squares_at(trial)
             ratio = (squares - reached) / promised if promised > 0 and isfinite(reached) else -1.0
             if ratio > 1e-4:

@@ -60,12 +60,15 @@ class StopMonitor:
     report: Callable[[Run], None]
     remember: Callable[[Run], None] | None
     penalty: Callable[[Floats], float]
+    is_watched: bool = False
 
     def chunk(self, most: int) -> int:
         """How many epochs to run next: few enough that little is wasted when a rule stops the run."""
         settings, done = self.settings, self.run.epochs
         if settings.tolerance or settings.patience or settings.target_rmse is not None or self.validation:
             most = min(most, max(16, most // 8) + done // 8)
+        if self.is_watched:  # the first epochs change most, so each of them is reported
+            most = min(most, 1 + max(done, 0) // 8)
         return max(1, min(most, settings.epochs - done))
 
     def halted(self) -> str:

@@ -176,6 +176,7 @@ class Trainer:
                 partial(self._report, number, start, decoded),
                 partial(self._save, name) if self.checkpoint else None,
                 objective.penalty,
+                is_watched=self.progress is not None,
             )
             if len(stage.parameters.free) and not stage.is_solved:
                 stabilized(_SOLVERS.get(settings.optimizer, descend), objective, monitor, rng)

@@ -160,3 +160,29 @@ def test_the_surface_of_words_and_classes_agrees_with_the_answers(api):
         assert shown == pytest.approx([values[f"kind[{label}]"] for label in found["labels"]], rel=1e-5)
     rows = [(x > 0.5, y > 0.5, found["labels"][int(kind)]) for x, y, kind, _ in found["rows"]]
     assert sorted(rows) == [(False, False, "z"), (True, True, "a")]
+
+
+@pytest.mark.parametrize("least", [0, 0.1], ids=["with a blank", "without"])
+def test_new_parameters_fit_a_saturating_curve_from_where_they_start(api, least):
+    rows = [[x, 15 * x / (0.3 + x)] for x in np.linspace(least, 3, 31).tolist()]
+    text = 'inputs = ["x"]\noutputs = ["y"]\nnodes.y.formula = "top * x / (half + x)"\n'
+    text += f'data = {{ columns = ["x", "y"], rows = {rows}, test = 0 }}\n'
+    for name in ("top", "half"):
+        text = api.edit(text, None, "declare", {"parameter": name})["text"]
+    assert dict(netspec.loads(text).train().network.parameters) == pytest.approx({"top": 15, "half": 0.3})
+
+
+@pytest.mark.parametrize("formula", ["p * x / 2", "1 / (x - p)", "1 / (1 + exp(p * x))", "1 / (1 + x ^ p)"])
+def test_other_new_parameters_may_take_either_sign(api, formula):
+    text = f'inputs = ["x"]\noutputs = ["y"]\nnodes.y.formula = "{formula}"\n'
+    assert "sign" not in api.edit(text, None, "declare", {"parameter": "p"})["text"]
+
+
+@pytest.mark.parametrize(("others", "no"), [(["male"], "male"), (["male", "young"], "not female")])
+def test_a_case_is_shown_in_the_tables_words(api, others, no):
+    text = f"""inputs.isle.categories = {[f"i{n}" for n in range(200)]}
+    outputs.sex = {{ positive = ["female"], negative = {others} }}
+    nodes.sex = {{ from.isle = {[-3] * 200}, bias = 0 }}"""
+    flow = api.flow(View(id=api.check(text)["id"]), {"isle": "i7"})
+    assert flow["outputs"][0].items() >= {"word": no, "about": 'The number is for "female".'}.items()
+    assert "i7" in [node["text"] for node in flow["nodes"].values()]

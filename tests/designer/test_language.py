@@ -9,7 +9,6 @@ from gestures import drag, enter, field, keys, pick, press, pull, settle, shape,
 
 import netspec
 from netspec.designer.training import Training
-from netspec.optim.monitor import StopMonitor
 
 # ruff: noqa: F811
 
@@ -74,6 +73,10 @@ def test_a_formula_is_typed_completed_given_parameters_checked_and_fitted(page, 
 
     shape(page, "rate").click(force=True)
     enter(page, "formula", "conc >= 1")
+    for left in (["c"], []):
+        page.get_by_role("button", name="Remove it").first.click()
+        settle(page)
+        assert list(tomllib.loads(text_of(page)).get("parameters", {})) == left
     field(page, "soft").click()
     settle(page)
     assert tomllib.loads(text_of(page))["nodes"] == {"rate": {"rule": "conc >= 1", "soft": True}}
@@ -169,11 +172,10 @@ def test_the_surface_shows_the_decision_and_follows_training(page, opened, monke
     assert "selected" in shape(page, "a to y").get_attribute("class")
 
 
-def test_a_training_is_replayed(page, opened, monkeypatch):
+def test_a_training_is_replayed(page, opened):
     def curve():
         return page.evaluate("map.toDataURL()")
 
-    monkeypatch.setattr(StopMonitor, "chunk", lambda *_: 1)  # as for a network that is slow to train
     opened(LINE + '[train]\noptimizer = "adam"\nengine = "numpy"\nepochs = 30\nrestarts = 1\n')
     press(page, "▶ Train")
     trained = curve()

@@ -21,10 +21,10 @@ export const flow = told(latest(async () => {
   if (drag) emit("dragged"); // only now, so that the values do not wait for the scores
 }));
 
-function output({ name, word, text, level }) {
+function output({ name, word, text, level, about }) {
   const actual = picked?.actual[name];
   return make("div", { className: "answer" }, make("span", {}, name), make("b", {}, word), make("output", {}, text),
-    level !== null && meter(level), actual && note(`The data says ${actual}.`));
+    level !== null && meter(level), about && note(about), actual && note(`The data says ${actual}.`));
 }
 
 function setInput(name, value) {

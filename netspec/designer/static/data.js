@@ -29,8 +29,9 @@ const add = told(async (file) => {
 
 async function predict(column, classes) {
   const wasBlank = state.design.isBlank;
-  toast(`Making a first model of ${column}…`);
+  toast(`Making a first model of ${column}…`, "lasting");
   const made = await edit("first_model", { column, classes });
+  if (byId("toast").className === "lasting") byId("toast").hidden = true;
   if (!made) return;
   guessed = made;
   toast(wasBlank ? "Here is a first model. Press Train." : "A first model has replaced the design. Undo brings yours back.");

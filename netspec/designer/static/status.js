@@ -10,7 +10,7 @@ let timer, jobs = 0;
 export function toast(words, className = "") {
   Object.assign(byId("toast"), { textContent: words, className, hidden: false });
   clearTimeout(timer);
-  timer = setTimeout(() => { byId("toast").hidden = true; }, 6000);
+  if (className !== "lasting") timer = setTimeout(() => { byId("toast").hidden = true; }, 6000);
 }
 
 // The job, with its refusals shown. `aria-busy` tells a screen reader that the page has not settled.

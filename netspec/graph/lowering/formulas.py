@@ -30,6 +30,15 @@ def function_name(term: Term) -> str:
     return _SYNONYMS.get(term.value.lower(), term.value if term.value in ACTIVATIONS else term.value.lower())
 
 
+def function_names() -> list[str]:
+    """Those that a formula may call, beside the spec's own activations."""
+    return [*_FUNCTIONS, *_activations()]
+
+
+def _activations() -> list[str]:
+    return [op.name for op in ACTIVATIONS.ops if not op.normalised and not op.parameter]
+
+
 def is_condition(term: Term) -> bool:
     return term.op in (*LOGICAL, "letter") or (
         term.op == "call" and function_name(term) in ("at_least", "is_empty", "match")
@@ -191,9 +200,8 @@ class Formulas:
             return total(self.each(term.args, self.value))
         if name in ("min", "max"):
             return self._extreme(name, self.each(term.args, self.value))
-        usable = [op.name for op in ACTIVATIONS.ops if not op.normalised and not op.parameter]
-        if name not in usable:
-            hint = suggest(term.value, [*_FUNCTIONS, *own, *usable])
+        if name not in _activations():
+            hint = suggest(term.value, [*function_names(), *own])
             if term.value in self.symbols.spans or term.value in self.scope.parameters:
                 hint = "write * to multiply"
             elif name in _INSTEAD:
