@@ -1,12 +1,11 @@
 """Reading a spec's document that has not been checked, where anything may stand in place of a table."""
 
-from netspec.spec.formula import Term
 from typing import Any
 
 import networkx as nx
 
 from netspec.errors import NetspecError, Problem
-from netspec.spec.formula import FormulaError, parse
+from netspec.spec.formula import FormulaError, Term, parse
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
 from netspec.spec.overlay import entries
 from netspec.spec.text import Document

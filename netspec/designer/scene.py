@@ -4,7 +4,6 @@ Laying out and painting are slow, so they are done once for each text. Sliders a
 words on the picture that is there.
 """
 
-from netspec.errors import quoted
 import json
 import math
 from collections.abc import Mapping
@@ -20,6 +19,7 @@ from netspec.arrays import Floats
 from netspec.designer.design import Design
 from netspec.designer.documents import declared_as, part, written_bias, written_edge, written_text
 from netspec.designer.formulas import undeclared
+from netspec.errors import quoted
 from netspec.model import picture
 from netspec.network import Network
 from netspec.network.predictor import Answer

@@ -103,12 +103,15 @@ def _iterates(
             if is_linear:
                 residuals.place(trial)
             reached = float(np.square(vector + change).sum()) if is_linear else squares_at(trial)
-            if not isfinite(reached) and (((trial == lower) | (trial == upper)) & (trial != theta)).any():
-                # A formula may be undefined on a bound. A shorter step would hold back all the other parameters too.
-                if low is lower:
-                    low, high = (theta + _SHORT_OF_BOUND * (bound - theta) for bound in (lower, upper))
-                    region = _TrustRegion(region.matrix, vector, (low - theta) * units, (high - theta) * units)
-                    continue
+            if (
+                not isfinite(reached)
+                and low is lower
+                and np.any((trial != theta) & ((trial == low) | (trial == high)))
+            ):
+                # A formula may be undefined on a bound. A shorter step would hold back the other parameters too.
+                low, high = (theta + _SHORT_OF_BOUND * (bound - theta) for bound in (lower, upper))
+                region = _TrustRegion(region.matrix, vector, (low - theta) * units, (high - theta) * units)
+                continue
             if squares - reached < 0.75 * promised and residuals.is_whole and not is_linear:
                 # A second-order correction: what the line missed shows how the valley bends.
                 missed = np.append(residuals.vector(), pulls @ np.append(trial, 1)) - vector - change

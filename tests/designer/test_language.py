@@ -74,7 +74,7 @@ def test_a_formula_is_typed_completed_given_parameters_checked_and_fitted(page, 
     shape(page, "rate").click(force=True)
     enter(page, "formula", "conc >= 1")
     for left in (["c"], []):
-        page.get_by_role("button", name="Remove it").first.click()
+        page.get_by_role("button", name="Remove it", exact=True).first.click()
         settle(page)
         assert list(tomllib.loads(text_of(page)).get("parameters", {})) == left
     field(page, "soft").click()
