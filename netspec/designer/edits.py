@@ -50,6 +50,8 @@ def delete(design: Design, name: str) -> Document:
     document, filed = design.document, design.net and design.net.edge_list
     if name in part(document, "inputs"):
         document = by_name(document)
+        for node in _transforms(document, name):
+            document = without(document, node) if filed else _overlaid(document, {"nodes": {node: False}})
     if (
         filed
         and not looks_like_member(name)
@@ -59,6 +61,18 @@ def delete(design: Design, name: str) -> Document:
     if name in part(document, "outputs"):
         document = _overlaid(document, {"outputs": {name: False}})
     return _overlaid(document, {_table(design, name): {name: False}})
+
+
+def _transforms(document: Document, source: str) -> list[str]:
+    """The hidden nodes that are only a fixed curve of an input, such as its rank in a first model."""
+    return [
+        name
+        for name in part(document, "nodes")
+        if name not in part(document, "outputs")
+        and part(document, "nodes", name, "from").keys() == {source}
+        and (edge := part(document, "nodes", name, "from", source)).get("curve")
+        and edge.get("fixed")
+    ]
 
 
 def by_name(document: Document) -> Document:

@@ -186,3 +186,12 @@ def test_a_case_is_shown_in_the_tables_words(api, others, no):
     flow = api.flow(View(id=api.check(text)["id"]), {"isle": "i7"})
     assert flow["outputs"][0].items() >= {"word": no, "about": 'The number is for "female".'}.items()
     assert "i7" in [node["text"] for node in flow["nodes"].values()]
+
+
+def test_a_deleted_input_takes_its_rank_with_it(api):
+    text = """inputs = ["a", "b"]
+    outputs = ["y"]
+    nodes."a rank".from.a = { curve = [[0, -2], [9, 2]], fixed = true }
+    nodes.y.from = { inputs = {}, a = false, "a rank" = {} }"""
+    left = netspec.loads(api.edit(text, None, "delete", {"name": "a"})["text"])
+    assert list(left.weights) == [("b", "y")]
