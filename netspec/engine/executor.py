@@ -103,8 +103,9 @@ class Executor:
     def tile_rows(self, rows: int) -> int:
         if self.is_compiled:
             full = buffers.TILE_BYTES // self.dtype.itemsize
-            # Each width is compiled by itself, which only a large network repays.
-            is_halved = 2 * rows <= full and self.plan.edges > _LARGE and not self.plan.loops
+            # Each width is compiled by itself, which only a large network repays. With loops, a tile is as slow as
+            # its slowest row.
+            is_halved = self.net.has_loops or (2 * rows <= full and self.plan.edges > _LARGE)
             return 1 if rows <= _FEW_ROWS else full // 2 if is_halved else full
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != buffers.DENSE]
         tallest = max(

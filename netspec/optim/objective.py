@@ -20,6 +20,11 @@ def mean_loss(plan: Plan, examples: Examples, settings: Settings, threads: int |
     return MeanLoss(executor, examples.cast(settings.dtype).table, examples.weight)
 
 
+def _quadratic(strength: Floats, away: Floats) -> float:
+    """Not by a dot product: BLAS would wake its threads, which then spin on the cores that the engine needs."""
+    return float((strength * np.square(away)).sum() / 2)
+
+
 class GainLimit(NamedTuple):
     gain: LoopGain
     most: float
@@ -59,7 +64,7 @@ class Objective(Evaluator):
     def penalty(self, weights: Floats) -> float:
         """Decay's part of J."""
         with np.errstate(all="ignore"):
-            return float(self._strength @ np.square(weights - self.centers) / 2)
+            return _quadratic(self._strength, weights - self.centers)
 
     def linearize(self) -> float:
         """Add to the engine's quadratic penalty one that has the gradient of the `gain_limit`'s, at these weights.
@@ -74,7 +79,7 @@ class Objective(Evaluator):
         with np.errstate(all="ignore"):
             self.strength[at] = strength = own + more
             self.toward[at] = toward = np.where(strength > 0, own * center / strength, 0)
-            return float(value + (own @ np.square(w - center) - strength @ np.square(w - toward)) / 2)
+            return value + _quadratic(own, w - center) - _quadratic(strength, w - toward)
 
     def measure(self) -> float:
         value = self.linearize() + super().measure()

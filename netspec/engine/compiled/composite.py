@@ -13,7 +13,7 @@ from netspec.ops.composite import Composite, Operation
 
 
 def address_of(name: Composite, dtype: np.dtype[Any]) -> int:
-    """Of a table of functions, [forward or backward, one row or a tile]. Each replaces its operand z by its result."""
+    """Of a table of functions, [forward or backward, one row or half a tile]. Each replaces z by its result."""
     return int(_table(name.operations, dtype)[0].ctypes.data)
 
 
@@ -22,7 +22,7 @@ def _table(operations: tuple[Operation, ...], dtype: np.dtype[Any]) -> tuple[Int
     op = Composite("", operations).op
     functions = op.value, lambda z: op.derivative(z, None)
     codes = [
-        _compile(each, dtype, width) for each in functions for width in (1, TILE_BYTES // dtype.itemsize)
+        _compile(each, dtype, width) for each in functions for width in (1, TILE_BYTES // 2 // dtype.itemsize)
     ]
     return np.array([code.address for code in codes], np.int64), codes
 
