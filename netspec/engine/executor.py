@@ -175,7 +175,9 @@ class Shards:
         work = rows * pass_work(plan) * executor.dtype.itemsize // 8
         # Two shards pay soonest; more pay only on machines that have the cores, so they must cost little.
         two = min(work // (_SPIN_WORK if spinning else _SHARD_WORK), 2)
-        more = min(work // (16 * _SHARD_WORK), rows // _SHARD_ROWS, MOST_THREADS)
+        # With loops, many passes go into each gradient, so even a tile is worth a shard.
+        most = rows // (self.tile_rows if plan.loops else _SHARD_ROWS)
+        more = min(work // (16 * _SHARD_WORK), most, MOST_THREADS)
         count = min(max(two, more, 1), -(-rows // self.tile_rows)) if executor.is_compiled else 1
         gradients: list[Numbers] = [
             buffers.numbers(plan, executor.dtype) if shard and backward else executor.g

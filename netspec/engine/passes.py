@@ -22,6 +22,7 @@ from netspec.engine.fixed_point import advance, carry_back, rewind
 from netspec.engine.primitives import (
     Dispatch,
     across,
+    activate_composite,
     call_unrolled,
     each,
     each_back,
@@ -70,8 +71,9 @@ def forward(net: FlatPlan, w: Numbers, tile: Tile, first_block: int, last_block:
                     z[n] = masked(z[n], y[net.mask[n]])
             normalise(z, first, last)
         activation, p = net.activation[block], segment(w.flat, net.activation_parameter[block])
-        for n in each(first, last):
-            y[n] = activate(activation, z[n], p[n])
+        if not (net.has_loops and activate_composite(net, block, z, y)):
+            for n in each(first, last):
+                y[n] = activate(activation, z[n], p[n])
         override(net, block, tile)
 
 

@@ -92,6 +92,11 @@ def store(output: OutputBuffer, tile: Tile, start: int, stop: int) -> None:
     output.out[:, start:stop] = tile.y[output.node]
 
 
+def activate_composite(net: FlatPlan, block: int, z: Real, y: Real) -> bool:
+    """Compiled code applies a `Composite` activation to a whole block in one call, and says whether it did."""
+    return False
+
+
 def weighted_sum(net: FlatPlan, block: int, w: Numbers, y: Real, z: Real) -> None:
     """z = bias + Σ weight · source, for the nodes of a block."""
     first, last = net.first[block : block + 2].tolist()

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numba.core import cgutils
 
 from netspec.arrays import Ints
 from netspec.engine.buffers import TILE_BYTES
@@ -13,7 +14,7 @@ from netspec.ops.composite import Composite, Operation
 
 
 def address_of(name: Composite, dtype: np.dtype[Any]) -> int:
-    """Of a table of functions, [forward or backward, one row or half a tile]. Each replaces z by its result."""
+    """Of a table of functions, [value or derivative, one row or half a tile], of (z, results, number of nodes)."""
     return int(_table(name.operations, dtype)[0].ctypes.data)
 
 
@@ -28,7 +29,10 @@ def _table(operations: tuple[Operation, ...], dtype: np.dtype[Any]) -> tuple[Int
 
 
 def _compile(function: Callable[[Any], Any], dtype: np.dtype[Any], width: int) -> Code:
-    code = Straight(dtype, width, pointers=1)
-    (operand,) = code.arguments
-    code.store(operand, 0, code.value(function(code.tracer(code.load(operand, 0)))))
+    code = Straight(dtype, width, pointers=2, integers=1)
+    operands, results, count = code.arguments
+    with cgutils.for_range(code.builder, count) as loop:
+        at = [code.builder.mul(loop.index, count.type(width))]
+        z = code.tracer(code.load(code.builder.gep(operands, at), 0))
+        code.store(code.builder.gep(results, at), 0, code.value(function(z)))
     return code.compile()

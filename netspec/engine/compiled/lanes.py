@@ -86,9 +86,9 @@ def define_elementwise(function: Any, arity: int, meaning: Callable[..., Any] | 
 
 def _call_entry(builder: Any, table: Value, entry: int, operand: Value) -> None:
     """Call one function of the table at an address: see `composite.address_of`."""
-    function = ir.FunctionType(ir.DoubleType(), [operand.type]).as_pointer()
+    function = ir.FunctionType(ir.DoubleType(), [operand.type, operand.type, table.type]).as_pointer()
     functions = builder.inttoptr(table, function.as_pointer())
-    builder.call(builder.load(builder.gep(functions, [table.type(entry)])), [operand])
+    builder.call(builder.load(builder.gep(functions, [table.type(entry)])), [operand, operand, table.type(1)])
 
 
 def define_dispatch(dispatch: Dispatch) -> None:

@@ -5,10 +5,12 @@ from typing import Any
 from netspec.engine.buffers import BUNDLED, DENSE, NOISE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.compiled import bundles, dense
 from netspec.engine.compiled.lanes import filled, lanes_at, scalars, width_of
-from netspec.engine.compiled.packing import call, shifted
+from netspec.engine.compiled.packing import call, shifted, struct_at
 from netspec.engine.compiled.reductions import products, totals
 from netspec.engine.primitives import across
+from netspec.ops.activations import ACTIVATIONS
 
+_BUILT_IN = ACTIVATIONS.built_in  # a greater code is the address of a table: see `composite.address_of`
 _RUN = 64  # a power of two, within `buffers.PARTIALS`
 
 
@@ -75,6 +77,15 @@ def store(output: Any, tile: Any, start: Any, stop: Any) -> None:
         else:
             for row in range(start, stop):
                 output.out[k * output.stride + row] = cells[(output.node[k] + 1) * width + row - stop]
+
+
+def activate_composite(net: Any, block: Any, z: Any, y: Any) -> Any:
+    if net.activation[block] < _BUILT_IN:
+        return False
+    first, count = net.first[block], net.first[block + 1] - net.first[block]
+    address = struct_at(net.activation[block], net.activation)[1 if width_of(y) > 1 else 0]
+    call(address, scalars(window(z, first, count)), scalars(window(y, first, count)), count)
+    return True
 
 
 def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
@@ -153,9 +164,9 @@ def finish_gradient(job: Any) -> None:
             job.g.edge[net.out_edge[k]], summed[k] = summed[k], 0
 
 
-INLINED = (add_gradient, each_back, sum_run)
+INLINED = (add_gradient, each_back, window, sum_run)
 FORMS: tuple[Any, ...] = (
     *(each, each_back, segment, window, over_nodes, noise_at, add_to, copy_to, load, store, call_unrolled),
-    *(weighted_sum, gather_gradient, gather_deltas, scatter_deltas, finish_gradient),
+    *(activate_composite, weighted_sum, gather_gradient, gather_deltas, scatter_deltas, finish_gradient),
 )
 """Each takes the place of the function of that name in `engine.primitives`."""
