@@ -105,7 +105,9 @@ def _merit(request: Request, separator: str, layout: TableLayout, rows: list[Row
     body = [row for row in rows[layout.first :] if not is_blank(row.cells)]
     misfits = sum(not layout.fits(row.cells) for row in body)
     if 2 * misfits <= len(body):
-        return True, layout.matches, 1 if separator == _ALIGNED else 2, -misfits - len(layout.above)
+        # A sign that only ends each row, as the last of "&amp;" may, separates less than one between named columns.
+        kind = 1 if separator == _ALIGNED else 2 if len(layout.named) == 1 else 3
+        return True, layout.matches, kind, -misfits - len(layout.above)
     # The file will be refused, and what is left to choose is the most telling message.
     if request.columns:
         return False, layout.matches, -abs(len(body[-1].cells) - len(request.columns))

@@ -270,3 +270,7 @@ def test_real_files(outside):
     assert len(read_table(outside / "tables/housing.data", header=False).names) == 14
     edges = read_table(outside / "drugcell/drugcell_ont.txt", header=False)
     assert (len(edges), len({*edges.words("1")[1], *edges.words("2")[1]})) == (62_920, 5_094)
+
+
+def test_a_semicolon_at_the_end_of_every_row_does_not_hide_the_commas(saved):
+    assert list(read_table(saved("a,b,y\n1,x,&amp;\n2,z,&lt;\n3,q,&gt;\n")).names) == ["a", "b", "y"]
