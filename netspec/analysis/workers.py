@@ -105,7 +105,7 @@ def _on_threads(tasks: Iterable[Task], workers: int) -> Finished:
     """For fits that spend their time in compiled code: threads begin at once, where processes take seconds."""
     stop = threading.Event()
     runs = [partial(task.run, interrupt=stop) for task in tasks]
-    # Once one thread has set a limit on BLAS, threadpoolctl ignores the others. So it is set here, also for SciPy's.
+    # One limit on BLAS, SciPy's too, for the whole run: else it would come and go with the other threads' fits.
     import_module("scipy.linalg")
     with one_blas_thread(), closing(on_threads(runs, workers, stop)) as finished:
         yield from (outcomes for _, outcomes in finished)

@@ -105,7 +105,7 @@ def flatten(
     has_twin = _twins(plan) if engine == "compiled" else np.zeros(0, bool)
     if has_twin.any():
         edges = np.diff(plan.start[plan.bounds])
-        shared = np.diff(np.concatenate([[0], np.cumsum(np.diff(plan.start) * has_twin)])[plan.bounds])
+        shared = _by_block(np.diff(plan.start) * has_twin, plan.bounds)
         is_bundled = (3 * shared > edges) & (edges > _LEAST_BUNDLED_FAN * np.diff(plan.bounds))
         form[is_bundled & (form == SPARSE)] = BUNDLED
     if engine != "unrolled":  # which takes every edge by itself
@@ -144,21 +144,32 @@ def flatten(
     compact: dict[str, Any] = {name: np.array(array, np.int32) for name, array in arrays.items()}
     names = [block.activation for block in plan.blocks]
     codes = [composite(name) if isinstance(name, Composite) else ACTIVATIONS.codes[name] for name in names]
-    compact["activation"] = np.array([0, *codes], np.int64 if compiled else object)
-    in_place = compiled and not any(softmax) and (form == SPARSE).all() and not plan.loops
-    compact |= {"held_value": np.zeros(0), "keep": np.zeros((0, 1)), "node_key": np.zeros((0, 1), np.int64)}
-    compact["noise"], repeats = np.zeros(0, dtype), (len(loops.feeds), loops.steps, float(loops.tolerance))
-    sizes = len(form), plan.nodes, len(scored.nodes), int(compiled), int(in_place), bool(plan.loops)
-    return FlatPlan(*sizes, *repeats, has_dropout=False, **compact)
+    return FlatPlan(
+        blocks=len(form),
+        nodes=plan.nodes,
+        outputs=len(scored.nodes),
+        fused=int(compiled),
+        in_place=int(compiled and not any(softmax) and (form == SPARSE).all() and not plan.loops),
+        has_loops=bool(plan.loops),
+        states=len(loops.feeds),
+        steps=loops.steps,
+        tolerance=float(loops.tolerance),
+        activation=np.array([0, *codes], np.int64 if compiled else object),
+        held_value=np.zeros(0),
+        has_dropout=False,
+        keep=np.zeros((0, 1)),
+        node_key=np.zeros((0, 1), np.int64),
+        noise=np.zeros(0, dtype),
+        **compact,
+    )
 
 
 def dropping(net: FlatPlan, dropout: Dropout) -> FlatPlan:
     """For training with dropout."""
-    dropped = np.concatenate([[0], np.cumsum(dropout.rate > 0)])
     noise = (np.random.default_rng(0).permutation(NOISE) + 0.5) / NOISE
     return net._replace(
         has_dropout=True,
-        drops=(np.diff(dropped[net.first]) > 0).astype(np.int32),
+        drops=(_by_block(dropout.rate > 0, net.first) > 0).astype(np.int32),
         keep=1 - dropout.rate[:, None],
         node_key=odd_numbers(dropout.key)[:, None],
         noise=np.resize(noise, NOISE + TILE_BYTES).astype(net.noise.dtype),
@@ -182,6 +193,11 @@ def holding(net: FlatPlan, held: Mapping[int, float]) -> FlatPlan:
     )
 
 
+def _by_block(of_nodes: NDArray[Any], bounds: Ints) -> Ints:
+    """Each block's sum."""
+    return np.diff(np.concatenate([[0], np.cumsum(of_nodes)])[bounds])
+
+
 def _twins(plan: Plan) -> NDArray[np.bool_]:
     fan = np.diff(plan.start)
     alike: NDArray[np.bool_] = np.append(fan[:-1] == fan[1:], False) & (fan > 0)
@@ -202,7 +218,7 @@ def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
     odd = (fan == 0) | (high - low + 1 != fan) | (low != low[head]) | (fan != fan[head]) | ~plan.is_sum()
     if large:
         odd |= (fan < _LEAST_FAN) | np.repeat(np.diff(plan.bounds) < _LEAST_NODES, np.diff(plan.bounds))
-    dense: NDArray[np.bool_] = np.diff(np.concatenate([[0], np.cumsum(odd)])[plan.bounds]) == 0
+    dense: NDArray[np.bool_] = _by_block(odd, plan.bounds) == 0
     dense[0] = False
     return dense
 

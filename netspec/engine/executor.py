@@ -131,23 +131,24 @@ class Executor:
 
     def values_and_sums(self, inputs: Floats, held: Mapping[int, float]) -> tuple[Floats, Floats]:
         """Every node's value and sum, as [node, row], with the nodes in `held` clamped. On numpy only."""
-        tile = buffers.tile(self.net, inputs.shape[1], len(inputs), self.dtype, backward=False)
-        tile.y[: self.plan.inputs] = inputs
-        _quietly(passes.settle)(buffers.holding(self.net, {**self.held, **held}), self.w, tile, False)
+        _, tile = self._settled(buffers.holding(self.net, {**self.held, **held}), inputs, record=False)
         return tile.y, tile.z
 
     def steps_to_settle(self, inputs: Floats) -> int:
         """Of one row, [input]; at most the limit of steps. On numpy only."""
-        return self._one_row(self.net, inputs, record=False)[0]
+        return self._settled(self.net, inputs[:, None], record=False)[0]
 
     def trajectory(self, inputs: Floats, steps: int) -> Floats:
         """[step, state]: the nodes that feed the state, from step 0 on, for one row. On numpy only."""
-        _, tile = self._one_row(self.net._replace(steps=steps + 1, tolerance=0.0), inputs, record=True)
+        _, tile = self._settled(
+            self.net._replace(steps=steps + 1, tolerance=0.0), inputs[:, None], record=True
+        )
         return tile.history.reshape(steps + 1, -1)
 
-    def _one_row(self, net: FlatPlan, inputs: Floats, *, record: bool) -> tuple[int, buffers.Tile]:
-        tile = buffers.tile(net, 1, len(inputs), self.dtype, backward=record)
-        tile.y[: self.plan.inputs, 0] = inputs
+    def _settled(self, net: FlatPlan, inputs: Floats, *, record: bool) -> tuple[int, buffers.Tile]:
+        """The number of steps, and one tile of all the rows."""
+        tile = buffers.tile(net, inputs.shape[1], len(inputs), self.dtype, backward=record)
+        tile.y[: self.plan.inputs] = inputs
         return _quietly(passes.settle)(net, self.w, tile, record), tile
 
     def values_and_deltas(self, table: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Floats
+from netspec.engine import rounding
 from netspec.errors import listed, quoted
 from netspec.graph.graph import Graph
 from netspec.graph.plan import Loops
@@ -41,7 +42,7 @@ def unsettled(values: Floats, names: Sequence[str], loops: Loops) -> tuple[str, 
         return message, "give its sources a `start` that keeps it in its domain"
     with np.errstate(all="ignore"):
         moves = np.nan_to_num(np.diff(values, axis=0), nan=np.inf, posinf=np.inf, neginf=-np.inf)
-    if (np.abs(moves[-1]) <= loops.tolerance + 16 * np.finfo(float).eps * np.abs(values[-1])).all():
+    if (np.abs(moves[-1]) <= loops.tolerance + rounding(float) * np.abs(values[-1])).all():
         return None
     span = max(steps // 4, 1)
     earlier, late = np.abs(moves[-2 * span : -span]).max(axis=0, initial=0), np.abs(moves[-span:]).max(axis=0)

@@ -232,7 +232,7 @@ class Model:
         refuse_long_history(steps, len(plan.loops.feeds))
         states = executor.trajectory(inputs, steps)
         values = np.full((len(states), plan.nodes), np.nan)
-        values[:, : plan.inputs] = self.run(raw[:, None], np.arange(plan.inputs)).T
+        values[:, : plan.inputs] = self._shown_inputs(raw[:, None], np.arange(plan.inputs)).T
         center, spread = self.scales[:, plan.loops.feeds]
         values[:, plan.loops.feeds] = states * spread + center
         return values
@@ -264,10 +264,7 @@ class Model:
         nodes = np.arange(self.graph.plan.nodes) if nodes is None else np.asarray(nodes, int)
         values = executor.run(encoding.prepare(raw), nodes)
         if (is_input := nodes < len(raw)).any():
-            given = encoding.filled(raw)[nodes[is_input]]
-            values[is_input] = np.where(given == EMPTY_NUMBER, np.nan, given)
-            for node in self.held.keys() & range(len(raw)):
-                values[nodes == node] = self.held[node]
+            values[is_input] = self._shown_inputs(raw, nodes[is_input])
         if not encoding.outputs.is_identity:
             row = np.searchsorted(encoding.scored, nodes).clip(max=len(encoding.scored) - 1)
             at = np.flatnonzero(np.take(encoding.scored, row) == nodes)
@@ -275,6 +272,14 @@ class Model:
                 values[at] * encoding.outputs.spread[row[at], None] + encoding.outputs.center[row[at], None]
             )
         return values
+
+    def _shown_inputs(self, raw: Floats, inputs: Ints) -> Floats:
+        """As the user sees them: filled or held, and NaN where they stay empty."""
+        given = self.fitted_encoding.filled(raw)[inputs]
+        shown = np.where(given == EMPTY_NUMBER, np.nan, given)
+        for node in self.held.keys() & range(len(raw)):
+            shown[inputs == node] = self.held[node]
+        return shown
 
     def run_outputs(self, raw: Floats, executor: Executor | None = None) -> Floats:
         """[output row, row], in the order of `encoding.scored`."""

@@ -18,6 +18,7 @@ from netspec.model.metrics import cutoff
 from netspec.model.model import Model
 from netspec.model.ranges import names_outside
 from netspec.model.rows import Rows
+from netspec.spec.names import unused
 
 Columns = dict[str, NDArray[Any]]
 Held = Mapping[str, float] | None
@@ -334,7 +335,7 @@ def columns_of(
         notes["problem"] = np.full(len(batch.table), None, object)
         notes["problem"][list(batch.causes)] = list(batch.causes.values())
     for name, note in notes.items():
-        columns[_unused(name, " (note)", columns)] = note
+        columns[unused(name, " (note)", columns)] = note
     return _kept(batch.table, keep, columns) | columns if keep else columns
 
 
@@ -368,14 +369,8 @@ def _kept(table: Table, names: Sequence[str], answers: Columns) -> Columns:
     table.require(names)
     kept: Columns = {}
     for header in dict.fromkeys(table.find(name) or name for name in names):
-        kept[_unused(header, " (given)", answers | kept)] = table.texts(header)
+        kept[unused(header, " (given)", answers | kept)] = table.texts(header)
     return kept
-
-
-def _unused(name: str, mark: str, taken: Columns) -> str:
-    while name in taken:
-        name += mark
-    return name
 
 
 def _generator(seed: int | None) -> np.random.Generator | None:

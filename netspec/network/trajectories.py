@@ -11,6 +11,7 @@ from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.model.failures import unsettled
 from netspec.model.model import Model
 from netspec.spec import limits
+from netspec.spec.names import unused
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,7 @@ class Trajectory(Mapping[str, Floats]):
 
     def columns(self) -> dict[str, Any]:
         """As a table, with the step first."""
-        heading = "step"
-        while heading in self:
-            heading += " number"
-        return {heading: np.arange(self.steps + 1), **self}
+        return {unused("step", " number", self): np.arange(self.steps + 1), **self}
 
 
 def follow(model: Model, raw: Floats, steps: int | None) -> Trajectory:

@@ -14,7 +14,7 @@ import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
 from netspec.data.scaling import moments
-from netspec.engine import Scored
+from netspec.engine import Scored, rounding
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Dropout, Plan
 from netspec.ops.activations import ACTIVATIONS
@@ -48,7 +48,7 @@ class Standardization:
         )
         self._map(center, scale)
         self._widen()
-        self._rounding = 16 * float(np.finfo(settings.dtype).eps)
+        self._rounding = rounding(settings.dtype)
 
         nodes, losses = examples.scored
         self.loss_unit = (

@@ -14,6 +14,7 @@ from netspec.data.split import Splits
 from netspec.model.model import Model
 from netspec.scaffold.first_model import HIDDEN, FirstModel, Interactions, has_scales
 from netspec.spec.columns import EMPTY_NUMBER, keeps_empty_numbers
+from netspec.spec.names import unused
 from netspec.spec.text import Document
 from netspec.training.fit import fit, renumbered
 from netspec.training.preparing import prepared
@@ -44,9 +45,7 @@ def propose(
     taken = set(plain.graph.symbols.spans)
 
     def free(name: str) -> str:
-        while name in taken:
-            name += "_"
-        taken.add(name)
+        taken.add(name := unused(name, "_", taken))
         return name
 
     ranks = {name: (free(f"{name} rank"), edge) for name, edge in _ranked(plain, train).items()}

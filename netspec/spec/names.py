@@ -1,7 +1,7 @@
 """How members of groups are named, and how names are written as TOML keys."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from netspec.errors import Key, quoted
 
@@ -29,6 +29,13 @@ def matching_order(sources: Sequence[str], targets: Sequence[str]) -> list[int]:
         if len(position) == len(sources) == len(targets) and position.keys() == set(map(spell, targets)):
             return [position[spell(label)] for label in targets]
     return list(range(len(targets)))
+
+
+def unused(name: str, mark: str, taken: Container[str]) -> str:
+    """The name, with the mark added until it is not taken."""
+    while name in taken:
+        name += mark
+    return name
 
 
 def dotted(key: Key) -> str:

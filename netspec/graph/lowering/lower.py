@@ -94,6 +94,14 @@ def _reporting(symbols: SymbolTable, what: str, text: str, key: Key) -> Iterator
         symbols.problems.append(Problem(f"{what} {error.message}", error.hint, key, part=part))
 
 
+def _stated_by(symbols: SymbolTable, node: int, attribute: str) -> str:
+    """The entry of [nodes] that gives a node this attribute: its own, or else its group's."""
+    name = symbols.names[node]
+    if getattr(symbols.overlays.get(name), attribute, None) is not None:
+        return name
+    return next((group for group in possible_groups(name) if group in symbols.spec.nodes), name)
+
+
 def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
     builder, symbols = formulas.builder, formulas.symbols
     settings = symbols.settings[node]
@@ -112,9 +120,7 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
             key = ("nodes", symbols.names[node], "soft")
             symbols.problems.append(Problem(f"{quoted(key[1])} is soft, but has no rule", "add one", key))
         return
-    field, name = "rule" if settings.rule is not None else "formula", symbols.names[node]
-    if getattr(symbols.overlays.get(name), "text", None) is None:
-        name = next((group for group in possible_groups(name) if group in symbols.spec.nodes), name)
+    field, name = "rule" if settings.rule is not None else "formula", _stated_by(symbols, node, "text")
     if has_edges and not settings.soft:
         message = f"{quoted(symbols.names[node])} has a {field}, so no other edge can lead into it"
         symbols.problems.append(Problem(message, f"name that source in the {field}", ("nodes", name, field)))
@@ -141,9 +147,7 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
 
 def _lower_start(formulas: Formulas, node: int) -> None:
     symbols = formulas.symbols
-    start, name = getattr(symbols.settings[node], "start", None), symbols.names[node]
-    if getattr(symbols.overlays.get(name), "start", None) is None:
-        name = next((group for group in possible_groups(name) if group in symbols.spec.nodes), name)
+    start, name = getattr(symbols.settings[node], "start", None), _stated_by(symbols, node, "start")
     key = ("nodes", name, "start")
     if symbols.spec.loops:
         with _reporting(symbols, f"the start of {quoted(name)}", str(start), key):
