@@ -10,6 +10,7 @@ from benchmarks import graphs
 from benchmarks.bench import Bench
 from benchmarks.ours import columns, engine_for_long_runs, names, write_spec, write_table
 from benchmarks.results import Cost, Growth
+from benchmarks.rows import features
 from benchmarks.timing import python
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
@@ -108,4 +109,5 @@ ROWS = {
     "combiners": partial(ops, "combine", list(COMBINERS)),
     "scale-load-tied": tied_edges,
     **{f"scale-{name}": partial(command, name) for name in _COMMANDS},
+    **features.ROWS,
 }

@@ -240,21 +240,24 @@ def _rules(
         if x != y:
             differing.setdefault(key[2], []).append((key, x, y))
     found, nodes = [], {name: b.graph.index[own] for own, name in right.items()}
+    undone = {
+        nodes[rule]: {new[key][0]: x * new[key][1] for key, x, _ in numbers}
+        for rule, numbers in differing.items()
+    }
+    earlier = _each_undone(b, executor, sample, undone) if sample else {}
     for rule, numbers in differing.items():
         revisions, effect, flipped = [], np.nan, np.nan
-        executor.weights[:] = b.values
         # What the edges in `from` add on average, the threshold takes up.
         edges = [(new[key][0], y - x) for key, x, y in numbers if key[0] == "edge"]
         added = sum(change * means[plan.source[param]] for param, change in edges)
         for key, x, y in numbers:
-            param, factor = new[key]
-            executor.weights[param] = x * factor
+            param = new[key][0]
             spread, share = _acted_on(b, key[0], *new[key], spreads), b.graph.parameters.decay_share[param]
             is_net = bool(added and key[0] == "threshold" and plan.owner[param] == nodes[rule])
             each = revision(key[0], key[1] or "", x, y - added * is_net, spread, share)
             revisions.append(each._replace(words=each.words + ", less the mean of what was added" * is_net))
         if sample:
-            before, after = b.run(sample.raw, np.array([nodes[rule]]), executor)[0], values[nodes[rule]]
+            before, after = earlier[nodes[rule]], values[nodes[rule]]
             effect, flipped = sample.mean(
                 np.array([abs(after - before), (after > 0.5) != (before > 0.5)])
             ).tolist()
@@ -265,11 +268,29 @@ def _rules(
     }
 
 
+def _each_undone(
+    net: Network, executor: Executor, sample: Sample, undone: dict[int, dict[int, float]]
+) -> dict[int, Floats]:
+    """Each node's values when only its own parameters take those numbers.
+
+    Without loops, nodes of one level cannot read each other, so they share a run.
+    """
+    plan, together, found = net.graph.plan, dict[int, list[int]](), dict[int, Floats]()
+    for node in undone:
+        together.setdefault(node if plan.loops else plan.block_of(node).level, []).append(node)
+    for nodes in together.values():
+        executor.weights[:] = net.values
+        for node in nodes:
+            executor.weights[list(undone[node])] = list(undone[node].values())
+        found |= zip(nodes, net.run(sample.raw, np.array(nodes), executor), strict=True)
+    return found
+
+
 def _acted_on(net: Network, kind: str, param: int, factor: float, spreads: Floats) -> float:
     """The standard deviation of what a rule's number multiplies or is compared with. A condition's is at most ½."""
     plan = net.graph.plan
     if kind == "cut":
-        spread = spreads[plan.source[plan.target == plan.owner[param]][0]]
+        spread = spreads[plan.source[plan.start[plan.owner[param]]]]
         return float(spread if spread > 0 else 2 * WEIGHT / abs(factor))
     return 0.5 if kind == "threshold" else float(np.nan_to_num(spreads[plan.source[param]], nan=0.5))
 

@@ -63,7 +63,8 @@ def ranges(model: Model, seen: Floats | None = None) -> tuple[Floats, Floats]:
     for field in model.encoding.fields:
         entry, features = model.spec.inputs.get(field.name), list(field.features)
         if field.words:
-            low[features], high[features] = field.encode().min(), field.encode().max()
+            codes = field.numbers or (float(len(field.words) == 1), 1.0)
+            low[features], high[features] = min(codes), max(codes)
         elif entry and entry.range:
             low[features], high[features] = entry.range
     return low, high

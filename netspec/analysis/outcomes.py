@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from netspec.arrays import Floats, Ints
-from netspec.data.targets import Target
 from netspec.model.metrics import cutoff
 from netspec.model.model import Model
 
@@ -31,9 +30,12 @@ def aimed_at(model: Model) -> list[int]:
     return [*model.encoding.scored, *(node for name in staged for node in model.graph.nodes(name).tolist())]
 
 
-def find_target(model: Model, name: str | None) -> Target:
-    """The first output, unless one is named."""
-    return model.target(name)
+def is_mostly_direct(net: Model) -> bool:
+    """Whether every input leads straight to the first output, so that hidden nodes can only add to those effects."""
+    graph, plan = net.graph, net.graph.plan
+    nodes = [net.encoding.scored[row] for target in net.encoding.targets[:1] for row in target.rows]
+    direct = graph.owner[plan.source[np.isin(graph.owner[plan.target], nodes)]]
+    return bool(np.isin(np.arange(plan.inputs), direct).all())
 
 
 def outcome_of(model: Model, name: str | None = None) -> Outcome:
@@ -42,7 +44,7 @@ def outcome_of(model: Model, name: str | None = None) -> Outcome:
     owners = [t for t in model.encoding.targets if node in [model.encoding.scored[row] for row in t.rows]]
     if name is not None and node is not None and not owners:
         return Outcome(name, [node])
-    target = owners[0] if owners else find_target(model, name)
+    target = owners[0] if owners else model.target(name)
     nodes = sorted(model.encoding.scored[row] for row in target.rows)
     if target.classes:
         return Outcome(target.name, nodes, tuple(str(graph.label(node)) for node in nodes))

@@ -13,9 +13,8 @@ from netspec.analysis.explaining.importance import importance as importance_of
 from netspec.analysis.explaining.importance import typical_inputs
 from netspec.analysis.explaining.residuals import Errors
 from netspec.analysis.lineage import Subject, network_of
-from netspec.analysis.outcomes import find_target
 from netspec.analysis.responses import response as response
-from netspec.analysis.space import Axis, Space
+from netspec.analysis.space import Axis, Space, numbers_among
 from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
@@ -138,7 +137,8 @@ def predicted(net: Subject, rows: Rows = None, *, output: str | None = None, **l
     >>> net = netspec.load(netspec.new("car.toml", example="car").path)
     >>> plot = plots.predicted(net)
     """
-    target, splits = _numeric_errors(net, rows, output)
+    target = _numeric_target(net := network_of(net), output)
+    splits = _errors(net, target, _splits(net, rows))
     pairs = {split: (errors.actual[0], errors.predicted[0]) for split, errors in splits.items()}
     return plots.predicted_against_actual(pairs, name=target.name, **look)
 
@@ -175,19 +175,19 @@ def residuals(
     >>> net = netspec.load(netspec.new("car.toml", example="car").path)
     >>> plot = plots.residuals(net, "safety")
     """
-    target, splits = _numeric_errors(net, rows, output)
-    split, errors = next(iter(splits.items()))
-    space, sample = Space.of(network_of(net)), errors.at_most(20_000)
+    target, data = _numeric_target(net := network_of(net), output), _splits(net, rows)
+    split, errors = next(iter(_errors(net, target, data).items()))
     if against is None:
-        axis = Axis(f"predicted {target.name}", [], np.zeros(1), np.ones(1))
-        x, sampled_x = errors.predicted[0], sample.predicted[0]
+        axis, x = Axis(f"predicted {target.name}", [], np.zeros(1), np.ones(1)), errors.predicted[0]
     else:
-        axis = space.axes[at := space.find_one(against)]
-        errors = errors.where(space.locate(errors.inputs)[at] != EMPTY_NUMBER)
-        if not len(errors.weight):
+        space = Space.of(net)
+        axis = space.axes[space.find_one(against)]
+        x = Space(net, [axis]).locate_rows(data[split])[0, errors.rows]
+        errors, x = errors.where(x != EMPTY_NUMBER), numbers_among(x)
+        if not len(x):
             raise DataError(Problem(f"input {quoted(against)} is empty in every row"))
-        sample = errors.at_most(20_000)
-        x, sampled_x = space.locate(errors.inputs)[at], space.locate(sample.inputs)[at]
+    sample = errors.at_most(20_000)
+    sampled_x = x[errors.rows.searchsorted(sample.rows)]
     bins = diagnostics.bins_of(axis, sampled_x)
     means = diagnostics.bin_means(bins, *sample.shuffled())[0][:, 0]
     centres = diagnostics.bin_means(bins, sampled_x, sample.weight)[0]
@@ -230,7 +230,7 @@ def confusion(net: Subject, rows: Rows = None, *, output: str | None = None, **l
     >>> net = netspec.load(netspec.new("car.toml", example="car").path)
     >>> plot = plots.confusion(net)
     """
-    target = find_target(net := network_of(net), output)
+    target = (net := network_of(net)).target(output)
     split, data = list(_splits(net, rows).items())[-1]
     if "confusion" not in (scores := net.scores(data, strict=False)[target.name]):
         raise _no_classes(target)
@@ -426,19 +426,21 @@ def _splits(net: Network, rows: Rows) -> dict[str, Dataset]:
     return splits
 
 
-def _errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, dict[str, Errors]]:
-    target = find_target(net := network_of(subject), output)
-    splits = {split: diagnostics.errors_of(net, target, data) for split, data in _splits(net, rows).items()}
+def _errors(net: Network, target: Target, data: dict[str, Dataset]) -> dict[str, Errors]:
+    splits = {
+        split: diagnostics.errors_of(target, own, net.run_outputs(own.inputs)) for split, own in data.items()
+    }
     if not (splits := {split: errors for split, errors in splits.items() if errors.actual.size}):
         raise DataError(Problem(f"no row has both a label and an answer for {quoted(target.name)}"))
-    return target, splits
+    return splits
 
 
 def _rankings(
     subject: Subject, rows: Rows, output: str | None, look: dict[str, Any]
 ) -> dict[str, tuple[Bools, Floats, Floats]]:
     """The truth, the predicted chance and the weight of each row, by split or by class. `look` may get a title."""
-    target, splits = _errors(subject, rows, output)
+    target = (net := network_of(subject)).target(output)
+    splits = _errors(net, target, _splits(net, rows))
     if target.loss == "poisson" or not all(np.isin(e.actual, (-1, 0, 1)).all() for e in splits.values()):
         raise _no_classes(target)
     curves = {
@@ -458,11 +460,10 @@ def _rankings(
     return curves
 
 
-def _numeric_errors(subject: Subject, rows: Rows, output: str | None) -> tuple[Target, dict[str, Errors]]:
-    target, splits = _errors(subject, rows, output)
-    if target.classes:
+def _numeric_target(net: Network, output: str | None) -> Target:
+    if (target := net.target(output)).classes:
         raise NetspecError(Problem(f"{quoted(target.name)} gives classes, not numbers", "plot its confusion"))
-    return target, splits
+    return target
 
 
 def _no_classes(target: Target) -> NetspecError:

@@ -72,8 +72,7 @@ def response(
     net = network_of(net)
     net.require_weights()
     seen, over = domain.known_rows(net, rows), over or {}
-    space = Space.of(net, seen.raw if seen else None)
-    space = space.near(space.centre()) if seen is None or any(a.is_open for a in space.axes) else space
+    space = bounded_space(net, seen)
     moving = [space.find_one(name) for name in dict.fromkeys([*inputs, *over])] or _leading(net, space, rows)
     if not 1 <= len(set(moving)) == len(moving) <= 2:
         raise NetspecError(
@@ -138,6 +137,12 @@ def _leading(net: Network, space: Space, rows: Rows) -> list[int]:
     return [int(at) for at in np.argsort(-importance_of(net, typical_inputs(net, rows)[0]).axes)[:2]]
 
 
+def bounded_space(net: Network, seen: domain.Sample | None) -> Space:
+    """With finite ends: those of the rows, or else around the centre."""
+    space = Space.of(net, seen.raw if seen else None)
+    return space.near(space.centre()) if seen is None or any(axis.is_open for axis in space.axes) else space
+
+
 def typical_point(space: Space, seen: domain.Sample | None) -> Floats:
     """The median of each axis, or its commonest word; without rows, its middle."""
     if seen is None:
@@ -190,7 +195,7 @@ def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floa
     data = next(iter(domain.labelled_splits(net, rows).values()), None)
     if data is None:
         return {}
-    x = space.locate(net.fitted_encoding.filled(data.inputs))[0]
+    x = space.locate_rows(data)[0]
     known = x != EMPTY_NUMBER
     return {
         net.graph.names[node]: (x[known], y[known])

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from netspec.arrays import Bools, Floats
+from netspec.data.dataset import Dataset
 from netspec.data.encoding import Field
 from netspec.data.tables import fold
 from netspec.data.tables.notation import readings
@@ -23,6 +24,8 @@ Case = dict[str, float | str]
 
 FAR = 1e29
 """Stands for no limit. It is finite so that an infinite bound always means an overflow, and short of an empty cell."""
+
+_CELLS = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +104,13 @@ class Axis:
         """[feature, point]: the unscaled inputs at these coordinates."""
         return x[None] if self.codes is None else self.codes[:, x.astype(int)]
 
+    def locate(self, raw: Floats) -> Floats:
+        """[point]: the coordinates of unscaled, filled inputs, [input, point]."""
+        if self.codes is None:
+            return np.asarray(raw[self.features[0]])
+        nearness = 2 * self.codes.T @ raw[self.features] - np.square(self.codes).sum(axis=0)[:, None]
+        return np.asarray(nearness.argmax(axis=0), float)
+
     def value(self, x: float) -> float | str:
         return self.words[int(x)] if self.words else "" if x == EMPTY_NUMBER else float(x) + 0.0
 
@@ -118,6 +128,17 @@ class Axis:
             message = f"input {quoted(self.name)} holds numbers, and {quoted(value)} is not one"
             raise NetspecError(Problem(message, "give a number"))
         return float(number)
+
+
+@dataclass(frozen=True, eq=False)
+class Category(Axis):
+    """Each word has a feature, in the same order. That needs no `codes`, which grow as the square of the words."""
+
+    def read(self, x: Floats) -> Floats:
+        return np.asarray(x == np.arange(len(self.words))[:, None], float)
+
+    def locate(self, raw: Floats) -> Floats:
+        return np.asarray(raw[self.features].argmax(axis=0), float)
 
 
 class Space:
@@ -206,12 +227,16 @@ class Space:
 
     def locate(self, raw: Floats) -> Floats:
         """The points for unscaled, filled inputs."""
-        points = raw[[axis.features[0] for axis in self.axes]]
-        for at, axis in enumerate(self.axes):
-            if axis.codes is not None:
-                nearness = 2 * axis.codes.T @ raw[axis.features] - np.square(axis.codes).sum(axis=0)[:, None]
-                points[at] = nearness.argmax(axis=0)
-        return points
+        return np.reshape([axis.locate(raw) for axis in self.axes], (len(self.axes), raw.shape[1]))
+
+    def locate_rows(self, data: Dataset) -> Floats:
+        """The points of a dataset's rows. Only some rows are spelled out at a time, as a category may be wide."""
+        filled, pieces = (
+            self.model.fitted_encoding.filled,
+            len(data) * self.model.graph.plan.inputs // _CELLS + 1,
+        )
+        parts = np.array_split(np.arange(len(data)), pieces)
+        return np.hstack([self.locate(filled(data.take(part).inputs)) for part in parts])
 
     def case(self, point: Floats) -> Case:
         return {self.axes[at].name: self.axes[at].value(point[at]) for at in self.declared_order}
@@ -273,6 +298,11 @@ def _word_axis(readers: list[tuple[Field, int]]) -> Axis:
     first = max((field for field, _ in readers), key=lambda field: (bool(field.numbers), bool(field.words)))
     by_number = sorted(zip(first.numbers, first.words, strict=True)) if first.numbers else []
     words = [word for _, word in by_number] or sorted(first.words)
+    if len(readers) == 1 and not first.numbers:
+        own, places = dict(zip(first.words, first.features, strict=True)), np.arange(len(words), dtype=float)
+        return Category(
+            first.name, [own[word] for word in words], places, places, tuple(words), ordered=False
+        )
     features, codes = list[int](), list[Floats]()
     for field, at in readers:
         if field.words:

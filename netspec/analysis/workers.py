@@ -30,7 +30,7 @@ class Running(TypedDict, total=False):
     """How an experiment's fits are run. None of it changes a result."""
 
     workers: int | None
-    """How many cores of this machine to use. Default: all, if the job is large stop to gain."""
+    """How many cores of this machine to use. Default: all, if the job is large enough to gain."""
     scheduler: str | None
     """The address of a Dask scheduler, to run on its workers instead."""
     checkpoint: str | PathLike[str] | None

@@ -11,7 +11,7 @@ from netspec.analysis.checking.bounds import Bounds
 from netspec.analysis.checking.cases import Domain, SpecialCells
 from netspec.analysis.checking.conditions import Condition, read_condition, require_order
 from netspec.analysis.checking.intervals import Interval
-from netspec.analysis.space import Axis, Space
+from netspec.analysis.space import Axis, Category, Space
 from netspec.arrays import Bools, Floats
 from netspec.errors import Key, NetspecError, Problem, SpecError, quoted
 from netspec.model.model import Model
@@ -107,11 +107,17 @@ def _inputs(space: Space, boxes: Interval) -> tuple[Interval, Floats]:
     """[input, box]: bounds on the unscaled inputs, and the least value of each but for an empty cell."""
     low, high, least = np.empty((3, space.model.graph.plan.inputs, boxes.low.shape[1]))
     for axis, first, last in zip(space.axes, *boxes, strict=True):
-        if axis.codes is None:
+        if not axis.words:
             low[axis.features], high[axis.features], least[axis.features] = first, last, first
             continue
         places = axis.starts[:, None]
         inside = (axis.below(first) <= places) & (places <= axis.above(last))
+        if isinstance(axis, Category):
+            low[axis.features] = high[axis.features] = least[axis.features] = 0
+            allowed = np.array(axis.features)[axis.starts.astype(int)]
+            high[allowed] = inside
+            low[allowed] = least[allowed] = inside & (inside.sum(axis=0) == 1)
+            continue
         is_plain = (places == 0) & isinstance(axis, SpecialCells)
         for feature, codes in zip(axis.features, axis.read(axis.starts)[:, :, None], strict=True):
             lows = np.where(inside, np.where(is_plain, low[feature], codes), inf)

@@ -48,17 +48,18 @@ def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | N
     nodes = [node for group in members for node in group]
     means = dict(zip(nodes, cases.mean(net.run(cases.raw, np.array(nodes, int))).tolist(), strict=True))
     before, outcomes = net.run_outputs(cases.raw), [outcome_of(net, t.name) for t in encoding.targets]
+    usual = [score(target, before, labels, weight) for target in encoding.targets]
     for name, group in zip(names, members, strict=True):
         held = {node: means[node] for node in group}
         parts = [probe.run(cases.raw[:, chunk], held).y[scored] for chunk in probe.chunks(len(kept))]
         after = encoding.outputs.undo(np.concatenate(parts, axis=1))
-        for target, outcome in zip(encoding.targets, outcomes, strict=True):
+        for target, outcome, intact in zip(encoding.targets, outcomes, usual, strict=True):
             old, new = before[sorted(target.rows)], after[sorted(target.rows)]
             shift = float(np.sqrt(cases.mean(np.square(new - old)).mean()))
             flipped = (
                 float(cases.mean(outcome.decide(old) != outcome.decide(new))) if outcome.labels else None
             )
-            scores = [score(target, y, labels, weight) for y in (before, after)]
+            scores = [intact, score(target, after, labels, weight)]
             metric = next((key for key in ("accuracy", "rmse") if key in scores[0]), None)
             first, second = (each.get(metric or "") for each in scores)
             yield Ablation(name, target.name, shift, flipped, metric, first, second, groups.label(name))

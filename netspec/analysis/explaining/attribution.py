@@ -86,12 +86,12 @@ class Probe:
         return nodes, edges
 
     @cached_property
-    def _stepper(self) -> Stepper:
+    def stepper(self) -> Stepper:
         return Stepper(self.plan, self.model.values)
 
     def _flows_in_time(self, before: State, after: State, gain: Floats, kept: Bools) -> tuple[Floats, Floats]:
         """Summed over the steps. Only the rows that are `kept` pass anything."""
-        plan, stepper, rows = self.plan, self._stepper, gain.shape[1]
+        plan, stepper, rows = self.plan, self.stepper, gain.shape[1]
         nodes, edges = np.zeros_like(gain), np.zeros((plan.edges, rows))
         if not kept.any():
             return nodes, edges

@@ -12,6 +12,7 @@ from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.space import Space
 from netspec.arrays import Floats, Ints
+from netspec.engine import usual_steps
 from netspec.errors import DataError, Problem
 from netspec.model import picture
 from netspec.model.grouping import grouping
@@ -88,8 +89,11 @@ def importance(model: Model, cases: Sample, *, effort: float = 1.0) -> Importanc
     return Importance(*np.split(total / max(moving, 1), np.cumsum(sizes)[:-1]))
 
 
-def _pair_count(probe: Probe, effort: float, least: int) -> int:
-    count = effort * _CELLS / (probe.cost * len(probe.model.encoding.scored))
+def _pair_count(probe: Probe, effort: float, least: int, steps: int = 1) -> int:
+    """`steps` is how many passes one answer takes."""
+    count = (
+        effort * _CELLS / ((probe.plan.nodes + probe.plan.edges) * steps * len(probe.model.encoding.scored))
+    )
     return int(np.clip(count, least, effort * _MOST_PAIRS))
 
 
@@ -107,7 +111,10 @@ def _flows_with_loops(probe: Probe, cases: Sample, effort: float) -> Iterator[_F
     """Each output gets pairs of its own, so that many outputs share one walk back through the steps."""
     encoding = probe.model.encoding
     name_of = {encoding.scored[row]: target.name for target in encoding.targets for row in target.rows}
-    outputs = np.repeat(list(name_of), _pair_count(probe, effort, max(_LEAST_PAIRS // len(name_of), 2)))
+    # Rows that are walked together all take as many steps as the slowest, which may be far more than is usual.
+    slowest = len(probe.stepper.states(encoding.prepare(cases.at_most(_LEAST_PAIRS).raw)))
+    least, steps = max(_LEAST_PAIRS // len(name_of), 2), max(slowest, usual_steps(probe.plan))
+    outputs = np.repeat(list(name_of), _pair_count(probe, effort, least, steps))
     first, second = _pairs(cases.weight, len(outputs))
     for chunk in probe.chunks(len(outputs)):
         states = probe.run(cases.raw[:, first[chunk]]), probe.run(cases.raw[:, second[chunk]])

@@ -13,6 +13,7 @@ from netspec.analysis.explaining.explain import ranked
 from netspec.analysis.explaining.importance import Importance, importance, importance_diagram, typical_inputs
 from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_residuals
 from netspec.analysis.explaining.stability import Stability, named_nodes, stabilities
+from netspec.analysis.outcomes import is_mostly_direct
 from netspec.analysis.space import Space
 from netspec.errors import DataError, NetspecError, Problem, listed
 from netspec.model.grouping import grouping
@@ -114,7 +115,8 @@ def overview(
     rows
         Default: the training rows, or else cases spread over the inputs' values.
     restarts
-        How many starts to train for stability. Default: 5 if that is quick.
+        How many starts to train for stability. Default: 5 if that is quick, unless every input also leads
+        straight to the output.
     hand
         The spec to restart, for a trained network. Default: the one beside its file.
 
@@ -144,7 +146,7 @@ def overview(
         ranked({space.axes[at].name: float(found.axes[at]) for at in space.declared_order}),
         nodes,
         list(ablations(net, list(nodes), cases, next(iter(splits.values()), None))),
-        {t.name: diagnose_residuals(net, t, splits) for t in net.encoding.targets if splits},
+        diagnose_residuals(net, splits),
         stabilities(net, starts, cases) if len(starts) > 1 else {},
         found,
         net,
@@ -166,7 +168,8 @@ def _starts(
         if hand is None or hand.graph.names[: hand.graph.plan.inputs] != net.graph.names[:inputs]:
             hand = net
         is_free = len(hand.graph.parameters.free) > 0 and (rows is not None or domain.has_rows(hand))
-        if not (count and is_free and (restarts or lineage.trains_quickly(hand, count))):
+        is_wanted = lineage.trains_quickly(hand, count) and not is_mostly_direct(net)
+        if not (count and is_free and (restarts or is_wanted)):
             return []
         fit = uninterrupted(hand.train(rows, restarts=restarts or _USUAL_STARTS, keep=1))
     ended = [start for start in fit.starts[:_MOST_STARTS] if start.stop != "diverged" and _holds_starts(fit)]

@@ -22,7 +22,7 @@ from netspec.network.predictor import Batch, Columns, batches, columns_of, joine
 
 _WORK, _MOST_STEPS, _LEAST_ORDERS = 1_300_000, 2600, 48  # for one row; work is in edges
 _MOST_INPUTS, _MOST_CELLS = 300, 30_000_000
-_TILE_CELLS, _TERM_CELLS = 1 << 18, 1 << 21
+_TILE_CELLS, _TERM_CELLS = 1 << 20, 1 << 21
 
 
 class _Mixtures(NamedTuple):
@@ -126,7 +126,7 @@ class Reasons:
             axis, rows = self.space.axes[self.space.axis_of[inputs[0]]], np.flatnonzero(player == at)
             if len(rows) and axis.features == inputs:
                 cells = raw[:, rows]
-                points, kind = np.unique(Space(self.model, [axis]).locate(cells)[0], return_inverse=True)
+                points, kind = np.unique(axis.locate(cells), return_inverse=True)
                 texts = np.array([written(axis.value(x)) for x in points.tolist()], object)
                 found[rows] = np.where(np.isnan(cells[inputs[0]]), "(empty)", texts[kind])
         return found

@@ -25,9 +25,10 @@ _BINS, _LEAST_ROWS, _MOST_ROWS, _MOST_LINEAR = 8, 10, 5000, 500
 
 
 class Errors(NamedTuple):
-    """Of the rows that have a label and an answer. Arrays are [input or class, row]."""
+    """Of the rows that have a label and an answer. Arrays are [class, row]."""
 
-    inputs: Floats
+    rows: Ints
+    """Their places in the dataset."""
     actual: Floats
     predicted: Floats
     weight: Floats
@@ -36,12 +37,12 @@ class Errors(NamedTuple):
     def residuals(self) -> Floats:
         return self.actual - self.predicted
 
-    def where(self, kept: Bools) -> "Errors":
-        return Errors(*(part[..., kept] for part in self))
+    def where(self, kept: Bools | Ints) -> "Errors":
+        return Errors._make(part[..., kept] for part in self)
 
     def at_most(self, count: int) -> "Errors":
         kept, weight = thinned(self.weight, count)
-        return Errors(self.inputs[:, kept], self.actual[:, kept], self.predicted[:, kept], weight)
+        return self.where(kept)._replace(weight=weight)
 
     def shuffled(self) -> tuple[Floats, Floats]:
         """Residuals and weights, [1 + permutation, class, row]: as they are, and then dealt to other rows."""
@@ -68,7 +69,7 @@ class Residuals:
     patterns: list[Pattern]
     """For every input that varies on the first split, the clearest first."""
     linear_answers: dict[str, Floats] = field(repr=False, compare=False)
-    """The linear model's, by split, as [output, row]."""
+    """The linear model's, by split, as [output, row]. All outputs share them."""
 
     def as_json(self) -> dict[str, Any]:
         patterns = [pattern._asdict() for pattern in self.patterns]
@@ -79,54 +80,65 @@ class Residuals:
         return [pattern for pattern in self.patterns if pattern.p <= LEVEL]
 
 
-def errors_of(model: Model, target: Target, data: Dataset) -> Errors:
-    predicted, actual = model.run_outputs(data.inputs)[list(target.rows)], data.targets[list(target.rows)]
-    kept = np.isfinite(actual + predicted).all(axis=0) & (data.weight > 0)
-    inputs = model.fitted_encoding.filled(data.inputs)
-    return Errors(inputs[:, kept], actual[:, kept], predicted[:, kept], data.weight[kept])
+def errors_of(target: Target, data: Dataset, predicted: Floats) -> Errors:
+    """`predicted` holds all outputs, as [output, row]."""
+    predicted, actual = predicted[list(target.rows)], data.targets[list(target.rows)]
+    kept = np.flatnonzero(np.isfinite(actual + predicted).all(axis=0) & (data.weight > 0))
+    return Errors(kept, actual[:, kept], predicted[:, kept], data.weight[kept])
 
 
-def diagnose_residuals(model: Model, target: Target, splits: dict[str, Dataset]) -> Residuals:
-    def rmse(predictions: dict[str, Floats]) -> dict[str, float]:
+def diagnose_residuals(model: Model, splits: dict[str, Dataset]) -> dict[str, Residuals]:
+    """By output."""
+    if not splits:
+        return {}
+    predicted = {split: model.run_outputs(data.inputs) for split, data in splits.items()}
+    linear = _linear(model, splits) if model.graph.plan.inputs <= _MOST_LINEAR else {}
+    first, space, found = next(iter(splits)), Space.of(model), {}
+    points = space.locate_rows(splits[first])
+
+    def rmse(target: Target, answers: dict[str, Floats]) -> dict[str, float]:
         found = {
             split: score(target, y, splits[split].targets, splits[split].weight)
-            for split, y in predictions.items()
+            for split, y in answers.items()
         }
         return {split: scores["rmse"] for split, scores in found.items() if scores["rows"]}
 
-    first, space = next(iter(splits.values())), Space.of(model)
-    errors, patterns = errors_of(model, target, first).at_most(_MOST_ROWS), []
-    if len(errors.weight) >= _LEAST_ROWS and np.ptp(errors.residuals, axis=1).any():
-        shuffles = errors.shuffled()
-        for axis, x in zip(space.axes, space.locate(errors.inputs), strict=True):
-            if np.ptp(x):
-                patterns.append(_pattern(axis, bins_of(axis, x), *shuffles))
-    linear = _linear(model, target, splits) if model.graph.plan.inputs <= _MOST_LINEAR else {}
-    return Residuals(
-        rmse({split: model.run_outputs(data.inputs) for split, data in splits.items()}),
-        rmse(linear),
-        sorted(patterns, key=lambda pattern: (pattern.p > LEVEL, -pattern.explained)),
-        linear,
-    )
-
-
-def _linear(model: Model, target: Target, splits: dict[str, Dataset]) -> dict[str, Floats]:
-    """The linear model of `compare`, trained on the first split."""
-    first = next(iter(splits.values()))
-    labelled = first.take(~np.isnan(first.targets[target.rows[0]]) & (first.weight > 0))
-    if not len(labelled):
-        return {}
-    linear = layered(model, [target], first, hidden=False)
-    own = linear.encoding.targets[0]
-    rows = np.array(target.rows)[np.argsort(own.rows)]
-    kept, weight = thinned(labelled.weight, _MOST_FITTED)
-    sample = replace(labelled.take(kept), weight=weight)
-    sample = replace(sample, targets=sample.targets[rows], class_weight=sample.class_weight[rows])
-    trained = uninterrupted(fit(linear, Splits.only(sample), {"restarts": 1})).network
-    found = {split: np.full_like(data.targets, np.nan) for split, data in splits.items()}
-    for split, data in splits.items():
-        found[split][rows] = trained.run_outputs(data.inputs)
+    for target in model.encoding.targets:
+        errors = errors_of(target, splits[first], predicted[first]).at_most(_MOST_ROWS)
+        patterns = _patterns(space, points[:, errors.rows], errors)
+        own = linear if _is_labelled(target, splits[first]).any() else {}
+        found[target.name] = Residuals(rmse(target, predicted), rmse(target, own), patterns, own)
     return found
+
+
+def _is_labelled(target: Target, data: Dataset) -> Bools:
+    return np.asarray(~np.isnan(data.targets[target.rows[0]]) & (data.weight > 0))
+
+
+def _linear(model: Model, splits: dict[str, Dataset]) -> dict[str, Floats]:
+    """The linear model of `compare`, trained on the first split. An output with no label there is NaN."""
+    first = next(iter(splits.values()))
+    found = {split: np.full_like(data.targets, np.nan) for split, data in splits.items()}
+    for target in model.encoding.targets:
+        if not len(labelled := np.flatnonzero(_is_labelled(target, first))):
+            continue
+        linear = layered(model, [target], first, hidden=False)
+        rows = np.array(target.rows)[np.argsort(linear.encoding.targets[0].rows)]
+        kept, weight = thinned(first.weight[labelled], _MOST_FITTED)
+        own = replace(first, targets=first.targets[rows], class_weight=first.class_weight[rows])
+        sample = replace(own.take(labelled[kept]), weight=weight)
+        trained = uninterrupted(fit(linear, Splits.only(sample), {"restarts": 1})).network
+        for split, data in splits.items():
+            found[split][rows] = trained.run_outputs(data.inputs)
+    return found
+
+
+def _patterns(space: Space, points: Floats, errors: Errors) -> list[Pattern]:
+    if len(errors.weight) < _LEAST_ROWS or not np.ptp(errors.residuals, axis=1).any():
+        return []
+    shuffles, places = errors.shuffled(), zip(space.axes, points, strict=True)
+    patterns = [_pattern(axis, bins_of(axis, x), *shuffles) for axis, x in places if np.ptp(x)]
+    return sorted(patterns, key=lambda pattern: (pattern.p > LEVEL, -pattern.explained))
 
 
 def bins_of(axis: Axis, x: Floats) -> Ints:

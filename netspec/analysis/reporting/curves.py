@@ -8,7 +8,8 @@ import numpy as np
 
 from netspec.analysis.effect_bands import effect_bands
 from netspec.analysis.explaining.overview import Overview
-from netspec.analysis.reporting.findings import MOST_OUTPUTS, Findings, is_mostly_direct
+from netspec.analysis.outcomes import is_mostly_direct
+from netspec.analysis.reporting.findings import MOST_OUTPUTS, Findings
 from netspec.analysis.reporting.page import Markup, aside, cell, side_by_side, table, tag
 from netspec.data.targets import Target
 from netspec.errors import NetspecError

@@ -11,7 +11,7 @@ from netspec.analysis import domain, wording
 from netspec.analysis.explaining.overview import Overview
 from netspec.analysis.labels import label_of
 from netspec.analysis.reporting.page import Markup, aside, plot_figure, tag
-from netspec.analysis.responses import typical_point
+from netspec.analysis.responses import bounded_space, typical_point
 from netspec.analysis.space import Space
 from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
@@ -32,14 +32,6 @@ _ROWS = {"train": "training", "all": "given"}
 
 def rows_of(split: str) -> str:
     return f"{_ROWS.get(split, split)} rows"
-
-
-def is_mostly_direct(net: Network) -> bool:
-    """Whether every input leads straight to the first output, so that hidden nodes can only add to those effects."""
-    graph, plan = net.graph, net.graph.plan
-    nodes = [net.encoding.scored[row] for target in net.encoding.targets[:1] for row in target.rows]
-    direct = graph.owner[plan.source[np.isin(graph.owner[plan.target], nodes)]]
-    return bool(np.isin(np.arange(plan.inputs), direct).all())
 
 
 @dataclass(frozen=True)
@@ -72,9 +64,7 @@ class Findings:
 
     @cached_property
     def space(self) -> Space:
-        space = Space.of(self.net, self.known.raw if self.known else None)
-        is_open = self.known is None or any(axis.is_open for axis in space.axes)
-        return space.near(space.centre()) if is_open else space
+        return bounded_space(self.net, self.known)
 
     @cached_property
     def typical(self) -> Floats:

@@ -12,8 +12,9 @@ from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.experiments.refitting import uninterrupted
 from netspec.analysis.explaining.overview import overview
+from netspec.analysis.outcomes import is_mostly_direct
 from netspec.analysis.reporting import answers, curves, scores, summary, training_rows, workings
-from netspec.analysis.reporting.findings import Findings, is_mostly_direct
+from netspec.analysis.reporting.findings import Findings
 from netspec.analysis.reporting.page import document
 from netspec.data.split import Splits
 from netspec.errors import DataError, NetspecError, Place, Problem

@@ -12,7 +12,8 @@ from netspec.analysis.checking.verdict import Verdict
 from netspec.analysis.diff import diff
 from netspec.analysis.explaining.overview import Overview
 from netspec.analysis.labels import label_of
-from netspec.analysis.reporting.findings import Findings, is_mostly_direct
+from netspec.analysis.outcomes import is_mostly_direct
+from netspec.analysis.reporting.findings import Findings
 from netspec.analysis.reporting.page import (
     Markup,
     aside,
