@@ -4,6 +4,7 @@
 - `MeanLoss` gives the loss of some rows, and `Evaluator` the objective with its gradient.
 - `Jacobian` gives the derivatives of the outputs, row by row.
 - `StepLoop` runs the updates of sgd, adam and Rprop; `run_together` vectorises those of several fits.
+- `with_lookups` rewrites a plan for rows that are mostly 0.
 - `choose_engine` and `pass_seconds` are the cost model.
 
 Buffers, shards, packing and kernels stay inside. numba is imported only when a compiled engine is first used.
@@ -14,6 +15,7 @@ from netspec.engine.evaluator import Evaluator, MeanLoss
 from netspec.engine.executor import Executor
 from netspec.engine.fit_batches import batches_of, is_in_batch, run_together
 from netspec.engine.jacobian import Jacobian, is_linear
+from netspec.engine.lookups import with_lookups
 from netspec.engine.selection import (
     MOST_UNROLLED,
     EngineName,
@@ -53,4 +55,5 @@ __all__ = [
     "rounding",
     "run_together",
     "usual_steps",
+    "with_lookups",
 ]

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from netspec.arrays import Floats, Ints, mix
-from netspec.graph.plan import Dropout, Loops, Plan
+from netspec.graph.plan import Dropout, Lookups, Loops, Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.combiners import COMBINERS
 from netspec.ops.composite import Composite
 from netspec.ops.losses import LOSSES
+from netspec.sparse import Matrix, PartlySparse
 
 Lanes = Annotated[NDArray[Any], "lanes"]
 
@@ -31,6 +32,7 @@ TILE_BYTES = 4 * REGISTER  # of one node's values in compiled code
 PARTIALS = 384  # in a tile: enough for every parameter of a network whose tiles are unrolled
 _LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
 _LEAST_BUNDLED_FAN = 10
+_LONGEST_RUN = 16
 
 
 def register_lanes(dtype: DTypeLike) -> int:
@@ -88,6 +90,11 @@ class FlatPlan(NamedTuple):
     held_start: Ints  # [blocks + 1], into the next two: nodes that are clamped
     held_node: Ints
     held_value: Floats
+    has_lookups: bool
+    lookup_parameter: int  # where their segment starts
+    lookup_run: int  # so many lookups at a time go to neighbouring nodes
+    lookup_start: Ints  # [sparse inputs + 1], into the next
+    lookup_target: Ints  # the first of each run, counted from the end of the inputs
     has_dropout: bool  # if not, the last three are empty
     drops: Ints  # [blocks]: whether any of its nodes has dropout
     keep: Floats  # [nodes, 1]: 1 - the rate
@@ -116,7 +123,11 @@ def flatten(
     sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
     by_source = sparse[np.argsort(plan.source[sparse], kind="stable")]
     loops = plan.loops or Loops(np.zeros(0, int), 1, 0.0)
+    lookups = plan.lookups or Lookups(np.zeros(0, int), np.zeros(0, int))
+    run = _run_length(lookups) if compiled else 1
     arrays = {
+        "lookup_start": lookups.start // run,
+        "lookup_target": lookups.target[::run] - plan.inputs,
         "feeds": loops.feeds,
         "first": plan.bounds,
         "form": form,
@@ -156,6 +167,9 @@ def flatten(
         tolerance=float(loops.tolerance),
         activation=np.array([0, *codes], np.int64 if compiled else object),
         held_value=np.zeros(0),
+        has_lookups=bool(plan.lookups),
+        lookup_parameter=plan.size - len(lookups.target),
+        lookup_run=run,
         has_dropout=False,
         keep=np.zeros((0, 1)),
         node_key=np.zeros((0, 1), np.int64),
@@ -196,6 +210,12 @@ def holding(net: FlatPlan, held: Mapping[int, float]) -> FlatPlan:
 def _by_block(of_nodes: NDArray[Any], bounds: Ints) -> Ints:
     """Each block's sum."""
     return np.diff(np.concatenate([[0], np.cumsum(of_nodes)])[bounds])
+
+
+def _run_length(lookups: Lookups) -> int:
+    breaks = np.flatnonzero(np.diff(lookups.target) != 1) + 1
+    common = int(np.gcd.reduce(np.concatenate([lookups.start, breaks]))) or 1
+    return next(run for run in range(_LONGEST_RUN, 0, -1) if common % run == 0)
 
 
 def _twins(plan: Plan) -> NDArray[np.bool_]:
@@ -253,6 +273,7 @@ class Tile(NamedTuple):
     """Working space for `rows` rows at a time. Arrays are [node or output, row]."""
 
     rows: int
+    row_stride: int  # of `by_row`
     loaded: Lanes  # `target`, `cost` and the inputs' part of `y`, which lie end to end
     target: Lanes
     cost: Lanes  # what each row's loss counts for; 0 where there is no label
@@ -266,6 +287,10 @@ class Tile(NamedTuple):
     partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
     pairs: Lanes  # compiled: as `partial`, for two nodes of a bundled block
+    by_row: (
+        Lanes  # compiled, with lookups: the sums or the deltas of a register's worth of rows, as [row, node]
+    )
+    run: Lanes  # empty, and as wide as a run of lookups
     kept: Lanes  # with dropout: what each node's value is multiplied by
     moving: Lanes  # [1]: above 0 for the rows that have not settled
     slope: Lanes  # with loops: each activation's derivative at the settled state
@@ -282,17 +307,20 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
     lanes, gathers = min(rows, register_lanes(dtype)), backward and net.fused
     folded = np.repeat(net.form == FOLD, np.diff(net.first))
     history = net.steps * net.states * (backward and net.tolerance == 0)
-    values = aligned(2 * outputs + net.nodes, rows, dtype)
+    spare = lanes * net.has_lookups * net.fused  # nodes, since whole squares are transposed
+    row_stride = ((net.nodes - inputs) // lanes + 1 | 1) * spare  # odd, so that rows do not share cache sets
+    values = aligned(2 * outputs + net.nodes + spare, rows, dtype)
     kept = aligned(len(net.keep), rows, dtype)
     kept[:] = 1
     return Tile(
         rows,
+        row_stride,
         loaded=values[: 2 * outputs + inputs],
         target=values[:outputs],
         cost=values[outputs : 2 * outputs],
         y=values[2 * outputs :],
         z=aligned(net.nodes, rows, dtype),
-        d=values[2 * outputs :] if net.in_place else aligned(net.nodes if backward else 0, rows, dtype),
+        d=values[2 * outputs :] if net.in_place else aligned((net.nodes + spare) * backward, rows, dtype),
         direct=aligned(outputs, rows, dtype),
         running=aligned(
             max(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows * net.fused), rows, dtype
@@ -300,6 +328,8 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
         partial=aligned(PARTIALS * gathers, lanes, dtype),
         summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
         pairs=aligned(2 * lanes * gathers, lanes, dtype),
+        by_row=aligned(row_stride, lanes, dtype),
+        run=aligned(0, net.lookup_run, dtype),
         kept=kept,
         moving=aligned(min(net.states, 1), rows, dtype),
         slope=aligned(net.nodes * backward * (net.states > 0), rows, dtype),
@@ -317,12 +347,23 @@ class Rows(NamedTuple):
     row_stride: int
     order: Ints  # the rows to visit; used only if `ordered`
     ordered: int
+    start: Ints  # [rows + 1], into the next two: the inputs that are looked up, where they are not 0
+    feature: Ints
+    value: Floats
 
 
-def rows_of(table: Floats, order: Ints | None = None) -> Rows:
+def rows_of(table: Matrix, order: Ints | None = None) -> Rows:
+    if isinstance(table, PartlySparse):
+        cells = table.sparse
+        return rows_of(table.dense, order)._replace(
+            start=np.asarray(cells.indptr, np.int64),
+            feature=np.asarray(cells.indices, np.int32),
+            value=np.asarray(cells.data, table.dense.dtype),
+        )
     column_stride, row_stride = (stride // table.itemsize for stride in table.strides)
     visit = np.zeros(0, np.int32) if order is None else order
-    return Rows(table, len(table), column_stride, row_stride, visit, int(order is not None))
+    no_cells = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, table.dtype)
+    return Rows(table, len(table), column_stride, row_stride, visit, int(order is not None), *no_cells)
 
 
 class Pass(NamedTuple):

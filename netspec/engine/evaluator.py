@@ -9,14 +9,15 @@ from netspec.engine import buffers
 from netspec.engine.executor import Executor, Shards
 from netspec.engine.steps import ObjectiveState
 from netspec.graph.parameters import Parameters
+from netspec.sparse import Matrix
 
 
 class MeanLoss:
     """The loss for each unit of row weight, with no penalty. `weight` is that of all the rows together."""
 
-    def __init__(self, executor: Executor, table: Floats, weight: float) -> None:
+    def __init__(self, executor: Executor, table: Matrix, weight: float) -> None:
         self.executor, self.rows, self.weight = executor, table.shape[1], weight
-        self._shards = Shards(executor, buffers.rows_of(table), self.rows, backward=False)
+        self._shards = Shards(executor, executor.rows_of(table), self.rows, backward=False)
         self._shards.unroll(gradient=False)
 
     def __call__(self, weights: Floats) -> float:
@@ -34,16 +35,16 @@ class Evaluator:
         self,
         executor: Executor,
         parameters: Parameters,
-        table: Floats,
+        table: Matrix,
         weight: float,
         *,
         mostly_gradient: bool,
         spinning: bool,
     ) -> None:
         self.executor, self.plan, self.parameters = executor, executor.plan, parameters
-        self.table, self.rows, self.spinning = table, table.shape[1], spinning
+        self.rows, self.spinning = table.shape[1], spinning
         self.weights, self.gradient = executor.weights, executor.gradient
-        self.whole = Shards(executor, buffers.rows_of(table), self.rows, backward=True, spinning=spinning)
+        self.whole = Shards(executor, executor.rows_of(table), self.rows, backward=True, spinning=spinning)
         self.whole.unroll(gradient=mostly_gradient)
         vectors = {
             name: buffers.numbers(self.plan, executor.dtype)
@@ -87,4 +88,5 @@ class Evaluator:
     def nbytes(self) -> int:
         """Of the rows, the tiles and the vectors of one run."""
         tiles = sum(a.nbytes for a in self.whole.passes[0].tile[2:]) * self.whole.threads
-        return int(self.table.nbytes + tiles + (7 + len(self.whole.passes)) * self.weights.nbytes)
+        rows = sum(part.nbytes for part in self.whole.passes[0].data if isinstance(part, np.ndarray))
+        return int(rows + tiles + (7 + len(self.whole.passes)) * self.weights.nbytes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, Self
@@ -13,10 +14,12 @@ from numpy.typing import DTypeLike
 from netspec.arrays import Floats, Ints
 from netspec.engine import buffers, passes, steps
 from netspec.engine.buffers import FlatPlan, Numbers, OutputBuffer, Pass, Rows, Scored
+from netspec.engine.lookups import with_lookups
 from netspec.engine.selection import MOST_IN_TILES, EngineName, can_unroll, pass_work
 from netspec.engine.threads import MOST_THREADS, cores, pool
 from netspec.errors import NetspecError, Problem
 from netspec.graph.plan import Plan
+from netspec.sparse import Matrix, PartlySparse
 
 _FEW_ROWS = 4  # up to here, one row at a time beats a mostly empty tile
 _LARGE = 50_000  # edges
@@ -106,7 +109,7 @@ class Executor:
             # Each width is compiled by itself, which only a large network repays. With loops, a tile is as slow as
             # its slowest row.
             is_halved = self.net.has_loops or (2 * rows <= full and self.plan.edges > _LARGE)
-            return 1 if rows <= _FEW_ROWS else full // 2 if is_halved else full
+            return 1 if rows <= _FEW_ROWS and not self.net.has_lookups else full // 2 if is_halved else full
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != buffers.DENSE]
         tallest = max(
             self.plan.nodes, sparse.max(initial=0), np.diff(self.net.out_start[self.net.first]).max()
@@ -116,13 +119,31 @@ class Executor:
         most = min(max(_NUMPY_CELLS // int(tallest), 16), 8192)
         return -(-rows // -(-rows // most))
 
-    def run(self, inputs: Floats, nodes: Ints) -> Floats:
+    def rows_of(self, table: Matrix, order: Ints | None = None) -> Rows:
+        """A plan without lookups reads every cell."""
+        if isinstance(table, PartlySparse) and not self.plan.lookups:
+            table = table.toarray()
+        return buffers.rows_of(table, order)
+
+    def run(self, inputs: Matrix, nodes: Ints) -> Floats:
         """The values of `nodes` as [node, row], from the values of the inputs as [input, row]."""
+        if not isinstance(inputs, PartlySparse):
+            return self._run(np.asarray(inputs, self.dtype), nodes)
+        is_needed = np.isin(np.arange(self.plan.inputs), [*nodes, *self.held])
+        own = with_lookups(self.plan, inputs.is_sparse & ~is_needed)
+        held = {int(own.number[node]): value for node, value in self.held.items()}
+        executor = Executor(own.plan, Scored(), self.engine, self.dtype, self.threads, held)
+        executor.weights[:] = self.weights[own.param]
+        return executor._run(
+            own.table(replace(inputs, dense=np.asarray(inputs.dense, self.dtype))), own.number[nodes]
+        )
+
+    def _run(self, inputs: Matrix, nodes: Ints) -> Floats:
         count = inputs.shape[1]
         out = np.empty((len(nodes), count), self.dtype)
         if count:
             output = self.kernels.Packed(OutputBuffer(len(nodes), np.asarray(nodes, np.int32), out, count))
-            shards = Shards(self, buffers.rows_of(np.asarray(inputs, self.dtype)), count, backward=False)
+            shards = Shards(self, buffers.rows_of(inputs), count, backward=False)
             with _compiling(self.engine):
                 shards.share(
                     lambda job, start, stop: self.kernels.run_rows(job, output, start, stop), 0, count
@@ -151,10 +172,10 @@ class Executor:
         tile.y[: self.plan.inputs] = inputs
         return _quietly(passes.settle)(net, self.w, tile, record), tile
 
-    def values_and_deltas(self, table: Floats) -> Floats:
+    def values_and_deltas(self, table: Matrix) -> Floats:
         """[2, node, row]: every node's value, and the derivative of the row's loss by its sum. On numpy only."""
         rows = table.shape[1]
-        shards = Shards(self, buffers.rows_of(table), rows, backward=True)
+        shards = Shards(self, self.rows_of(table), rows, backward=True)
         found, tile = np.empty((2, self.plan.nodes, rows)), shards.passes[0].tile
         for start in range(0, rows, tile.rows):
             count = min(tile.rows, rows - start)

@@ -30,6 +30,8 @@ from netspec.engine.primitives import (
     gather_deltas,
     gather_gradient,
     load,
+    look_up,
+    look_up_gradient,
     scatter_deltas,
     segment,
     store,
@@ -237,13 +239,18 @@ def score_rows(job: Pass, start: int, stop: int, want_loss: bool, want_gradient:
         for i in each(0, job.g.vectors):
             job.g.lanes[i] = 0.0
     for at in range(start, stop, job.tile.rows):
-        tile = load(job, net.outputs, at, min(at + job.tile.rows, stop))
+        end = min(at + job.tile.rows, stop)
+        tile = load(job, net.outputs, at, end)
+        if net.has_lookups:
+            look_up(net, job, tile, at, end)
         if net.has_dropout:
-            draw_masks(job, tile, min(at + job.tile.rows, stop))
+            draw_masks(job, tile, end)
         if job.code[TILE_GRADIENT if want_gradient else TILE_LOSS]:
             loss += call_unrolled(job, want_gradient)
         else:
             loss += score_tile(net, job.w, job.g, tile, want_loss, want_gradient)
+        if net.has_lookups and want_gradient:
+            look_up_gradient(net, job, tile, at, end)
     if want_gradient:
         finish_gradient(job)
     return loss
@@ -254,5 +261,7 @@ def run_rows(job: Pass, output: OutputBuffer, start: int, stop: int) -> None:
     for at in range(start, stop, job.tile.rows):
         end = min(at + job.tile.rows, stop)
         tile = load(job, 0, at, end)
+        if job.net.has_lookups:
+            look_up(job.net, job, tile, at, end)
         settle(job.net, job.w, tile, False)
         store(output, tile, at, end)

@@ -83,9 +83,40 @@ def load(job: Pass, outputs: int, start: int, stop: int) -> Tile:
     """The tile, filled with rows start..stop-1."""
     data, tile = job.data, job.tile
     if stop - start < tile.rows:
-        tile = Tile(stop - start, *(array[:, : stop - start] for array in tile[1:]))
+        tile = Tile(stop - start, 0, *(array[:, : stop - start] for array in tile[2:]))
     tile.loaded[:] = data.table[:, data.order[start:stop] if data.ordered else slice(start, stop)]
     return tile
+
+
+def look_up(net: FlatPlan, job: Pass, tile: Tile, start: int, stop: int) -> None:
+    """Put the sum of each node's lookups in its `y`, where `weighted_sum` begins from it."""
+    lookup, place, value = _lookups(job, tile, start, stop)
+    sums = tile.y[net.first[1] :]
+    terms = value * job.w.flat[net.lookup_parameter + lookup, 0]
+    sums[:] = np.bincount(place, terms, sums.size).reshape(sums.shape)
+
+
+def look_up_gradient(net: FlatPlan, job: Pass, tile: Tile, start: int, stop: int) -> None:
+    """After the backward pass."""
+    lookup, place, value = _lookups(job, tile, start, stop)
+    terms = value * tile.d[net.first[1] :].ravel()[place]
+    np.add.at(job.g.flat[net.lookup_parameter :, 0], lookup, terms)
+
+
+def _lookups(job: Pass, tile: Tile, start: int, stop: int) -> tuple[Real, Real, Real]:
+    """Each that these rows make: its number, its place in [node after the inputs, row], and its input's value."""
+    data = job.data
+    cell, row = _spans(data.start, data.order[start:stop] if data.ordered else np.arange(start, stop))
+    lookup, of_cell = _spans(job.net.lookup_start, data.feature[cell])
+    place = job.net.lookup_target[lookup].astype(np.intp) * tile.rows + row[of_cell]
+    return lookup, place, data.value[cell[of_cell]]
+
+
+def _spans(start: Real, chosen: Real) -> tuple[Real, Real]:
+    """The numbers start[c]..start[c + 1]-1 for each chosen c, and which of the chosen each belongs to."""
+    counts = start[chosen + 1] - start[chosen]
+    owner = np.repeat(np.arange(len(chosen)), counts)
+    return np.arange(len(owner)) + (start[chosen] + counts - np.cumsum(counts))[owner], owner
 
 
 def store(output: OutputBuffer, tile: Tile, start: int, stop: int) -> None:
@@ -109,6 +140,8 @@ def weighted_sum(net: FlatPlan, block: int, w: Numbers, y: Real, z: Real) -> Non
     else:
         out[:] = w.bias[first:last]
         _add_runs(out, w.edge[edges] * y[net.source[edges]], starts)
+    if net.has_lookups:
+        out += y[first:last]
 
 
 def gather_gradient(net: FlatPlan, n: Any, g: Numbers, tile: Tile) -> None:

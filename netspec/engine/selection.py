@@ -34,7 +34,7 @@ def is_compilable(plan: Plan, scored: Scored) -> bool:
 
 def can_unroll(plan: Plan) -> bool:
     """If not, the unrolled engine hands the plan to the compiled one."""
-    return not (plan.loops or plan.dropout)
+    return not (plan.loops or plan.dropout or plan.lookups)
 
 
 def pass_work(plan: Plan) -> int:

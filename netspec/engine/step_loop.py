@@ -13,6 +13,7 @@ from netspec.engine.executor import Shards
 from netspec.engine.selection import pass_seconds
 from netspec.engine.steps import Descent, EpochLog
 from netspec.ops.updates import UPDATES
+from netspec.sparse import Matrix
 
 _CALL_SECONDS = 0.1  # at most, so that Ctrl-C and the time limit are soon noticed
 _NUMPY_CALL_SECONDS = (
@@ -36,7 +37,7 @@ class StepLoop:
     def __init__(
         self,
         evaluator: Evaluator,
-        by_row: Callable[[], Floats],
+        by_row: Callable[[], Matrix],
         *,
         optimizer: str,
         rate: float,
@@ -62,7 +63,7 @@ class StepLoop:
         self.memory = buffers.aligned(2 * vectors, width, executor.dtype)
         self._rate_scale = UPDATES[optimizer].rate_scale
         updates = min(self.most_updates, most * self.per_epoch)
-        data = buffers.rows_of(by_row(), self.order.reshape(-1)) if ordered_rows else None
+        data = executor.rows_of(by_row(), self.order.reshape(-1)) if ordered_rows else None
         part = evaluator.whole
         if data and not vectorized:
             part = Shards(executor, data, batch, backward=True, spinning=evaluator.spinning).unroll(

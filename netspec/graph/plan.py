@@ -46,12 +46,20 @@ class Dropout(NamedTuple):
     key: Ints  # [nodes]: those with one key are dropped together
 
 
+class Lookups(NamedTuple):
+    """Edges from sparse inputs that are not among the nodes, sorted by source. Only the engine's own plans have any."""
+
+    start: Ints  # [sparse inputs + 1], into `target`
+    target: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Nodes are numbered in running order, inputs first. Edges are sorted by target, then source.
 
     A network's numbers are one flat vector of `size` parameters, in named `segments`: "weight" has one for each edge.
-    "bias" has one for each node, as has the segment of each parameter that one of its ops declares.
+    "bias" has one for each node, as has the segment of each parameter that one of its ops declares. The weights of
+    any `lookups` come last.
     """
 
     inputs: int
@@ -61,6 +69,7 @@ class Plan:
     mask: Ints  # [nodes]: the node that switches this softmax member on, or -1
     loops: Loops | None = None
     dropout: Dropout | None = None
+    lookups: Lookups | None = None
 
     @property
     def nodes(self) -> int:
@@ -129,11 +138,13 @@ class Plan:
         per_node = {
             name: slice(self.edges + k * self.nodes, self.edges + (k + 1) * self.nodes) for k, name in starts
         }
-        return {"weight": slice(0, self.edges), **per_node}
+        end = self.edges + len(per_node) * self.nodes
+        last = {"lookup": slice(end, end + len(self.lookups.target))} if self.lookups else {}
+        return {"weight": slice(0, self.edges), **per_node, **last}
 
     @property
     def size(self) -> int:
-        return self.edges + self.nodes * (len(self.segments) - 1)
+        return int(next(reversed(self.segments.values())).stop)
 
     def index(self, segment: str, nodes: Any) -> Any:
         """Where the parameters of one or more nodes are in the flat vector."""
@@ -165,7 +176,8 @@ class Plan:
     @cached_property
     def owner(self) -> Ints:
         """[size]: the node that each parameter belongs to."""
-        return np.concatenate([self.target, np.tile(np.arange(self.nodes), len(self.segments) - 1)])
+        of_nodes = np.tile(np.arange(self.nodes), 1 + len(self.op_parameters))
+        return np.concatenate([self.target, of_nodes, *([self.lookups.target] if self.lookups else [])])
 
     def block_of(self, node: int) -> Block:
         return self.blocks[int(self.bounds.searchsorted(node, side="right")) - 2]

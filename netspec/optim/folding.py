@@ -1,4 +1,8 @@
-"""Constant folding: the part of a network that a stage cannot change is run once, and not in every update."""
+"""Plans that train to the same result in less time.
+
+Constant folding runs the part of a network that a stage cannot change once, and not in every update. Lookups skip the
+inputs that are 0.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -7,25 +11,24 @@ from typing import Any
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine import EngineName, Executor, Scored, pass_work
+from netspec.engine import EngineName, Executor, Scored, pass_work, with_lookups
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Dropout, Plan
 from netspec.optim.examples import Examples
+from netspec.sparse import Matrix, PartlySparse
 
 _LEAST_SAVING = 0.25  # of a pass
 _CELLS = 1 << 22  # node values held at once
 
 
 @dataclass(frozen=True, eq=False)
-class Folded:
-    """A smaller `plan`. Its inputs are the nodes that it `reads`, and then the fixed part of each of some sums."""
+class Reduced:
+    """A smaller `plan` in place of the `whole`."""
 
     whole: Plan
     plan: Plan
-    param: Ints  # the whole plan's for each of its own; -1 for the weight of a fixed part
+    param: Ints  # the whole plan's for each of its own; -1 for a weight of 1 that the whole lacks
     number: Ints  # its own for each of the whole plan's nodes that it keeps
-    reads: Ints
-    fixed: Ints  # the whole plan's edges that make up the fixed parts
 
     def narrowed(self, weights: Floats) -> Floats:
         return np.where(self.param < 0, 1.0, weights[self.param])
@@ -37,11 +40,24 @@ class Folded:
         return weights
 
     def parameters(self, whole: Parameters) -> Parameters:
-        arrays: dict[str, Any] = {
-            key: array[self.param] for key, array in vars(whole).items() if len(array) == self.whole.size
-        }
-        arrays["free"] = np.flatnonzero(np.isin(self.param, whole.free))
-        return replace(whole, **arrays)
+        own = np.full(self.whole.size + 1, -1)
+        own[self.param] = np.arange(len(self.param))
+        numbers: dict[str, Any] = {key: own[getattr(whole, key)] for key in ("free", "follower", "leader")}
+        per_param = {key: a[self.param] for key, a in vars(whole).items() if key not in (*numbers, "sign")}
+        numbers["free"] = np.sort(numbers["free"][numbers["free"] >= 0])
+        return replace(whole, **numbers, **per_param)
+
+    def renumbered(self, rows: Examples, table: Matrix) -> Examples:
+        scored = Scored(tuple(self.number[list(rows.scored.nodes)].tolist()), rows.scored.losses)
+        return replace(rows, scored=scored, table=table)
+
+
+@dataclass(frozen=True, eq=False)
+class Folded(Reduced):
+    """Its inputs are the nodes that it `reads`, and then the fixed part of each of some sums."""
+
+    reads: Ints
+    fixed: Ints  # the whole plan's edges that make up the fixed parts
 
     def examples(self, rows: Examples, weights: Floats, engine: EngineName) -> Examples:
         sources, source = np.unique(self.whole.source[self.fixed], return_inverse=True)
@@ -57,8 +73,15 @@ class Folded:
             part = slice(start, start + step)
             read, summed = np.split(executor.run(rows.inputs[:, part], nodes), [len(self.reads)])
             table[head:, part] = np.vstack([read, matrix @ summed])
-        scored = Scored(tuple(self.number[list(rows.scored.nodes)].tolist()), rows.scored.losses)
-        return replace(rows, scored=scored, table=table)
+        return self.renumbered(rows, table)
+
+
+def looking_up(plan: Plan, rows: Examples) -> tuple[Reduced, Examples]:
+    """For rows that are partly sparse."""
+    assert isinstance(rows.table, PartlySparse)
+    own = with_lookups(plan, rows.table.is_sparse[-plan.inputs :])
+    reduced = Reduced(plan, own.plan, own.param, own.number)
+    return reduced, reduced.renumbered(rows, own.table(rows.table))
 
 
 def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:

@@ -68,7 +68,7 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
     if not run.stop:
         floor = 10 * float(np.finfo(objective.weights.dtype).eps)
         function, limits = evaluate, (lower, upper)
-        if (change := preconditioner(objective)) is not None:
+        if (change := None if plan.lookups else preconditioner(objective)) is not None:
 
             def function(theta: Floats) -> tuple[float, Floats]:
                 value, gradient = evaluate(change @ theta)

@@ -25,10 +25,11 @@ from netspec.engine import (
     run_together,
 )
 from netspec.graph.parameters import Parameters
+from netspec.ops.updates import UPDATES
 from netspec.optim.checkpoint import Checkpoint
 from netspec.optim.descent import descend
 from netspec.optim.examples import Examples
-from netspec.optim.folding import fold
+from netspec.optim.folding import Reduced, fold, looking_up
 from netspec.optim.lbfgs import minimise
 from netspec.optim.least_squares import solve
 from netspec.optim.levenberg_marquardt import minimise_squares
@@ -38,6 +39,7 @@ from netspec.optim.settings import Settings
 from netspec.optim.stability import stabilized, with_margin
 from netspec.optim.standardization import Standardization
 from netspec.optim.starts import Starts
+from netspec.sparse import PartlySparse
 
 _SOLVERS = {"lbfgs": minimise, "lm": minimise_squares, "least_squares": solve}
 _THREADED_SECONDS = 0.025  # of one start; shorter ones are mostly Python, which threads cannot share
@@ -101,16 +103,9 @@ class Trainer:
         settings, standard, plan = stage.settings, stage.standard, stage.standard.plan
         starts, moves = Starts(standard, given, self.default, stage.train, settings), stage.parameters.moves()
         parameters, symmetric = standard.engine_parameters(moves), starts.symmetric(self.group)
-        # Only minibatches are folded: they make the many passes that repay it.
-        is_known = settings.batch < stage.train.rows and not np.isnan(starts.given[~moves]).any()
-        if folded := fold(plan, parameters, stage.train.scored) if is_known else None:
-            fixed = standard.for_engine(starts.draw(np.zeros_like(moves), np.random.default_rng(0)))
-            stage = stage._replace(
-                train=folded.examples(stage.train, fixed, settings.engine),
-                validation=stage.validation and folded.examples(stage.validation, fixed, settings.engine),
-            )
+        reduced, stage = _reduced(stage, parameters, starts, moves)
         run_plan, run_parameters = (
-            (folded.plan, folded.parameters(parameters)) if folded else (plan, parameters)
+            (reduced.plan, reduced.parameters(parameters)) if reduced else (plan, parameters)
         )
         # Cast here, so that starts which run at once share one copy of the rows.
         stage = stage._replace(
@@ -148,11 +143,11 @@ class Trainer:
             jittered = moves & (symmetric & (settings.epochs > 0) | (start > 0))
             drawn = starts.draw(jittered, rng)
             weights = standard.for_engine(drawn)
-            first = folded.narrowed(weights) if folded else weights
+            first = reduced.narrowed(weights) if reduced else weights
 
             def decoded(found: Floats) -> Floats:
                 """In the data's units. What has not moved is bit-identical, also after rounding to float32."""
-                found = folded.widened(found, weights) if folded else found
+                found = reduced.widened(found, weights) if reduced else found
                 for exact in (parameters.lower, parameters.upper, weights):
                     with np.errstate(over="ignore"):
                         found = np.where(found == exact.astype(settings.dtype), exact, found)
@@ -238,6 +233,25 @@ class Trainer:
             yield
         finally:
             signal.signal(signal.SIGINT, usual)
+
+
+def _reduced(
+    stage: Stage, parameters: Parameters, starts: Starts, moves: Bools
+) -> tuple[Reduced | None, Stage]:
+    """A quicker plan if there is one, and the stage with its rows for that plan."""
+    settings, plan, train, validation = stage.settings, stage.standard.plan, stage.train, stage.validation
+    if isinstance(train.table, PartlySparse) and settings.optimizer in (*UPDATES, "lbfgs"):
+        reduced, train = looking_up(plan, train)
+        return reduced, stage._replace(train=train, validation=validation and looking_up(plan, validation)[1])
+    # Only minibatches are folded: they make the many passes that repay it.
+    is_known = settings.batch < train.rows and not np.isnan(starts.given[~moves]).any()
+    if not (folded := fold(plan, parameters, train.scored) if is_known else None):
+        return None, stage
+    fixed = stage.standard.for_engine(starts.draw(np.zeros_like(moves), np.random.default_rng(0)))
+    return folded, stage._replace(
+        train=folded.examples(train, fixed, settings.engine),
+        validation=validation and folded.examples(validation, fixed, settings.engine),
+    )
 
 
 def _holding_blas(settings: Settings) -> AbstractContextManager[Any]:

@@ -17,7 +17,7 @@ from numba.extending import overload
 
 from netspec.engine import buffers, dropout, fixed_point, passes, steps
 from netspec.engine import primitives as plain
-from netspec.engine.compiled import bundles, dense, primitives, spin_pool
+from netspec.engine.compiled import bundles, dense, lookups, primitives, spin_pool
 from netspec.engine.compiled.composite import address_of
 from netspec.engine.compiled.lanes import define_dispatch, define_elementwise, filled
 from netspec.engine.compiled.packing import Packed, call
@@ -75,6 +75,8 @@ def _score_together(job: Any, start: int, stop: int, want_loss: bool, want_gradi
 _function: Any
 for _form in primitives.FORMS:
     _register(getattr(plain, _form.__name__), _form)
+for _form in lookups.FORMS:
+    _register(getattr(plain, _form.__name__), _form, inline=False, needs="has_lookups")
 for _function in (
     *(
         passes.forward,
@@ -90,7 +92,8 @@ for _function in (
     *(fixed_point.rows_in_motion, fixed_point.rewind, dropout.draw_masks),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
     *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
-    *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *bundles.INLINED, *vectorized.INLINED),
+    *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *bundles.INLINED),
+    *(*lookups.INLINED, *vectorized.INLINED),
 ):
     _register(_function)
 _register(dense.add_product, inline=False)

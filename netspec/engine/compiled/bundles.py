@@ -7,6 +7,7 @@ gradient is summed node by node, where its entries lie side by side.
 from typing import Any
 
 from netspec.engine.compiled.lanes import filled, lanes_at, width_of
+from netspec.engine.compiled.lookups import offset
 from netspec.engine.compiled.reductions import products, totals
 
 
@@ -15,7 +16,7 @@ def weighted_sum(net: Any, block: int, w: Any, y: Any, z: Any) -> None:
     while n < net.first[block + 1]:
         twin, edge = n + net.has_twin[n], net.start[n]
         apart = net.start[twin] - edge
-        one, two = filled(w.bias[n], y), filled(w.bias[twin], y)
+        one, two = offset(net, w, y, n), offset(net, w, y, twin)
         for e in range(edge, net.start[n + 1]):
             value = y[net.source[e]]
             one, two = one + w.edge[e] * value, two + w.edge[e + apart] * value

@@ -7,6 +7,7 @@ them, so one small kernel serves the weighted sum and both of its transposes.
 from typing import Any
 
 from netspec.engine.compiled.lanes import filled, lanes_at, scalars, width_of
+from netspec.engine.compiled.lookups import offset
 from netspec.engine.compiled.packing import shifted
 
 _RUN = 64  # sources at a time: few enough to stay in the nearest cache
@@ -36,7 +37,7 @@ def _shape(net: Any, block: int) -> tuple[int, int, int, int, int]:
 def weighted_sum(net: Any, block: int, w: Any, y: Any, z: Any) -> None:
     (first, nodes, source, fan, edge), width = _shape(net, block), width_of(y)
     for n in range(first, first + nodes):
-        z[n] = filled(w.bias[n], y)
+        z[n] = offset(net, w, y, n)
     out = shifted(scalars(z), first * width)
     for k in range(0, fan, _RUN):
         values = lanes_at(scalars(y), (source + k) * width, y)

@@ -5,6 +5,7 @@ from typing import Any
 from netspec.engine.buffers import BUNDLED, DENSE, NOISE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.compiled import bundles, dense
 from netspec.engine.compiled.lanes import filled, lanes_at, scalars, width_of
+from netspec.engine.compiled.lookups import offset
 from netspec.engine.compiled.packing import call, shifted, struct_at
 from netspec.engine.compiled.reductions import products, totals
 from netspec.engine.primitives import across
@@ -50,11 +51,13 @@ def copy_to(target: Any, at: Any, source: Any, count: Any) -> None:
 def load(job: Any, outputs: Any, start: Any, stop: Any) -> Any:
     """The rows fill the last lanes. Spare ones hold earlier rows at no cost, and so are as finite as the rest.
 
-    With loops they repeat a row of their own tile, since an earlier one might take more steps.
+    With loops they repeat a row of their own tile, since an earlier one might take more steps. So they do with
+    lookups.
     """
     data, tile = job.data, job.tile
     width, cells, costs = width_of(tile.y), scalars(tile.loaded), scalars(tile.cost)
-    if stop - (start if job.net.has_loops else 0) >= width and data.row_stride == 1 and not data.ordered:
+    earliest = start if job.net.has_loops or job.net.has_lookups else 0
+    if stop - earliest >= width and data.row_stride == 1 and not data.ordered:
         for column in range(data.columns):
             tile.loaded[column] = lanes_at(data.table, column * data.column_stride + stop - width, tile.y)[0]
     else:
@@ -96,7 +99,7 @@ def weighted_sum(net: Any, block: Any, w: Any, y: Any, z: Any) -> None:
         bundles.weighted_sum(net, block, w, y, z)
         return
     for n in range(net.first[block], net.first[block + 1]):
-        total = filled(w.bias[n], y)
+        total = offset(net, w, y, n)
         for e in range(net.start[n], net.start[n + 1]):
             total += w.edge[e] * y[net.source[e]]
         z[n] = total

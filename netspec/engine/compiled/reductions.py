@@ -1,4 +1,4 @@
-"""Sums across the lanes of registers."""
+"""Sums across the lanes of registers, and their transposes."""
 
 from typing import Any
 
@@ -32,6 +32,27 @@ def totals(typing: Any, array: Any, first: Any) -> Any:
         return vectors.totals([builder.load(place, align=1) for place in places])
 
     return array.item(array, types.intp), emit
+
+
+@intrinsic
+def transpose(typing: Any, source: Any, down: Any, target: Any, across: Any, like: Any) -> Any:
+    """Of a square of as many rows as `like` has lanes. They are `down` apart in `source`, and `across` in `target`."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        vectors = Vectors(builder, context.get_value_type(like.item))
+
+        def rows(first: Any, stride: Any) -> list[Any]:
+            places = (
+                builder.gep(first, [builder.mul(stride, stride.type(k))]) for k in range(like.item.width)
+            )
+            return [builder.bitcast(place, vectors.vector.as_pointer()) for place in places]
+
+        square = vectors.transposed([builder.load(place, align=1) for place in rows(*values[:2])])
+        for row, place in zip(square, rows(*values[2:4]), strict=True):
+            builder.store(row, place, align=1)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, target, types.intp, like), emit
 
 
 define_reduction(across, lambda vectors, x: vectors.reduce(x, vectors.add))

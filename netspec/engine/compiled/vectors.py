@@ -179,6 +179,13 @@ class Vectors:
         even, odd = (self.dealt(self._picked(x, x, range(at, x.type.count, 2)), hands // 2) for at in (0, 1))
         return list(chain.from_iterable(zip(even, odd, strict=True)))
 
+    def transposed(self, rows: Sequence[Value]) -> Sequence[Value]:
+        """Of a square, whose side is a power of two."""
+        for _ in range(len(rows).bit_length() - 1):
+            pairs = [self.dealt(self.joined(rows[at : at + 2]), 2) for at in range(0, len(rows), 2)]
+            rows = [pair[side] for side in (0, 1) for pair in pairs]
+        return rows
+
     def totals(self, parts: Sequence[Value]) -> Value:
         """Each lane is the sum across one of the parts, which are as many as the lanes."""
         while len(parts) > 1:

@@ -29,7 +29,9 @@ def _same(x: Any, *unused: Any) -> Any:
 
 # Lanes are never added up here: they are rows, whose sum comes later, or they are separate fits.
 _LANEWISE = {"across": _same, "total": _same, "each": range, "each_back": range, "add_to": primitives.add_to}
-_sums = _traced(primitives, across=_same, filled=_same, width_of=lambda _: 1)
+_sums = _traced(
+    primitives, across=_same, filled=_same, offset=lambda net, w, y, n: w.bias[n], width_of=lambda _: 1
+)
 passes = _traced(
     usual_passes,
     **_LANEWISE,
