@@ -5,28 +5,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from netspec.arrays import Floats, Ints
+from netspec.arrays import Ints
 from netspec.data.encoding import Encoding, Field
 from netspec.data.tables import Table
 from netspec.errors import DataError
+from netspec.sparse import Matrix, side_by_side, sparse_features
 
 _MOST_BAD_VALUES = 1000  # different ones in one column; beyond that the column is wrong, not its rows
 
 
-def read_good_rows(encoding: Encoding, table: Table) -> tuple[Floats, dict[int, str]]:
-    """As `Encoding.read`, with NaN throughout a bad row; and the cause for each of those."""
+def read_good_rows(encoding: Encoding, table: Table) -> tuple[Matrix, dict[int, str]]:
+    """As `Encoding.read_compact`, with NaN throughout a bad row; and the cause for each of those."""
     try:
-        return encoding.read(table), {}
+        return encoding.read_compact(table), {}
     except DataError:
-        encoding.read(table.take([]))  # an absent column is no fault of a row
+        encoding.read_compact(table.take([]))  # an absent column is no fault of a row
     causes: dict[int, str] = {}
     for column, fields in _readers(encoding).items():
         for row, cause in _bad_cells(replace(encoding, fields=tuple(fields)), table, column):
             causes[row] = f"{causes[row]}; {cause}" if row in causes else cause
-    raw, good = np.full((len(encoding.fill), len(table)), np.nan), np.ones(len(table), bool)
+    good = np.ones(len(table), bool)
     good[list(causes)] = False
-    raw[:, good] = encoding.read(table.take(good))
-    return raw, causes
+    raw = encoding.read_compact(table.take(good))
+    is_marked = ~sparse_features(raw) | (encoding.first_features == np.arange(len(raw)))
+    empty = np.where(is_marked, np.nan, 0)[:, None]
+    return side_by_side([raw, empty]).take(np.where(good, good.cumsum() - 1, good.sum()), axis=1), causes
 
 
 def _readers(encoding: Encoding) -> dict[str, list[Field]]:
@@ -42,7 +45,7 @@ def _readers(encoding: Encoding) -> dict[str, list[Field]]:
 def _bad_cells(encoding: Encoding, table: Table, column: str) -> Iterator[tuple[int, str]]:
     """Each row that an encoding of one column refuses, and why. Alike cells are tried once."""
     try:
-        encoding.read(table)
+        encoding.read_compact(table)
     except DataError as error:
         refusal = error
     else:
@@ -61,7 +64,7 @@ def _bad_cells(encoding: Encoding, table: Table, column: str) -> Iterator[tuple[
 def _refused(encoding: Encoding, table: Table, rows: Ints) -> Iterator[tuple[int, str]]:
     """By bisection, since a refusal names only the first few bad cells."""
     try:
-        encoding.read(table.take(rows))
+        encoding.read_compact(table.take(rows))
     except DataError as error:
         if len(rows) == 1:
             place = table.problem(int(rows[0]), None, "").message

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netspec.arrays import Floats, Hashes, Ints, mix
 from netspec.data import clusters
@@ -16,6 +15,7 @@ from netspec.data.encoding import Encoding
 from netspec.data.tables import Table, fold
 from netspec.data.tables.notation import readings
 from netspec.errors import DataError, Problem
+from netspec.sparse import MOST_DENSE_CELLS, Matrix, PartlySparse, side_by_side
 
 _HASHED_CELLS = 1 << 13  # at a time, so that many short columns take few calls
 
@@ -27,7 +27,7 @@ class Dataset:
     table: Table
     encoding: Encoding  # that read it
     rows: Ints  # in `table`
-    inputs: Floats  # unscaled, NaN where empty
+    matrix: Matrix  # the inputs, unscaled, as `Encoding.read_compact` gives them
     targets: Floats  # unscaled, NaN where there is no label
     class_weight: Floats  # stated class weights, for each row of `targets`
     weight: Floats
@@ -38,11 +38,20 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def inputs(self) -> Floats:
+        """Every cell of the `matrix`, NaN where empty.
+
+        With too many to hold, it is the matrix itself. That can be indexed and run, and refuses any other use.
+        """
+        is_held = len(self.matrix) * len(self) <= MOST_DENSE_CELLS
+        return self.encoding.dense(self.matrix) if is_held else cast(Floats, self.matrix)
+
     @property
     def has_times(self) -> bool:
         return bool(len(self) and not np.isnan(self.time[0]))
 
-    def _arrays(self) -> list[NDArray[Any]]:
+    def _arrays(self) -> list[Any]:
         return [getattr(self, field.name) for field in fields(self)[2:]]
 
     def take(self, at: Any) -> "Dataset":
@@ -52,17 +61,18 @@ class Dataset:
     def joined(self, other: "Dataset") -> "Dataset":
         """With more rows of the same table."""
         pairs = zip(self._arrays(), other._arrays(), strict=True)
-        return (
-            Dataset(self.table, self.encoding, *(np.concatenate(pair, axis=-1) for pair in pairs))
-            if len(other)
-            else self
-        )
+        return Dataset(self.table, self.encoding, *map(side_by_side, pairs)) if len(other) else self
 
     @cached_property
     def content(self) -> Hashes:
         """A hash of everything in each row."""
-        rows = [*self.inputs, *self.targets, *self.class_weight, self.weight]
-        return _hash_rows(rows, np.arange(1, len(rows) + 1, dtype=np.uint64), len(self))
+        matrix, rest = self.matrix, [*self.targets, *self.class_weight, self.weight]
+        salts = np.arange(1, len(matrix) + len(rest) + 1, dtype=np.uint64)
+        if not isinstance(matrix, PartlySparse):
+            return _hash_rows([*matrix, *rest], salts, len(self))
+        is_sparse = np.pad(matrix.is_sparse, (0, len(rest)))
+        of_dense = _hash_rows([*matrix.dense, *rest], salts[~is_sparse], len(self))
+        return of_dense + _hash_words(matrix, salts[is_sparse], self.encoding.first_features)
 
     @cached_property
     def order(self) -> Ints:
@@ -76,7 +86,11 @@ class Dataset:
     def unit_free_order(self) -> Ints:
         """As `order`, and the same in any units: by a random weighted sum of each row's cells, over their ranges."""
         key, rng = np.zeros(len(self)), np.random.default_rng(0)
-        for cells in (self.inputs, self.targets, self.class_weight, self.weight[None]):
+        inputs = self.matrix
+        if isinstance(inputs, PartlySparse):  # words have no units
+            words = inputs.with_entries(np.nan_to_num(inputs.sparse.data, nan=-1))
+            key, inputs = rng.uniform(1, 2, words.shape[0]) @ words, inputs.dense
+        for cells in (inputs, self.targets, self.class_weight, self.weight[None]):
             low, high = (end.reduce(cells, axis=1, initial=np.nan) for end in (np.fmin, np.fmax))
             factor = rng.uniform(1, 2, len(cells)) / np.where(high > low, high - low, np.inf)
             if np.isnan(cells).any():
@@ -115,7 +129,7 @@ def read_dataset(table: Table, encoding: Encoding, roles: Roles, *, complete: bo
     targets = np.empty((len(encoding.scored), len(table)))
     class_weight = np.ones_like(targets)
     try:
-        inputs = encoding.read(table)
+        inputs = encoding.read_compact(table)
     except DataError as error:
         problems += error.problems
     for target in encoding.targets:
@@ -150,7 +164,7 @@ def find_clusters(
     """Whole tables, with clusters that span them: of the `group`, and of the copies in each set of `keys` columns."""
 
     def read(columns: Sequence[str]) -> tuple[Hashes, Sequence[Floats]]:
-        cells = [_cells(part.table, encoding, part.inputs, columns) for part in parts]
+        cells = [_cells(part.table, encoding, part.matrix, columns) for part in parts]
         joined = (
             cells[0] if len(parts) == 1 else [np.concatenate(column) for column in zip(*cells, strict=True)]
         )
@@ -176,10 +190,24 @@ def _hash_rows(columns: Sequence[Floats], salts: Hashes, rows: int) -> Hashes:
     """A sum over columns, so that their order does not matter."""
     total, salts, step = np.zeros(rows, np.uint64), mix(salts)[:, None], _HASHED_CELLS // (rows + 1) + 1
     for at in range(0, len(columns), step):
-        cells = np.array(columns[at : at + step], float) + 0.0
-        cells[np.isnan(cells)] = np.inf
-        total += mix(cells.view(np.uint64) ^ salts[at : at + step]).sum(axis=0)
+        total += _hash_cells(np.array(columns[at : at + step], float), salts[at : at + step]).sum(axis=0)
     return total
+
+
+def _hash_cells(cells: Floats, salts: Hashes) -> Hashes:
+    """Changes the `cells`."""
+    cells += 0.0
+    cells[np.isnan(cells)] = np.inf
+    return mix(cells.view(np.uint64) ^ salts)
+
+
+def _hash_words(matrix: PartlySparse, salts: Hashes, first_features: Ints) -> Hashes:
+    """What `_hash_rows` gives for the sparse features: that of a row of zeros, and the change by each entry."""
+    zero, one, empty = (_hash_cells(np.full(len(salts), cell), mix(salts)) for cell in (0.0, 1.0, np.nan))
+    emptied, entries = np.zeros_like(zero), matrix.sparse
+    np.add.at(emptied, matrix.place[first_features[matrix.is_sparse]], empty - zero)
+    changes = np.where(np.isnan(entries.data), emptied[entries.indices], (one - zero)[entries.indices])
+    return np.asarray(np.diff(np.append(np.uint64(0), changes.cumsum())[entries.indptr]) + zero.sum())
 
 
 def _text_hash(text: str) -> int:
@@ -187,7 +215,7 @@ def _text_hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(fold(text).encode(errors="replace"), digest_size=6).digest())
 
 
-def _cells(table: Table, encoding: Encoding, inputs: Floats, columns: Sequence[str]) -> list[Floats]:
+def _cells(table: Table, encoding: Encoding, inputs: Matrix, columns: Sequence[str]) -> list[Floats]:
     """A number for what each cell means, which is the same however a spec encodes it, or if it does not."""
     readers = {column: (field, at) for field in encoding.fields for at, column in enumerate(field.columns)}
 

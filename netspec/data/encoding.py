@@ -1,9 +1,13 @@
-"""How columns become the numbers that a network sees: levels, fills and scales. Arrays are [feature, row]."""
+"""How columns become the numbers that a network sees: levels, fills and scales. Arrays are [feature, row].
+
+Categories of many words may be held sparsely. An empty cell is then NaN in the category's first feature alone.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import product
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -13,6 +17,7 @@ from netspec.data.sequences import SequenceColumn
 from netspec.data.tables import Table, fold
 from netspec.data.targets import Target
 from netspec.errors import MOST_REPORTED, DataError, Problem, quoted
+from netspec.sparse import Matrix, PartlySparse, from_entries, refuse_dense, worth_sparse
 
 
 class Field(NamedTuple):
@@ -44,9 +49,18 @@ class Field(NamedTuple):
     def levels(self) -> dict[str, float]:
         return dict(zip(self.words, self.numbers, strict=False))
 
-    def encode(self) -> Floats:
-        """[feature, word]: what each word is read as."""
-        return np.array([self.numbers], float) if self.numbers else np.eye(len(self.words))
+    @property
+    def is_category(self) -> bool:
+        return bool(self.words and not self.numbers)
+
+    def encode(self, codes: Ints | Sequence[int] | None = None) -> Floats:
+        """[feature, code]: what these words are read as, or all of them. The code -1 is an empty cell."""
+        if codes is None:
+            refuse_dense(len(self.features), len(self.words))
+        codes = np.arange(len(self.words)) if codes is None else np.asarray(codes)
+        if self.numbers:
+            return np.array([[*self.numbers, np.nan]])[:, codes]
+        return np.where(codes < 0, np.nan, codes == np.arange(len(self.words))[:, None])
 
     def codes(self, table: Table) -> Ints:
         """Each row's position among the words; -1 for an empty cell that is no category of its own."""
@@ -55,7 +69,18 @@ class Field(NamedTuple):
 
     def word(self, values: Floats) -> str:
         """The word that is read as these values of the features."""
-        return self.words[int(np.argmin(np.abs(self.encode() - values[:, None]).sum(axis=0)))]
+        distances = abs(values - self.numbers) if self.numbers else abs(values - 1) - abs(values)
+        return self.words[int(np.argmin(distances))]
+
+    def totals(self, raw: Matrix, weight: Floats) -> Floats:
+        """[word]: the weight of the rows that hold it."""
+        features = list(self.features)
+        if isinstance(raw, PartlySparse) and raw.is_sparse[features].all():
+            return np.asarray(
+                (raw.with_entries(np.nan_to_num(raw.sparse.data)) @ weight)[raw.place[features]]
+            )
+        pairs = product(features, self.numbers or [1])
+        return np.array([weight[raw[feature] == value].sum() for feature, value in pairs])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +119,23 @@ class Encoding:
     @cached_property
     def drops(self) -> list[int]:
         """The features without which a row is left out."""
-        return [feature for field in self.fields if field.missing == "drop" for feature in field.features]
+        dropping = (field for field in self.fields if field.missing == "drop")
+        return [feature for field in dropping for feature in field.features[: len(field.columns)]]
+
+    @cached_property
+    def first_features(self) -> Ints:
+        """[feature]: the first of its category, or else itself."""
+        first = np.arange(len(self.fill))
+        for field in self.fields:
+            if field.is_category:
+                first[list(field.features)] = field.features[0]
+        return first
+
+    def sparse_features(self, rows: int) -> Bools:
+        """[feature]: those that `read_compact` holds sparsely, in so many rows. A scale would fill their zeros."""
+        first = self.first_features
+        is_scaled = np.bincount(first, self.inputs.center != 0, len(first))[first] > 0
+        return worth_sparse(np.where(is_scaled, 1, 1 / np.bincount(first)[first]), rows)
 
     @cached_property
     def unfitted_fills(self) -> list[Field]:
@@ -112,9 +153,15 @@ class Encoding:
 
     def read(self, table: Table) -> Floats:
         """The inputs as the user sees them: unscaled, and NaN where a cell is empty and may be."""
-        table = self._by_position(table)
-        raw: Floats = np.empty((len(self.fill), len(table)))
-        problems: list[Problem] = []
+        return self.dense(self.read_compact(table))
+
+    def read_compact(self, table: Table) -> Matrix:
+        """As `read`, with one entry in each row for a category of many words."""
+        table, is_sparse = self._by_position(table), self.sparse_features(len(table))
+        widths = [len(f.words) for f in self.fields if f.is_category and not is_sparse[f.features[0]]]
+        refuse_dense(max(widths, default=0), len(table))
+        raw: Floats = np.empty((np.count_nonzero(~is_sparse), len(table)))
+        place, problems = np.cumsum(~is_sparse) - 1, list[Problem]()
         for field, columns, features in self._numbers:
             try:
                 numbers = table.reading(field.missing_codes, field.unit).numbers(columns)
@@ -124,7 +171,8 @@ class Encoding:
             if len(features) == len(raw):
                 raw = numbers
             else:
-                raw[features] = numbers
+                raw[place[features]] = numbers
+        entries = []
         for field in self.fields:
             if field.words:
                 try:
@@ -132,16 +180,27 @@ class Encoding:
                 except DataError as error:
                     problems += error.problems
                     continue
-                if field.numbers:
-                    raw[field.features[0]] = np.array([*field.numbers, np.nan])[codes]
+                if is_sparse[field.features[0]]:
+                    hot = np.array(field.features)[codes.clip(0)]
+                    entries.append((hot, np.arange(len(table)), np.where(codes < 0, np.nan, 1)))
                 else:
-                    hot = codes == np.arange(len(field.words))[:, None]
-                    raw[list(field.features)] = np.where(codes < 0, np.nan, hot)
-        if not problems and np.isnan(raw).any():
-            problems = self._empty_cells(table, np.isnan(raw))
+                    raw[place[list(field.features)]] = field.encode(codes)
         if problems:
             raise DataError(*problems)
-        return raw
+        matrix: Matrix = raw
+        if entries:
+            matrix = from_entries(is_sparse, raw, *map(np.concatenate, zip(*entries, strict=True)))
+        if _has_empty(matrix) and (problems := self._empty_cells(table, matrix)):
+            raise DataError(*problems)
+        return matrix
+
+    def dense(self, raw: Matrix) -> Floats:
+        if not isinstance(raw, PartlySparse):
+            return raw
+        whole = raw.toarray()
+        if np.isnan(raw.sparse.data).any():
+            whole[np.isnan(whole)[self.first_features]] = np.nan
+        return whole
 
     def _by_position(self, table: Table) -> Table:
         """With a column for each position of a sequence. A table may have those instead, as exports do."""
@@ -151,27 +210,46 @@ class Encoding:
             table = table if sequence.column in split else sequence.split(table)
         return table
 
-    def _empty_cells(self, table: Table, empty: Bools) -> list[Problem]:
+    def _empty_cells(self, table: Table, raw: Matrix) -> list[Problem]:
         problems = []
         for field in self.fields:
             for column, feature in zip(field.columns, field.features, strict=False):
-                if field.missing == "error" and (count := int(empty[feature].sum())):
+                if field.missing == "error" and (count := int((empty := np.isnan(raw[feature])).sum())):
                     more = f" (here and in {count - 1:,} more rows)" if count > 1 else ""
-                    usual = "own" if field.words and not field.numbers else "mean"
+                    usual = "own" if field.is_category else "mean"
                     hint = f'fill it in, or give input {quoted(field.input)} missing = "{usual}", "drop" or a value'
-                    problems.append(
-                        table.problem(int(empty[feature].argmax()), column, f"is empty{more}", hint)
-                    )
+                    problems.append(table.problem(int(empty.argmax()), column, f"is empty{more}", hint))
         return problems[:MOST_REPORTED]
 
-    def usable(self, raw: Floats) -> Bools:
+    def usable(self, raw: Matrix) -> Bools:
         """[row]: False where an input that says "drop" is empty."""
         return np.asarray(~np.isnan(raw[self.drops]).any(axis=0))
 
-    def filled(self, raw: Floats) -> Floats:
-        return raw if np.isnan(self.fill).all() else np.where(np.isnan(raw), self.fill[:, None], raw)
+    @overload
+    def filled(self, raw: Floats) -> Floats: ...
+    @overload
+    def filled(self, raw: Matrix) -> Matrix: ...
+    def filled(self, raw: Matrix) -> Matrix:
+        if np.isnan(self.fill).all() or not _has_empty(raw):
+            return raw
+        if not isinstance(raw, PartlySparse):
+            return np.where(np.isnan(raw), self.fill[:, None], raw)
+        # [sparse feature, sparse feature]: from the mark of an empty cell to what stands in for it.
+        own, features = raw.is_sparse, np.flatnonzero(raw.is_sparse)
+        fill, first = self.fill[own], self.first_features[own]
+        at = np.flatnonzero(np.where(np.isnan(fill), first == features, fill != 0))
+        fills = type(raw.sparse)((fill[at], (at, raw.place[first[at]])), (len(fill), len(fill)))
+        marks = raw.with_entries(np.isnan(raw.sparse.data) * 1.0).copy()
+        marks.eliminate_zeros()
+        sparse = raw.with_entries(np.nan_to_num(raw.sparse.data)) + fills @ marks
+        dense = np.where(np.isnan(raw.dense), self.fill[~own, None], raw.dense)
+        return PartlySparse(own, dense, sparse.sorted_indices())
 
-    def prepare(self, raw: Floats) -> Floats:
+    @overload
+    def prepare(self, raw: Floats) -> Floats: ...
+    @overload
+    def prepare(self, raw: Matrix) -> Matrix: ...
+    def prepare(self, raw: Matrix) -> Matrix:
         """The inputs as the network sees them."""
         return self.inputs.apply(self.filled(raw))
 
@@ -179,22 +257,26 @@ class Encoding:
         """Take the words that mean no from the table that is trained on, so that any other is an error."""
         return replace(self, targets=tuple(target.with_labels(table) for target in self.targets))
 
-    def fitted(self, raw: Floats, targets: Floats, weight: Floats) -> "Encoding":
+    def fitted(self, raw: Matrix, targets: Floats, weight: Floats) -> "Encoding":
         """Fit the scales and fills that are still open, on training rows."""
         fill = self.fill.copy()
         for field in self.unfitted_fills:
             features = list(field.features)
-            fill[features] = weighted_mean(raw[features], weight)
+            if not field.words:
+                fill[features] = weighted_mean(raw[features], weight)
+            elif (totals := field.totals(raw, weight)).any():
+                commonest = np.flatnonzero(totals == totals.max()).tolist()
+                fill[features] = field.encode([min(commonest, key=lambda at: fold(field.words[at]))])[:, 0]
             if np.isnan(fill[features]).any():
                 message = f"input {quoted(field.name)} is empty in every training row, so it has no mean"
                 raise DataError(
                     Problem(message, "remove the input, or give missing a value", ("inputs", field.name))
                 )
-            if field.words:
-                codes = field.encode()
-                counts = [weight[(raw[features] == code[:, None]).all(axis=0)].sum() for code in codes.T]
-                commonest = min(range(len(counts)), key=lambda at: (-counts[at], fold(field.words[at])))
-                fill[features] = codes[:, commonest]
         inputs, outputs = self.inputs.fitted(raw, weight), self.outputs.fitted(targets, weight)
         fitted_targets = tuple(target.fitted(targets) for target in self.targets)
         return replace(self, targets=fitted_targets, inputs=inputs, outputs=outputs, fill=fill)
+
+
+def _has_empty(raw: Matrix) -> bool:
+    parts = (raw.dense, raw.sparse.data) if isinstance(raw, PartlySparse) else (raw,)
+    return any(np.isnan(part.min(initial=0)) for part in parts)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import overload
 
 import numpy as np
 
 from netspec.arrays import Bools, Floats
+from netspec.sparse import Matrix, PartlySparse, rescaled
 
 _ROUNDING = 16 * float(np.finfo(float).eps)
 _CELLS = 1 << 17  # at a time, to stay in the cache
@@ -21,12 +23,16 @@ def weighted_mean(values: Floats, weight: Floats) -> Floats:
     return np.asarray(np.clip(mean, low, high))
 
 
-def moments(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
+def moments(values: Matrix, weight: Floats) -> tuple[Floats, Floats]:
     """The mean and the standard deviation of each row of `values`. A deviation that is only rounding is 0."""
     if not (counts := weight > 0).all():
         values, weight = values[:, counts], weight[counts]
     if not len(weight):
         return np.full(len(values), np.nan), np.full(len(values), np.nan)
+    if isinstance(values, PartlySparse):
+        both = np.transpose(moments(values.dense, weight)), _sparse_moments(values, weight / weight.sum())
+        means, deviations = values.per_feature(*both).T
+        return means, deviations
     share, step, parts = weight / weight.sum(), _CELLS // len(weight) + 1, [np.empty((2, 0))]
     with np.errstate(all="ignore"):
         for part in (values[at : at + step] for at in range(0, len(values), step)):
@@ -39,6 +45,17 @@ def moments(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
             parts.append(np.array([low + mean * (high - low), deviation * (high - low)]))
     means, deviations = np.concatenate(parts, axis=1)
     return means, deviations
+
+
+def _sparse_moments(values: PartlySparse, share: Floats) -> Floats:
+    """[sparse feature, 2]"""
+    feature, size = values.sparse.indices, np.zeros(values.sparse.shape[0])
+    np.maximum.at(size, feature, abs(values.sparse.data))
+    within = values.sparse.data / np.where(size > 0, size, 1)[feature]  # so no square overflows or vanishes
+    mean, present = (values.with_entries(each) @ share for each in (within, np.ones_like(within)))
+    absent = np.where(np.bincount(feature, minlength=len(size)) < len(share), np.fmax(1 - present, 0), 0)
+    deviation = np.sqrt(values.with_entries(np.square(within - mean[feature])) @ share + absent * mean**2)
+    return np.asarray(np.column_stack([mean, np.where(deviation > _ROUNDING, deviation, 0)]) * size[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +76,7 @@ class Scaling:
     def is_identity(self) -> bool:
         return bool((self.center == 0).all() and (self.spread == 1).all())
 
-    def fitted(self, values: Floats, weight: Floats) -> "Scaling":
+    def fitted(self, values: Matrix, weight: Floats) -> "Scaling":
         """Fit what is still open on `values`, [feature, row]."""
         center, spread = self.center.copy(), self.spread.copy()
         for feature in np.flatnonzero(np.isnan(center)):
@@ -71,12 +88,12 @@ class Scaling:
             center[feature], spread[feature] = mean, deviation or 1.0
         return replace(self, center=center, spread=spread)
 
-    def apply(self, values: Floats) -> Floats:
-        if self.is_identity:
-            return values
-        scaled = values - self.center[:, None]
-        scaled /= self.spread[:, None]
-        return scaled
+    @overload
+    def apply(self, values: Floats) -> Floats: ...
+    @overload
+    def apply(self, values: Matrix) -> Matrix: ...
+    def apply(self, values: Matrix) -> Matrix:
+        return values if self.is_identity else rescaled(values, self.center, self.spread)
 
     def undo(self, values: Floats) -> Floats:
         return values if self.is_identity else values * self.spread[:, None] + self.center[:, None]

@@ -14,16 +14,16 @@ from netspec.graph.graph import Graph
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.losses import loss_after
 from netspec.optim.examples import Examples
+from netspec.sparse import compacted, stacked
 
 
 def examples(graph: Graph, encoding: Encoding, data: Dataset, like: Examples | None = None) -> Examples:
-    """Rows that are `like` the training rows take their losses from them."""
+    """Rows that are `like` the training rows take from them their losses, and which inputs are sparse."""
     outputs = len(encoding.scored)
-    table = np.empty((2 * outputs + graph.plan.inputs, len(data)))
-    targets, cost = encoding.outputs.apply(data.targets), table[outputs : 2 * outputs]
+    head = np.empty((2 * outputs, len(data)))
+    targets, cost = encoding.outputs.apply(data.targets), head[outputs:]
     labelled = ~np.isnan(targets)
-    table[:outputs] = np.where(labelled, targets, 0)
-    table[2 * outputs :] = encoding.prepare(data.inputs)
+    head[:outputs] = np.where(labelled, targets, 0)
     cost[:] = labelled * data.weight
     error_cost = cost * np.square(encoding.outputs.spread)[:, None] / (cost.sum() or 1)
     cost *= data.class_weight
@@ -37,9 +37,10 @@ def examples(graph: Graph, encoding: Encoding, data: Dataset, like: Examples | N
             losses[row] = loss
         _refuse_masked_answers(graph, encoding, target, data)
     scored = like.scored if like else Scored(encoding.scored, tuple(losses))
+    inputs = compacted(encoding.prepare(data.matrix), like.is_sparse if like else None)
     return Examples(
         scored,
-        table,
+        stacked(head, inputs),
         float(data.weight.sum()),
         error_cost,
         np.argsort(data.rows),
@@ -92,7 +93,7 @@ def _refuse_impossible_counts(encoding: Encoding, target: Target, data: Dataset)
         hint = f"correct it, or list it in `missing_codes` of output {quoted(target.name)}"
         raise DataError(data.problem(at, target.column, f"the count {counts[at]:g} is below 0", hint))
     if target.exposure is not None:
-        exposure = encoding.filled(data.inputs)[target.exposure]
+        exposure = encoding.filled(data.matrix)[target.exposure]
         if (empty := exposure <= 0).any():
             at, column = (
                 int(empty.argmax()),
@@ -106,7 +107,7 @@ def _refuse_masked_answers(graph: Graph, encoding: Encoding, target: Target, dat
     for row, name in zip(target.rows, target.classes, strict=False):
         switch = graph.plan.mask[encoding.scored[row]]
         if 0 <= switch < graph.plan.inputs:
-            offered = encoding.inputs.apply(encoding.filled(data.inputs))[switch]
+            offered = encoding.prepare(data.matrix)[switch]
             if (wrong := (data.targets[row] == 1) & (offered <= 0)).any():
                 mask, at = quoted(graph.names[switch]), int(wrong.argmax())
                 message = f"{quoted(name)} is the answer, but the mask {mask} is 0 here"

@@ -59,7 +59,7 @@ def _field_of(name: str, entry: Input, features: list[int], missing: Any) -> Fie
 def fill_of(field: Field, missing: Any, problems: list[Problem]) -> Any:
     key, name = ("inputs", field.input, "missing"), quoted(field.input)
     if field.own is not None:
-        return field.encode()[:, field.own]
+        return field.encode([field.own])[:, 0]
     if fold(str(missing)) == "own" and "own" not in map(fold, field.words):
         if not field.words:
             return EMPTY_NUMBER
@@ -76,7 +76,7 @@ def fill_of(field: Field, missing: Any, problems: list[Problem]) -> Any:
         codes |= {each: at for at, each in enumerate(field.words)}
         text = str(word(missing))
         if (code := codes.get(text, codes.get(fold(text)))) is not None:
-            return field.encode()[:, code]
+            return field.encode([code])[:, 0]
         hint = suggest(text, [*field.words, *_POLICIES])
         problems.append(Problem(f"missing is {quoted(text)}, which is not a word of input {name}", hint, key))
     elif isinstance(missing, str) or np.size(missing) not in (1, len(field.features)):

@@ -38,6 +38,7 @@ from netspec.model.metrics import Scores, score
 from netspec.model.provenance import ROW_KEYS
 from netspec.model.splitting import split
 from netspec.model.weight_table import WeightTable, read_weight_table
+from netspec.sparse import Matrix, PartlySparse, refuse_dense
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.spec.limits import HISTORY
 from netspec.spec.schema import Spec
@@ -198,7 +199,7 @@ class Model:
             raise SpecError(self.source.located(Problem(message, hint, ("inputs", *waiting[:1]))))
         train = spec_rows.usable(encoding, split(self.source, encoding).train)
         with self.source.locating():
-            return encoding.fitted(train.inputs, train.targets, train.weight)
+            return encoding.fitted(train.matrix, train.targets, train.weight)
 
     def executor(self, rows: int, engine: str | None = None) -> Executor:
         """The engine for running `rows` rows, loaded with the weights."""
@@ -257,23 +258,23 @@ class Model:
             raise SpecError(self.source.located(Problem(fault, 'use engine = "auto"', ("train", "engine"))))
         return cast(EngineName, stated)
 
-    def run(self, raw: Floats, nodes: Ints | None = None, executor: Executor | None = None) -> Floats:
+    def run(self, raw: Matrix, nodes: Ints | None = None, executor: Executor | None = None) -> Floats:
         """The values of `nodes` (default: all) in the units that the user sees, from unscaled inputs."""
         executor = executor or self.executor(raw.shape[1])
         encoding = self.fitted_encoding
         nodes = np.arange(self.graph.plan.nodes) if nodes is None else np.asarray(nodes, int)
+        if isinstance(raw, PartlySparse):
+            refuse_dense(len(nodes), raw.shape[1])
         values = executor.run(encoding.prepare(raw), nodes)
         if (is_input := nodes < len(raw)).any():
             values[is_input] = self._shown_inputs(raw, nodes[is_input])
         if not encoding.outputs.is_identity:
-            row = np.searchsorted(encoding.scored, nodes).clip(max=len(encoding.scored) - 1)
-            at = np.flatnonzero(np.take(encoding.scored, row) == nodes)
-            values[at] = (
-                values[at] * encoding.outputs.spread[row[at], None] + encoding.outputs.center[row[at], None]
-            )
+            at = np.flatnonzero(np.isin(nodes, encoding.scored))
+            center, spread = self.scales[:, nodes[at], None]
+            values[at] = values[at] * spread + center
         return values
 
-    def _shown_inputs(self, raw: Floats, inputs: Ints) -> Floats:
+    def _shown_inputs(self, raw: Matrix, inputs: Ints) -> Floats:
         """As the user sees them: filled or held, and NaN where they stay empty."""
         given = self.fitted_encoding.filled(raw)[inputs]
         shown = np.where(given == EMPTY_NUMBER, np.nan, given)
@@ -281,7 +282,7 @@ class Model:
             shown[inputs == node] = self.held[node]
         return shown
 
-    def run_outputs(self, raw: Floats, executor: Executor | None = None) -> Floats:
+    def run_outputs(self, raw: Matrix, executor: Executor | None = None) -> Floats:
         """[output row, row], in the order of `encoding.scored`."""
         return self.run(raw, np.array(self.encoding.scored, int), executor)
 
@@ -303,23 +304,23 @@ class Model:
     def require_settled(self, *parts: Dataset) -> None:
         """With loops, a row that has no answer is an error, and is not to be passed over."""
         for data in parts if self.graph.plan.loops else ():
-            self._require_answers(data, self.run_outputs(data.inputs))
+            self._require_answers(data, self.run_outputs(data.matrix))
 
     def _require_answers(self, data: Dataset, predicted: Floats) -> None:
         if not (finite := np.isfinite(predicted).all(axis=0)).all():
             at = int(finite.argmin())
-            raise DataError(data.problem(at, None, *self.failure(data.inputs[:, at])))
+            raise DataError(data.problem(at, None, *self.failure(data.take([at]).inputs[:, 0])))
 
     def scores(self, data: Dataset, *, strict: bool = True, engine: str | None = None) -> dict[str, Scores]:
         """Each output's metrics. If `strict`, a row with no finite answer is an error."""
         given, data = len(data), spec_rows.usable(self.encoding, data)
         dropped = {"dropped": given - len(data)} if given > len(data) else {}
-        predicted = self.run_outputs(data.inputs, self.executor(len(data), engine))
+        predicted = self.run_outputs(data.matrix, self.executor(len(data), engine))
         if strict:
             self._require_answers(data, predicted)
-        inputs = data.inputs
+        inputs: Any = data.matrix
         if any(target.exposure is not None for target in self.encoding.targets):
-            inputs = self.fitted_encoding.filled(inputs)
+            inputs = self.fitted_encoding.filled(data.matrix)
         return {
             target.name: score(target, predicted, data.targets, data.weight, target.exposures(inputs))
             | dropped

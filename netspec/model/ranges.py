@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.arrays import Bools, Floats
+from netspec.arrays import Bools, Floats, Ints
 from netspec.model.model import Model
+from netspec.sparse import Matrix
 
 
 def _numbers(model: Model) -> Iterator[tuple[str, str, int]]:
@@ -43,13 +44,22 @@ def known_ranges(model: Model) -> Floats:
 
 def outside(model: Model, raw: Floats) -> Bools:
     """[input, row]: whether a value lies beyond the `known_ranges`. An empty cell does not."""
-    low, high = known_ranges(model)[:, :, None]
-    return np.asarray((raw < low) | (raw > high))
+    beyond = np.zeros(raw.shape, bool)
+    inputs, beyond[inputs] = outside_ranges(model, raw)
+    return beyond
 
 
-def names_outside(model: Model, raw: Floats) -> NDArray[Any]:
-    """[row]: the names of the inputs that are `outside`, or None."""
-    beyond, found = outside(model, raw), np.full(raw.shape[1], None, object)
+def outside_ranges(model: Model, raw: Matrix) -> tuple[Ints, Bools]:
+    """The inputs with `known_ranges`, and [those, row]: whether a value lies beyond. An empty cell does not."""
+    ends = known_ranges(model)
+    inputs = np.flatnonzero(~np.isnan(ends).all(axis=0))
+    (low, high), values = ends[:, inputs, None], raw[inputs]
+    return inputs, (values < low) | (values > high)
+
+
+def names_outside(model: Model, raw: Matrix) -> NDArray[Any]:
+    """[row]: the names of the inputs that are outside their ranges, or None."""
+    (inputs, beyond), found = outside_ranges(model, raw), np.full(raw.shape[1], None, object)
     for row in np.flatnonzero(beyond.any(axis=0)).tolist():
-        found[row] = ", ".join(model.graph.names[node] for node in np.flatnonzero(beyond[:, row]).tolist())
+        found[row] = ", ".join(model.graph.names[node] for node in inputs[beyond[:, row]].tolist())
     return found

@@ -192,10 +192,10 @@ def no_positives(encoding: Encoding, data: Dataset) -> Iterator[Problem]:
 
 def usable(encoding: Encoding, data: Dataset) -> Dataset:
     """Less the rows that are dropped, and in an order that the file's does not affect."""
-    return data.take(data.order[encoding.usable(data.inputs)[data.order]]) if len(data) else data
+    return data.take(data.order[encoding.usable(data.matrix)[data.order]]) if len(data) else data
 
 
 def for_training(encoding: Encoding, data: Dataset) -> Dataset:
     """As `usable`, in an order that the columns' units do not affect either, since it decides the minibatches."""
     order = data.unit_free_order()
-    return data.take(order[encoding.usable(data.inputs)[order]])
+    return data.take(order[encoding.usable(data.matrix)[order]])

@@ -422,7 +422,7 @@ class Network(Predictor):
         with self.source.locating():
             own = encoding.is_fitted or spec_rows.has_data(self.source)
             encoding = (
-                self.fitted_encoding if own else encoding.fitted(data.inputs, data.targets, data.weight)
+                self.fitted_encoding if own else encoding.fitted(data.matrix, data.targets, data.weight)
             )
             examples = costs.examples(graph, encoding, data)
         stated = stated_settings(self.source.with_settings(settings).spec.train)

@@ -41,8 +41,8 @@ class Batch(NamedTuple):
     """Some rows, and their predictions."""
 
     table: Table
-    raw: Floats
-    """[input, row], unscaled."""
+    raw: Any
+    """[input, row], unscaled: an array, or a `Matrix` if the batches were to be compact."""
     values: Floats
     """[output row, row]; NaN where a row has no answer."""
     causes: dict[int, str] | None
@@ -252,7 +252,7 @@ class Predictor(Model):
         1728
         """
         rng = _generator(sample)
-        for batch in batches(self, rows, engine=engine, keep_going=keep_going):
+        for batch in batches(self, rows, engine=engine, keep_going=keep_going, compact=True):
             yield columns_of(self, batch, keep=keep, rng=rng, flag_range=flag_range)
 
     def trace(self, rows: Rows, *, engine: str | None = None) -> dict[str, Floats]:
@@ -285,20 +285,25 @@ class Predictor(Model):
 
 
 def batches(
-    model: Model, rows: Rows, *, engine: str | None = None, keep_going: bool = False
+    model: Model, rows: Rows, *, engine: str | None = None, keep_going: bool = False, compact: bool = False
 ) -> Iterator[Batch]:
-    """Read and run the rows, a piece at a time."""
+    """Read and run the rows, a piece at a time. In `compact` batches, the words of large categories stay sparse."""
     model.require_outputs()
     model.require_weights()
     encoding, seen = model.encoding, 0
     # Rows in memory are seldom a program's only ones, so they sooner repay loading the compiled engine.
     repeats = 1 if isinstance(rows, str | PathLike) else _LIKELY_CALLS
+    dense = int(np.count_nonzero(~(encoding.sparse_features(_PART_CELLS) & compact)))
     for piece in spec_rows.stream(model.source, encoding, rows):
         seen += len(piece)
         executor = model.executor(seen * repeats, engine)
-        for table in piece.parts(max(_PART_CELLS // (model.graph.plan.inputs + 1), 2048)):
-            raw, causes = read_good_rows(encoding, table) if keep_going else (encoding.read(table), None)
-            batch = Batch(table, raw, model.run_outputs(raw, executor), causes)
+        for table in piece.parts(max(_PART_CELLS // (dense + 1), 2048)):
+            raw, causes = (
+                read_good_rows(encoding, table) if keep_going else (encoding.read_compact(table), None)
+            )
+            batch = Batch(
+                table, raw if compact else encoding.dense(raw), model.run_outputs(raw, executor), causes
+            )
             if causes or encoding.drops or not np.isfinite(batch.values).all():
                 _blank_unanswered(model, batch)
             yield batch

@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine import Scored
+from netspec.engine import Scored, pass_work
+from netspec.graph.plan import Plan
+from netspec.sparse import Matrix, PartlySparse, nonzero_shares, sparse_features, stacked
+
+_NODE_WORK = 8  # in edges
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     scored: Scored
-    table: Floats  # [column, row]: each output's targets, each output's costs, then the inputs
+    table: Matrix  # [column, row]: each output's targets, each output's costs, then the inputs
     weight: float  # of all the rows together
     error_cost: Floats  # [output, row]: weighs squared errors so that they add up to the data's own MSE
     file_order: Ints
@@ -24,16 +28,30 @@ class Examples:
     def rows(self) -> int:
         return int(self.table.shape[1])
 
+    @cached_property
+    def inputs(self) -> Matrix:
+        head = 2 * len(self.scored.nodes)
+        if not isinstance(table := self.table, PartlySparse):
+            return table[head:]
+        return PartlySparse(table.is_sparse[head:], table.dense[head:], table.sparse)
+
     @property
-    def inputs(self) -> Floats:
-        return self.table[2 * len(self.scored.nodes) :]
+    def is_sparse(self) -> Bools:
+        """[input]"""
+        return sparse_features(self.inputs)
 
     @cached_property
     def input_sizes(self) -> Floats:
         """The root mean square of each input."""
         with np.errstate(all="ignore"):
-            sizes: Floats = np.sqrt(np.einsum("ir,ir->i", self.inputs, self.inputs, dtype=float) / self.rows)
-        return sizes
+            return np.sqrt(_sums_of_squares(self.inputs) / self.rows)
+
+    def row_work(self, plan: Plan) -> float:
+        """As `pass_work`, where a sparse input costs nothing in a row that lacks it."""
+        if plan.loops or not (is_sparse := self.is_sparse).any():
+            return pass_work(plan)
+        own = np.bincount(plan.source, minlength=plan.nodes)[: plan.inputs] + _NODE_WORK
+        return float(pass_work(plan) - (own * (1 - nonzero_shares(self.inputs)))[is_sparse].sum())
 
     @cached_property
     def by_row(self) -> Floats:
@@ -42,13 +60,23 @@ class Examples:
 
     def for_mse(self) -> "Examples":
         outputs = len(self.scored.nodes)
-        table = self.table.copy()
-        table[outputs : 2 * outputs] = 2 * self.error_cost
-        return replace(
-            self, scored=Scored(self.scored.nodes, ("squared",) * outputs), table=table, weight=1.0
-        )
+        head = np.concatenate([self.table[:outputs], 2 * self.error_cost])
+        table = stacked(head, self.inputs)
+        scored = Scored(self.scored.nodes, ("squared",) * outputs)
+        return replace(self, scored=scored, table=table, weight=1.0).cast(self.table.dtype.name)
 
     def cast(self, dtype: str) -> "Examples":
         with np.errstate(over="ignore"):
-            table = np.ascontiguousarray(self.table, dtype)
+            table = self.table
+            table = (
+                table.astype(dtype) if isinstance(table, PartlySparse) else np.ascontiguousarray(table, dtype)
+            )
         return self if table is self.table else replace(self, table=table)
+
+
+def _sums_of_squares(matrix: Matrix) -> Floats:
+    if not isinstance(matrix, PartlySparse):
+        return np.asarray(np.einsum("ir,ir->i", matrix, matrix, dtype=float))
+    sparse = matrix.sparse
+    sums = np.bincount(sparse.indices, np.square(sparse.data, dtype=float), sparse.shape[0])
+    return np.asarray(matrix.per_feature(_sums_of_squares(matrix.dense), sums))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netspec.arrays import Bools
-from netspec.engine import EngineName, can_unroll, choose_engine, pass_work
+from netspec.engine import EngineName, can_unroll, choose_engine
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.updates import UPDATES
@@ -133,7 +133,7 @@ def resolve(
 ) -> Settings:
     """The stated settings, and for the others the defaults that suit this network and these rows."""
     rows, weight = examples.rows, examples.weight
-    work = rows * pass_work(plan)
+    work = rows * examples.row_work(plan)
     is_additive = bool(unknowns and unknowns.are_additive and given.get("optimizer") != "least_squares")
     has_curves = bool(is_additive and unknowns and unknowns.are_curves)
     chooses_decay = given.get("decay", "auto" if has_curves else None) == "auto"

@@ -21,6 +21,7 @@ from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
 from netspec.optim.units import CENTERED, RAW, units_of
+from netspec.sparse import rescaled, with_features
 
 _LEAST_WIDTH = 1e-6
 _FAR = 10.0  # of a standardised hand value
@@ -213,25 +214,20 @@ class Standardization:
     def examples(self, rows: Examples, *, are_training: bool = False) -> Examples:
         """The rows as the engine's plan reads them."""
         units, nodes = self.units, list(rows.scored.nodes)
-        center, scale = units.view_center[self._views, None], units.view_scale[self._views, None]
-        target_center, target_scale = units.center[nodes, None], units.scale[nodes, None]
-        if not (
-            self._extra
-            or center.any()
-            or target_center.any()
-            or (scale != 1).any()
-            or (target_scale != 1).any()
-        ):
+        center = np.concatenate([units.center[nodes], np.zeros(len(nodes)), units.view_center[self._views]])
+        scale = np.concatenate([units.scale[nodes], np.ones(len(nodes)), units.view_scale[self._views]])
+        if not (self._extra or center.any() or (scale != 1).any()):
             return rows
-        outputs, (view, source) = len(nodes), np.divmod(self._views, max(self.original.inputs, 1))
-        table = rows.table[np.concatenate([np.arange(2 * outputs), 2 * outputs + source])]
-        table[:outputs] = (table[:outputs] - target_center) / target_scale
-        table[2 * outputs :] -= center
-        table[2 * outputs :] /= scale
+        head, (view, source) = 2 * len(nodes), np.divmod(self._views, max(self.original.inputs, 1))
         if are_training:  # what is left of a constant is rounding noise
-            table[2 * outputs :][(view == CENTERED) & (units.spread[source] == 0)] = 0
+            scale[head:][(view == CENTERED) & (units.spread[source] == 0)] = np.inf
+        table = rows.table
+        if self._extra:
+            table = with_features(table, np.concatenate([np.arange(head), head + source]))
+        table = rescaled(table, center, scale, overwrite=table is not rows.table)
         scored = Scored(tuple(node + self._extra for node in nodes), rows.scored.losses)
-        return replace(rows, scored=scored, table=table, error_cost=rows.error_cost * np.square(target_scale))
+        error_cost = rows.error_cost * np.square(units.scale[nodes, None])
+        return replace(rows, scored=scored, table=table, error_cost=error_cost)
 
 
 def _target_size(examples: Examples) -> float:

@@ -16,6 +16,7 @@ from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
+from netspec.sparse import with_features
 
 CENTERED, SCALED, ISOTROPIC, RAW = range(4)
 """How an edge sees an input: standardised; over its root mean square; standardised by a spread that all the sources
@@ -40,9 +41,10 @@ def units_of(
 ) -> Units:
     """`moving` marks the parameters that this stage trains. `hand` has the numbers that a person wrote, else NaN."""
     mean, deviation, spread = _input_moments(examples, settings)
-    size = _or_one(np.hypot(mean, deviation))
+    size, uncentered = _or_one(np.hypot(mean, deviation)), _uncentered(plan, examples, settings)
     absorbs = _absorbs(plan, parameters, moving)
     view = _views(plan, parameters, absorbs, examples.standardized_inputs)
+    view[np.pad(uncentered, (0, plan.nodes - plan.inputs))[plan.source] & (view == CENTERED)] = SCALED
     shared = _or_one(deviation[plan.source[view == ISOTROPIC]].max(initial=0))
     ones, zeros = np.ones(plan.inputs), np.zeros(plan.inputs)
     is_unchanged = np.pad((mean == 0) & (deviation == 1), (0, plan.nodes - plan.inputs))
@@ -63,20 +65,30 @@ def _or_one(size: Floats) -> Floats:
     return np.where(size > 0, size, 1.0)
 
 
+def _uncentered(plan: Plan, examples: Examples, settings: Settings) -> Bools:
+    """[input]: the sparse ones keep their zeros, unless a center is part of the objective."""
+    matters = np.full(plan.nodes, settings.decay_biases)
+    matters[plan.source[plan.combines("distance")[plan.target]]] = True
+    if plan.dropout:
+        matters |= plan.dropout.rate > 0
+    return np.asarray(examples.is_sparse & ~(matters[: plan.inputs] & examples.standardized_inputs))
+
+
 def _input_moments(examples: Examples, settings: Settings) -> tuple[Floats, Floats, Floats]:
     """The mean and the deviation that each input is seen by, and the spread that decay goes by.
 
     L-BFGS, Levenberg-Marquardt and least squares seek the minimum by any path. So they also rescale inputs that are
-    not standardised but are very small or large, and leave the objective as it is.
+    not standardised but are very small, large or sparse, and leave the objective as it is.
     """
     standardized = examples.standardized_inputs
     rescaled = np.zeros_like(standardized)
     if settings.optimizer in ("lbfgs", "lm", "least_squares") and not standardized.all():
         size = examples.input_sizes
         rescaled = ~standardized & (((size > _NOISE) & (size < _SMALL)) | (size > _LARGE))
+        rescaled |= ~standardized & examples.is_sparse & (size > _NOISE)
     mean, deviation = np.zeros(len(rescaled)), np.ones(len(rescaled))
     if (chosen := standardized | rescaled).any():
-        values = examples.inputs if chosen.all() else examples.inputs[chosen]
+        values = examples.inputs if chosen.all() else with_features(examples.inputs, np.flatnonzero(chosen))
         mean[chosen], deviation[chosen] = moments(values, examples.row_weight)
     spread = np.where(standardized, deviation, 1.0)
     if settings.decay_biases:

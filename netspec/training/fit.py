@@ -26,6 +26,7 @@ from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.checkpoint import Checkpoint
 from netspec.optim.monitor import Run
 from netspec.optim.stages import Progress, Stage, Trainer
+from netspec.sparse import PartlySparse, sparse_features
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.diagnosis import Evidence, diagnose
 from netspec.training.ensemble import average, refuse_set_steps
@@ -241,7 +242,7 @@ def _staged(model: M, splits: Splits) -> tuple[M, Encoding, list[Stage], list[Pr
     problems: list[Problem] = []
     fitted: dict[int, Encoding] = {}
     with model.source.locating():
-        encoding = model.encoding.fitted(train.inputs, train.targets, train.weight).with_labels(train.table)
+        encoding = model.encoding.fitted(train.matrix, train.targets, train.weight).with_labels(train.table)
         stages = list(stages_of(model, encoding, splits, problems, fitted))
     model = model.revalued(model.given)
     return model.with_source(with_stage_scales(model, fitted)), encoding, stages, problems
@@ -263,10 +264,9 @@ def _statistics(encoding: Encoding, train: Dataset) -> dict[str, Any]:
     features = {column: at for f in fields for column, at in zip(f.columns, f.features, strict=True)}
     if not 0 < len(features) <= _MOST_LISTED:
         return {}
-    values = encoding.filled(train.inputs)[list(features.values())]
-    found = np.array(moments(values, train.weight))
-    for at in np.flatnonzero((values == EMPTY_NUMBER).any(axis=1)):
-        found[:, at : at + 1] = moments(values[at : at + 1], train.weight * (values[at] != EMPTY_NUMBER))
+    raw = encoding.filled(train.matrix)
+    columns = (raw[at] for at in features.values())
+    found = np.hstack([moments(values[None], train.weight * (values != EMPTY_NUMBER)) for values in columns])
     digits = {
         column: (mean, float(f"{deviation:.4g}"))
         for column, mean, deviation in zip(features, *found, strict=True)
@@ -321,7 +321,8 @@ def _fingerprint(model: Model, stages: list[Stage]) -> str:
         ]
         arrays += [stage.validation.table] if stage.validation else []
     for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
+        for part in array.arrays if isinstance(array, PartlySparse) else [array]:
+            digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()
 
 
@@ -335,19 +336,20 @@ def _evidence(
 ) -> Evidence:
     plan, encoding = model.graph.plan, model.encoding
     ends = [(op.low, op.high) for op in (ACTIVATIONS[block.activation] for block in plan.blocks)]
-    own = np.flatnonzero(~model.graph.is_generated)
+    is_word = np.pad(sparse_features(train.matrix), (0, plan.nodes - plan.inputs))
+    own = np.flatnonzero(~model.graph.is_generated & ~is_word)
     floor, ceiling = (plan.per_node(np.nan, [end[at] for end in ends])[own, None] for at in (0, 1))
-    low, high, flat = np.full(plan.nodes, np.inf), np.full(plan.nodes, -np.inf), np.zeros(plan.nodes)
+    low, high, flat = np.where(is_word, 0, np.inf), np.where(is_word, 1, -np.inf), np.zeros(plan.nodes)
     step, unsettled = max(_EXAMINED_CELLS // len(own), 32), ""
     executor = model.executor(len(train), engine)
     for start in range(0, len(train), step):
-        values = executor.run(encoding.prepare(train.inputs[:, start : start + step]), own)
+        values = executor.run(encoding.prepare(train.matrix[:, start : start + step]), own)
         low[own], high[own] = (
             np.minimum(low[own], values.min(axis=1)),
             np.maximum(high[own], values.max(axis=1)),
         )
         if plan.loops and plan.loops.tolerance and not unsettled and np.isnan(values).any():
-            unsettled = model.blame(train.inputs[:, start + np.isnan(values).any(axis=0).argmax()])
+            unsettled = model.blame(train.take([start + np.isnan(values).any(axis=0).argmax()]).inputs[:, 0])
         flat[own] += ((values < floor + 0.005) | (values > ceiling - 0.005)).sum(axis=1)
     trained = np.zeros(plan.nodes, bool)
     for stage in stages:

@@ -15,6 +15,7 @@ from netspec.model.model import Model
 from netspec.model.rows import for_training
 from netspec.model.to_spec import to_spec
 from netspec.ops.activations import ACTIVATIONS
+from netspec.sparse import Matrix
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.spec.overlay import overlay, table_at
 from netspec.spec.text import Document
@@ -33,7 +34,7 @@ def prepared(model: M, train: Dataset) -> M:
     cuts = [condition for condition in lowered.conditions if condition.compared is not None]
     if not (curves or empties or cuts):
         return model
-    rows = train.inputs if train.weight.all() else train.inputs[:, train.weight > 0]
+    rows = _counted(train)
 
     def seen(node: int) -> Floats:
         """Its values on the training rows, where they are known."""
@@ -41,7 +42,7 @@ def prepared(model: M, train: Dataset) -> M:
             values = rows[node]
         else:
             with model.source.locating():
-                encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
+                encoding = model.encoding.fitted(train.matrix, train.targets, train.weight)
             executor = Executor(graph.plan, Scored(), "numpy", float)
             # With loops, one unset weight anywhere would leave every node unsettled.
             is_read = graph.upstream([node])[graph.plan.owner]
@@ -80,10 +81,14 @@ def prepared(model: M, train: Dataset) -> M:
     return with_nodes(model, nodes)
 
 
+def _counted(train: Dataset) -> Matrix:
+    return train.matrix if train.weight.all() else train.matrix[:, train.weight > 0]
+
+
 def without_placed_knots(model: M, train: Dataset) -> M:
     """The model with the knots that these rows placed left open again, for other rows to place."""
     graph, train = model.graph, for_training(model.encoding, train)
-    rows = train.inputs[:, train.weight > 0]
+    rows = _counted(train)
     nodes: Document = {}
     for curve in graph.lowered.curves:
         source, params = graph.index[curve.source], curve.numbers.params

@@ -36,7 +36,7 @@ def outline(model: Model, table: spec.Train, train: Dataset) -> tuple[Examples, 
     graph = model.graph
     with model.source.locating():
         examples = costs.examples(
-            graph, model.encoding.fitted(train.inputs, train.targets, train.weight), train
+            graph, model.encoding.fitted(train.matrix, train.targets, train.weight), train
         )
     stages = table.stages or [spec.Stage()]
     settings = [_settings(model, table, stage, examples, graph.parameters.moves()) for stage in stages]
@@ -170,7 +170,7 @@ def _stage_rows(
         replace(everything.take(split.rows), weight=split.weight)
         for split in (splits.train, splits.validation)
     )
-    return encoding.fitted(train.inputs, train.targets, train.weight), Splits(train, validation, validation)
+    return encoding.fitted(train.matrix, train.targets, train.weight), Splits(train, validation, validation)
 
 
 def _refuse_for_lm(model: Model, moves: Bools, scored: Scored, key: Key) -> None:
