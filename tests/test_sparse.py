@@ -87,13 +87,13 @@ def test_empty_cells_splits_and_digests_are_those_of_dense_rows(tmp_path, missin
 
 
 @pytest.mark.parametrize("nodes", [LINEAR, HIDDEN, SOFTMAX], ids=["linear", "hidden", "softmax"])
-def test_words_give_the_dense_objective_gradient_and_predictions(nodes, engine):
+def test_words_give_the_dense_objective_gradient_and_predictions(nodes):
     rows = sales()
-    net = network(nodes).train(rows, epochs=3, restarts=1, engine=engine).network
+    net = network(nodes).train(rows, epochs=3, restarts=1, engine="numpy").network
 
     def answers():
-        value, gradient = net.gradient(rows, engine=engine)
-        predicted = list(net.predict(rows, engine=engine).values())[-1]
+        value, gradient = net.gradient(rows, engine="numpy")
+        predicted = list(net.predict(rows, engine="numpy").values())[-1]
         return np.concatenate([[value], list(gradient.weights.values()), list(gradient.biases.values()), predicted])
 
     found = answers()

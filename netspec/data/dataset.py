@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -78,9 +78,16 @@ class Dataset:
     def order(self) -> Ints:
         """An order that depends on what the rows hold, not on where they were in the file."""
         # Targets come before the rest, so that a spec with one more input numbers alike rows alike.
-        order = np.argsort(self.identity)
-        if (np.diff(self.identity[order]) == 0).any():
-            order = np.lexsort((self.content, *self.targets, self.identity))
+        return self._sorted_by(self.identity, lambda tied: (tied.content, *tied.targets))
+
+    def _sorted_by(self, key: NDArray[Any], tiebreaks: Callable[["Dataset"], tuple[Any, ...]]) -> Ints:
+        """The last of the `tiebreaks` counts most. They are worked out just for the rows whose keys are equal."""
+        order = np.argsort(key)
+        is_next_same = np.diff(key[order]) == 0
+        if is_next_same.any():
+            is_tied = np.append(is_next_same, False) | np.append(False, is_next_same)
+            tied = np.sort(order[is_tied])
+            order[is_tied] = tied[np.lexsort((*tiebreaks(self.take(tied)), key[tied]))]
         return order
 
     def unit_free_order(self) -> Ints:
@@ -99,8 +106,8 @@ class Dataset:
             key += np.einsum("i,ir->r", factor, cells)
         order = np.argsort(key)
         is_tied = np.diff(key[order]) == 0
-        if (np.diff(self.identity[order])[is_tied] != 0).any():
-            order = np.lexsort((self.content, key))
+        if is_tied.any() and (np.diff(self.identity[order])[is_tied] != 0).any():
+            return self._sorted_by(key, lambda tied: (tied.content,))
         return order
 
     def digest(self) -> str:
@@ -215,6 +222,12 @@ def _text_hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(fold(text).encode(errors="replace"), digest_size=6).digest())
 
 
+@lru_cache(maxsize=8)
+def _word_numbers(words: tuple[str, ...]) -> Floats:
+    """And last, that of an empty cell."""
+    return np.array([*(readings(word).get(".", _text_hash(word)) for word in words), np.nan])
+
+
 def _cells(table: Table, encoding: Encoding, inputs: Matrix, columns: Sequence[str]) -> list[Floats]:
     """A number for what each cell means, which is the same however a spec encodes it, or if it does not."""
     readers = {column: (field, at) for field in encoding.fields for at, column in enumerate(field.columns)}
@@ -230,7 +243,7 @@ def _cells(table: Table, encoding: Encoding, inputs: Matrix, columns: Sequence[s
                 return np.asarray(table.numbers([column])[0])
             except DataError:
                 codes, words = table.words(column)
-        return np.array([*(readings(word).get(".", _text_hash(word)) for word in words), np.nan])[codes]
+        return _word_numbers(tuple(words))[codes]
 
     return [numbered(column) for column in columns]
 

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from netspec.arrays import Bools, Floats, Ints
-from netspec.engine import Scored, pass_work
+from netspec.engine import Scored, pass_work, with_lookups
 from netspec.graph.plan import Plan
 from netspec.sparse import Matrix, PartlySparse, nonzero_shares, sparse_features, stacked
 
-_NODE_WORK = 8  # in edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,18 @@ class Examples:
     @property
     def rows(self) -> int:
         return int(self.table.shape[1])
+
+    @property
+    def targets(self) -> Floats:
+        return self._dense[: len(self.scored.nodes)]
+
+    @property
+    def costs(self) -> Floats:
+        return self._dense[len(self.scored.nodes) : 2 * len(self.scored.nodes)]
+
+    @property
+    def _dense(self) -> Floats:
+        return self.table.dense if isinstance(self.table, PartlySparse) else self.table
 
     @cached_property
     def inputs(self) -> Matrix:
@@ -47,20 +58,23 @@ class Examples:
             return np.sqrt(_sums_of_squares(self.inputs) / self.rows)
 
     def row_work(self, plan: Plan) -> float:
-        """As `pass_work`, where a sparse input costs nothing in a row that lacks it."""
-        if plan.loops or not (is_sparse := self.is_sparse).any():
+        """As `pass_work`, where an input that is looked up costs nothing in a row that lacks it."""
+        if not self.is_sparse.any():
             return pass_work(plan)
-        own = np.bincount(plan.source, minlength=plan.nodes)[: plan.inputs] + _NODE_WORK
-        return float(pass_work(plan) - (own * (1 - nonzero_shares(self.inputs)))[is_sparse].sum())
+        own, edges = with_lookups(plan, self.is_sparse), np.bincount(plan.source, minlength=plan.nodes)
+        lookups = (edges[: plan.inputs] * nonzero_shares(self.inputs))[own.is_looked_up].sum()
+        return float(pass_work(own.plan) + lookups)
 
     @cached_property
-    def by_row(self) -> Floats:
+    def by_row(self) -> Matrix:
         """The table laid out so that a shuffled row is one run of memory."""
+        if isinstance(self.table, PartlySparse):
+            return replace(self.table, dense=np.asfortranarray(self.table.dense))
         return np.asfortranarray(self.table)
 
     def for_mse(self) -> "Examples":
         outputs = len(self.scored.nodes)
-        head = np.concatenate([self.table[:outputs], 2 * self.error_cost])
+        head = np.concatenate([self.targets, 2 * self.error_cost])
         table = stacked(head, self.inputs)
         scored = Scored(self.scored.nodes, ("squared",) * outputs)
         return replace(self, scored=scored, table=table, weight=1.0).cast(self.table.dtype.name)

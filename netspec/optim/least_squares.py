@@ -53,8 +53,8 @@ def _solve_together(objective: Objective, monitor: StopMonitor, outputs: list[in
             design, free.searchsorted(leader[params[moving]]), sign[params[moving], None] * values[moving]
         )
         designs.append(design.T)
-        residuals.append(examples.table[k] - weights[params[~moving]] @ values[~moving])
-        costs.append(examples.table[len(examples.scored.nodes) + k])
+        residuals.append(examples.targets[k] - weights[params[~moving]] @ values[~moving])
+        costs.append(examples.costs[k])
     design, residual, cost = np.vstack(designs), np.concatenate(residuals), np.concatenate(costs)
 
     strength = objective.strength

@@ -106,11 +106,9 @@ class Settings:
 
 def default_decay(examples: Examples) -> float:
     """Decay is weighed against the summed loss, so it shrinks with that: for few rows, and for small targets."""
-    outputs, losses = len(examples.scored.nodes), examples.scored.losses
     decay = 0.1
-    if not any(loss.startswith("cross_entropy") for loss in losses):
-        targets, cost = examples.table[:outputs], examples.table[outputs : 2 * outputs]
-        labelled = [(t, c) for t, c in zip(targets, cost, strict=True) if c.any()]
+    if not any(loss.startswith("cross_entropy") for loss in examples.scored.losses):
+        labelled = [(t, c) for t, c in zip(examples.targets, examples.costs, strict=True) if c.any()]
         with np.errstate(over="ignore"):
             variances = [np.average(np.square(t - np.average(t, weights=c)), weights=c) for t, c in labelled]
         decay = 0.3 * (1.0 if examples.standardized_targets.any() else min(max(variances, default=1.0), 1.0))

@@ -237,6 +237,6 @@ def _target_size(examples: Examples) -> float:
         for k, loss in enumerate(examples.scored.losses)
         if loss == "squared" and not examples.standardized_targets[k]
     ]
-    costs = examples.table[len(examples.scored.nodes) :]
-    variances = np.square([moments(examples.table[k : k + 1], costs[k])[1][0] for k in rows])
+    targets, costs = examples.targets, examples.costs
+    variances = np.square([moments(targets[k : k + 1], costs[k])[1][0] for k in rows])
     return float(np.min(100 * variances[variances > 0], initial=1))

@@ -136,8 +136,8 @@ def _node_units(
     scalable[plan.states] = False
     mean, deviation = _hand_moments(plan, hand, examples)
     for row in np.flatnonzero(examples.standardized_targets & scalable[scored]).tolist():
-        labelled = examples.row_weight * (examples.table[len(scored) + row] > 0)
-        (mean[scored[row]],), (found,) = moments(examples.table[row : row + 1], labelled)
+        labelled = examples.row_weight * (examples.costs[row] > 0)
+        (mean[scored[row]],), (found,) = moments(examples.targets[row : row + 1], labelled)
         deviation[scored[row]] = found or abs(mean[scored[row]]) or 1.0
 
     known = np.isfinite(mean) & np.isfinite(deviation)
