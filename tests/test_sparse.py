@@ -19,7 +19,10 @@ from netspec.sparse import PartlySparse, compacted, side_by_side
 WORDS, ROWS = [f"w{at}" for at in range(300)], 5000
 SHOPS = [f"s{at}" for at in range(15)]
 LINEAR = {"y": {"from": "inputs", "activation": "linear"}}
-HIDDEN = {"h": {"from": "inputs", "size": 3, "activation": "tanh"}, "y": {"from": "h", "activation": "linear"}}
+HIDDEN = {
+    "h": {"from": "inputs", "size": 3, "activation": "tanh"},
+    "y": {"from": "h", "activation": "linear"},
+}
 SOFTMAX = {"kind": {"from": "inputs", "members": ["a", "b", "c"], "activation": "softmax"}}
 
 
@@ -94,7 +97,9 @@ def test_words_give_the_dense_objective_gradient_and_predictions(nodes):
     def answers():
         value, gradient = net.gradient(rows, engine="numpy")
         predicted = list(net.predict(rows, engine="numpy").values())[-1]
-        return np.concatenate([[value], list(gradient.weights.values()), list(gradient.biases.values()), predicted])
+        return np.concatenate(
+            [[value], list(gradient.weights.values()), list(gradient.biases.values()), predicted]
+        )
 
     found = answers()
     with all_dense():
@@ -155,5 +160,7 @@ def test_what_needs_every_cell_is_refused_past_the_limit(monkeypatch, item, sett
 
 
 def test_a_small_problem_stays_dense(car_path):
-    code = "import netspec, sys; netspec.load(sys.argv[1]).evaluate(); sys.exit('scipy.sparse' in sys.modules)"
+    code = (
+        "import netspec, sys; netspec.load(sys.argv[1]).evaluate(); sys.exit('scipy.sparse' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code, car_path], check=False).returncode == 0

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netspec.arrays import Floats, Hashes, Ints, mix
 from netspec.data import clusters

@@ -11,7 +11,6 @@ from netspec.graph.plan import Plan
 from netspec.sparse import Matrix, PartlySparse, nonzero_shares, sparse_features, stacked
 
 
-
 @dataclass(frozen=True, eq=False)
 class Examples:
     scored: Scored

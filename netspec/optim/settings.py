@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netspec.arrays import Bools
-from netspec.engine import EngineName, can_unroll, choose_engine
+from netspec.engine import EngineName, can_unroll, choose_engine, pass_work, with_lookups
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.ops.updates import UPDATES
@@ -193,5 +193,9 @@ def resolve(
         values["engine"] = "compiled"
     settings = Settings(**values)
     if values["engine"] == "auto":
-        return replace(settings, engine=choose_engine(plan, examples.scored, batch, settings.passes(rows)))
+        passes = settings.passes(rows)
+        if examples.is_sparse.any():  # a lookup is taken to cost as much as any other edge
+            whole, plan = plan, with_lookups(plan, examples.is_sparse).plan
+            passes *= examples.row_work(whole) / pass_work(plan)
+        return replace(settings, engine=choose_engine(plan, examples.scored, batch, passes))
     return settings
