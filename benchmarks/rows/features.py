@@ -13,6 +13,7 @@ from benchmarks import workloads
 from benchmarks.bench import Bench
 from benchmarks.results import Cost, Growth
 from benchmarks.timing import python
+from netspec.analysis.checking.summary import summarise
 
 _HAND, _TRAINED = "net.toml", "net.trained.toml"
 _EDGES, _TABLES = ["sets.gmt", "tree.obo"], ["rows.csv", "labels.csv"]
@@ -43,7 +44,7 @@ JOBS: dict[str, tuple[str, Callable[[str], object]]] = {
         f"train {_HAND} -o out.toml --force",
         lambda _: netspec.load(_HAND).train().network.save("out.toml", force=True),
     ),
-    "check": ("check {spec}", _on_network(netspec.run_checks)),
+    "check": ("check {spec}", _on_network(lambda net: (summarise(net), netspec.run_checks(net)))),
     "draw": ("draw {spec} -o out.svg", _on_network(lambda net: net.draw("out.svg"))),
     "eval": ("eval {spec}", _on_network(lambda net: net.evaluate())),
     "weights": ("eval {spec} --weights", _on_network(lambda net: net.uncertainty())),

@@ -167,8 +167,10 @@ def _params(net: Network, matched: dict[str, str]) -> dict[_Key, int]:
     }
 
 
-def _renamed(text: str, matched: dict[str, str]) -> str:
+def _renamed(net: Network, text: str, matched: dict[str, str]) -> str:
     """The text of a formula, or the name of a condition, with the names that nodes are matched by."""
+    if not net.origins:
+        return text
     bare, mark, count = text.rpartition(" #") if text.rpartition(" #")[2].isdecimal() else (text, "", "")
     return formula.renamed(bare or text, lambda name: matched.get(name, name)) + (
         mark + count if bare else ""
@@ -186,7 +188,7 @@ def _curves(net: Network, matched: dict[str, str]) -> dict[tuple[str, str], tupl
 def _rule_numbers(net: Network, matched: dict[str, str]) -> dict[_Key, tuple[int, float]]:
     """By field, condition and rule: the parameter, and how many times the user's number it holds."""
     numbers: dict[_Key, tuple[int, float]] = {
-        (each.field, _renamed(each.text, matched), matched[each.node]): (
+        (each.field, _renamed(net, each.text, matched), matched[each.node]): (
             int(each.numbers.params[0]),
             each.factor,
         )
@@ -351,7 +353,7 @@ def _kinds(net: Network, matched: dict[str, str]) -> dict[str, str]:
             continue
         if settings.text is not None:
             what = "formula" if settings.rule is None else "soft rule" if settings.soft else "rule"
-            kinds[node] = f"{what} {quoted(' '.join(_renamed(settings.text, matched).split()))}"
+            kinds[node] = f"{what} {quoted(' '.join(_renamed(net, settings.text, matched).split()))}"
             kinds[node] += (
                 f" through {settings.activation}" if settings.rule is None and settings.activation else ""
             )

@@ -14,6 +14,8 @@ from netspec.model.model import Model
 from netspec.model.splitting import split
 from netspec.spec.columns import EMPTY_NUMBER
 
+_MANY_WORDS, _WORD_CELLS = 256, 10_000_000
+
 
 class Sample(NamedTuple):
     """Cases to evaluate a network on. One of weight 2 counts as two."""
@@ -80,8 +82,23 @@ def spread_evenly(model: Model, count: int) -> Floats:
     return raw
 
 
+def sample_of(model: Model, data: Dataset, most: int | None = None) -> Sample:
+    """At most so many rows. Categories of very many words are spelled out for only some of the rows."""
+    words = sum(len(field.features) for field in model.encoding.fields if field.words)
+    most = min(most or len(data), max(_WORD_CELLS // words, 200) if words > _MANY_WORDS else len(data))
+    if len(data) > most:
+        kept, weight = thinned(data.weight, most)
+        data = replace(data.take(kept), weight=weight)
+    return Sample(model.fitted_encoding.filled(data.inputs), data.weight)
+
+
 def known_rows(model: Model, given: rows.Rows = None) -> Sample | None:
     """The given rows, which need no targets; else the training rows, if they are at hand."""
+    data = _known(model, given)
+    return sample_of(model, data) if data else None
+
+
+def _known(model: Model, given: rows.Rows) -> Dataset | None:
     source, encoding = model.source, model.encoding
     if given is None and not has_rows(model):
         return None
@@ -92,14 +109,18 @@ def known_rows(model: Model, given: rows.Rows = None) -> Sample | None:
         data = rows.usable(encoding, rows.dataset(source, unlabelled, table, complete=False))
         if not data.weight.any():
             raise DataError(Problem("there are no rows", "give at least one", place=Place(table.origin)))
-    data = data.take(data.weight > 0)
-    return Sample(model.fitted_encoding.filled(data.inputs), data.weight) if len(data) else None
+    return data.take(data.weight > 0)
 
 
 def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
-    """[input, row] of the `known_rows`, for those who ask only where they lie."""
-    known = known_rows(model, given)
-    return known.raw if known else None
+    """[input, row] of all the known rows, for those who ask only where they lie."""
+    data = _known(model, given)
+    return model.fitted_encoding.filled(data.inputs) if data else None
+
+
+def read_once(model: Model, given: rows.Rows) -> rows.Rows:
+    """The given rows, or else the spec's own, split. An analysis that asks for them often then reads them once."""
+    return split(model.source, model.encoding) if given is None and has_rows(model) else given
 
 
 def labelled_splits(model: Model, given: rows.Rows = None) -> dict[str, Dataset]:

@@ -49,9 +49,15 @@ def origin(model: Model) -> Network | None:
 
 
 def _started_from(model: Model, start: Model) -> bool:
-    def named(net: Model, values: Floats) -> dict[str, float]:
-        is_stated = ~np.isnan(values) & ~net.graph.declarations.generated
-        return {net.graph.describe(at): values[at] for at in np.flatnonzero(is_stated).tolist()}
+    def named(net: Model, values: Floats) -> dict[tuple[str, ...], float]:
+        graph, plan = net.graph, net.graph.plan
+
+        def key(param: int) -> tuple[str, ...]:
+            ends = [*plan.source[param : param + 1], plan.owner[param]]
+            return plan.segment_of(param), *(graph.names[graph.owner[end]] for end in ends)
+
+        is_stated = ~np.isnan(values) & ~graph.declarations.generated
+        return {key(param): values[param] for param in np.flatnonzero(is_stated).tolist()}
 
     # The copies in an average have names of their own.
     return bool(model.origins) or named(model, model.hand).items() <= named(start, start.given).items()

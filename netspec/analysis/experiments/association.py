@@ -24,7 +24,7 @@ def explained(model: Model, data: Dataset) -> Floats:
     groups, nodes = grouping(model), model.graph.plan.nodes
     kept, weight = thinned(data.weight, max(_CELLS // nodes, _LEAST_ROWS))
     members = np.concatenate(groups.members)
-    values, of = Model.run(model, data.inputs[:, kept], members), groups.of[members]
+    values, of = Model.run(model, data.take(kept).inputs, members), groups.of[members]
     shares = []
     for target in data.targets[:, kept]:
         if (known := ~np.isnan(target) & (weight > 0)).any():

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from netspec.analysis.domain import Sample
+from netspec.analysis.domain import sample_of
 from netspec.analysis.experiments.folds import clustered_splits, refuse_too_many
 from netspec.analysis.experiments.graph_edits import keeping
 from netspec.analysis.experiments.refitting import (
@@ -319,7 +319,7 @@ def _survivors(net: Network, link: Ints, weak: Bools, strength: Floats) -> tuple
 def _absorbing(net: Network, cut: Bools, data: Dataset) -> Network:
     """With what the cut edges carried on average moved into the free biases of their targets."""
     plan, parameters = net.graph.plan, net.graph.parameters
-    cases = Sample(data.inputs, data.weight).at_most(max(_CELLS // plan.nodes, 100))
+    cases = sample_of(net, data, max(_CELLS // plan.nodes, 100))
     means = cases.mean(
         net.executor(len(cases.weight)).run(net.encoding.prepare(cases.raw), np.arange(plan.nodes))
     )

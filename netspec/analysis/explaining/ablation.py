@@ -36,14 +36,15 @@ class Ablation(NamedTuple):
 def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | None) -> Iterator[Ablation]:
     """Of as many of the nodes or groups as there is time for, on the `labelled` rows if there are any."""
     probe, encoding = Probe(net), net.fitted_encoding
+    most, scored = min(max(_CELLS // (probe.cost * _LEAST_ABLATED), 32), _MOST_ROWS), list(encoding.scored)
     if labelled and labelled.weight.any():
-        cases = Sample(labelled.inputs, labelled.weight)
+        kept, weight = thinned(labelled.weight, most)
+        cases, labels = Sample(labelled.take(kept).inputs, weight), labelled.targets[:, kept]
     else:
-        labelled = None
-    kept, weight = thinned(cases.weight, min(max(_CELLS // (probe.cost * _LEAST_ABLATED), 32), _MOST_ROWS))
-    cases, scored = Sample(cases.raw[:, kept], weight), list(encoding.scored)
-    labels = labelled.targets[:, kept] if labelled else np.full((len(scored), len(kept)), np.nan)
-    names = names[: max(_CELLS // (probe.cost * len(kept)), _LEAST_ABLATED)]
+        cases = cases.at_most(most)
+        labels = np.full((len(scored), len(cases.weight)), np.nan)
+    weight = cases.weight
+    names = names[: max(_CELLS // (probe.cost * len(weight)), _LEAST_ABLATED)]
     groups, members = grouping(net), [net.graph.nodes(name).tolist() for name in names]
     nodes = [node for group in members for node in group]
     means = dict(zip(nodes, cases.mean(net.run(cases.raw, np.array(nodes, int))).tolist(), strict=True))
@@ -51,7 +52,7 @@ def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | N
     usual = [score(target, before, labels, weight) for target in encoding.targets]
     for name, group in zip(names, members, strict=True):
         held = {node: means[node] for node in group}
-        parts = [probe.run(cases.raw[:, chunk], held).y[scored] for chunk in probe.chunks(len(kept))]
+        parts = [probe.run(cases.raw[:, chunk], held).y[scored] for chunk in probe.chunks(len(weight))]
         after = encoding.outputs.undo(np.concatenate(parts, axis=1))
         for target, outcome, intact in zip(encoding.targets, outcomes, usual, strict=True):
             old, new = before[sorted(target.rows)], after[sorted(target.rows)]

@@ -12,6 +12,7 @@ from netspec.analysis.domain import Sample, known_rows
 from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.space import Space
 from netspec.arrays import Floats, Ints
+from netspec.data.split import Splits
 from netspec.engine import usual_steps
 from netspec.errors import DataError, Problem
 from netspec.model import picture
@@ -48,7 +49,7 @@ def typical_inputs(model: Model, rows: Rows = None) -> tuple[Sample, str]:
     """The cases to evaluate a network on, and what they are in words."""
     model.require_weights()
     if cases := known_rows(model, rows):
-        kind = f"{'training' if rows is None else 'given'} rows"
+        kind = f"{'training' if rows is None or isinstance(rows, Splits) else 'given'} rows"
     else:
         space = Space.of(model)
         cases = Sample.even(space.near(space.centre()).cover(1000))

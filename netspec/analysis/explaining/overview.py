@@ -15,6 +15,7 @@ from netspec.analysis.explaining.residuals import LEVEL, Residuals, diagnose_res
 from netspec.analysis.explaining.stability import Stability, named_nodes, stabilities
 from netspec.analysis.outcomes import is_mostly_direct
 from netspec.analysis.space import Space
+from netspec.data.split import Splits
 from netspec.errors import DataError, NetspecError, Problem, listed
 from netspec.model.grouping import grouping
 from netspec.model.rows import Rows
@@ -134,8 +135,10 @@ def overview(
     """
     fit, net = (net, net.network) if isinstance(net, Fit) else (None, net)
     net.require_outputs()
-    cases, description = typical_inputs(net, rows)
-    splits = domain.labelled_splits(net, rows)
+    net.require_weights()
+    read = domain.read_once(net, rows)
+    (cases, description), splits = typical_inputs(net, read), domain.labelled_splits(net, read)
+    rows = None if isinstance(rows, Splits) else rows  # another spec splits its own rows
     net.require_settled(*splits.values())
     groups, found = grouping(net), importance(net, cases)
     nodes = ranked({groups.names[at]: float(found.groups[at]) for at in np.flatnonzero(groups.is_hidden)})

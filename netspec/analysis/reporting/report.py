@@ -92,7 +92,8 @@ def report(
     with picture.rendering():
         Options(theme=theme)
     validate_checks(net)
-    splits = domain.labelled_splits(net, rows) if net.encoding.targets else {}
+    plotted = domain.read_once(net, rows) if net.encoding.targets else rows
+    splits = domain.labelled_splits(net, plotted) if net.encoding.targets else {}
     count = sum(map(len, splits.values()))
     if by is not None:
         if not count:
@@ -101,20 +102,20 @@ def report(
     is_fresh = train and count > 0 and not lineage.is_trained(net) and len(net.graph.parameters.free) > 0
     if is_fresh:
         hand, fit = hand or net, uninterrupted(net.train(rows, progress=progress))
-        net = fit.network
+        net, plotted = fit.network, domain.read_once(fit.network, rows)
     elif train and fit is None and hand and count and rows is None and lineage.trains_quickly(hand, count):
         fit = _replayed(net, hand)
 
     has_weights = not np.isnan(net.values).any() and not (fit and fit.stop == "diverged")
     can_run = has_weights and bool(net.encoding.targets) and (net.encoding.is_fitted or domain.has_rows(net))
-    plotted = net.split() if can_run and count and rows is None else rows
+    plotted = plotted if can_run and count else rows
     splits = domain.labelled_splits(net, plotted) if can_run else {}
     metrics = {split: net.scores(data, strict=False) for split, data in splits.items()}
     if by is not None and splits:
         last = list(splits)[-1]
         metrics |= evaluation.evaluate(net, {last: splits[last]}, by, intervals=True)
     restarts = None if train and not is_mostly_direct(net) else 0
-    seen = overview(fit or net, rows, restarts=restarts, hand=hand) if can_run else None
+    seen = overview(fit or net, plotted, restarts=restarts, hand=hand) if can_run else None
     checks, problems = run_checks(net), [*lint_wiring(net), *(fit.problems if fit else ())]
     if isinstance(plotted, Splits):
         problems += [problem for problem in plotted.problems if problem not in problems]
