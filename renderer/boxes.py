@@ -39,8 +39,8 @@ class Break(NamedTuple):
 Run = list[Box | Break]
 
 
-def words(text: str, size: float, colour: str, bold: bool = False) -> Box:
-    line = Line(text, size, colour, bold)
+def words(text: str, size: float, colour: str) -> Box:
+    line = Line(text, size, colour)
     return Box(line.advance, 0.8 * size, 0.24 * size, (Words(line, 0, 0),))
 
 

@@ -177,9 +177,8 @@ class Canvas:
         for place, trait in enumerate(trait for trait in _MARKS if trait in stroke.traits):
             parts.append(f"{name}_{trait}")
             (shape, side), (xs, ys) = _MARKS[trait], sample(curve, 24).T
-            xs, ys = (
-                each[: np.argmax(np.diff(xs, append=-np.inf) <= 0) + 1] for each in (xs, ys)
-            )  # until it turns
+            until_turn = np.argmax(np.diff(xs, append=-np.inf) <= 0) + 1
+            xs, ys = xs[:until_turn], ys[:until_turn]
             x = curve[0, 0] + 7 + 9 * place
             fill = self.theme.paper if trait == "bounded" else stroke.colour
             rect = Rect.at(x, float(np.interp(x, xs, ys)), side + pen / 2, side + pen / 2)

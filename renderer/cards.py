@@ -9,7 +9,19 @@ import networkx as nx
 from renderer.formulas import Term, has_weights, typeset
 from renderer.heatmap import HeatMap, heat_map
 from renderer.insets import Inset
-from renderer.text import Line, balanced, brief, change, count, listing, number, percent, printable, wrap
+from renderer.text import (
+    Line,
+    balanced,
+    brief,
+    change,
+    count,
+    listing,
+    number,
+    percent,
+    printable,
+    shortened,
+    wrap,
+)
 from renderer.themes import Theme
 from renderer.units import Fold, about_unit, class_colours, is_rest, title
 from renderer.views import Attributes, View, finite, largest
@@ -137,7 +149,7 @@ def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Ite
         shown = node.get("shown") if view.name == "case" else None
         digits = _GIVEN_DIGITS if node["kind"] == "input" else 3
         text = _amount(node[view.shade], view, digits) if shown is None else shown
-        yield Line(wrap(text, LETTERS, 1)[0], TITLE + 1, theme.ink)
+        yield Line(shortened(text, LETTERS), TITLE + 1, theme.ink)
     colour = theme.ink if shaded else theme.muted
     facts, scale = _function(node), []
     if view.name not in ("structure", "importance"):
@@ -153,7 +165,7 @@ def _node_lines(node: Attributes, view: View, theme: Theme, shaded: bool) -> Ite
         facts.append(listed if len(listed) <= 26 else f"{words[0]} … {words[-1]}")
     joined = " · ".join(facts)
     for fact in [*(facts if len(joined) > 28 else filter(None, [joined])), *scale]:
-        yield Line(wrap(fact, LETTERS, 1)[0], DETAIL, colour)
+        yield Line(shortened(fact, LETTERS), DETAIL, colour)
     if view.name not in ("structure", "importance"):
         yield from (Line(text, DETAIL, colour) for text in _in_rows(_named(node, view.name == "change")))
     if view.name == "case" and (part := node.get("contribution")) is not None:
@@ -180,7 +192,7 @@ def _box_lines(graph: nx.DiGraph, box: Fold, members: list[str], view: View, the
         # Names give the reader somewhere to look next.
         ranks = amounts or dict(graph.degree(members))
         for member in heapq.nlargest(3, ranks, key=lambda member: abs(ranks[member])):
-            name = wrap(graph.nodes[member].get("label") or member, LETTERS // 2, 1)[0]
+            name = shortened(graph.nodes[member].get("label") or member, LETTERS // 2)
             lines.append(
                 Line(f"{name}: {_amount(amounts[member], view, 2)}" if amounts else name, DETAIL, theme.ink)
             )
@@ -200,7 +212,7 @@ def _group_lines(graph: nx.DiGraph, units: nx.DiGraph, box: Fold, view: View, th
         said = {node: f": {number(value)}" for node, value in values.items() if value is not None}
         return [
             Line(
-                f"● {wrap(member_name(graph, n), LETTERS // 2, 1)[0]}{said.get(n, '')}",
+                f"● {shortened(member_name(graph, n), LETTERS // 2)}{said.get(n, '')}",
                 DETAIL + 1,
                 colours[n],
             )
@@ -211,7 +223,7 @@ def _group_lines(graph: nx.DiGraph, units: nx.DiGraph, box: Fold, view: View, th
     if units.nodes[box]["kind"] != "hidden" and 0 <= min(known.values()) < max(known.values()) <= 1:
         return [
             Line(
-                wrap(member_name(graph, max(known, key=known.__getitem__)), LETTERS, 1)[0],
+                shortened(member_name(graph, max(known, key=known.__getitem__)), LETTERS),
                 TITLE + 1,
                 theme.ink,
             )
@@ -269,7 +281,7 @@ def _named(node: Attributes, compare: bool, digits: int = 4) -> list[str]:
     facts = []
     for name, value in (node.get("parameters") or {}).items():
         hand = finite(node.get("hand_parameters", {}).get(name)) if compare else None
-        name = wrap(name, LETTERS // 2, 1)[0]
+        name = shortened(name, LETTERS // 2)
         if finite(value) is None:
             facts.append(f"{name} not set")
         else:

@@ -19,7 +19,7 @@ from renderer.options import Options
 from renderer.routing import PORT_PITCH, pointer, route
 from renderer.selection import select
 from renderer.strokes import strokes
-from renderer.text import Line, wrap
+from renderer.text import Line, shortened
 from renderer.themes import THEMES
 from renderer.units import Fold
 from renderer.views import Pair, choose_view
@@ -49,6 +49,7 @@ class Diagram:
     size: tuple[float, float]
 
     def render(self, format: str = "svg") -> bytes:
+        """The content of a file in this `format`: "svg", "png", "pdf" or "dot"."""
         require_choice("diagram format", format, FORMATS)
         if format == "dot":
             return self.dot.encode()
@@ -117,9 +118,9 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     units, folded = fold(graph, options, view)
     level = levels(units)
     faces, all_lines = cards(graph, units, view, theme), strokes(graph, units, view, theme)
-    lines = labels.ration(all_lines, level)
+    lines = labels.thin_out(all_lines, level)
     titles = {
-        name: Line(wrap(name, 48, 1)[0], 10, theme.muted, bold=True)
+        name: Line(shortened(name, 48), 10, theme.muted, bold=True)
         for _, name in units.nodes(data="cluster")
         if name is not None
     }

@@ -42,6 +42,7 @@ class Plot:
     theme: Theme
 
     def render(self, format: str = "svg") -> bytes:
+        """The content of a file in this `format`: "svg", "png" or "pdf"."""
         require_choice("plot format", format, _METADATA)
         out = io.BytesIO()
         with _styled(self.theme):
@@ -122,9 +123,8 @@ def _styled(theme: Theme) -> Iterator[None]:
         **dict.fromkeys(["xtick.labelcolor", "ytick.labelcolor"], theme.muted),
     }
     with _SETTINGS, matplotlib.style.context(["default", settings]), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing from"
-        )  # `warn_of_boxes` says so once, with the fix
+        # `warn_of_boxes` says so once, with the fix.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 

@@ -118,14 +118,14 @@ def _by_loop(graph: nx.DiGraph, loop: Mapping[Hashable, int], centre: str | None
 def _by_level(graph: nx.DiGraph, level: Mapping[Hashable, int], centre: str | None) -> dict[str, Fold]:
     runs = _runs(max(level.values()), level.get(centre, 0))
     run_of = {at: run for run in runs for at in run}
-    shelves: dict[tuple[range, str], list[str]] = defaultdict(list)
+    buckets: dict[tuple[range, str], list[str]] = defaultdict(list)
     for node, kind in graph.nodes(data="kind"):
         run = run_of[level[node]]
         if node != centre:
             # A run of several levels is one box, since two boxes on it could feed each other.
-            shelves[run, kind if len(run) == 1 else "hidden"].append(node)
+            buckets[run, kind if len(run) == 1 else "hidden"].append(node)
     folds: dict[str, Fold] = {}
-    for (run, kind), members in shelves.items():
+    for (run, kind), members in buckets.items():
         rows = OVERVIEW_ROWS[kind] if len(run) == 1 else 0
         if len(members) > rows:
             span = f"level {run[0]:,}" if len(run) == 1 else f"levels {run[0]:,}–{run[-1]:,}"

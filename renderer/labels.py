@@ -20,12 +20,12 @@ STEPS = 48
 END_ROOM = 14
 
 
-def ration(strokes: Mapping[Link, Stroke], level: Mapping[Hashable, int]) -> dict[Link, Stroke]:
-    """Thin out the crowds, given strokes weakest first: weak edges fade there, and lose their labels."""
+def thin_out(strokes: Mapping[Link, Stroke], level: Mapping[Hashable, int]) -> dict[Link, Stroke]:
+    """Where many edges leave one level, the weak ones fade and lose their labels. `strokes` come weakest first."""
     leaving = defaultdict(list)
     for link in strokes:
         leaving[level[link[0]]].append(link)
-    rationed = dict(strokes)
+    thinned = dict(strokes)
     huge = len(strokes) > MOST_ARRANGED
     for links in leaving.values():
         if huge or len(links) > CROWD:
@@ -35,11 +35,11 @@ def ration(strokes: Mapping[Link, Stroke], level: Mapping[Hashable, int]) -> dic
                 stroke = strokes[link]
                 fade = 1 if link in kept else 0.6 if even else 0.25 + 0.6 * stroke.strength
                 label = stroke.label if link in kept else None
-                rationed[link] = replace(stroke, label=label, opacity=min(fade, stroke.opacity))
+                thinned[link] = replace(stroke, label=label, opacity=min(fade, stroke.opacity))
     plotted = [link for link, stroke in strokes.items() if stroke.plot]
     for link in plotted if huge else plotted[:-MOST_PLOTS]:
-        rationed[link] = replace(rationed[link], plot=None)
-    return rationed
+        thinned[link] = replace(thinned[link], plot=None)
+    return thinned
 
 
 def place(strokes: Mapping[Link, Stroke], curves: Mapping[Link, Curve], layout: Layout) -> dict[Link, Rect]:

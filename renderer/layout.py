@@ -14,7 +14,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from renderer.ordering import declared_heights, lane_heights, untangle
-from renderer.stacking import FRAME_PAD, FRAME_TITLE, Item, settle, stacked
+from renderer.stacking import FRAME_PAD, FRAME_TITLE, Item, relax, stacked
 from renderer.strokes import Link, Stroke
 
 # Beyond this many edges no arrangement is readable, so none is searched for.
@@ -144,7 +144,7 @@ def lay_out(
         ranks = [item.rank for item in joined]
         for item in (nodes[unit] for unit in column if joined and not nodes[unit].ends):
             item.ends = [joined[min(bisect_left(ranks, item.rank), len(joined) - 1)]]
-    settle(stacked([*nodes.values(), *lanes.values(), *returns.values()]), ROUNDS if arranged else 1)
+    relax(stacked([*nodes.values(), *lanes.values(), *returns.values()]), ROUNDS if arranged else 1)
 
     widths = [max((sizes[unit][0] for unit in column), default=0) for column in columns]
     gaps = _gaps(level, strokes, nodes, len(columns), summary)

@@ -59,7 +59,7 @@ def stacked(items: list[Item]) -> list[Item]:
     return items
 
 
-def settle(stack: list[Item], rounds: int) -> None:
+def relax(stack: list[Item], rounds: int) -> None:
     """Draw each item towards what it is joined to, while keeping the order and the room of all."""
 
     def floor(item: Item, y: Mapping[Item, float]) -> float:

@@ -9,7 +9,7 @@ import networkx as nx
 
 from renderer.curves import overlaid, plot
 from renderer.insets import Inset
-from renderer.text import Line, brief, change, count, listing, number, percent, wrap
+from renderer.text import Line, brief, change, count, listing, number, percent, shortened
 from renderer.themes import Theme
 from renderer.units import Fold, class_colours, is_rest, strength, title
 from renderer.views import Attributes, Pair, View, curve_points, finite, largest
@@ -45,8 +45,8 @@ def strokes(graph: nx.DiGraph, units: nx.DiGraph, view: View, theme: Theme) -> d
     if sizes:
         # In an additive model, only what enters the outputs is in the same units.
         is_additive = units.graph["summary"] == "additive"
-        rivals = [link for link in sizes if not is_additive or units.nodes[link[1]]["kind"] == "output"]
-        peak = largest(sizes[link] for link in rivals if not is_rest(link[0]))
+        compared = [link for link in sizes if not is_additive or units.nodes[link[1]]["kind"] == "output"]
+        peak = largest(sizes[link] for link in compared if not is_rest(link[0]))
     made = {}
     for link, found in pairs.items():
         if via := units.edges[link].get("via"):
@@ -123,7 +123,7 @@ def _single(
     colour = implied_colour(theme) if implied and not amount else colour
     words = [_reading(edge, amount, view, graph.nodes[pair[1]].get("extra_digits", 0))]
     if view.shade is None:
-        words += [bounds and f"({bounds})", "" if tie is None else f"[{wrap(tie, 20, 1)[0]}]"]
+        words += [bounds and f"({bounds})", "" if tie is None else f"[{shortened(tie, 20)}]"]
     empty = finite(edge.get("empty"))
     if empty is not None and view.name in ("weights", "change"):
         words.append(f"{'· ' * any(words)}empty {brief(empty)}")
@@ -200,10 +200,7 @@ def _reading(edge: Attributes, amount: float | None, view: View, extra: int) -> 
 
 
 def _bounds(edge: Attributes) -> str:
-    low, high = (
-        bound if (bound := edge.get(key)) is not None and math.isfinite(bound) else None
-        for key in ("min", "max")
-    )
+    low, high = finite(edge.get("min")), finite(edge.get("max"))
     if low is not None and high is not None:
         return f"{brief(low)} to {brief(high)}"
     return f"≥ {brief(low)}" if low is not None else f"≤ {brief(high)}" if high is not None else ""

@@ -79,6 +79,11 @@ def wrap(text: object, letters: int, most: int = 4) -> list[str]:
     return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1] + "…"]
 
 
+def shortened(text: object, letters: int) -> str:
+    """On one line, with an ellipsis if it is too long."""
+    return wrap(text, letters, 1)[0]
+
+
 def balanced(text: object, letters: int, most: int = 4) -> list[str]:
     """As `wrap`, but between whole words where it can, and with lines as near in length as they can be."""
     lines = wrap(text, letters, most)

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from renderer.insets import Dot, Inset, Mark, Trace, Words
-from renderer.text import Line, brief, wrap
+from renderer.text import Line, brief, shortened
 from renderer.themes import Theme
 from renderer.views import Pair, View
 
@@ -35,7 +35,7 @@ def word_plot(
     effect = {word: max(abs(view.effect(graph, (word, to)) or 0) for to in row) for word, row in rows.items()}
     shown = heapq.nlargest(MOST_WORDS - (len(rows) > MOST_WORDS), rows, key=effect.__getitem__)
     shown.sort(key=lambda word: -next(iter(rows[word].values())))
-    names = [Line(wrap(member_name(graph, word), 18, 1)[0], _SIZE, theme.ink) for word in shown]
+    names = [Line(shortened(member_name(graph, word), 18), _SIZE, theme.ink) for word in shown]
     amounts = [0.0, *(amount for word in shown for amount in rows[word].values())]
     left = _PAD + max(name.advance for name in names) + 6
     span, right = [min(amounts), max(amounts)], left + _BARS * (2 if colours else 1)

@@ -11,6 +11,7 @@ SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec file.",
 Hold = Annotated[list[str] | None, typer.Option(metavar="NODE=VALUE", help="Keep a node at this value.")]
 CaseValues = Annotated[list[str] | None, typer.Argument(metavar="[IN=VALUE]...", help="One case.")]
 DataPath = Annotated[Path | None, typer.Option("--data", metavar="FILE", help="A table of rows.")]
+By = Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each subgroup.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that would otherwise be kept.")]
 Theme = Annotated[str, typer.Option(metavar="NAME", help="light or dark.")]
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from renderer import Diagram
     from renderer.plots import Plot
 
+TABLES = (".csv", ".tsv", ".parquet")
 PLOTS = (".svg", ".png", ".pdf")
 DIAGRAMS = (*PLOTS, ".dot")
 

@@ -11,7 +11,7 @@ from netspec.cli.outputs import DIAGRAMS
 from netspec.errors import NetspecError, Problem, quoted
 
 _KNOWN_AS = {
-    "run": ("predict", "simulate"),
+    "run": ("predict",),
     "convert": ("export", "import"),
     "train": ("fit",),
     "eval": ("evaluate", "score", "test"),

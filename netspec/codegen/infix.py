@@ -33,7 +33,7 @@ def _call(pattern: str, *arguments: Code) -> Code:
     return Code(pattern.format(*(argument.text for argument in arguments)))
 
 
-def language(calls: Mapping[str, str], infinity: str) -> dict[str, Callable[..., Any]]:
+def primitives(calls: Mapping[str, str], infinity: str) -> dict[str, Callable[..., Any]]:
     """The operators, and `calls`: patterns such as "exp({})", which must need no brackets around them."""
 
     def constant(value: float) -> Code:

@@ -18,10 +18,9 @@ class Label(NamedTuple):
 
 
 def labels(graph: Graph) -> dict[int, Label]:
-    """By the parameter that speaks for each tie."""
-    parameters = graph.parameters
-    leaders = dict(zip(parameters.follower.tolist(), parameters.leader.tolist(), strict=True))
-    return {leaders.get(int(param), int(param)): label for param, label in _labels(graph)}
+    """By parameter; for a tie, by its leader."""
+    leader, _ = graph.parameters.leaders()
+    return {int(leader[param]): label for param, label in _labels(graph)}
 
 
 def _labels(graph: Graph) -> Iterator[tuple[int, Label]]:

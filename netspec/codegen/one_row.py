@@ -9,9 +9,9 @@ from itertools import count
 from typing import Any
 
 from netspec.codegen import infix
+from netspec.codegen.empty_cells import missing_codes
 from netspec.codegen.program import Program
 from netspec.codegen.terms import Term
-from netspec.data.tables.notation import readings
 from netspec.engine import Scored, is_compilable, rounding
 from netspec.graph.plan import Loops
 from netspec.model.model import Model
@@ -52,9 +52,7 @@ def one_row(model: Model) -> OneRow:
                 targets = "".join(f"x{each}, " for each in field.features)
                 lines.append(f"{targets}= words{feature}[row[column{feature}]]")
             else:
-                names[f"empty{feature}"] = empty = {
-                    readings(code).get(".") for code in (*model.spec.data.missing, *field.missing_codes)
-                } - {None}
+                names[f"empty{feature}"] = empty = set(missing_codes(model, field).numbers)
                 lines.append(f"x{feature} = row[column{feature}]")
                 lines.append(
                     f"if not isinstance(x{feature}, NUMBERS) or x{feature} - x{feature}: return None"
@@ -67,9 +65,9 @@ def one_row(model: Model) -> OneRow:
         places[term] = name
         return infix.Code(name)
 
-    language = infix.language(_CALLS, "inf") | {"input": lambda node: infix.Code(f"x{node}")}
+    primitives = infix.primitives(_CALLS, "inf") | {"input": lambda node: infix.Code(f"x{node}")}
     program, read = Program(model, encoding), len(lines)
-    shown = program.run(language | {"state": lambda k: infix.Code(f"state[{k}]")}, keep)
+    shown = program.run(primitives | {"state": lambda k: infix.Code(f"state[{k}]")}, keep)
     if plan.loops:
         first = read + list(places).index(program.starts[-1]) + 1
         starts, feeds = (

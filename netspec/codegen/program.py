@@ -33,9 +33,9 @@ PRIMITIVES = (
     *("exp", "log", "log1p", "sin", "cos", "tanh", "arctan", "maximum", "minimum"),
     *("where", "greater", "greater_equal", "less", "less_equal"),
 )
-"""What every language has, beside `constant`, and `isnan`, which asks whether an input is empty."""
+"""What every format has, beside `constant`, and `isnan`, which asks whether an input is empty."""
 NUMERIC: dict[str, Any] = {name: getattr(np, name) for name in (*PRIMITIVES, "isnan")} | {"constant": float}
-"""The language that works a formula out."""
+"""The primitives that evaluate a formula."""
 
 _DEEPEST = 32
 """Compilers and spreadsheets limit how deep one formula may nest, so a wide node takes several steps."""
@@ -45,7 +45,7 @@ _NEUTRAL = {"add": 0.0, "multiply": 1.0, "minimum": inf, "maximum": -inf}
 
 
 class Number(NamedTuple):
-    """A number of the network. `at` is a parameter, which speaks for its whole tie; for a scale it is a node."""
+    """A number of the network. `at` is a parameter, for a tie its leader; for a scale it is a node."""
 
     kind: str  # "weight", "bias", "threshold", "center", "spread", or the name of an op's own parameter
     at: int
@@ -74,8 +74,8 @@ class Program(Walk[list[Term]]):
         self._may_be_empty = set(np.flatnonzero(encoding.fill == EMPTY_NUMBER).tolist())
         self._inlined: set[Term] = set()
         self._numbers: dict[int, Term] = {}
-        parameters, plan = model.graph.parameters, model.graph.plan
-        self._leaders = dict(zip(parameters.follower.tolist(), parameters.leader.tolist(), strict=True))
+        plan = model.graph.plan
+        self._leaders = model.graph.parameters.leaders()[0].tolist()
         self._values = model.values.tolist()
         declarations = model.graph.declarations
         is_literal = declarations.generated.copy()
@@ -96,13 +96,13 @@ class Program(Walk[list[Term]]):
         self._split_long_formulas()
 
     def run(self, primitives: Primitives, keep: Callable[[Term, Any], Any]) -> dict[int, Any]:
-        """Restate the steps in a language that also has `number`, `input` and `state`, and give what `shown` comes to.
+        """Evaluate the steps with primitives that also have `number`, `input` and `state`, and return `shown`.
 
-        `keep` is told each step and its formula, and answers with how later steps refer to it.
+        `keep` is called with each step and its formula, and returns what later steps use in its place.
         """
         said: dict[Term, Any] = {}
         for term in self.terms:
-            # What is used once is let go, or a long sum would be held once for each of its beginnings.
+            # A part that is used once is freed, or the text of every partial sum would stay in memory.
             parts = [
                 said.pop(a) if a.uses == 1 and a.arguments and not a.role else said[a] for a in term.arguments
             ]
@@ -146,7 +146,7 @@ class Program(Walk[list[Term]]):
     def _param(self, param: int) -> Term:
         if self._is_constant[param]:
             return self._leaf("constant", self._values[param])
-        leader = self._leaders.get(param, param)
+        leader = self._leaders[param]
         label = self._labels.get(leader)
         if leader not in self._numbers:
             kind, value = label.kind if label else self.model.graph.key_of(leader), self._values[leader]
@@ -318,6 +318,6 @@ def refuse_loops(model: Model, what: str) -> None:
 
 
 def members(encoding: Encoding, target: Target) -> tuple[list[int], list[str]]:
-    """An output's nodes and classes, in the order in which `predict` settles a tie."""
+    """An output's nodes and classes, in the order in which `predict` breaks a tie."""
     classes = [word for _, word in sorted(zip(target.rows, target.classes, strict=False))]
     return [encoding.scored[row] for row in sorted(target.rows)], classes

@@ -22,7 +22,7 @@ from netspec.designer.truth_tables import switches, wrong_cells
 from netspec.designer.workspace import Workspace, variants
 from netspec.designer.writing import written
 from netspec.files import digest
-from netspec.graph.lowering.formulas import function_names
+from netspec.graph.lowering.functions import function_names
 from netspec.model.saving import destination
 from netspec.network import Network
 from netspec.ops.activations import ACTIVATIONS

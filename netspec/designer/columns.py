@@ -35,11 +35,16 @@ class Binding(NamedTuple):
     entry: Document
 
 
+def has_column_per_member(document: Document, name: str) -> bool:
+    """Whether a node is a group, and no softmax, whose members are the classes of one column."""
+    node = part(document, "nodes", name)
+    return bool(node.keys() & {"size", "members"}) and node.get("activation") != "softmax"
+
+
 def bindings(document: Document) -> Iterator[Binding]:
     for section in ("inputs", "outputs"):
         for name, entry in part(document, section).items():
-            node = part(document, "nodes", name)
-            is_group = node.keys() & {"size", "members"} and node.get("activation") != "softmax"
+            is_group = has_column_per_member(document, name)
             if isinstance(entry, dict) and entry.keys().isdisjoint(("columns", "sequence")) and not is_group:
                 yield Binding(section, name, str(entry.get("column", name)), entry)
 

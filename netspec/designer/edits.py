@@ -14,7 +14,7 @@ from netspec.errors import quoted
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
 from netspec.spec.overlay import entries, nested, overlay, without
 from netspec.spec.text import Document
-from netspec.spec.values import as_table
+from netspec.spec.values import as_table, short_form
 
 Value = bool | int | float | str | None
 Setting = Literal["value", "fixed", "sign", "min", "max"]
@@ -221,5 +221,5 @@ def _parameter(old: Document, path: tuple[str, ...], key: str, value: Value) -> 
     table, name = part(document, *path[:-1]), path[-1]
     if name in table and (value is None or (key == "fixed" and not value and is_default)):
         rest = {other: item for other, item in as_table(table[name]).items() if other != key}
-        table[name] = rest["value"] if list(rest) == ["value"] else rest
+        table[name] = short_form(rest)
     return _as_before(old, document)

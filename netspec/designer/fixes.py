@@ -90,7 +90,7 @@ def _respelling(design: Design, problem: Problem, right: str) -> Document | None
     if place is None or place.file != design.workspace.name or not (place.line and place.column):
         return None
     text = design.text
-    offset = sum(len(line) + 1 for line in text.split("\n")[: place.line - 1]) + place.column - 1
+    offset = Text("", text).offset(place)
     old = text[offset : offset + place.width]
     value = re.compile(rf"\s*=\s*({STRING})").match(text, offset + len(old))
     if value and not problem.part and quoted(value[1][1:-1]) in problem.message:

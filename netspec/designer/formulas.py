@@ -3,7 +3,7 @@
 from netspec.designer.design import Design
 from netspec.designer.documents import names_in, part, refusal, terms_in
 from netspec.errors import quoted
-from netspec.graph.lowering.formulas import is_condition
+from netspec.graph.lowering.functions import is_condition
 from netspec.ops.parameters import node_parameters
 from netspec.spec.formula import FormulaError, Term, parse
 from netspec.spec.names import looks_like_member

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from netspec.designer.columns import bindings
+from netspec.designer.columns import bindings, has_column_per_member
 from netspec.designer.design import Design
 from netspec.designer.documents import part, refusal
 from netspec.designer.truth_tables import switches
@@ -52,11 +52,9 @@ def rename(design: Design, name: str, to: str) -> str:
     for key, new_name in uses:
         # A table's name is written again in each header or dotted key under it.
         while new_name != key[-1] and (place := Text("", text).locate(key)):
-            lines = text.split("\n")
-            line, start = (place.line or 1) - 1, (place.column or 1) - 1
-            spelling = quoted(new_name) if lines[line][start] in "\"'" else dotted((new_name,))
-            lines[line] = lines[line][:start] + spelling + lines[line][start + place.width :]
-            text = "\n".join(lines)
+            start = Text("", text).offset(place)
+            spelling = quoted(new_name) if text[start] in "\"'" else dotted((new_name,))
+            text = text[:start] + spelling + text[start + place.width :]
     return _in_formulas(text, name, to)
 
 
@@ -118,9 +116,7 @@ def _with_truth_table(design: Design, name: str, to: str) -> str | None:
 def _keeping_column(design: Design, name: str) -> str:
     """A name is also that of its column, unless the spec says otherwise. It must go on reading the same one."""
     own = Text("", design.text).parse()
-    node = part(design.document, "nodes", name)
-    members_are_columns = node.keys() & {"size", "members"} and node.get("activation") != "softmax"
-    if members_are_columns or not _reads_column(design, name):
+    if has_column_per_member(design.document, name) or not _reads_column(design, name):
         return design.text
     for table in ("inputs", "outputs"):
         for layer in [own] if name in part(own, table) else part(own, "variants").values():

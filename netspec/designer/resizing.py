@@ -10,7 +10,7 @@ from netspec.ops.parameters import node_parameters
 from netspec.spec.names import member, possible_groups
 from netspec.spec.overlay import entries, without
 from netspec.spec.text import Document
-from netspec.spec.values import as_table, is_number, is_one_to_one
+from netspec.spec.values import as_table, is_number, is_one_to_one, short_form
 
 MOST_MEMBERS = 100_000
 _MOST_NUMBERS = 200_000
@@ -77,4 +77,4 @@ def _refitted(parameter: Any, before: int, after: int, axis: int, is_silent: boo
             for _ in range(before, after)
         ]
         table[key] = np.array([*kept, *added], object).swapaxes(0, axis).squeeze().tolist()
-    return table if table.keys() != {"value"} else table["value"]
+    return short_form(table)

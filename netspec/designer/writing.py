@@ -9,7 +9,7 @@ from netspec.spec.names import looks_like_member
 from netspec.spec.overlay import entries
 from netspec.spec.source import from_document
 from netspec.spec.text import Document
-from netspec.spec.values import is_number
+from netspec.spec.values import is_number, short_form
 
 
 def written(design: Design, document: Document) -> str:
@@ -87,4 +87,4 @@ def _canonical(value: Any, ignored: str | None = None) -> Any:
     if not isinstance(value, dict):
         return None if value is False else value  # which Python would take for 0
     table = {k: _canonical(item, ignored) for k, item in value.items() if item is not False or k != ignored}
-    return table["value"] if list(table) == ["value"] else table
+    return short_form(table)

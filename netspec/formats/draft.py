@@ -17,6 +17,7 @@ from netspec.network import Network, loading
 from netspec.spec.names import ALL_INPUTS, looks_like_member
 from netspec.spec.source import Changes, Layer, Source, plain
 from netspec.spec.text import Document
+from netspec.spec.values import short_form
 from netspec.version import __version__
 
 Edge = tuple[str, str, dict[str, Any]]
@@ -52,7 +53,7 @@ class Draft:
                 rows.append((*ends, parameter.get("value", np.nan)))
             else:
                 node = document["nodes"].get(target, {})
-                node.setdefault("from", {})[source] = short(parameter)
+                node.setdefault("from", {})[source] = short_form(parameter)
                 document["nodes"][target] = node
         for name, node in document["nodes"].items():
             if node and "from" in node:
@@ -66,10 +67,6 @@ class Draft:
 def imported(document: Document) -> Document:
     """Mark the weights as trained, so that decay does not shrink toward them as it does toward hand values."""
     return {**document, "trained": {"version": __version__}}
-
-
-def short(parameter: dict[str, Any]) -> Any:
-    return parameter["value"] if parameter.keys() == {"value"} else parameter
 
 
 def free_name(wanted: str, taken: Collection[str]) -> str:

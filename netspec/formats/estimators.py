@@ -106,7 +106,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         entries = [_input(name, cells, name in self._categorical) for name, cells in rows.items()]
         for entry, cells in zip(entries, rows.values(), strict=True):
             if (
-                self._is_chosen
+                self._is_default_model
                 and cells.dtype.kind == "f"
                 and "categories" not in entry
                 and np.isnan(cells).any()
@@ -114,7 +114,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 entry["missing"] = "own" if len(rows) <= MOST_FEATURES else "mean"
         inputs = named_inputs(list(rows), entries)
         taken, nodes, source = {*inputs, *rows}, {}, "inputs"
-        sizes = [] if self._is_chosen else np.atleast_1d(8 if self.hidden is None else self.hidden).tolist()
+        sizes = (
+            []
+            if self._is_default_model
+            else np.atleast_1d(8 if self.hidden is None else self.hidden).tolist()
+        )
         for layer, size in enumerate(sizes, 1):
             name = free_name(f"h{layer}", taken)
             nodes[name], source = (
@@ -124,10 +128,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         names = [free_name("y" if len(outputs) == 1 else f"y{k}", taken) for k in range(len(outputs))]
         nodes |= {name: {"from": [source], **output} for name, output in zip(names, outputs, strict=True)}
         net = from_dict({"inputs": inputs, "nodes": nodes, "outputs": {name: {} for name in names}})
-        return net if self._is_chosen else net.overlay(self.set or (), variant=self.variant)
+        return net if self._is_default_model else net.overlay(self.set or (), variant=self.variant)
 
     @property
-    def _is_chosen(self) -> bool:
+    def _is_default_model(self) -> bool:
         """Whether the model is the one that `netspec new` would write."""
         return self.spec is None and self.hidden is None and self.activation is None
 
@@ -162,7 +166,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             )
         net = net.overlay(tables={"data": data}) if data else net
         settings = {key: value for key, value in settings.items() if value is not None}
-        fit = (self._first_model(net, rows, settings) if self._is_chosen else net).train(rows, **settings)
+        fit = (self._first_model(net, rows, settings) if self._is_default_model else net).train(
+            rows, **settings
+        )
         if fit.stop == "interrupted":
             raise KeyboardInterrupt
         if fit.stop == "diverged":
@@ -256,6 +262,21 @@ class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on all the rows.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The inputs. A frame may have text, categories and empty cells.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight 2 counts as two.
+
+        Returns
+        -------
+        self
+        """
         rows, y = self._features(X, reset=True), _targets(self, X, y, np.float64)
         self._is_flat, targets = y.ndim == 1, list(y.reshape(len(y), -1).T)
         net = self._network(rows, [{"activation": "linear"}] * len(targets))
@@ -265,6 +286,7 @@ class NetspecRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the targets for the rows of `X`, in the shape that `y` had in `fit`."""
         columns = list(self._predict(X).values())
         return columns[0] if self._is_flat else np.column_stack(columns)
 
@@ -295,6 +317,21 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on all the rows.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The inputs. A frame may have text, categories and empty cells.
+        y : array-like of shape (n_samples,)
+            The classes.
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight 2 counts as two.
+
+        Returns
+        -------
+        self
+        """
         rows, y = self._features(X, reset=True), column_or_1d(_targets(self, X, y, None), warn=True)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -335,6 +372,7 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return [no[0] if no else f"not {' or '.join(target.positive)}", target.positive[0]]
 
     def predict_proba(self, X: Any) -> Array:
+        """The probability of each class for the rows of `X`, [row, class], in the order of `classes_`."""
         columns, target = self._predict(X), self.network_.encoding.targets[0]
         if not target.classes:
             yes = np.clip((columns[target.name] - target.no) / (1 - target.no), 0, 1)
@@ -344,6 +382,7 @@ class NetspecClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any) -> Array:
+        """The class of each row of `X`: the most probable, or for yes or no, by the output's `cutoff`."""
         shares, target = self.predict_proba(X), self.network_.encoding.targets[0]
         if np.isnan(shares).any():
             row = int(np.isnan(shares).any(axis=1).argmax())

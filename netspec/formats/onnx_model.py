@@ -10,13 +10,13 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from netspec.arrays import Ints
+from netspec.codegen.empty_cells import missing_codes
 from netspec.codegen.program import from_scale, members, refuse_loops, runnable, to_scale
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import meaning
 from netspec.data.tables.spelling import MARKERS, by_fold, fold, spelled
 from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, listed
-from netspec.formats.empty_cells import missing_codes
 from netspec.graph.walk import Walk
 from netspec.model.model import Model
 from netspec.ops import series
@@ -91,9 +91,8 @@ class _Builder(Walk[str]):
         self.primitives = {
             **{name: partial(self.op, operator) for name, operator in _OPERATORS.items()},
             "square": lambda x: self.op("Mul", x, x),
-            "arctan": lambda x: trace(
-                self.primitives, series.arctan, x
-            ),  # onnxruntime's Atan takes no doubles
+            # onnxruntime's Atan takes no doubles.
+            "arctan": lambda x: trace(self.primitives, series.arctan, x),
             "log1p": lambda x: self.op("Log", self.op("Add", x, self.tensor(1.0))),
             "constant": self.tensor,
         }

@@ -11,6 +11,7 @@ import numpy as np
 import xlsxwriter
 
 from netspec.codegen import infix
+from netspec.codegen.empty_cells import missing_codes
 from netspec.codegen.program import NUMERIC, Number, Program, members, refuse_loops, runnable, written
 from netspec.codegen.terms import Term
 from netspec.data.encoding import Field
@@ -20,7 +21,6 @@ from netspec.data.targets import Target
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats import cell_formulas
 from netspec.formats.controls import typical
-from netspec.formats.empty_cells import missing_codes
 from netspec.model.model import Model
 from netspec.spec.columns import EMPTY_NUMBER
 
@@ -275,7 +275,7 @@ class _Workbook:
             return infix.Code(name)
 
         leaves = {"number": self._number, "input": lambda node: infix.Code(self.node_names[node])}
-        program.run(infix.language(_CALLS, _HUGE) | leaves, keep)
+        program.run(infix.primitives(_CALLS, _HUGE) | leaves, keep)
         return values
 
     def _output(self, target: Target, values: dict[int, float], has_answer: str) -> None:

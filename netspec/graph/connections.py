@@ -133,7 +133,7 @@ class Connections:
         dead[self.symbols.dead] = True
         live = np.flatnonzero(~dead[source] & ~dead[target] & (layer >= self.replaced_below[target]))
         keys = target[live] * nodes + source[live]
-        # In this order, the last word on an edge is its topmost layer's, and there a removal's.
+        # Sorted so, each edge's last declaration is the one that holds: of its topmost layer, and there a removal.
         ranks = keys * 6 + layer[live] * 2 + removal[live]
         order = np.argsort(ranks, kind="stable")
         live, keys, ranks = live[order], keys[order], ranks[order]

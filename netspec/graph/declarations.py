@@ -115,10 +115,7 @@ class Declarations:
             if bound is not None:
                 array[params] = sign * bound
         if parameter.tie is not None:
-            self.tie[params], self.tie_sign[params] = (
-                self.ties.setdefault(parameter.tie, len(self.ties)),
-                sign,
-            )
+            self.tie[params], self.tie_sign[params] = self.tie_number(parameter.tie), sign
         if parameter.pull is not None:
             self.pull[params] = parameter.pull
 
@@ -130,8 +127,11 @@ class Declarations:
             edges = np.flatnonzero(is_said(attribute))
             values = attribute[edges]
             if key == "tie":
-                values = np.array([self.ties.setdefault(name, len(self.ties)) for name in values.tolist()])
+                values = np.array(list(map(self.tie_number, values.tolist())))
             arrays[key][edges], self.unit[edges] = values, False
+
+    def tie_number(self, name: str) -> int:
+        return self.ties.setdefault(name, len(self.ties))
 
     def bounds(self) -> tuple[Floats, Floats]:
         lower = np.maximum(np.maximum(self.lower, self.floor), np.where(self.polarity > 0, 0, -np.inf))

@@ -73,7 +73,7 @@ class SymbolTable:
         if edge_list:
             self._refuse_unknown_members(edge_list)
         if edge_list and edge_list.locate:
-            self._refuse_idle_removals(edge_list)
+            self._refuse_misspelt_removals(edge_list)
 
     def _undeclared(self, edge_list: EdgeList | None) -> tuple[list[str], list[str]]:
         """The edge file's other names: those that become inputs, and those that become nodes."""
@@ -190,11 +190,11 @@ class SymbolTable:
                 hint = "rename it, or declare the group"
                 self.problems.append(edge_list.problem_with_name(code, message, hint))
 
-    def _refuse_idle_removals(self, edge_list: EdgeList) -> None:
+    def _refuse_misspelt_removals(self, edge_list: EdgeList) -> None:
         named = {source for node in self.spec.nodes.values() if node for source in node.sources}
         for name in sorted(self.removed.difference(edge_list.names, named, self.spans, self.spec.outputs)):
             key = ("inputs" if name in self.spec.inputs else "nodes", name)
-            # An overlay's `false` has by now replaced any declaration, so only a near miss is surely a slip.
+            # An overlay's `false` has by now replaced any declaration, so only a near miss is surely a mistake.
             if (hint := suggest(name, self.spans)).endswith("?"):
                 self.problems.append(Problem(f"there is no {quoted(name)} to remove", hint, key))
 

@@ -1,10 +1,11 @@
-"""The one use of networkx in compiling: cycles and levels.
+"""The level of each node, and the cycles that keep nodes from having one.
 
-Inputs can neither wait nor close a cycle, so they stay out of it. A group is one vertex unless its members are
+Inputs are on no cycle, so they are not sorted. A group is one vertex unless its members are
 wired separately; a softmax group always is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
@@ -35,35 +36,42 @@ def units(symbols: SymbolTable, connections: Connections, lowered: Lowered) -> I
 
 def levels(symbols: SymbolTable, connections: Connections, unit: Ints, mask: Ints, lowered: Lowered) -> Ints:
     """Each node's longest path from an input. Cycles are noted as problems. States come first, at 0."""
-    import networkx as nx
-
     nodes, inputs = len(unit), symbols.inputs
     masked = np.flatnonzero(mask >= 0)
     source = np.concatenate([unit[connections.source], unit[mask[masked]]])
     target = np.concatenate([unit[connections.target], unit[masked]])
     links = np.sort((source * nodes + target)[source >= inputs])
     links = links[np.diff(links, prepend=-1) > 0]
-    graph = nx.DiGraph()
-    graph.add_nodes_from(np.flatnonzero(unit == np.arange(nodes))[inputs:].tolist())
-    graph.add_edges_from(zip(*(part.tolist() for part in np.divmod(links, max(nodes, 1))), strict=True))
-    level = np.zeros(nodes, int)
+    pairs = list(zip(*(part.tolist() for part in np.divmod(links, max(nodes, 1))), strict=True))
+    sources: dict[int, list[int]] = {vertex: [] for vertex in np.unique(unit[inputs:]).tolist()}
+    for before, after in pairs:
+        sources[after].append(before)
+    sorter, level, depth = TopologicalSorter(sources), np.zeros(nodes, int), 0
     try:
-        for depth, generation in enumerate(nx.topological_generations(graph), 1):
-            level[generation] = depth
-    except nx.NetworkXUnfeasible:
+        sorter.prepare()
+    except CycleError:
         groups = {entry.nodes.start: entry.name for entry in symbols.entries if entry.labels}
         whole = np.bincount(unit, minlength=nodes) > 1
-        components = [
-            k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)
-        ]
-        for component in sorted(components, key=min)[:_MOST_CYCLES]:
-            cycle = [step[0] for step in nx.find_cycle(graph.subgraph(component), min(component))]
+        for cycle in _cycles(pairs):
             cycle = (
                 list(dict.fromkeys(int(unit[lowered.owner[n]]) for n in cycle)) if lowered.owner else cycle
             )
             _report(cycle, lambda n: groups[n] if whole[n] else symbols.names[n], connections, unit)
+    while generation := sorter.get_ready():
+        level[list(generation)] = depth = depth + 1
+        sorter.done(*generation)
     level[list(lowered.states.values())] = 0
     return level[unit]
+
+
+def _cycles(pairs: list[tuple[int, int]]) -> Iterator[list[int]]:
+    """One in each of the first strongly connected components."""
+    import networkx as nx
+
+    graph = nx.DiGraph(pairs)
+    components = [k for k in nx.strongly_connected_components(graph) if len(k) > 1 or graph.has_edge(*k, *k)]
+    for component in sorted(components, key=min)[:_MOST_CYCLES]:
+        yield [step[0] for step in nx.find_cycle(graph.subgraph(component), min(component))]
 
 
 def _report(cycle: list[int], name: Callable[[int], str], connections: Connections, unit: Ints) -> None:

@@ -1,4 +1,4 @@
-"""The one walk over a plan's blocks, for whatever restates a network: exports, single rows and interval bounds.
+"""The one walk over a plan's blocks, shared by exports, single rows and interval bounds.
 
 Ops are traced, so a subclass gives only a table of primitives, and says how its values are stored.
 """
@@ -47,7 +47,7 @@ class Walk(Generic[V]):
         raise NotImplementedError
 
     def parts(self, block: Block) -> Iterable[Ints]:
-        """The nodes that are walked together. A softmax is never parted."""
+        """The nodes that are walked together. A softmax is never split."""
         return [np.arange(block.first, block.last)]
 
     def apply(self, op: Callable[..., Any], *arguments: V) -> V:

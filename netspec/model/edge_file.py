@@ -12,6 +12,7 @@ from netspec.graph.edgelist import EdgeList, is_said
 from netspec.model import rows
 from netspec.model.edge_formats import read_file
 from netspec.model.edge_formats.tables import read_labels
+from netspec.spec.data_sources import Edges
 from netspec.spec.names import looks_like_member
 from netspec.spec.source import Source
 
@@ -40,29 +41,23 @@ def read_files(source: Source) -> list[EdgeList]:
     for key, edges in _entries(source).items():
         path = source.existing_file(*key, "file")
         try:
-            parts.append(read_file(path, spec.edge_files[edges], spec.data.encoding))
+            parts.append(read_file(path, edges, spec.data.encoding))
         except DataError as error:
             raise DataError(
                 *(p if p.place else replace(p, key=(*key, *p.key)) for p in error.problems)
             ) from None
-    for key, at in _entries(source).items():
-        if spec.edge_files[at].labels is not None:
+    for key, edges in _entries(source).items():
+        if edges.labels is not None:
             names = [*dict.fromkeys(name for part in parts for name in part.names)]
             labels = read_labels(source.existing_file(*key, "labels"), names, spec.data.encoding)
             parts[-1] = replace(parts[-1], labels=parts[-1].labels | labels)
     return parts
 
 
-def _entries(source: Source) -> dict[Key, int]:
-    edges = source.spec.edges
-    return {("edges", at): at for at in range(len(edges))} if isinstance(edges, list) else {("edges",): 0}
-
-
-def _key_of(source: Source, setting: str) -> Key:
-    files = source.spec.edge_files
-    return next(
-        (*key, setting) for key, at in _entries(source).items() if setting in files[at].model_fields_set
-    )
+def _entries(source: Source) -> dict[Key, Edges]:
+    """Each entry of [edges], by its key."""
+    is_list = isinstance(source.spec.edges, list)
+    return {("edges", at) if is_list else ("edges",): each for at, each in enumerate(source.spec.edge_files)}
 
 
 def measured(table: Table, names: list[str]) -> list[str]:
@@ -106,7 +101,8 @@ def no_shared_names(origin: str, columns: list[str], sources: list[str]) -> Prob
 
 
 def _with_roots_joined(source: Source, edges: EdgeList, output: str) -> EdgeList:
-    spec, key = source.spec, _key_of(source, "roots")
+    spec = source.spec
+    key = next((*key, "roots") for key, edges in _entries(source).items() if edges.roots is not None)
     if output not in spec.nodes and output not in spec.outputs:
         hint = suggest(output, [*spec.nodes, *spec.outputs])
         raise DataError(
@@ -147,7 +143,7 @@ def _without_repeats(edges: EdgeList) -> EdgeList:
 
 
 def _refuse_lookalikes(edges: EdgeList, declared: set[str]) -> None:
-    """Names such as Repair and repair may be a slip that splits a node in two, or may be meant."""
+    """Names such as Repair and repair may be a mistake that splits a node in two, or may be meant."""
     first = {fold(name): name for name in sorted(declared)}
     for code, name in enumerate(edges.names):
         if (other := first.setdefault(fold(name), name)) != name and name not in declared:

@@ -1,4 +1,4 @@
-"""A model as a networkx graph that says all there is to say, so that `from_networkx` can rebuild it."""
+"""A model as a networkx graph with all its settings, so that `from_networkx` can rebuild it."""
 
 from collections.abc import Iterator, Sequence
 from math import isfinite, isnan
@@ -24,7 +24,7 @@ _OBJECTIVE = {"decay", "decay_toward", "decay_biases"}
 
 
 def to_networkx(model: Model) -> Any:
-    """The graph that is drawn, with scales, fills, the keys of outputs and what holds each bias and width."""
+    """The graph that is drawn, with scales, fills, the keys of outputs and the constraints on each bias and width."""
     network, graph = picture.wiring(model), model.graph
     plan, edges = graph.plan, graph.weight_edges
     names = [graph.names[owner] for owner in graph.owner.tolist()]

@@ -10,7 +10,7 @@ from netspec.model.model import Model
 from netspec.spec.names import member
 from netspec.spec.overlay import overlay, table_at
 from netspec.spec.text import Document
-from netspec.spec.values import Parameter, as_table
+from netspec.spec.values import Parameter, short_form, with_keys
 
 
 def with_generated(document: Document, model: Model) -> Document:
@@ -25,8 +25,8 @@ def with_generated(document: Document, model: Model) -> Document:
     for empty in lowered.empties:
         stated = empty.numbers.parameter
         if changes := _changes(model, stated, empty.numbers.params[0]):
-            table_at(nodes, empty.target, "from", empty.source)["empty"] = _merged(
-                stated.model_dump(exclude_unset=True), changes
+            table_at(nodes, empty.target, "from", empty.source)["empty"] = with_keys(
+                short_form(stated.model_dump(exclude_unset=True)), changes
             )
     for node, text, field, factor, numbers, _ in lowered.conditions:
         value = float(model.values[numbers.params[0]])
@@ -43,13 +43,8 @@ def with_generated(document: Document, model: Model) -> Document:
             names = [member(name, label) for label in declared.members or ()]
             params = [lowered.parameters[each].params[0] for each in names or [name]]
             if changes := _changes(model, declared, params if names else params[0]):
-                parameters[name] = _merged(parameters[name], changes)
+                parameters[name] = with_keys(parameters[name], changes)
     return {**document, "parameters": parameters} if parameters else document
-
-
-def _merged(parameter: Any, changes: Document) -> Any:
-    table = {key: value for key, value in (as_table(parameter) | changes).items() if value is not None}
-    return table["value"] if list(table) == ["value"] else table
 
 
 def _changes(model: Model, stated: Parameter, params: Any) -> Document:

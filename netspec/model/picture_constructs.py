@@ -10,7 +10,7 @@ import numpy as np
 
 from netspec.arrays import Floats
 from netspec.graph.graph import Graph
-from netspec.graph.lowering.formulas import function_name
+from netspec.graph.lowering.functions import function_name
 from netspec.graph.lowering.records import Condition, Curve
 from netspec.graph.lowering.soft_rules import WEIGHT
 from netspec.model.model import Model
@@ -61,18 +61,7 @@ def show_constructs(network: Any, model: Model) -> None:
         edge = network.edges[source, target]
         edge["empty"] = float(model.values[numbers.params[0]])
         if "weight" in edge:
-            edge["empty"] += edge["weight"] * _fill(graph, source, target)
-
-
-def _fill(graph: Graph, source: str, target: str) -> float:
-    """What a plain weight multiplies where its source is empty: the weight on that source's indicator."""
-    plan = graph.plan
-    edge = graph.find_weights(np.array(graph.index[source]), np.array(graph.index[target]))
-    filled = int(plan.source[edge])
-    for inner in range(plan.start[filled], plan.start[filled + 1]):
-        if plan.block_of(int(plan.source[inner])).activation == "indicator":
-            return float(graph.given[inner])
-    return 0.0
+            edge["empty"] += edge["weight"] * lowered.fills.get((source, target), 0.0)
 
 
 def _curve(model: Model, curve: Curve) -> Attributes:

@@ -22,7 +22,7 @@ from netspec.spec.names import ALL_INPUTS
 from netspec.spec.schema import FORMAT, Node, SizeByInputs
 from netspec.spec.source import Source
 from netspec.spec.text import Document
-from netspec.spec.values import Parameter, as_entries, as_table, is_one_to_one
+from netspec.spec.values import Parameter, as_entries, is_one_to_one, with_keys
 from netspec.version import __version__
 
 MOST_INLINE = 1000
@@ -187,7 +187,7 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
     key, shape = declared.key, declared.shape
     node = document["nodes"][key[1]]
     if key[2] != "from":
-        node[key[2]] = _changed(node.get(key[2], {}), {k: _shaped(v, shape) for k, v in changes.items()})
+        node[key[2]] = with_keys(node.get(key[2], {}), {k: _shaped(v, shape) for k, v in changes.items()})
         return
     sources = node["from"] = as_entries(node["from"])
     old, source, toward = sources[key[3]], str(key[3]), declared.parameter and declared.parameter.toward
@@ -197,7 +197,7 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
         and not is_one_to_one(declared.parameter.connect)
     )
     if source != ALL_INPUTS or not by_name or changes.get("value") is None:
-        sources[source] = _changed(old, {k: _shaped(v, shape) for k, v in changes.items()})
+        sources[source] = with_keys(old, {k: _shaped(v, shape) for k, v in changes.items()})
         return
     # Under their own names, the weights no longer depend on the order of the inputs.
     if toward is not None and not isinstance(toward, int | float):
@@ -212,7 +212,7 @@ def _change(document: Document, model: Model, declared: Declared, changes: dict[
             }
             own = {k: _shaped(v, v.squeeze().shape) for k, v in columns.items()}
             has_weights = (declared.params.reshape(-1, inputs)[:, span.start : span.stop] >= 0).any()
-            parts[name] = _changed(old, changes | own) if has_weights else copy.deepcopy(old)
+            parts[name] = with_keys(old, changes | own) if has_weights else copy.deepcopy(old)
     node["from"] = parts | {name: value for name, value in sources.items() if name != ALL_INPUTS}
 
 
@@ -220,12 +220,6 @@ def _shaped(values: Floats | None, shape: tuple[int, ...]) -> Any:
     if values is None:
         return None
     return float(values.flat[0]) if (values == values.flat[0]).all() else values.reshape(shape).tolist()
-
-
-def _changed(parameter: Any, changes: dict[str, Any]) -> Any:
-    table = {key: value for key, value in (as_table(parameter) | changes).items() if value is not None}
-    was_long = isinstance(parameter, dict) and "value" in parameter
-    return table["value"] if list(table) == ["value"] and not was_long else table
 
 
 def _declare_stranded(document: Document, model: Model, stored: WeightTable) -> None:

@@ -17,7 +17,7 @@ from netspec.graph.edgelist import ATTRIBUTES, Attributes, EdgeList, blank, is_s
 from netspec.graph.graph import Graph, NamedPlan
 from netspec.ops.parameters import op_parameters
 
-EDGE, WEIGHT, CENTER, SPREAD, FILL, BIAS = range(6)
+EDGE, WEIGHT, CENTER, SPREAD, FILL = range(5)
 """The kinds of row. An "edge" is a weight that also declares its edge, as a row of an edge file does."""
 
 

@@ -20,9 +20,8 @@ _TOKEN = re.compile(
     |(?P<other>\S)""",
     re.X,
 )
-_LETTER_OF = re.compile(
-    r"-?[0-9]+\S+ of (?=\(* ?match\b)", re.I
-)  # as a soft rule names one letter of a pattern
+# A soft rule names one letter of a pattern as in "-37c of match(...)".
+_LETTER_OF = re.compile(r"-?[0-9]+\S+ of (?=\(* ?match\b)", re.I)
 _SPELLINGS = {"**": "^", "\u2265": ">=", "\u2264": "<=", "\u2260": "!="}
 _SPELLINGS |= {"\u00d7": "*", "\u00b7": "*", "\u00f7": "/", "\u2212": "-"}
 _HINTS = {"=": "to compare, write ==", "&": "write and", "|": "write or", "!": "write not, or !="}

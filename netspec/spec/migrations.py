@@ -1,4 +1,4 @@
-"""A trained spec from an earlier version, restated so that it means what it meant then.
+"""A trained spec from an earlier version, rewritten so that it means what it meant then.
 
 Documents arrive here before they are validated, so whatever is malformed is left for validation to report.
 """

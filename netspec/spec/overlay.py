@@ -14,7 +14,7 @@ from netspec.spec import limits
 from netspec.spec.columns import Input, with_empty_word
 from netspec.spec.names import ALL_INPUTS, dotted, member, possible_groups
 from netspec.spec.text import Document
-from netspec.spec.values import LOWERED_KEYS, as_table, is_one_to_one, ousted_keys
+from netspec.spec.values import LOWERED_KEYS, SHAPED_KEYS, as_table, is_one_to_one, ousted_keys, short_form
 
 _EXCLUSIVE = {
     "data": [{"file", "rows"}, {"test", "test_file", "split"}],
@@ -76,11 +76,11 @@ def _check_name(check: Any) -> str | None:
 
 
 def _merge_checks(base: list[Any], top: list[Any]) -> list[Any]:
-    """A check replaces the one with its name whole: an inherited `when` would weaken it unseen."""
-    restated = {*map(_check_name, top)} - {None}
+    """A check wholly replaces the one with its name, since an inherited `when` would silently weaken it."""
+    replaced = {*map(_check_name, top)} - {None}
     merged, pending = [], list(top)
     for check in base:
-        if (name := _check_name(check)) in restated:
+        if (name := _check_name(check)) in replaced:
             merged += [new for new in pending if _check_name(new) == name]
             pending = [new for new in pending if _check_name(new) != name]
         else:
@@ -246,7 +246,7 @@ class _Overlay:
             merged = {name: value for name, value in base.items() if name not in ousted} | top
             if merged.get("value") is False:
                 del merged["value"]
-            return merged if list(merged) != ["value"] else merged["value"]
+            return short_form(merged)
         is_checks = key == ("checks",) or (key[:1], key[2:]) == (("variants",), ("checks",))
         if is_checks and top and isinstance(base, list) and isinstance(top, list):
             return _merge_checks(base, top)
@@ -263,8 +263,8 @@ class _Overlay:
             base = entries(base)
         if not isinstance(base, dict):
             return top
-        rivals = _EXCLUSIVE.get(str(key[0]), []) if len(key) == (1 if key[:1] == ("data",) else 2) else []
-        ousted = {name for names in rivals if names & top.keys() for name in names - top.keys()}
+        exclusive = _EXCLUSIVE.get(str(key[0]), []) if len(key) == (1 if key[:1] == ("data",) else 2) else []
+        ousted = {name for names in exclusive if names & top.keys() for name in names - top.keys()}
         ousted |= _ousted_by_text(base, top) if len(key) == 2 and key[0] == "nodes" else set()
         merged = {name: value for name, value in base.items() if name not in ousted}
         for name, value in top.items():
@@ -333,9 +333,7 @@ class _Overlay:
 
     def spell_out(self, sources: Document, wider: str, parts: dict[str, int], key: Key) -> Document:
         parameter = as_table(sources[wider])
-        shaped = [
-            name for name in ("value", "hand", "toward") if isinstance(parameter.get(name), list | dict)
-        ]
+        shaped = [name for name in SHAPED_KEYS if isinstance(parameter.get(name), list | dict)]
         if (
             is_one_to_one(parameter.get("connect"))
             or any(isinstance(parameter[name], dict) for name in shaped)
@@ -346,7 +344,7 @@ class _Overlay:
         pieces, at = {}, 0
         for part, count in parts.items():
             piece = parameter | {name: _columns(parameter[name], at, count, len(parts)) for name in shaped}
-            pieces[part] = piece if list(piece) != ["value"] else piece["value"]
+            pieces[part] = short_form(piece)
             at += count
         return {
             name: value

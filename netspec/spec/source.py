@@ -95,10 +95,10 @@ class Source:
             hint = suggest(name, variants) or f"add a table [{dotted(('variants', name))}]"
             raise SpecError(Problem(f"there is no variant {quoted(name)}", hint, place=Place(self.name)))
         key = ("variants", name)
-        home = next(
+        declaring = next(
             (layer for layer in reversed(self.layers) if written_part(layer.document, key) == key), None
         )
-        text = replace(home.text, prefix=key) if home and home.text else None
+        text = replace(declaring.text, prefix=key) if declaring and declaring.text else None
         return self.overlaid(Layer(variants[name], text, self.name))
 
     def with_changes(self, changes: Changes) -> "Source":

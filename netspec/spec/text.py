@@ -43,14 +43,15 @@ class Text:
         line = self.text[start:].partition("\n")[0].rstrip("\r")
         return Place(self.name, self.text.count("\n", 0, offset) + 1, offset - start + 1, width, line)
 
+    def offset(self, place: Place) -> int:
+        """The inverse of `place`."""
+        lines = self.text.split("\n")[: (place.line or 1) - 1]
+        return sum(len(line) + 1 for line in lines) + (place.column or 1) - 1
+
     def within(self, key: Place, value: str, start: int, end: int) -> Place | None:
         """A part of the string that follows a key; None if it is written with escapes."""
-        after = sum(len(line) + 1 for line in self.text.split("\n")[: (key.line or 1) - 1]) + (
-            key.column or 1
-        )
-        found = re.compile(rf"\s*=\s*[\"']{{1,3}}\n?(?={re.escape(value)})").match(
-            self.text, after - 1 + key.width
-        )
+        after = self.offset(key) + key.width
+        found = re.compile(rf"\s*=\s*[\"']{{1,3}}\n?(?={re.escape(value)})").match(self.text, after)
         return found and self.place(found.end() + start, max(end - start, 1))
 
     def parse(self) -> Document:

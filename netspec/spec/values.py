@@ -156,6 +156,10 @@ class Parameter(Section):
         return self
 
 
+SHAPED_KEYS = ("value", "hand", "toward")
+"""The keys of a parameter that may have a number for each member of a group."""
+
+
 def is_one_to_one(connect: Any) -> bool:
     """Whether this value of `connect` gives each member of the target one edge."""
     return _lowered(connect) in ("pairs", "positions")
@@ -164,6 +168,17 @@ def is_one_to_one(connect: Any) -> bool:
 def as_table(parameter: Any) -> Any:
     """The long form of a parameter."""
     return parameter if isinstance(parameter, dict) and "linspace" not in parameter else {"value": parameter}
+
+
+def short_form(table: dict[str, Any]) -> Any:
+    """A parameter that has only a value, as that value."""
+    return table["value"] if table.keys() == {"value"} else table
+
+
+def with_keys(parameter: Any, changes: dict[str, Any]) -> Any:
+    """A written parameter with these keys changed; None removes one. `{ value = 1 }` keeps its long form."""
+    table = {key: value for key, value in (as_table(parameter) | changes).items() if value is not None}
+    return table if isinstance(parameter, dict) and "value" in parameter else short_form(table)
 
 
 def _parameter(value: Any) -> Any:

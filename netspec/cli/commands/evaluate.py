@@ -5,7 +5,7 @@ import typer
 
 from netspec.cli import text
 from netspec.cli.app import Call, command
-from netspec.cli.options import DataPath, SpecPath
+from netspec.cli.options import By, DataPath, SpecPath
 from netspec.cli.results import Result
 from netspec.errors import NetspecError, Problem, quoted
 
@@ -21,7 +21,7 @@ def evaluate(
     call: Call,
     spec: SpecPath,
     data: DataPath = None,
-    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each subgroup.")] = None,
+    by: By = None,
     costs: Annotated[
         str | None,
         typer.Option(

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from netspec.cli.app import Call, command
-from netspec.cli.options import DataPath, Force, SpecPath, Theme, out_option
+from netspec.cli.options import By, DataPath, Force, SpecPath, Theme, out_option
 from netspec.cli.progress import training_bar
 from netspec.cli.results import DONE, FAILED, Result
 from netspec.cli.verdicts import with_verdicts
@@ -17,7 +17,7 @@ def report(
     spec: SpecPath,
     data: DataPath = None,
     out: Annotated[Path | None, out_option("Default: STEM.html.")] = None,
-    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each subgroup.")] = None,
+    by: By = None,
     since: Annotated[
         Path | None,
         typer.Option(metavar="SPEC", help="The hand weights. Default: the spec it was trained from."),

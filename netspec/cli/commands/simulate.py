@@ -7,8 +7,8 @@ from netspec.cli import text
 from netspec.cli.app import Call, command
 from netspec.cli.cases import case_warnings, parse_case, parse_holds
 from netspec.cli.options import CaseValues, Hold, SpecPath, Theme, out_option
-from netspec.cli.outputs import PLOTS, check_output, write_picture
-from netspec.cli.results import FAILED, Result
+from netspec.cli.outputs import PLOTS, TABLES, check_output, write_picture
+from netspec.cli.results import DONE, FAILED, Result
 from netspec.spec import limits
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def simulate(
     call.mention_trained(spec)
     net = call.load(spec)
     if out:
-        check_output(out, (".csv", ".tsv", ".parquet", *PLOTS), net)
+        check_output(out, (*TABLES, *PLOTS), net)
     given = parse_case(case, net)
     found = net.simulate(given, steps, hold=parse_holds(hold))
     shown = found.only(node or ())
@@ -53,7 +53,7 @@ def simulate(
     elif found.is_settled:
         lines.append(f"It has settled by step {found.steps:,}.")
     document = {"steps": found.steps, "settled": found.is_settled, "values": dict(shown), "file": out}
-    return Result(document, lines, problems, FAILED if found.problem else 0)
+    return Result(document, lines, problems, FAILED if found.problem else DONE)
 
 
 def _table(trajectory: "Trajectory") -> list[str]:

@@ -6,7 +6,7 @@ import typer
 
 from netspec.cli import options, text
 from netspec.cli.app import Call, command
-from netspec.cli.outputs import PLOTS, check_output, rescuing, unused_stem, write_picture
+from netspec.cli.outputs import PLOTS, TABLES, check_output, rescuing, unused_stem, write_picture
 from netspec.cli.progress import many_fits
 from netspec.cli.results import DONE, FAILED, Result
 
@@ -43,7 +43,7 @@ def sweep(
     net, out = call.load(spec, data), out or call.result_path(spec, ".chosen.toml")
     # Each sweep's scores are a record of their own, and a table has no place for a checksum.
     stem = unused_stem(call.result_path(spec, ".sweep"), (".csv", ".svg"))
-    table = check_output(table or Path(f"{stem}.csv"), (".csv", ".tsv", ".parquet"), net)
+    table = check_output(table or Path(f"{stem}.csv"), TABLES, net)
     plot = check_output(plot or Path(f"{stem}.svg"), PLOTS, net)
     refuse_unfit(out)
     if not force:

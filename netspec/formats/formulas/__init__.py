@@ -12,12 +12,12 @@ from typing import Any
 import sympy
 from sympy.core.parameters import distribute
 
+from netspec.codegen.empty_cells import missing_codes
 from netspec.codegen.infix import Identifiers
 from netspec.codegen.program import Number, Program, refuse_loops, written
 from netspec.codegen.terms import Term
 from netspec.errors import NetspecError, Problem, quoted
 from netspec.formats.controls import typical
-from netspec.formats.empty_cells import missing_codes
 from netspec.formats.formulas.algebra import SYMBOLIC, Equations, constant, gradient, is_longer, with_values
 from netspec.formats.formulas.precision import Precision
 from netspec.formats.formulas.printing import Formulas, tex_name
@@ -39,22 +39,9 @@ _LETTERS = {
     "center": r"\mu",
     "spread": r"\sigma",
 }
-_TAKEN = {
-    "exp",
-    "log",
-    "sqrt",
-    "sin",
-    "cos",
-    "tanh",
-    "atan",
-    "sign",
-    "Abs",
-    "Max",
-    "Min",
-    "Piecewise",
-    "oo",
-    "E",
-}
+_TAKEN = {"exp", "log", "sqrt", "sin", "cos", "tanh", "atan", "sign"}
+_TAKEN |= {"Abs", "Max", "Min", "Piecewise", "oo", "E"}
+"""Names that sympy would not read back as symbols."""
 
 
 def formulas(model: Model, *, symbols: bool = False, derivatives: bool = False) -> Formulas:

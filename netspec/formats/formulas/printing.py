@@ -48,7 +48,13 @@ class Formulas:
         return [(title, part) for title, part in zip(titles, parts, strict=True) if part]
 
     def text(self, digits: int | None = None) -> str:
-        """Lines that sympy can read back. Numbers are exact unless `digits` rounds them."""
+        """The equations as lines that sympy can read back.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits to round to; more where a sum's terms nearly cancel. By default, numbers are exact.
+        """
         show = _Text(self._rounding(digits)).doprint
         lines = [f"# {quoted(self.title)}"] if self.title else []
         lines += [f"# {symbol.name}: {meaning}" for symbol, meaning in self.meanings.items()]
@@ -61,7 +67,13 @@ class Formulas:
         return "\n".join(map(escaped, lines)).lstrip() + "\n"
 
     def latex(self, digits: int | None = None) -> str:
-        """A piece of a document that uses amsmath."""
+        """The equations as a piece of a LaTeX document that uses amsmath.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits to round to; more where a sum's terms nearly cancel. By default, numbers are exact.
+        """
         printer = _Latex(self._rounding(digits), self.spellings)
         lines = [rf"\section*{{{tex_text(self.title)}}}"] if self.title else []
         for symbol, meaning in self.meanings.items():

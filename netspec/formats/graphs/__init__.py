@@ -78,7 +78,7 @@ def draft(
         raise refusal("the graph has no edges")
     known = node_attributes()
     nodes = {key: typed(about, known, f"node {quoted(key)}") for key, about in graph.nodes(data=True)}
-    _settle_kinds(graph, nodes, {"input": inputs, "output": outputs})
+    _infer_kinds(graph, nodes, {"input": inputs, "output": outputs})
     names = _names(nodes, activation)
     named = {names[key]: about for key, about in nodes.items()}
     edges, masks = _edges(graph, names, named)
@@ -90,7 +90,7 @@ def draft(
     document |= {key: table for key, table in tables.items() if isinstance(table, dict)}
     if "loops" not in document and _has_cycle(graph, nodes):
         document["loops"] = {}
-    _settle_starts(named, has_loops="loops" in document)
+    _parse_starts(named, has_loops="loops" in document)
     document |= {"defaults": {"activation": activation}} if activation != "sigmoid" else {}
     return Draft(document | spec_tables(named, masks, activation), edges)
 
@@ -102,7 +102,7 @@ def _has_cycle(graph: Any, nodes: dict[Any, Attributes]) -> bool:
     return not nx.is_directed_acyclic_graph(nx.DiGraph([*graph.edges(), *read]))
 
 
-def _settle_starts(nodes: dict[str, Attributes], *, has_loops: bool) -> None:
+def _parse_starts(nodes: dict[str, Attributes], *, has_loops: bool) -> None:
     """A start is a name or a number. Without loops it is another tool's, such as the time at which a node appears."""
     for about in nodes.values():
         if (start := about.pop("start", None)) is not None and has_loops:
@@ -111,7 +111,7 @@ def _settle_starts(nodes: dict[str, Attributes], *, has_loops: bool) -> None:
                 about["start"] = start if start in nodes else number(start)
 
 
-def _settle_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, Iterable[Any] | None]) -> None:
+def _infer_kinds(graph: Any, nodes: dict[Any, Attributes], stated: dict[str, Iterable[Any] | None]) -> None:
     is_unmarked = not any("kind" in about for about in nodes.values())
     used = {name for about in nodes.values() for name in _names_in(about)}
     for key, about in nodes.items():

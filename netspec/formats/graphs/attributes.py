@@ -8,11 +8,12 @@ from typing import Any
 import tomli
 
 from netspec.errors import quoted
-from netspec.formats.draft import refusal, short
+from netspec.formats.draft import refusal
 from netspec.model.interchange import Attributes
 from netspec.ops.parameters import node_parameters
 from netspec.spec.source import plain
 from netspec.spec.text import Document
+from netspec.spec.values import short_form
 
 DRAWN = ("label", "note", "cluster")
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -80,7 +81,7 @@ _WANTED: dict[Callable[[Any], Any], str] = {
     _points: "a list of pairs, such as [[0, 1.5], [40, 0.2]]",
     _curve: "true, a number of segments, or a list of pairs such as [[0, 1.5], [40, 0.2]]",
 }
-_HOLDS: dict[str, Callable[[Any], Any]] = {
+_CONSTRAINTS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("min", "max", "pull", "toward", "hand"), number),
     "fixed": _truth,
     "sign": str,
@@ -94,9 +95,9 @@ _SHAPES: dict[str, Callable[[Any], Any]] = {
     "knots": _structure,
     "fill": number,
 }
-EDGE_ATTRIBUTES = {"weight": number, **_HOLDS, "role": str, **_SHAPES}
+EDGE_ATTRIBUTES = {"weight": number, **_CONSTRAINTS, "role": str, **_SHAPES}
 EDGE_ATTRIBUTES |= {"hand_heights": _heights, "toward_heights": _heights, "has_empty": _truth}
-EDGE_ATTRIBUTES |= {"empty": number, **{f"empty_{key}": read for key, read in _HOLDS.items()}}
+EDGE_ATTRIBUTES |= {"empty": number, **{f"empty_{key}": read for key, read in _CONSTRAINTS.items()}}
 TEXTS = ("formula", "rule")
 _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(
@@ -114,7 +115,7 @@ _NODE_ATTRIBUTES: dict[str, Callable[[Any], Any]] = {
 
 
 def node_attributes() -> dict[str, Callable[[Any], Any]]:
-    held = {f"{name}_{key}": read for name in node_parameters() for key, read in _HOLDS.items()}
+    held = {f"{name}_{key}": read for name in node_parameters() for key, read in _CONSTRAINTS.items()}
     return _NODE_ATTRIBUTES | dict.fromkeys(node_parameters(), number) | held
 
 
@@ -150,18 +151,18 @@ def as_weight(about: Attributes) -> Document:
     """The spec's table for an edge. A curve takes the place of the weight, which some tools give to every edge."""
     table = as_parameter(about, "weight", "") | {key: about[key] for key in _SHAPES if key in about}
     if table.get("curve") or "bands" in table:
-        table = {key: about[key] for key in (*_SHAPES, *_HOLDS) if key in about}
+        table = {key: about[key] for key in (*_SHAPES, *_CONSTRAINTS) if key in about}
         table |= {key: about[f"{key}_heights"] for key in ("hand", "toward") if f"{key}_heights" in about}
     if empty := as_parameter(about, "empty", "empty_"):
-        table["empty"] = short(empty)
+        table["empty"] = short_form(empty)
     return table | ({} if about.get("has_empty", True) else {"empty": False})
 
 
 def as_parameter(about: Attributes, value: str, prefix: str) -> Document:
-    """The spec's table for the attribute `value`, and those with `prefix` that hold it."""
+    """The spec's table for the attribute `value`, with the constraints whose names start with `prefix`."""
     parameter = {"value": about[value]} if value in about else {}
     if len(about) > len(parameter):
-        parameter |= {key: about[prefix + key] for key in _HOLDS if prefix + key in about}
+        parameter |= {key: about[prefix + key] for key in _CONSTRAINTS if prefix + key in about}
         # As a sign, a bound of 0 is no hand number, and so does not rule out scaling.
         for bound, sign in (("min", "+"), ("max", "-")):
             if parameter.get(bound) == 0 and "sign" not in parameter:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from netspec.errors import listed, quoted
-from netspec.formats.draft import free_name, refusal, short
+from netspec.formats.draft import free_name, refusal
 from netspec.formats.graphs.attributes import DRAWN, TEXTS, as_parameter
 from netspec.model.interchange import Attributes
 from netspec.ops.parameters import node_parameters
@@ -12,6 +12,7 @@ from netspec.spec.columns import EMPTY_WORD
 from netspec.spec.names import matching_order, member
 from netspec.spec.outputs import Output
 from netspec.spec.text import Document
+from netspec.spec.values import short_form
 
 Members = dict[str, Attributes]
 
@@ -81,15 +82,12 @@ def _input(name: str, members: Members) -> Document:
     first = _first(members)
     entry = _shared(name, members, _INPUT_KEYS) | _scale(name, members)
     entry |= {key: first[key] for key in (*DRAWN, "dropout") if key in first}
-    if "sequence" in entry:
-        if "label" in entry:
-            entry["label"] = entry["label"].removesuffix(f"[{_labels(name, members)[0]}]")
-    elif name not in members:
+    if "label" in entry and name not in members:
+        entry["label"] = entry["label"].removesuffix(f"[{_labels(name, members)[0]}]")
+    if name not in members and "sequence" not in entry:
         labels = entry["categories" if first.get("one_hot") else "columns"] = _labels(name, members)
         if first.get("one_hot") and entry.get("missing") == "own" and labels[1:] and labels[-1] == EMPTY_WORD:
             labels.pop()  # `missing` adds it again
-        if "label" in entry:
-            entry["label"] = entry["label"].removesuffix(f"[{labels[0]}]")
     if "codes" in first:
         levels, codes = entry.get("levels"), first["codes"]
         if not (isinstance(levels, list) and isinstance(codes, list) and len(levels) == len(codes)):
@@ -109,7 +107,7 @@ def _node(about: Attributes, inherited: Iterable[str]) -> Document:
         del node["combine"]
     for key in node_parameters():
         if parameter := as_parameter(about, key, f"{key}_"):
-            node[key] = short(parameter)
+            node[key] = short_form(parameter)
     if "has_bias" in about and node.keys().isdisjoint(("bias", "threshold")):
         node["bias"] = {} if about["has_bias"] else False
     return node

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from netspec.formats.draft import Draft, Edge, free_name, imported, short
+from netspec.formats.draft import Draft, Edge, free_name, imported
 from netspec.spec.text import Document
+from netspec.spec.values import short_form
 
 
 @dataclass(frozen=True)
@@ -121,12 +122,16 @@ def assembled(
                 (names[source] if source in inner else source, names[part], {"value": weight, **held})
                 for source, weight in z.weights.items()
             ]
-            bias = {} if "combine" in settings and not z.bias else {"bias": short({"value": z.bias, **held})}
+            bias = (
+                {}
+                if "combine" in settings and not z.bias
+                else {"bias": short_form({"value": z.bias, **held})}
+            )
             nodes[names[part]] = settings | bias | ({"cluster": unit.name} if inner else {})
     if several := sum(len(unit.parts) > 1 for unit, _ in units):
         notes = [
             *notes,
-            f"{several:,} of the units took several nodes to restate exactly: NAME.1, NAME.2, ..., NAME.",
+            f"{several:,} of the units took several nodes to express exactly: NAME.1, NAME.2, ..., NAME.",
         ]
     document = {"name": name or None, "inputs": inputs, "nodes": nodes, "outputs": outputs, **tables}
     return Draft(imported(document), edges, notes)

@@ -8,6 +8,7 @@ from string import Template
 from typing import Any, NamedTuple
 
 from netspec.codegen import infix
+from netspec.codegen.empty_cells import missing_codes
 from netspec.codegen.program import Number, Program, members, runnable, written
 from netspec.codegen.terms import Term
 from netspec.data.encoding import Encoding
@@ -15,7 +16,6 @@ from netspec.data.tables.notation import NUMBER_FORMS
 from netspec.data.tables.spelling import MARKERS
 from netspec.data.tables.units import UNIT_FIRST, UNIT_LAST
 from netspec.engine import rounding
-from netspec.formats.empty_cells import missing_codes
 from netspec.formats.source_code import javascript, python
 from netspec.model.model import Model
 from netspec.spec.columns import EMPTY_NUMBER
@@ -78,10 +78,12 @@ def _module(model: Model, dialect: _Dialect) -> str:
     temporaries, repeated, places = 0, 0, dict[Term, str]()
     program, identifiers = Program(model, encoding), infix.Identifiers(lambda name: False)
     position = {node: at for at, node in enumerate(program.shown)}
-    language = infix.language(dialect.calls, dialect.infinity) | {"input": lambda n: infix.Code(f"x[{n}]")}
+    primitives = infix.primitives(dialect.calls, dialect.infinity) | {
+        "input": lambda n: infix.Code(f"x[{n}]")
+    }
 
     def number(number: Number) -> infix.Code:
-        value: infix.Code = language["constant"](number.value)
+        value: infix.Code = primitives["constant"](number.value)
         if number.label is None or number.kind != "parameter":
             return value
         name, what = identifiers.new(f"p {number.label.name}"), _literal(number.label.name, dialect)
@@ -99,7 +101,7 @@ def _module(model: Model, dialect: _Dialect) -> str:
         places[term], repeated = place, len(steps) if term.role == "start" else repeated
         return infix.Code(place)
 
-    program.run(language | {"number": number, "state": lambda k: infix.Code(f"before[{k}]")}, keep)
+    program.run(primitives | {"number": number, "state": lambda k: infix.Code(f"before[{k}]")}, keep)
     settle = ""
     if loops := graph.plan.loops:
         starts, feeds = (

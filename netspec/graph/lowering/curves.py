@@ -55,9 +55,8 @@ class Curves:
             key, description, [(node, into) for node in basis], Parameter.model_construct(**own)
         )
         numbers.ties = [f"{weight.tie} (point {at + 1})" for at in range(count)] if weight.tie else None
-        if (
-            anchor is not None and kind == "curve"
-        ):  # so the cost of a straight line is the same for any number of knots
+        if anchor is not None and kind == "curve":
+            # With this factor, a straight line costs the same for any number of knots.
             numbers.decay_factor = np.where(np.arange(count) == anchor, 1, (count - 1) / 4)
         if weight.sign and anchor is not None:
             side = np.sign(np.arange(count) - anchor + (kind == "bands" and np.isfinite(placed[0])))
@@ -86,7 +85,7 @@ class Curves:
         builder, start = self.builder, anchor or 0
 
         def present() -> int:
-            """Of its own, since two curves into one sum cannot share a weight."""
+            """1 unless the source is empty. It is a new node, since two curves into one sum cannot share a weight."""
             node = builder.new()
             builder.connect(builder.is_empty(source).complement(), node)
             return node
@@ -123,7 +122,10 @@ class Curves:
 
 
 def _anchor(weight: Weight, heights: Floats | None, count: int) -> int | None:
-    """Differences make a sign a bound, and decay a penalty on roughness. Heights are exact, and can be bounded."""
+    """The knot from which a curve's parameters are differences; None if they are the heights themselves.
+
+    With differences, a sign is a bound on each and decay penalises roughness. Heights are exact, and can be bounded.
+    """
     if weight.bands:
         adds_exactly = (
             weight.fixed and heights is not None and not (heights % 2**-10).any() and abs(heights).max() < 1e9

@@ -37,15 +37,13 @@ def declare_generated(named: NamedPlan, declarations: Declarations) -> None:
         if numbers.signs is not None:
             declarations.polarity[own] = numbers.signs
         if numbers.ties is not None:
-            declarations.tie[own] = [
-                declarations.ties.setdefault(tie, len(declarations.ties)) for tie in numbers.ties
-            ]
+            declarations.tie[own] = list(map(declarations.tie_number, numbers.ties))
     if lowered.soft:
         _set_soft_decay(named, declarations, is_soft)
 
 
 def _set_soft_decay(named: NamedPlan, declarations: Declarations, is_soft: Bools) -> None:
-    """The edges that `from` adds to a rule share the freedom of one weight, so that they cannot drown its conditions.
+    """The n edges that `from` adds to a rule each decay n times as hard, so that they cannot outweigh its conditions.
 
     A pattern is a consensus that few true cases match in full. So its gate, and each gate that builds on it, decays
     toward the same rule with smaller weights, under which a near miss counts for something.

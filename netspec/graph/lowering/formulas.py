@@ -1,53 +1,31 @@
-"""From the tree of a formula to nodes with fixed weights."""
+"""From the arithmetic of a formula to nodes with fixed weights."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from math import ceil, isfinite, pi
+from math import isfinite, pi
 
 import numpy as np
 
 from netspec.errors import quoted, suggest
-from netspec.graph.lowering.builder import ROUNDING, Linear, constant, total, value_of
+from netspec.graph.lowering.builder import Linear, constant, total, value_of
+from netspec.graph.lowering.conditions import YES, Conditions, is_numeral
+from netspec.graph.lowering.functions import (
+    FUNCTIONS,
+    arguments,
+    callable_activations,
+    function_name,
+    function_names,
+    is_condition,
+)
 from netspec.graph.lowering.patterns import is_match, letters_of
 from netspec.graph.lowering.scope import Scope
 from netspec.ops.activations import ACTIVATIONS
-from netspec.spec.columns import Input
-from netspec.spec.formula import COMPARISONS, FormulaError, Term, parse, spelled
-from netspec.spec.names import member
+from netspec.spec.formula import FormulaError, Term, parse, spelled
 
-LOGICAL = ("and", "or", "not", "in", *COMPARISONS)
-_FUNCTIONS = ("min", "max", "sum", "where", "at_least", "is_empty", "match")
-_SYNONYMS = {"ln": "log", "atan": "arctan", "if": "where", "ifelse": "where"}
 _PARTIAL = ("log", "sqrt", "reciprocal", "exp")  # not finite everywhere
-_YES = ("yes", "true", "y", "t", "1")
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _INSTEAD = {"log10": "log(x) / log(10)", "log2": "log(x) / log(2)", "tan": "sin(x) / cos(x)", "pow": "x ^ y"}
 _INSTEAD |= {"mean": "sum(x) / n", "cosh": "(exp(x) + exp(-x)) / 2", "sinh": "(exp(x) - exp(-x)) / 2"}
 _LARGEST_POWER = 1024
-
-
-def function_name(term: Term) -> str:
-    return _SYNONYMS.get(term.value.lower(), term.value if term.value in ACTIVATIONS else term.value.lower())
-
-
-def function_names() -> list[str]:
-    """Those that a formula may call, beside the spec's own activations."""
-    return [*_FUNCTIONS, *_activations()]
-
-
-def _activations() -> list[str]:
-    return [op.name for op in ACTIVATIONS.ops if not op.normalised and not op.parameter]
-
-
-def is_condition(term: Term) -> bool:
-    return term.op in (*LOGICAL, "letter") or (
-        term.op == "call" and function_name(term) in ("at_least", "is_empty", "match")
-    )
-
-
-def is_negation(term: Term) -> bool:
-    """`x not in (...)` is none: like any comparison, it is false where x is empty."""
-    return term.op == "not" and term.start != term.args[0].start
 
 
 class Formulas:
@@ -57,9 +35,10 @@ class Formulas:
         """Conditions without which the present term's value is not used."""
         self._z: Linear | None = None
         self._is_comparing = False
+        self.conditions = Conditions(self)
 
     def value(self, term: Term) -> Linear:
-        value = self.condition(term) if is_condition(term) else self._number(term)
+        value = self.conditions.holds(term) if is_condition(term) else self._number(term)
         if not all(map(isfinite, [value.constant, *value.weights.values()])):
             raise FormulaError(term, "has a part that is not a finite number", "correct it")
         return value
@@ -105,13 +84,13 @@ class Formulas:
             hint = f"say what an empty cell gives, as in where(is_empty({spelled(term.value)}), 0, ...)"
             raise FormulaError(term, f"does arithmetic on {name}, which may be empty", hint)
         levels = (settings and settings.levels) or {}
-        if levels and all(map(_is_numeral, levels)) and list(map(float, levels)) != list(levels.values()):
+        if levels and all(map(is_numeral, levels)) and list(map(float, levels)) != list(levels.values()):
             table = ", ".join(f"{quoted(word)} = {word}" for word in levels)
             hint = f"make it a number input, or write levels = {{ {table} }}"
             raise FormulaError(
                 term, f"does arithmetic on {name}, whose levels count from 0 but look like numbers", hint
             )
-        is_yes_first = list(levels.values()) == [0, 1] and next(iter(levels)).casefold() in _YES
+        is_yes_first = list(levels.values()) == [0, 1] and next(iter(levels)).casefold() in YES
         return value.complement() if is_yes_first else value
 
     def sides(self, *terms: Term) -> list[Linear]:
@@ -122,18 +101,8 @@ class Formulas:
         finally:
             self._is_comparing = outer
 
-    def where_present(self, holds: Linear, *terms: Term) -> Linear:
-        present = [empty.complement() for term in terms for empty in self.empties(term)]
-        return self.builder.at_least(1 + len(present), [holds, *present])
-
-    def _is_given(self, term: Term) -> bool:
-        """Whether it is a number or an input, and so has no rounding error."""
-        if term.op == "name":
-            return self.symbols.spans.get(term.value, range(1)).start < self.symbols.inputs
-        return term.op == "number" or (term.op == "negative" and self._is_given(term.args[0]))
-
     @contextmanager
-    def _only_if(self, *conditions: Linear) -> Iterator[None]:
+    def only_if(self, *conditions: Linear) -> Iterator[None]:
         outer, self._guards = self._guards, [*self._guards, *conditions]
         try:
             yield
@@ -173,7 +142,7 @@ class Formulas:
             return value_of(builder.power(node, int(abs(n)))) if n else constant(1)
         # exp(exponent·log(base)), but for a base of 0
         vanishes = builder.at_least(2, [self._is_zero(base), builder.is_nonnegative(exponent)])
-        with self._only_if(*[vanishes.complement()] * bool(vanishes.weights)):
+        with self.only_if(*[vanishes.complement()] * bool(vanishes.weights)):
             logarithm = self.apply("log", base)
         power = self.apply("exp", builder.product([exponent, logarithm]))
         if not vanishes.weights:
@@ -188,19 +157,19 @@ class Formulas:
         name, builder = function_name(term), self.builder
         own = self.symbols.spec.activations if self._z is None else {}
         if term.value in own:
-            return self.own_activation(term.value, self.value(*_arguments(term, 1, "x")))
+            return self.own_activation(term.value, self.value(*arguments(term, 1, "x")))
         if name == "where":
-            test, then, otherwise = _arguments(term, 3, "condition, then, otherwise")
-            holds, branches = self.condition(test), []
+            test, then, otherwise = arguments(term, 3, "condition, then, otherwise")
+            holds, branches = self.conditions.holds(test), []
             for taken, branch in ((holds, then), (holds.complement(), otherwise)):
-                with self._only_if(taken):
+                with self.only_if(taken):
                     branches.append(builder.product([taken, self.value(branch)]))
             return total(branches)
         if name == "sum":
             return total(self.each(term.args, self.value))
         if name in ("min", "max"):
             return self._extreme(name, self.each(term.args, self.value))
-        if name not in _activations():
+        if name not in callable_activations():
             hint = suggest(term.value, [*function_names(), *own])
             if term.value in self.symbols.spans or term.value in self.scope.parameters:
                 hint = "write * to multiply"
@@ -209,7 +178,7 @@ class Formulas:
             elif name in ACTIVATIONS:
                 hint = f"give the node activation = {quoted(name)}"
             raise FormulaError(term, f"calls {quoted(term.value)}, which is not a function here", hint)
-        return self.apply(name, self.value(*_arguments(term, 1, "x")))
+        return self.apply(name, self.value(*arguments(term, 1, "x")))
 
     def each(self, args: tuple[Term, ...], evaluate: Callable[[Term], Linear]) -> list[Linear]:
         """The values of a function's arguments. A lone one that names a group stands for each of its members,
@@ -238,86 +207,6 @@ class Formulas:
         nodes = [next(iter(value.weights)) if value.is_node else self.builder.node(value) for value in values]
         return value_of(self.builder.node(Linear(dict.fromkeys(nodes, 1.0)), combine=name))
 
-    def condition(self, term: Term) -> Linear:
-        """Exactly 1 where the term holds, else 0."""
-        builder, name = self.builder, function_name(term) if term.op == "call" else ""
-        if term.op in ("and", "or"):
-            parts: list[Linear] = []
-            for arg in term.args:
-                with self._only_if(*(part if term.op == "and" else part.complement() for part in parts)):
-                    parts.append(self.condition(arg))
-            return builder.at_least(len(parts) if term.op == "and" else 1, parts)
-        if term.op == "not":
-            holds = self.condition(term.args[0]).complement()
-            return holds if is_negation(term) else self.where_present(holds, term.args[0].args[0])
-        if term.op == "in":
-            return builder.at_least(1, [self._compare("==", term.args[0], arg) for arg in term.args[1:]])
-        if term.op in COMPARISONS:
-            return self._compare(term.op, *term.args)
-        if name == "at_least":
-            return builder.at_least(self.count(term), self.each(term.args[1:], self.condition))
-        if name == "match":
-            letters = self.letters(term)
-            return builder.at_least(len(letters), list(map(self.condition, letters)))
-        if term.op == "letter":
-            return total(map(self.scope.value, term.args))
-        if name == "is_empty":
-            return self._is_empty(*_arguments(term, 1, "input"))
-        if (settings := self.scope.input(term)) and settings.words and self.scope.labels != settings.labels:
-            yes = [word for word in settings.words if word.casefold() in _YES]
-            if len(yes) != 1:
-                hint = f"compare it with a word, as in {term.value} == '{settings.words[-1]}'"
-                raise FormulaError(
-                    term, f"uses {quoted(term.value)} as a condition, but it has no word for yes", hint
-                )
-            return self._compare("==", term, term._replace(op="word", value=yes[0]))
-        is_truth = term.op == "number" and term.end - term.start > len(term.value)  # spelt true or false
-        if term.op != "name" and name != "where" and not is_truth:
-            hint = (
-                "for one of several, write x in (1, 2)"
-                if term.op == "number"
-                else "compare it with something"
-            )
-            raise FormulaError(term, "has a number where it needs a condition", hint)
-        return self.where_present(builder.is_nonnegative(builder.single(*self.sides(term)).plus(-0.5)), term)
-
-    def count(self, term: Term) -> int:
-        """The n of `at_least(n, ...)`."""
-        count = self.value(term.args[0])
-        if count.weights or len(term.args) < 2:
-            raise FormulaError(term, "calls at_least wrongly", "write a number and then the conditions")
-        return ceil(count.constant)
-
-    def _is_empty(self, term: Term) -> Linear:
-        settings = self.scope.input(term)
-        if settings and settings.categories and settings.labels != settings.categories and settings.labels:
-            return value_of(self.scope.node(member(term.value, settings.labels[-1])))
-        name = self.scope.resolved(term) if term.op == "name" else ""
-        if (
-            name not in self.symbols.spans
-            or not (empty := self.builder.is_empty(self.scope.node(name))).weights
-        ):
-            raise FormulaError(
-                term, "asks is_empty of what is never empty", 'name an input with missing = "own"'
-            )
-        return empty
-
-    def _compare(self, op: str, left: Term, right: Term) -> Linear:
-        for one, other, how in ((left, right, op), (right, left, _MIRRORED[op])):
-            if (
-                (settings := self.scope.input(one))
-                and settings.words
-                and (word := _word(other, settings)) is not None
-            ):
-                return self._compare_word(how, one, settings, other._replace(value=word))
-        first, second = (self.scope.input(side) for side in (left, right))
-        if first and second and first.levels and second.levels and first.levels != second.levels:
-            raise FormulaError(right, "compares two inputs whose levels differ", "compare each with a word")
-        holds = self.compare(
-            op, *self.sides(left, right), is_exact=self._is_given(left) and self._is_given(right)
-        )
-        return self.where_present(holds, left, right)
-
     def empties(self, term: Term) -> list[Linear]:
         """Whether each input that a term's arithmetic reads is empty."""
         if (
@@ -327,61 +216,9 @@ class Formulas:
             empty = self.builder.is_empty(self.scope.node(self.scope.resolved(term)))
             return [empty] if empty.weights else []
         is_choice = is_condition(term) or (term.op == "call" and function_name(term) == "where")
-        if not is_choice and term.op == "call" and function_name(term) in _FUNCTIONS:
+        if not is_choice and term.op == "call" and function_name(term) in FUNCTIONS:
             return [e for e in self.each(term.args, self._any_empty) if e.weights]
         return [] if is_choice else [empty for arg in term.args for empty in self.empties(arg)]
 
     def _any_empty(self, term: Term) -> Linear:
         return self.builder.at_least(1, self.empties(term))
-
-    def compare(self, op: str, left: Linear, right: Linear, *, is_exact: bool = True) -> Linear:
-        builder = self.builder
-        left, right = (s if s.is_node or not s.weights else value_of(builder.node(s)) for s in (left, right))
-        size = right if left.weights else left
-        slack = constant(0) if is_exact else self.apply("abs", size).times(ROUNDING)
-
-        def reaches(one: Linear, other: Linear) -> Linear:
-            return builder.is_nonnegative(total([one.minus(other), slack]))
-
-        if op in ("==", "!="):
-            equal = total([reaches(left, right), reaches(right, left)]).plus(-1)
-            return equal if op == "==" else equal.complement()
-        holds = reaches(left, right) if op in (">=", "<") else reaches(right, left)
-        return holds if "=" in op else holds.complement()
-
-    def _compare_word(self, op: str, name: Term, settings: Input, word: Term) -> Linear:
-        words = settings.words or []
-        folded = {each.strip().casefold(): each for each in words}
-        found = word.value if word.value in words else folded.get(word.value.strip().casefold())
-        if found is None:
-            message = f"has {quoted(word.value)}, which is not a word of {quoted(name.value)}"
-            raise FormulaError(word, message, suggest(word.value, words))
-        if settings.levels:
-            return self.compare(op, self.scope.value(name), constant(settings.levels[found]))
-        if op not in ("==", "!="):
-            message = f"compares the categories of {quoted(name.value)} by order, but they have none"
-            raise FormulaError(name, message, "make them `levels`, or use == or in")
-        equal = value_of(self.scope.node(member(name.value, found)))
-        return equal if op == "==" else equal.complement()
-
-
-def _word(term: Term, settings: Input) -> str | None:
-    """A number stands for the word that spells it, if the input's words are numbers."""
-    if term.op == "word":
-        return term.value
-    is_numeral = any(map(_is_numeral, settings.words or ()))
-    if term.op == "negative" and term.args[0].op == "number" and is_numeral:
-        return "-" + term.args[0].value
-    return term.value if term.op == "number" and is_numeral else None
-
-
-def _is_numeral(word: str) -> bool:
-    return word.removeprefix("-").replace(".", "", 1).isdecimal()
-
-
-def _arguments(term: Term, count: int, names: str) -> tuple[Term, ...]:
-    if len(term.args) != count:
-        raise FormulaError(
-            term, f"gives {term.value} the wrong number of values", f"write {term.value}({names})"
-        )
-    return term.args

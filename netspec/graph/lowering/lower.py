@@ -11,7 +11,8 @@ from netspec.graph.lowering.activations import fused
 from netspec.graph.lowering.builder import Builder, Linear, value_of
 from netspec.graph.lowering.edges import lower_edges
 from netspec.graph.lowering.exposure import lower_exposures
-from netspec.graph.lowering.formulas import Formulas, function_name
+from netspec.graph.lowering.formulas import Formulas
+from netspec.graph.lowering.functions import function_name
 from netspec.graph.lowering.loops import add_state, read_states, refuse_long_history
 from netspec.graph.lowering.records import BIAS, Lowered
 from netspec.graph.lowering.scope import Scope
@@ -131,7 +132,7 @@ def _lower_node(formulas: Formulas, node: int, has_edges: bool) -> None:
         if settings.soft:
             SoftRule(formulas, node, settings, settings.text).lower(term)
         elif settings.rule is not None:
-            builder.connect(formulas.condition(term).plus(-0.5), node)
+            builder.connect(formulas.conditions.holds(term).plus(-0.5), node)
         elif (
             term.op == "call"
             and function_name(term) == "sigmoid"

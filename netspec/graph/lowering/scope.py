@@ -12,7 +12,7 @@ from netspec.graph.lowering.records import Numbers
 from netspec.spec.columns import Input
 from netspec.spec.formula import FormulaError, Term
 from netspec.spec.names import member
-from netspec.spec.values import Parameter
+from netspec.spec.values import SHAPED_KEYS, Parameter
 
 
 class Scope:
@@ -36,7 +36,7 @@ class Scope:
         self.groups |= {name: members} if members else {}
         declared = Declared(key, parameter, np.arange(len(names)), (len(names),))
         shaped = {}
-        for field in ("value", "hand", "toward"):
+        for field in SHAPED_KEYS:
             if (values := getattr(parameter, field)) is None:
                 continue
             if (numbers := spread(values, declared)) is None:

@@ -5,7 +5,8 @@ from math import log, log2
 
 from netspec.errors import Problem, quoted
 from netspec.graph.lowering.builder import Linear, constant, value_of
-from netspec.graph.lowering.formulas import Formulas, function_name, is_negation
+from netspec.graph.lowering.formulas import Formulas
+from netspec.graph.lowering.functions import function_name, is_negation
 from netspec.graph.lowering.patterns import is_match
 from netspec.graph.lowering.records import BIAS, Condition, Numbers
 from netspec.spec.formula import Term
@@ -25,12 +26,8 @@ def power_of_two(size: float) -> float:
 class SoftRule:
     def __init__(self, formulas: Formulas, node: int, settings: Node, text: str) -> None:
         self.formulas, self.builder, self.symbols = formulas, formulas.builder, formulas.symbols
-        self.node, self.name, self.stated, self.text = (
-            node,
-            self.symbols.names[node],
-            settings.conditions,
-            text,
-        )
+        self.node, self.name = node, self.symbols.names[node]
+        self.stated, self.text = settings.conditions, text
         self._texts: Counter[str] = Counter()
 
     def lower(self, term: Term) -> None:
@@ -81,9 +78,9 @@ class SoftRule:
             return len(parts), tuple(parts)
         if term.op == "call" and function_name(term) == "at_least":
             if len(term.args) > 2:
-                return self.formulas.count(term), term.args[1:]
+                return self.formulas.conditions.count(term), term.args[1:]
             if is_match(term.args[-1]):
-                return self.formulas.count(term), self.formulas.letters(term.args[-1])
+                return self.formulas.conditions.count(term), self.formulas.letters(term.args[-1])
         return None
 
     def _gate(self, term: Term, text: str, node: int) -> None:
@@ -105,7 +102,7 @@ class SoftRule:
         node = self.builder.new("linear" if soft is None else "sigmoid")
         self._number(text, "weight", (node, gate), WEIGHT, sign)
         if soft is None:
-            return self.formulas.condition(term), node
+            return self.formulas.conditions.holds(term), node
         # Steep enough that the errors of all the gate's conditions add up to less than a tenth of one.
         return value_of(soft).plus(-0.5).times(log(10 * count) / _MARGIN), node
 
@@ -146,7 +143,7 @@ class SoftRule:
             shift = side * 4 * width
         slope, node = direction * WEIGHT / width, builder.new("sigmoid")
         builder.connect(value_of(builder.node(value_of(compared).plus(shift))).times(slope), node)
-        present = self.formulas.where_present(constant(1), *term.args)
+        present = self.formulas.conditions.where_present(constant(1), *term.args)
         # The width goes by the cells that are not empty.
         is_input = present.weights and builder.lowered.owner[compared] < self.symbols.inputs
         measured = builder.lowered.owner[compared] if is_input else compared

@@ -56,10 +56,10 @@ def read_edge_table(path: Path, edges: Edges, encoding: str | None) -> EdgeList:
     is_weighted = weight is not None and (edges.weight is not None or table.find(weight) is not None)
     weights = table.numbers([str(weight)])[0] if is_weighted else np.full(len(table), np.nan)
     others = {fold(name) for name in (source, target, weight, *edges.ignore) if name}
-    attributes = _attributes(table, others) if edges.header and edges.sign is None else {}
+    others |= set() if edges.sign is None else {"sign"}
+    attributes = _attributes(table, others) if edges.header else {}
     if edges.sign is not None:
-        attributes = _attributes(table, others | {"sign"}) if edges.header else {}
-        attributes["sign"] = _meanings(table, str(sign), "sign")
+        attributes["sign"] = _as_numbers(table, str(sign), "sign")
     return EdgeList(names, sources, targets, weights, table.problem, attributes)
 
 
@@ -82,9 +82,8 @@ def _numbered(table: Table, column: str, index: dict[str, int]) -> Ints:
     codes, names = table.words(column, markers=False)
     if (codes < 0).any():
         raise DataError(table.problem(int(codes.argmin()), column, "is empty", "an edge needs both its ends"))
-    return np.array([index.setdefault(name.replace("\xa0", " "), len(index)) for name in names], np.int64)[
-        codes
-    ]
+    numbers = [index.setdefault(name.replace("\xa0", " "), len(index)) for name in names]
+    return np.array(numbers, np.int64)[codes]
 
 
 def _attributes(table: Table, others: set[str]) -> Attributes:
@@ -92,14 +91,14 @@ def _attributes(table: Table, others: set[str]) -> Attributes:
     found = {key: _attribute(table, key) for key in ATTRIBUTES if key not in others and table.find(key)}
     for pair in _EFFECTS:
         if "sign" not in found and others.isdisjoint(pair) and all(map(table.find, pair)):
-            up, down = (np.nan_to_num(_meanings(table, column, column)) for column in pair)
+            up, down = (np.nan_to_num(_as_numbers(table, column, column)) for column in pair)
             found["sign"] = np.where(up == down, np.nan, up - down)
     return found
 
 
 def _attribute(table: Table, key: str) -> NDArray[Any]:
     if key in ("sign", "fixed"):
-        return _meanings(table, key, key)
+        return _as_numbers(table, key, key)
     if key == "tie":
         codes, words = table.words(key)
         return np.array([*words, ""], object)[codes]
@@ -109,7 +108,7 @@ def _attribute(table: Table, key: str) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def _meanings(table: Table, column: str, key: str) -> Floats:
+def _as_numbers(table: Table, column: str, key: str) -> Floats:
     """A column of signs, or of yes and no."""
     known, usual = (SIGNS, "+ or -") if key == "sign" else (_TRUTHS, "true or false")
     codes, words = table.words(column, markers=False)
