@@ -100,6 +100,19 @@ def test_a_description_that_is_no_identifier_does_not_name_the_set(second, label
     assert labels(net).get("REPAIR") == label
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"KEGG_2021_Human.txt": "Repair\t\ta\tb\t\nCell cycle\t\tb\t\n"},
+        {"KEGG_2015.txt": "Repair\t\ta,1.0\tb,0.25\nCell cycle\t\tb,1.0\n"},
+        {"msigdbr.csv": "gs_cat,gs_subcat,gs_name,gene_symbol\nH,,Repair,a\nH,,Repair,b\nH,,Cell cycle,b\n"},
+        {"aligned.txt": "source\t\ttarget\na\t\tRepair\nb\t\tRepair\nb\t\tCell cycle\n"},
+    ],
+)
+def test_gene_sets_of_enrichr_and_msigdbr(files):
+    assert edges(read(files)) == {"a>Repair", "b>Repair", "b>Cell cycle"}
+
+
 def test_obo_with_gaf():
     files = {"go.gaf": GAF, "go.obo": OBO}
     net = read(files)

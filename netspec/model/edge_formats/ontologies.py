@@ -21,6 +21,8 @@ from netspec.model.edge_formats.tables import SIGNS
 from netspec.spec.data_sources import Edges
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z:_-]*\d[\d.]*")
+_MEMBERSHIP = re.compile(r",\d+\.\d+$")
+"""Some of Enrichr's libraries write a degree of membership after each gene, as in TP53,1.0."""
 _GAF_FIELDS, _GAF_SYMBOL, _GAF_QUALIFIER, _GAF_TERM = 15, 3, 4, 5
 
 Line = tuple[int, list[str]]
@@ -50,6 +52,8 @@ def read_gmt(path: Path, edges: Edges, encoding: str | None) -> EdgeList:
     rows = [
         (gene, name, line) for name, (line, f) in zip(names, lines, strict=True) for gene in f[2:] if gene
     ]
+    if all(_MEMBERSHIP.search(gene) for gene, _, _ in rows):
+        rows = [(gene.rpartition(",")[0], name, line) for gene, name, line in rows]
     common = {label for label, count in Counter(labels).items() if 2 * count > max(len(labels), 2)}
     said = {
         name: label

@@ -15,8 +15,8 @@ from netspec.errors import DataError, Place, Problem, listed, quoted
 from netspec.graph.edgelist import ATTRIBUTES, Attributes, EdgeList
 from netspec.spec.data_sources import Edges
 
-ENDS = (("source", "target"), ("from", "to"), ("child", "parent"))
-"""The usual names of the two columns."""
+ENDS = (("source", "target"), ("from", "to"), ("child", "parent"), ("gene_symbol", "gs_name"))
+"""The usual names of the two columns. The last are those of msigdbr."""
 
 _POSITIVE = "+ 1 +1 -> positive activation activates activate stimulation stimulates up-regulates"
 _NEGATIVE = "- − -1 −1 -| negative inhibition inhibits inhibit repression represses down-regulates"
