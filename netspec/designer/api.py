@@ -33,7 +33,7 @@ from renderer.text import count, number
 
 REQUESTS = (
     *("file", "save", "check", "survey", "picture", "download", "flow", "scores"),
-    *("edit", "train", "progress", "stop", "accept", "keep"),
+    *("edit", "train", "progress", "stop", "accept", "keep", "dismiss", "pending"),
     *("drafts", "draft", "schema", "columns", "row"),
     *("curve", "simulate", "surface", "replay"),
 )
@@ -244,6 +244,21 @@ class Api:
         path = destination(net, self.workspace.result(training.design.variant))
         net.save(path)
         return {"name": path.name}
+
+    def dismiss(self, id: str) -> Document:
+        """Stop a training, and offer it to no later page."""
+        if training := self._trainings.get(id):
+            training.is_dismissed = True
+            if training.thread.is_alive():
+                training.interrupt.set()
+        return {}
+
+    def pending(self, text: str) -> Document:
+        """The latest training of this text that is neither accepted nor discarded, for a page that was reloaded."""
+        for id, training in reversed(self._trainings.items()):
+            if training.design.text == text and not training.is_dismissed:
+                return {"id": id, "variant": training.design.variant}
+        return {}
 
     def _current(self, id: str) -> Training:
         if id not in self._trainings:

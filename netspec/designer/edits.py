@@ -14,7 +14,7 @@ from netspec.errors import quoted
 from netspec.spec.names import ALL_INPUTS, looks_like_member, possible_groups
 from netspec.spec.overlay import entries, nested, overlay, without
 from netspec.spec.text import Document
-from netspec.spec.values import as_table, short_form
+from netspec.spec.values import SHAPED_KEYS, as_table, short_form
 
 Value = bool | int | float | str | None
 Setting = Literal["value", "fixed", "sign", "min", "max"]
@@ -79,7 +79,7 @@ def by_name(document: Document) -> Document:
     """A list of weights for "inputs" goes by position, so it is spelled out before the inputs change."""
     for name in part(document, "nodes") if "edges" not in document else ():
         parameter = as_table(part(document, "nodes", name, "from").get(ALL_INPUTS, {}))
-        if any(isinstance(parameter.get(key), list) for key in ("value", "toward")):
+        if any(isinstance(parameter.get(key), list) for key in SHAPED_KEYS):
             for first in list(part(document, "inputs"))[:1]:
                 document = overlay(document, nested(("nodes", name, "from", first), {}))
     return document

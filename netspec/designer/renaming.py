@@ -23,6 +23,7 @@ _USES: list[tuple[str | None, ...]] = [
     ("inputs",),
     ("nodes", ANY, "from"),
     ("nodes", ANY, "mask"),
+    ("nodes", ANY, "start"),
     ("nodes",),
     ("outputs",),
     *(("checks", ANY, key) for key in ("when", "expect")),

@@ -10,7 +10,7 @@ from netspec.ops.parameters import node_parameters
 from netspec.spec.names import member, possible_groups
 from netspec.spec.overlay import entries, without
 from netspec.spec.text import Document
-from netspec.spec.values import as_table, is_number, is_one_to_one, short_form
+from netspec.spec.values import SHAPED_KEYS, as_table, is_number, is_one_to_one, short_form
 
 MOST_MEMBERS = 100_000
 _MOST_NUMBERS = 200_000
@@ -62,7 +62,7 @@ def _can_be_silent(document: Document, source: str, target: str) -> bool:
 def _refitted(parameter: Any, before: int, after: int, axis: int, is_silent: bool = False) -> Any:
     """A parameter whose [target, source] numbers have `after` along `axis`, where they had `before`."""
     table, rng = dict(as_table(parameter)), random.Random(before)
-    for key in ("value", "toward"):
+    for key in SHAPED_KEYS:
         numbers = np.array(table.get(key), object)
         is_array = numbers.ndim and numbers.size and all(map(is_number, numbers.flat))
         if not is_array or numbers.size % before:

@@ -37,6 +37,8 @@ _STOPS = {
 class Training:
     def __init__(self, design: Design, net: Network) -> None:
         self.design, self.net, self.interrupt = design, net, Event()
+        self.is_dismissed = False
+        """Whether a page has accepted or discarded it."""
         self.latest: Progress | None = None
         self.fit: Fit[Network] | None = None
         self.result: Design | None = None

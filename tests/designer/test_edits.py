@@ -364,3 +364,15 @@ def test_a_group_shrinks_to_its_first_members_and_grows_again(edit, size):
         assert len(weights(edit(small, "describe", name="h", key="size", value=2))) == len(weights(text))
     with pytest.raises(netspec.NetspecError, match="whole number"):
         edit(MATRICES, "describe", name="h", key="size", value=2.5)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_group_whose_hand_weights_were_trained_can_be_resized(edit, size):
+    trained = GROUPS.replace("h = [2, 3]", "h = { value = [2.5, 3.5], hand = [2, 3] }")
+    net = netspec.loads(edit(trained, "describe", name="h", key="size", value=size))
+    assert (net.weights["h[0]", "y"], net.hand[net.weights.param(("h[0]", "y"))]) == (2.5, 2)
+
+
+def test_a_renamed_input_is_still_the_start_of_a_node(edit):
+    text = GROUPS + 'nodes.y.start = "a"\nloops = {}\n'
+    assert netspec.loads(edit(text, "rename", name="a", to="first")).spec.nodes["y"].start == "first"

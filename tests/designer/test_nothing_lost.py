@@ -79,6 +79,26 @@ def test_what_is_still_being_typed_in_a_field_survives_a_reload(page, visit, gat
     assert text_of(page) == GATE.replace("h = 2", "h = 7.5")
 
 
+def test_a_training_survives_a_reload_until_it_is_accepted_or_discarded(page, visit, gate):
+    def offers_a_training():
+        page.reload()
+        settle(page)
+        return page.is_visible("#verdict")
+
+    visit(gate)
+    press(page, "▶ Train")
+    assert offers_a_training()
+    press(page, "Discard")
+    assert not offers_a_training()
+
+    retype(page, GATE + "# unsaved\n")
+    press(page, "▶ Train", "Save apart")
+    assert not offers_a_training()
+    press(page, "Restore it", "Accept", "Save")
+    assert dict(netspec.load(gate).weights) == dict(netspec.load(gate.with_name("gate.trained.toml")).weights)
+    assert not offers_a_training()
+
+
 def test_a_conflict_or_a_moved_file_is_said_plainly(page, visit, gate):
     visit(gate)
     gate.rename(gate.with_name("moved.toml"))

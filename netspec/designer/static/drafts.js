@@ -9,6 +9,7 @@ import { edit, waiting } from "./edits.js";
 import { commitTyping } from "./fields.js";
 import { emit, on, state } from "./state.js";
 import { told } from "./status.js";
+import { resume } from "./training.js";
 
 const PAGE = crypto.randomUUID();
 let prefix, own = null, offered = [];
@@ -60,6 +61,7 @@ async function answer(isWanted) {
     await keep();
   }
   await forget(page);
+  if (isWanted) await resume();
 }
 
 export async function offerDrafts() {

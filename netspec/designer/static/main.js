@@ -22,6 +22,7 @@ import { stage } from "./stage.js";
 import { emit, on, state } from "./state.js";
 import { toast, told } from "./status.js";
 import { showTab } from "./tabs.js";
+import { resume } from "./training.js";
 
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
@@ -121,4 +122,5 @@ told(async () => {
   editor.replace(state.file.text, { undoable: false });
   watch();
   await offerDrafts();
+  await resume();
 })();

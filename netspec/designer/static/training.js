@@ -16,6 +16,20 @@ async function train() {
   await draw();
   const training = { id: state.view.id };
   await ask("train", training);
+  await attend(training);
+}
+
+// The server still holds a training that an earlier page left without accepting or discarding it.
+export async function resume() {
+  const { text } = editor, { id, variant } = await ask("pending", { text });
+  if (!id) return;
+  state.variant = variant;
+  await refresh();
+  await draw();
+  if (text === editor.text && !state.training) await attend({ id });
+}
+
+async function attend(training) {
   state.training = training;
   byId("toast").hidden = true;
   stage.select(null);
@@ -31,7 +45,7 @@ async function train() {
 
 async function follow(training) {
   while (state.training === training) {
-    const progress = await ask("progress", { view: state.view, node: state.watched });
+    const progress = await ask("progress", { view: { ...state.view, id: training.id }, node: state.watched });
     if (state.training !== training) return;
     byId("progress").textContent = progress.words;
     showCurves(progress);
@@ -48,7 +62,7 @@ async function follow(training) {
 
 export function discard() {
   if (!state.training) return;
-  if (!state.training.result) told(ask)("stop");
+  told(ask)("dismiss", { id: state.training.id });
   if (byId("verdict").contains(document.activeElement)) byId("stage").focus();
   state.training = null;
   showCurves(null);
