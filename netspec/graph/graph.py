@@ -17,6 +17,8 @@ from netspec.graph.symbols import Entry, SymbolTable
 from netspec.spec.columns import Input
 from netspec.spec.schema import Node
 
+_MOST_DECLARATIONS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class NamedPlan:
@@ -221,8 +223,10 @@ class Graph(NamedPlan):
         return np.where(np.isnan(given), default, given)
 
     def param_problems(self, params: Ints, fault: str, hint: str) -> Iterator[Problem]:
-        """One problem for each declaration among the parameters."""
+        """One problem for each declaration among the parameters; if those are many, one for all."""
         _, first, counts = np.unique(self.declarations.said_by[params], return_index=True, return_counts=True)
+        if len(first) > _MOST_DECLARATIONS:
+            first, counts = first[:1], counts.sum(keepdims=True)
         for param, count in zip(params[first].tolist(), counts.tolist(), strict=True):
             more = f" (and {count - 1:,} more like it)" if count > 1 else ""
             yield Problem(

@@ -69,6 +69,14 @@ def test_running_with_an_unset_weight_names_the_edge():
         spec(y={"from": {"a": 1, "b": {}}}).predict({"a": 1, "b": 1})
 
 
+@pytest.mark.parametrize(("nodes", "problems", "others"), [(3, 3, 1), (30, 1, 59)])
+def test_many_unset_weights_are_one_problem(nodes, problems, others):
+    hidden = {f"h{at}": {"from": "inputs"} for at in range(nodes)}
+    with pytest.raises(netspec.SpecError, match=f"and {others} more like it") as error:
+        spec(**hidden, y={"from": dict.fromkeys(hidden, 1)}).predict({"a": 1, "b": 1})
+    assert len(error.value.problems) == problems
+
+
 def shuffled(value, rng, key=None):
     if isinstance(value, dict):
         return {name: shuffled(value[name], rng, name) for name in rng.sample(list(value), len(value))}
