@@ -43,6 +43,12 @@ def test_check_train_eval_and_predict(cli):
     assert cli("run", "car.trained.toml", "--data", "car.csv").out == Path("out.csv").read_text()
 
 
+def test_check_names_only_the_inputs_that_have_a_scale(cli):
+    assert "Scale" not in cli("check", "car.toml").out
+    said = cli("check", "car.toml", "--set", "inputs.maint.scale=minmax").out
+    assert [line for line in said.splitlines() if "Scale" in line] == ['Scale minmax: "maint".']
+
+
 def test_one_case_shows_every_node(cli):
     values = cli("run", "car.toml", *CASE, "--json").json["values"]
     sigmoid = lambda z: 1 / (1 + np.exp(-z))  # noqa: E731

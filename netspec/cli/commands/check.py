@@ -35,14 +35,13 @@ def check(call: Call, spec: SpecPath, data: DataPath = None) -> Result:
 
 
 def _lines(summary: "Summary") -> Iterator[str]:
-    unset = f", {summary.unset:,} weights left to training" if summary.unset else ""
+    unset = f", {text.count(summary.unset, 'weight')} left to training" if summary.unset else ""
     sizes = [text.count(summary.nodes, "node"), text.count(summary.edges, "edge")]
     sizes += [] if summary.depth is None else [f"depth {summary.depth:,}"]
     yield f"{', '.join(sizes)}; {text.count(summary.parameters, 'free parameter')}{unset}."
     if summary.feedback:
         yield from _loops(summary.feedback)
-    methods = dict.fromkeys(summary.scales.values())
-    for method in methods if list(methods) != ["none"] or summary.rows else ():
+    for method in dict.fromkeys(its for its in summary.scales.values() if its != "none"):
         names = [name for name, its in summary.scales.items() if its == method]
         yield f"Scale {'as given' if method == 'set' else method}: {listed(names, 16)}."
     if summary.rows:
