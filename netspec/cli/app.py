@@ -31,7 +31,7 @@ app = typer.Typer(
 
 _SHARED = {
     "variant": (
-        Annotated[str | None, typer.Option(metavar="NAME", help="Lay [variants.NAME] over the spec.")],
+        Annotated[str | None, typer.Option(metavar="NAME", help="Apply [variants.NAME] to the spec.")],
         None,
     ),
     "changes": (

@@ -89,11 +89,11 @@ def _repeated(step: list[str], starts: str, feeds: str, loops: Loops) -> list[st
     lines += [f" {line}" for line in (*step, f"after = [{feeds}]")]
     if not loops.tolerance:
         return lines
-    rests = f"abs(a - b) <= {loops.tolerance!r} + {rounding(float)!r} * min(abs(a), abs(b))"
+    is_settled = f"abs(a - b) <= {loops.tolerance!r} + {rounding(float)!r} * min(abs(a), abs(b))"
     return [
         *lines,
         " for a, b in zip(after, state):",
-        f"  if not {rests}: break",
+        f"  if not {is_settled}: break",
         " else: break",
         "else: return None",
     ]

@@ -36,7 +36,7 @@ class Simplifier:
         """A shorter term for the primitive on these arguments, if there is one."""
         first, last = arguments[0], arguments[-1]
         if all(argument.op == "constant" for argument in arguments):
-            return self._worked_out(op, *(argument.leaf for argument in arguments))
+            return self._folded(op, *(argument.leaf for argument in arguments))
         if op == "where" and first.op == "constant":
             return arguments[1 if first.leaf else 2]
         if op == "where" and (choice := _choice(first)):
@@ -44,12 +44,12 @@ class Simplifier:
         if op == "multiply" and first.op == "constant" and first.leaf == -1:
             return self.apply("negative", last)
         if op in ("add", "greater_equal") and last.op == "constant" and (choice := _choice(first)):
-            return self.apply("where", choice[0], *(self._worked_out(op, a, last.leaf) for a in choice[1:]))
+            return self.apply("where", choice[0], *(self._folded(op, a, last.leaf) for a in choice[1:]))
         if op == "greater_equal" and last.op == "constant" and last.leaf == 0 and first.parts("add"):
             return self._comparison(*first.arguments)
         return None
 
-    def _worked_out(self, op: str, *numbers: float) -> Term | None:
+    def _folded(self, op: str, *numbers: float) -> Term | None:
         with np.errstate(all="ignore"):
             value = float(getattr(np, op)(*numbers))
         return self.constant(value) if np.isfinite(value) else None

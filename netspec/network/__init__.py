@@ -346,7 +346,7 @@ class Network(Predictor):
     def uncertainty(
         self, rows: Rows = None, *, level: float = 0.95, robust: bool | None = None
     ) -> Uncertainty:
-        """Work out confidence intervals for the trained weights and curves, and for predictions.
+        """Compute confidence intervals for the trained weights and curves, and for predictions.
 
         Parameters
         ----------

@@ -46,7 +46,17 @@ class Trajectory(Mapping[str, Floats]):
         return len(self._values)
 
     def only(self, names: Sequence[str]) -> "Trajectory":
-        """With just these nodes or groups; with all if none is named."""
+        """Copy the trajectory with only some of its nodes.
+
+        Parameters
+        ----------
+        names
+            Nodes or groups. If there are none, all nodes are kept.
+
+        Returns
+        -------
+        Trajectory
+        """
         chosen: dict[str, Floats] = {}
         for name in names:
             found = {each: v for each, v in self.items() if each == name or each.startswith(f"{name}[")}
@@ -58,14 +68,25 @@ class Trajectory(Mapping[str, Floats]):
         return replace(self, _values=chosen) if names else self
 
     def leading(self, count: int) -> list[str]:
-        """The nodes that move most after the first step, in their declared order."""
+        """Find the nodes that move most after the first step.
+
+        Parameters
+        ----------
+        count
+            How many to find.
+
+        Returns
+        -------
+        list of str
+            Their names, in the order of the spec.
+        """
         with np.errstate(all="ignore"):
             moved = {name: np.nansum(np.abs(np.diff(values[1:]))) for name, values in self.items()}
         most = set(sorted(moved, key=lambda name: -moved[name])[:count])
         return [name for name in self if name in most]
 
     def columns(self) -> dict[str, Any]:
-        """As a table, with the step first."""
+        """The trajectory as a dict of columns, ready for a DataFrame. The first column is the step."""
         return {unused("step", " number", self): np.arange(self.steps + 1), **self}
 
 
@@ -80,12 +101,12 @@ def follow(model: Model, raw: Floats, steps: int | None) -> Trajectory:
     nodes = graph.declared_order[graph.declared_order >= graph.plan.inputs].tolist()
     names = [graph.names[node] for node in nodes]
     motion = unsettled(values[:, nodes], names, loops) if len(values) > 1 else None
-    is_owed = (steps is None and loops.tolerance > 0) or not np.isfinite(values[-1, nodes]).all()
+    must_settle = (steps is None and loops.tolerance > 0) or not np.isfinite(values[-1, nodes]).all()
     return Trajectory(
         dict(zip(names, values[:, nodes].T.copy(), strict=True)),
         len(values) - 1,
         len(values) > 1 and motion is None,
-        Problem(*motion, kind="unsettled") if motion and is_owed else None,
+        Problem(*motion, kind="unsettled") if motion and must_settle else None,
         {
             name: label
             for name, node in zip(names, nodes, strict=True)

@@ -28,7 +28,7 @@ def compare(
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> Result:
-    """Set specs against a constant, a linear model, a dense net and random rewirings."""
+    """Compare specs with a constant, a linear model, a dense net and random rewirings."""
     from netspec.analysis.experiments.compare import compare
 
     nets = [call.load(spec, data) for spec in specs]

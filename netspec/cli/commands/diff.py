@@ -27,7 +27,7 @@ def diff(
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many changes to list.")] = 40,
     members: Annotated[bool, typer.Option("--members", help="List a group's members one by one.")] = False,
 ) -> Result:
-    """Set two specs side by side, edge by edge, and name the bounds that the data pushes against."""
+    """List the changes between two specs, and name the bounds that the data pushes against."""
     from netspec.analysis.diff import diff
     from netspec.formats import load
 

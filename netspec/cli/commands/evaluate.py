@@ -25,7 +25,7 @@ def evaluate(
     costs: Annotated[
         str | None,
         typer.Option(
-            metavar="FP,FN", help="Of a false yes and a false no: choose the cutoff on training rows."
+            metavar="FP,FN", help="Costs of a false yes and a false no. Chooses the cheapest cutoff."
         ),
     ] = None,
     output: Annotated[

@@ -25,14 +25,15 @@ def explain(
     case: CaseValues = None,
     data: DataPath = None,
     out: Annotated[Path | None, out_option("Also write the diagram.")] = None,
-    output: Annotated[str | None, typer.Option(metavar="NODE", help="Of a case: what to explain.")] = None,
+    output: Annotated[str | None, typer.Option(metavar="NODE", help="For a case: what to explain.")] = None,
     baseline: Annotated[
-        list[str] | None, typer.Option(metavar="IN=VALUE", help="Of a case: compare with this value instead.")
+        list[str] | None,
+        typer.Option(metavar="IN=VALUE", help="For a case: compare with this value instead."),
     ] = None,
     immutable: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="IN", help="Of a case: the smallest change leaves this input alone. Repeatable."
+            metavar="IN", help="For a case: the smallest change leaves this input alone. Repeatable."
         ),
     ] = None,
     restarts: Annotated[
@@ -40,7 +41,7 @@ def explain(
         typer.Option(min=0, metavar="N", help="Train N times to test the named nodes. Default: 5 if quick."),
     ] = None,
     suggest: Annotated[bool, typer.Option("--suggest", help="Rank the edges that are missing.")] = False,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="The rows of each table.")] = 15,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many rows each table shows.")] = 15,
     theme: Theme = "light",
 ) -> Result:
     """Say why the network gives its answer for a case; with no case, what matters overall."""

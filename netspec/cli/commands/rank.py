@@ -24,7 +24,7 @@ def rank(
     data: DataPath = None,
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Fits to the true labels.")] = 20,
     controls: Annotated[int, typer.Option(metavar="N", help="Fits to shuffled labels.")] = 99,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Nodes to list and to plot.")] = 20,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many nodes to list and to plot.")] = 20,
     plot: PlotPath = None,
     diagram: Annotated[
         Path | None,
