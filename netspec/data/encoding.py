@@ -19,6 +19,8 @@ from netspec.data.targets import Target
 from netspec.errors import MOST_REPORTED, DataError, Problem, quoted
 from netspec.sparse import Matrix, PartlySparse, from_entries, refuse_dense, worth_sparse
 
+_CELLS = 1 << 20  # read at a time, so that no second copy of a large table is held
+
 
 class Field(NamedTuple):
     """One input of the spec, or one position of a sequence."""
@@ -162,16 +164,14 @@ class Encoding:
         refuse_dense(max(widths, default=0), len(table))
         raw: Floats = np.empty((np.count_nonzero(~is_sparse), len(table)))
         place, problems = np.cumsum(~is_sparse) - 1, list[Problem]()
+        step = _CELLS // (len(table) + 1) + 1
         for field, columns, features in self._numbers:
-            try:
-                numbers = table.reading(field.missing_codes, field.unit).numbers(columns)
-            except DataError as error:
-                problems += error.problems
-                continue
-            if len(features) == len(raw):
-                raw = numbers
-            else:
-                raw[place[features]] = numbers
+            view = table.reading(field.missing_codes, field.unit)
+            for part in (slice(at, at + step) for at in range(0, len(columns), step)):
+                try:
+                    raw[place[features[part]]] = view.numbers(columns[part])
+                except DataError as error:
+                    problems += error.problems
         entries = []
         for field in self.fields:
             if field.words:

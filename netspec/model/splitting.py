@@ -25,7 +25,8 @@ def split(source: Source, encoding: Encoding, table: Table | None = None) -> Spl
         splits = _verified(source, encoding, splits, parts)
     validation = splits.validation.take(~leaks(splits.validation, splits.train))
     leaked = leaks(splits.test, splits.train) | leaks(splits.test, validation)
-    splits = replace(splits, validation=validation, test=splits.test.take(~leaked))
+    test = splits.test.take(~leaked) if leaked.any() else splits.test
+    splits = replace(splits, validation=validation, test=test)
     return replace(
         splits,
         problems=source.locate_all(

@@ -141,9 +141,10 @@ def _of_numbers(column: Floats, name: str) -> Kind:
     empty = len(column) - len(values)
     if not len(values):
         return Kind("useless", reason="it is empty")
-    if values.min() == values.max():
+    low, high = values.min(), values.max()
+    if low == high:
         return Kind("useless", reason="it holds a single value")
-    if ((values == 0) | (values == 1)).all():
+    if (low, high) == (0, 1) and ((values == 0) | (values == 1)).all():
         return Kind("binary", empty)
     if _counts_rows(values, name):
         return Kind("counter", empty)
@@ -151,7 +152,7 @@ def _of_numbers(column: Floats, name: str) -> Kind:
 
 
 def _counts_rows(values: Floats, name: str) -> bool:
-    if len(values) <= _FEW or (values % 1).any():
+    if len(values) <= _FEW or values[0] % 1 or (values != values.round()).any():
         return False
     steps = np.diff(np.sort(values))
     # "Patient no." is an identifier; "Floor no.", which repeats, and "Reynolds number", which leaps, are not.

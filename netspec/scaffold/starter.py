@@ -147,8 +147,7 @@ def new(
         )
         first, notes = _first_model(outline, overlaid(outline.text), additive=additive)
         beside, text, notes = {}, outline.with_model(first), [*outline.notes, *notes]
-    source = overlaid(text)
-    text = rewrite(text, source.document) if variant or set else text
+    text = rewrite(text, overlaid(text).document) if variant or set else text
     if wiring or (tables and (variant or set)):
         loads(text, folder=folder, name=str(out))  # for mistakes, before anything is written
     files = {out: text.encode(), **beside}
@@ -157,7 +156,7 @@ def new(
             refuse_existing(file, unless=content)
     for file, content in reversed(files.items()):  # the spec last, so that it never lacks its data
         write_bytes(file, content)
-    return Started(out, list(files), notes, "data" in source.document)
+    return Started(out, list(files), notes, bool(tables) or "data" in overlaid(text).document)
 
 
 def _first_model(outline: Outline, source: Source, *, additive: bool) -> tuple[FirstModel, list[str]]:

@@ -28,7 +28,7 @@ from netspec.errors import DataError, quoted
 from netspec.files import is_encoding
 
 BLOCK = 1 << 22
-"""Characters read at a time."""
+"""Characters read at a time, unless the table is wide."""
 BULK = 1 << 19
 """The size of a block that repays importing polars."""
 LONGEST_LINE = 1 << 26
@@ -37,6 +37,7 @@ _ALIGNED = " "
 _LONE = "\x1f"  # the separator of a file with one column: a character that text does not hold
 _SEPARATORS = ("\t", ";", "|", ",", _ALIGNED, _LONE)  # the less likely inside a cell, the earlier
 _HEAD = 1 << 18
+_WIDE, _MOST_BLOCKS = 2000, 32  # a column costs as much as many cells, and again in each block
 _QUOTE, _NEWLINE = b'"\n'
 
 
@@ -56,11 +57,12 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
             text.seek(0)
             for _ in range(line - 1):
                 text.readline()
+            size = BLOCK * min(len(layout.names) // _WIDE + 1, _MOST_BLOCKS)
             while True:
-                block = _block(text, request)
+                block = _block(text, size, request)
                 piece, line = _piece(block, text, line, separator, layout, request)
                 yield replace(piece, semicolons=separator == ";", assumed_western=assumed)
-                if len(block) < BLOCK:
+                if len(block) < size:
                     return
     except UnicodeError as error:
         if request.encoding is not None:
@@ -121,9 +123,9 @@ def _line(text: TextIO, request: Request) -> str:
     return line
 
 
-def _block(text: TextIO, request: Request) -> str:
+def _block(text: TextIO, size: int, request: Request) -> str:
     """Whole lines. Only the last block of a file can end in a blank one."""
-    lines = [text.read(BLOCK), _line(text, request)]
+    lines = [text.read(size), _line(text, request)]
     while lines[-1].isspace():
         lines.append(_line(text, request))
     return "".join(lines)
@@ -215,18 +217,20 @@ def _regular_piece(block: bytes, line: int, separator: str, layout: TableLayout)
         return None
     named = layout.named
     lines: Ints = np.arange(line, line + frame.height)
-    return Piece([layout.names[at] for at in named], [columns[at] for at in named], lines, in_file=True)
+    piece = Piece([layout.names[at] for at in named], [columns[at] for at in named], lines, in_file=True)
+    return replace(piece, lacks_commas=b'"' not in block if separator == "," else b"," not in block)
 
 
 def _is_regular(block: bytes, separator: int, count: int) -> bool:
     """Whether every line has `count` fields, and every quote is where RFC 4180 puts it."""
+    if b'"' not in block:
+        marks = block.translate(None, bytes(set(range(256)) - {separator, _NEWLINE}))
+        return marks == bytes([separator] * (count - 1) + [_NEWLINE]) * (len(marks) // count)
     data = np.frombuffer(block, np.uint8)
-    newlines = data == _NEWLINE
+    newlines, quotes = data == _NEWLINE, np.flatnonzero(data == _QUOTE)
+    beside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])  # index -1 is a newline
+    if len(quotes) % 2 or not np.isin(beside, [separator, _NEWLINE, _QUOTE]).all():
+        return False
     ends = np.flatnonzero(newlines | (data == separator))
-    if b'"' in block:
-        quotes = np.flatnonzero(data == _QUOTE)
-        beside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])  # index -1 is a newline
-        if len(quotes) % 2 or not np.isin(beside, [separator, _NEWLINE, _QUOTE]).all():
-            return False
-        ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
+    ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
     return bool(len(ends) == count * np.count_nonzero(newlines) and newlines[ends[count - 1 :: count]].all())

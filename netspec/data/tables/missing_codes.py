@@ -26,12 +26,12 @@ class _Rest(NamedTuple):
 
 def likely_codes(name: str, column: Floats) -> Codes | None:
     """Values at either end of a column that stand apart from all the rest."""
-    values = np.sort(column)
-    values = values[: np.searchsorted(values, np.inf)]
+    values = column[np.isfinite(column)]
     if len(values) < 5 or not any(
-        end % 1 == 0 or _NINES.fullmatch(str(end)) for end in values[[0, -1]].tolist()
+        end % 1 == 0 or _NINES.fullmatch(str(end)) for end in (float(values.min()), float(values.max()))
     ):
         return None
+    values.sort()
     different = values[np.append(True, values[1:] != values[:-1])]
     size = len(different)
     ends = different[:3].tolist() + different[3:][-3:].tolist()

@@ -78,9 +78,10 @@ class Notation:
     @cached_property
     def _shown(self) -> list[str] | None:
         """The decimal marks in evidence for each column; None for a table with no comma in it."""
-        heads = [texts_among(cells, EVIDENCE_ROWS) for cells in self._columns]
-        if not self._semicolons and not any("," in "".join(texts) for texts in heads):
+        has_commas = any("," in "".join(texts_among(cells, EVIDENCE_ROWS)) for cells in self._columns)
+        if not self._semicolons and not has_commas:
             return None
+        heads = [texts_among(cells, EVIDENCE_ROWS) for cells in self._columns]
         if self._units:
             heads = [[split_unit(text)[0] for text in dict.fromkeys(texts)] for texts in heads]
         own = [_marks(texts) for texts in heads]

@@ -56,7 +56,7 @@ def read_table(
         origin or _origin(source), expect, columns or None, header, sheet, missing, encoding, row_names
     )
     whole, *rest = pieces = list(_pieces(source, request))
-    notation = Notation(whole.columns, whole.semicolons)
+    notation = _notation(whole)
     if rest:
         cells = [joined(parts) for parts in zip(*(piece.columns for piece in pieces), strict=True)]
         whole = replace(whole, columns=cells, lines=np.concatenate([piece.lines for piece in pieces]))
@@ -73,8 +73,13 @@ def read_chunks(source: object, **options: Any) -> Iterator[Table]:
     request, notation = Request(_origin(source), **options), None
     for piece in _pieces(source, request):
         if notation is None or len(piece.lines):
-            notation = notation or Notation(piece.columns, piece.semicolons)
+            notation = notation or _notation(piece)
             yield Table(piece, request, notation)
+
+
+def _notation(piece: Piece) -> Notation:
+    is_plain = piece.lacks_commas and not piece.semicolons  # then no column need be looked at
+    return Notation([] if is_plain else piece.columns, piece.semicolons)
 
 
 def _origin(source: object) -> str:

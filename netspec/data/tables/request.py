@@ -38,6 +38,7 @@ class Piece:
     in_file: bool = False
     sheet: str | None = None
     semicolons: bool = False
+    lacks_commas: bool = False  # whether the reader saw that no cell has one
     assumed_western: bool = False  # whether it is text that is not Unicode, with no stated code page
     categorical: frozenset[str] = frozenset()  # the columns that the source itself declares to be words
     other_sheets: Sequence[str] = ()

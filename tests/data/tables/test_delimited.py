@@ -215,6 +215,23 @@ def test_the_quick_parser_lets_no_broken_row_through(saved, monkeypatch, bad):
     assert caught.value.problems[0].place.line == 202
 
 
+@pytest.mark.parametrize("text", ['a,b\n"1,5","2,25"\n', "a\tb\n1,5\t2,25\n", "a;b\n1,5;2,25\n"])
+def test_the_quick_parser_sees_decimal_commas(saved, monkeypatch, text):
+    path = saved(text)
+    monkeypatch.setattr(delimited, "BULK", 0)
+    assert read_table(path).numbers(["a", "b"]).tolist() == [[1.5], [2.25]]
+
+
+def test_a_wide_table_is_read_in_longer_blocks(saved, monkeypatch):
+    cells = np.arange(1200).reshape(100, 12)
+    path = saved("".join(",".join(map(str, row)) + "\n" for row in ["abcdefghijkl", *cells]))
+    monkeypatch.setattr(delimited, "BLOCK", 100)
+    usual = len(list(read_chunks(path)))
+    monkeypatch.setattr(delimited, "_WIDE", 2)
+    pieces = [table.numbers("abcdefghijkl") for table in read_chunks(path)]
+    assert 1 < len(pieces) < usual / 4 and (np.hstack(pieces) == cells.T).all()
+
+
 def test_a_piece_reads_its_numbers_as_the_whole_file_does(saved, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK", 20)
     path = saved("a;b\n1,5;x\n" + "1,250;x\n" * 20)
