@@ -13,9 +13,11 @@ from netspec.model.metrics import Scores
 from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.monitor import Run, last_tenth
 from netspec.optim.settings import Settings
+from netspec.spec.names import possible_groups
 
 _STILL_FALLING = 0.01  # of J, over the last tenth of the epochs
 _SWING = 0.05  # of J, from one epoch to the next
+_SAFE_RATE = 0.01  # of Adam
 _STUCK = 1e-3  # of the activation's range
 _FEWEST_HELD_OUT = 20
 
@@ -205,6 +207,8 @@ def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
     dead = still & rectifies & (evidence.high <= 0)
     saturated = still & saturates & (evidence.flat == 1)
     is_member = np.array([name.endswith("]") for name in evidence.names])
+    # With short steps, it is decay that switches off the members that the fit does not need.
+    is_pruned = settings.decay > 0 and settings.optimizer == "adam" and settings.rate <= _SAFE_RATE
     cure = (
         _slower(settings) if settings.uses("rate") else "raise restarts, or start from smaller hand weights"
     )
@@ -212,12 +216,12 @@ def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
         ("dead", dead, "at 0"),
         ("saturated", saturated, "at one end of its activation"),
     ):
-        if (nodes & is_member).sum() < 0.5 * (hidden & is_member).sum():
+        if (nodes & is_member).sum() < (1 if is_pruned else 0.5) * (hidden & is_member).sum():
             nodes = nodes & ~is_member
         if nodes.sum() > 0.05 * hidden.sum():
             names = [evidence.names[node] for node in np.flatnonzero(nodes).tolist()]
             message = f"{listed(names)} {'is' if len(names) == 1 else 'are each'} {kind}: {state} on every training row"
-            yield Problem.warning(kind, message, cure, ("nodes", names[0]))
+            yield Problem.warning(kind, message, cure, ("nodes", (*possible_groups(names[0]), names[0])[0]))
 
 
 def _limit(evidence: Evidence) -> Iterator[Problem]:

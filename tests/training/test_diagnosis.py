@@ -70,6 +70,17 @@ def test_stuck_nodes_are_named(rows, activation, kind):
     assert kinds(net.train(rows, restarts=1))[kind].message.startswith(f'"h" is {kind}')
 
 
+def test_members_that_decay_switches_off_are_spare_unless_all_are(rows):
+    def dead(bias, **settings):
+        net = network({"from": "inputs", "size": 4, "activation": "relu", "bias": bias})
+        return kinds(net.train(rows, optimizer="adam", rate=0.01, epochs=5, restarts=1, **settings)).get(
+            "dead"
+        )
+
+    assert dead([-50, -50, -50, 1], decay=0) and not dead([-50, -50, -50, 1], decay=1)
+    assert dead(-50, decay=1).key == ("nodes", "h")
+
+
 def test_overfitting_on_twenty_rows(rows):
     rows["y"] += np.random.default_rng(1).normal(size=200)
     data = {"rows": np.transpose(list(rows.values())), "columns": list(rows), "test": 0.9}
