@@ -13,9 +13,10 @@ _ROWS_FOR_EACH = 20  # free parameter, in the sample that the curvature is taken
 
 
 def preconditioner(objective: Objective) -> Floats | None:
-    """T such that J has about unit curvature in u, where θ = T · u; or None, unless only outputs with ramps train.
+    """T such that J has about the same curvature in every direction of u, where θ = T · u.
 
-    A bounded parameter is only scaled, by a power of two, so that its bounds stay exact.
+    None, unless only outputs with ramps train. A bounded parameter is only scaled, by a power of two, so that its
+    bounds stay exact.
     """
     plan, parameters, examples = objective.plan, objective.parameters, objective.examples
     free, (nodes, losses) = parameters.free, examples.scored
@@ -41,4 +42,6 @@ def preconditioner(objective: Objective) -> Floats | None:
     loose = np.flatnonzero(np.isinf(parameters.lower[free]) & np.isinf(parameters.upper[free]))
     values, vectors = np.linalg.eigh(curvature[np.ix_(loose, loose)])
     change[np.ix_(loose, loose)] = vectors / np.sqrt(np.maximum(values, floor))
-    return change
+    # The first step of L-BFGS has length 1, so that is made the length of Newton's step.
+    length = examples.weight * np.linalg.norm(objective.gradient[free] @ change)
+    return change * length if len(loose) == len(free) and 1 < length < np.inf else change

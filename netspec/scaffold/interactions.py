@@ -26,6 +26,12 @@ _LONG_TAIL, _MOST_RANKS = 2.0, 12
 _RANKS = {0.0: -2.0, 0.1: -1.3, 0.3: -0.5, 0.5: 0.0, 0.7: 0.5, 0.9: 1.3, 0.99: 2.0}  # by quantile
 _LEAST_GAIN = 0.01  # of the loss without them
 
+_LARGE = 100_000  # training rows; the rest of these apply from there on
+_LARGE_RANKS = _RANKS | {0.9999: 4.0}  # the last hundredth has rows enough to learn from
+_LARGE_EPOCHS = 8  # at least, however soon a sample overfits
+_NEWTON_STEPS = 2  # from the curves of a sample to those of all the rows
+_ONE_FOLD_GAIN = 0.03  # so clear that no second fold is run
+
 
 def skewness(values: Floats) -> float:
     centered = values - values.mean()
@@ -39,16 +45,17 @@ def sources_in(plain: Model) -> list[Field]:
 
 
 def propose(
-    plain: Model, train: Dataset, first: FirstModel, noise: float, stated: Collection[str]
+    plain: Model, train: Dataset, first: FirstModel, noise: float, stated: Collection[str], *, total: int
 ) -> Interactions:
-    """`noise` scales the decay. The keys of [train] that are `stated` are left to the user."""
+    """`train` is a sample of `total` rows. `noise` scales the decay. `stated` keys of [train] are left to the user."""
     taken = set(plain.graph.symbols.spans)
 
     def free(name: str) -> str:
         taken.add(name := unused(name, "_", taken))
         return name
 
-    ranks = {name: (free(f"{name} rank"), edge) for name, edge in _ranked(plain, train).items()}
+    ranked = _ranked(plain, train, _LARGE_RANKS if total >= _LARGE else _RANKS)
+    ranks = {name: (free(f"{name} rank"), edge) for name, edge in ranked.items()}
     fields = sources_in(plain)
     wordy = [field.name for field in fields if len(field.features) > _MOST_WORDS]
     sources: Document = {"inputs": {"curve": False} if first.segments else {}}
@@ -67,12 +74,12 @@ def propose(
     )
 
 
-def _ranked(plain: Model, train: Dataset) -> dict[str, Document]:
+def _ranked(plain: Model, train: Dataset, ranks: dict[float, float]) -> dict[str, Document]:
     """A fixed curve for each number that has empty cells, and for those with the longest tails."""
     edges, tails = {}, {}
     for field in () if has_scales(plain.source.document) else sources_in(plain):
         entry = plain.spec.inputs.get(field.name)
-        values = train.inputs[field.features[0]]
+        values = train.matrix[field.features[0]]
         values = values[np.isfinite(values) & (values != EMPTY_NUMBER)]
         if not (entry and entry.is_number and not entry.labels and len(values) and np.ptp(values)):
             continue
@@ -80,19 +87,19 @@ def _ranked(plain: Model, train: Dataset) -> dict[str, Document]:
         tail = max(abs(skewness(values)), np.abs(values - values.mean()).max() / values.std() / 4)
         if has_gaps or (tail > _LONG_TAIL and len(np.unique(values)) > 2):
             tails[field.name] = np.inf if has_gaps else tail
-            edges[field.name] = {"curve": _rank_points(values), "fixed": True}
+            edges[field.name] = {"curve": _rank_points(values, ranks), "fixed": True}
             edges[field.name] |= {"empty": False} if has_gaps else {}
     longest = sorted(tails, key=lambda name: -tails[name])[:_MOST_RANKS]
     return {name: edge for name, edge in edges.items() if name in longest or tails[name] == np.inf}
 
 
-def _rank_points(values: Floats) -> list[list[float]]:
-    quantiles = np.quantile(values, list(_RANKS), method="nearest")
+def _rank_points(values: Floats, ranks: dict[float, float]) -> list[list[float]]:
+    quantiles = np.quantile(values, list(ranks), method="nearest")
     gaps = np.diff(np.unique(quantiles))
     if not len(gaps):
         return [[float(values.min()), 0.0], [float(values.max()), 2.0]]
     knots, at = np.unique([rounded(x, gaps.min() * 100) for x in quantiles.tolist()], return_inverse=True)
-    heights = np.bincount(at, list(_RANKS.values())) / np.bincount(at)
+    heights = np.bincount(at, list(ranks.values())) / np.bincount(at)
     return [[x, round(height, 1) + 0.0] for x, height in zip(knots.tolist(), heights.tolist(), strict=True)]
 
 
@@ -123,15 +130,21 @@ def tried(
             raise KeyboardInterrupt
         if "validation" in result.history and (later := result.history["stage"] == 2).any():
             losses.append(result.history["validation"][later])
-        if len(losses) > 1 and not is_wanted and _best(losses)[1].mean() < _LEAST_GAIN / 4:
+        gain = _best(losses)[1].mean() if losses else 0.0
+        is_clear = total >= _LARGE and gain > _ONE_FOLD_GAIN
+        if is_clear or (len(losses) > 1 and not is_wanted and gain < _LEAST_GAIN / 4):
             break
-    epochs, gains = _best(losses) if len(losses) > 1 else (0, np.zeros(2))
-    is_clear = gains.mean() > max(_LEAST_GAIN, 2 * gains.std(ddof=1) / sqrt(len(gains)))
+    epochs, gains = _best(losses) if is_clear or len(losses) > 1 else (0, np.zeros(2))
+    is_clear = is_clear or gains.mean() > max(_LEAST_GAIN, 2 * gains.std(ddof=1) / sqrt(len(gains)))
     if not (is_clear or is_wanted):
         return replace(first, interactions=None), "Cross-validation found no gain from interactions."
     # More rows make more updates in an epoch. They also bear a longer fit, and repay smaller steps.
     share = sqrt(len(train) / total)
     chosen = {"epochs": max(ceil(epochs * share), 1), "rate": float(f"{_RATE * share:.2g}")}
+    if total >= _LARGE:
+        chosen |= {"epochs": max(chosen["epochs"], _LARGE_EPOCHS), "batch": 2 * _BATCH}
+        if len(plain.encoding.scored) == 1 and first.segments and "epochs" in own.settings:
+            own = replace(own, first_settings={"epochs": _NEWTON_STEPS})
     own = replace(own, settings={key: chosen.get(key, value) for key, value in own.settings.items()})
     note = f"Hidden nodes for interactions lower the cross-validated loss by {gains.mean():.0%}."
     return replace(first, interactions=own), note

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from netspec.arrays import Bools
+from netspec.data import split
 from netspec.data.dataset import Dataset
 from netspec.data.scaling import moments
-from netspec.data.split import FOLDS, folds, hold_out
 from netspec.engine import one_blas_thread
 from netspec.model import costs, rows
 from netspec.model.model import Model
@@ -44,18 +44,20 @@ def select(
     `plain` has the inputs and the outputs, whose nodes have the keys in `outputs`. `hidden` forbids or demands hidden
     nodes. `stated` has the keys of [train] that the user gives, and perhaps "loss" and "no curves".
     """
-    train = rows.for_training(plain.encoding, train)
-    train = train.take(train.weight > 0)
+    if not (is_used := plain.encoding.usable(train.matrix) & (train.weight > 0)).all():
+        train = train.take(is_used)
     first, total = FirstModel(outputs), len(train)
     first = _with_curves(first, plain, train) if "no curves" not in stated else first
     if total > _MOST_ROWS:
-        train = hold_out(train, plain.encoding.targets, _MOST_ROWS / total, 0, FOLDS)[1]
+        _, sample = split.held_out(train, plain.encoding.targets, _MOST_ROWS / total, 0, split.FOLDS)
+        train = train.take(sample)
+    train = rows.for_training(plain.encoding, train)
     notes = giveaways(plain, train)
     if hidden is None and len(fields := sources_in(plain)) == 1 and len(fields[0].columns) == 1:
         hidden = False  # one input has no other to act with
     is_wide = plain.graph.plan.inputs > MOST_FEATURES
     count = 5 if len(train) < 2000 else 3
-    drawn = folds(train, plain.encoding.targets, count, 0) if len(train) >= _FEWEST_ROWS else []
+    drawn = split.folds(train, plain.encoding.targets, count, 0) if len(train) >= _FEWEST_ROWS else []
     parts = [(counts > 0, held) for counts, held in drawn if counts.any() and held.any()]
     if len(parts) < 2 or is_wide:
         why = f"over {MOST_FEATURES:,} inputs are too many" if is_wide else "the training rows are too few"
@@ -67,7 +69,8 @@ def select(
             first = replace(first, is_poisson=True)
             notes.append('The target holds counts, so it has loss = "poisson".')
         if hidden and total:
-            first = replace(first, interactions=propose(plain, train, first, min(total / 1000, 1), stated))
+            own = propose(plain, train, first, min(total / 1000, 1), stated, total=total)
+            first = replace(first, interactions=own)
         return first, notes
 
     with one_blas_thread(), np.errstate(all="ignore"):
@@ -77,7 +80,7 @@ def select(
             first = replace(first, is_poisson=design.problem.loss == POISSON)
         noise = _noise(design) if design and hidden is not False else 1.0
     if hidden is not False:
-        first = replace(first, interactions=propose(plain, train, first, noise, stated))
+        first = replace(first, interactions=propose(plain, train, first, noise, stated, total=total))
         first, note = tried(first, plain, train, parts, total=total, is_wanted=bool(hidden))
         notes.append(note)
     if total > len(train):
@@ -91,7 +94,7 @@ def _with_curves(first: FirstModel, plain: Model, train: Dataset) -> FirstModel:
     numbers = [field for field in fields if not field.words]
     if plain.graph.plan.inputs > MOST_FEATURES or has_scales(plain.source.document):
         return first
-    flags = [field.name for field in numbers if not has_three_values(train.inputs[field.features[0]])]
+    flags = [field.name for field in numbers if not has_three_values(train.matrix[field.features[0]])]
     curved = len(numbers) - len(flags)
     room = min(_COLUMNS, _ALL_COLUMNS // outputs) - (plain.graph.plan.inputs - curved)
     segments = min(_SEGMENTS, max(room // max(curved, 1), _FEWEST_SEGMENTS * (curved * outputs <= 300)))
@@ -119,7 +122,7 @@ def _target_kind(plain: Model, train: Dataset) -> str:
 def _design(first: FirstModel, plain: Model, train: Dataset) -> Design | None:
     model = prepared(Model(replace(plain.source, document=first.laid_on(plain.source.document))), train)
     train = renumbered(train, plain, model)
-    encoding = model.encoding.fitted(train.inputs, train.targets, train.weight)
+    encoding = model.encoding.fitted(train.matrix, train.targets, train.weight)
     examples = costs.examples(model.graph, encoding, train)
     return next(designs(model, examples, model.graph.parameters.moves()), None)
 

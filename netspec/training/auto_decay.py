@@ -31,6 +31,10 @@ WORDS, FLAGS, LINES, RANKS, WAVES, STEPS = range(6)
 MOST_COLUMNS = 1200  # past this, all the weights share one variance
 _WIDE_ROWS, _WIDE_CELLS = 1000, 2e7
 _MOST_WORK = 2e10  # rows · columns² · outputs; past this, an evenly spaced sample of the rows stands for all
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = (
+    20_000,
+    30,
+)  # enough for the penalties; all the rows refine the weights
 _FEWEST_ROWS, _MOST_ROWS = 2000, 100_000
 _WAVES = 3
 _STRONGER = (1, 4, 16, 100, 1000, 10_000, 100_000)
@@ -164,7 +168,7 @@ def designs(model: Model, train: Examples, moving: Bools, *, toward_hand: bool =
         if len({len(own) for own in free}) > 1 or not cost.any():
             continue
         params, labelled = np.array(free), np.flatnonzero(cost)
-        sample = labelled[:: -(-len(labelled) // _most_rows(*params.shape))]
+        sample = labelled[:: -(-len(labelled) // _sample_size(len(labelled), *params.shape))]
         executor, inputs = Executor(plan, Scored(), "numpy", float), train.inputs[:, sample]
         executor.weights[:] = values
         columns = executor.run(inputs, plan.source[params[0]])
@@ -220,10 +224,11 @@ def _depends_on(graph: Graph, chosen: Bools) -> Bools:
     return reached
 
 
-def _most_rows(outputs: int, columns: int) -> int:
+def _sample_size(rows: int, outputs: int, columns: int) -> int:
     if columns > MOST_COLUMNS:
         return int(np.clip(_WIDE_CELLS // columns, 200, _WIDE_ROWS))
-    return int(np.clip(_MOST_WORK // (outputs * max(columns, 1) ** 2), _FEWEST_ROWS, _MOST_ROWS))
+    most = int(np.clip(_MOST_WORK // (outputs * max(columns, 1) ** 2), _FEWEST_ROWS, _MOST_ROWS))
+    return most if rows <= most else min(most, max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN * columns))
 
 
 def _scales(problem: Regression) -> tuple[Floats, Bools]:

@@ -6,7 +6,7 @@ import tomli
 
 import netspec
 from netspec.analysis.experiments.folds import from_hand_values
-from netspec.scaffold import selection
+from netspec.scaffold import interactions, selection
 
 RNG = np.random.default_rng(0)
 A, B, NOISE = RNG.normal(size=(3, 400))
@@ -116,6 +116,21 @@ def test_a_large_table_is_sampled_and_said_so(start, monkeypatch):
     monkeypatch.setattr(selection, "_MOST_ROWS", 200)
     spec, notes, _ = start({"a": A, "b": B, "y": A * B})
     assert "hidden" in spec["nodes"] and "200 of the 300 training rows" in notes
+
+
+def test_on_a_large_table_a_clear_gain_needs_one_fold_and_ranks_reach_the_tail(start, monkeypatch):
+    monkeypatch.setattr(interactions, "_LARGE", 300)
+    fits, fit = [], interactions.fit
+    monkeypatch.setattr(interactions, "fit", lambda *a, **k: fits.append(a) or fit(*a, **k))
+    side, long = np.resize(["train", "train", "train", "test"], 400), np.exp(A)
+    columns = {"a": long, "b": B, "side": side, "y": A * B + 0.2 * NOISE}
+    spec, _, net = start(columns, set={"data.split": "side"})
+    assert len(fits) == 1 and spec["train"]["stages"][0]["epochs"] == 2
+    last_knot = spec["nodes"]["a rank"]["from"]["a"]["curve"][-1][0]
+    assert last_knot == pytest.approx(long[side == "train"].max(), rel=0.01)
+    assert r2(net) > 0.8
+    fits.clear()
+    assert "hidden" not in start({"a": A, "b": B, "y": A + B + NOISE})[0]["nodes"] and len(fits) > 1
 
 
 def test_the_estimators_get_the_same_model():
