@@ -11,11 +11,22 @@ from pathlib import Path
 
 from benchmarks.bench import run_row
 from benchmarks.results import Comparison, Growth, line
-from benchmarks.rows import categories, commands, fits, formulas, loops, prediction, reasons, scaling, steps
+from benchmarks.rows import (
+    categories,
+    commands,
+    first_model,
+    fits,
+    formulas,
+    loops,
+    prediction,
+    reasons,
+    scaling,
+    steps,
+)
 from benchmarks.timing import CORES
 
 PEERS = steps.ROWS | fits.ROWS | formulas.ROWS | loops.ROWS | prediction.ROWS | reasons.ROWS | commands.ROWS
-PEERS |= categories.ROWS
+PEERS |= categories.ROWS | first_model.ROWS
 ROWS = PEERS | scaling.ROWS
 GROUPS = {"peers": list(PEERS), "sparse": steps.SPARSE, "scaling": list(scaling.ROWS)}
 PACKAGES = "netspec-nn numpy numba jax torch ffnet onnxruntime neat-python pandas scikit-learn shap"
