@@ -10,7 +10,7 @@ import numpy as np
 
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
-from netspec.errors import DataError, NetspecError, Place, Problem, quoted
+from netspec.errors import DataError, NetspecError, Place, Problem, count, quoted
 from netspec.files import refuse_input
 from netspec.model import costs, evaluation, interchange, picture, provenance, saving, splitting
 from netspec.model import rows as spec_rows
@@ -49,7 +49,7 @@ class Network(Predictor):
     """
 
     def __repr__(self) -> str:
-        sizes = f"{self.graph.node_count:,} nodes, {self.graph.edge_count:,} edges"
+        sizes = f"{count(self.graph.node_count, 'node')}, {count(self.graph.edge_count, 'edge')}"
         return f"<Network {quoted(self.spec.name or self.source.name)}: {sizes}>"
 
     @property

@@ -87,7 +87,7 @@ def loads(
     Examples
     --------
     >>> netspec.loads("inputs.x = {}\\nnodes.y.from.x = 2", name="line")
-    <Network "line": 2 nodes, 1 edges>
+    <Network "line": 2 nodes, 1 edge>
     """
     return build(
         sources.from_text(Text(name, text.removeprefix("\ufeff")), Path(folder).resolve()), variant, set
