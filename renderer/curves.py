@@ -6,25 +6,26 @@ from itertools import pairwise
 import numpy as np
 
 from renderer.insets import Dot, Inset, Mark, Trace, Words
-from renderer.text import Line, brief, number
+from renderer.text import Line, brief, number, shortened
 from renderer.themes import Theme
-from renderer.views import Attributes, curve_points, finite
+from renderer.views import Attributes, View, curve_points, finite
 
 WIDTH, HEIGHT = 84, 30
 _SMALL, _PAD = 7.5, 4
+_LETTERS = 12  # of a level's word
 _MOST_STEPS = 9  # of bands whose every cut point and height is written
 
 Points = list[tuple[float, float]]
 
 
-def plot(edge: Attributes, colour: str, theme: Theme, caption: str, at: float | None, compare: bool) -> Inset:
-    """`at` is a value of the source to mark. With `compare`, the `hand_points` are drawn too."""
-    is_changed = compare and edge.get("hand_points", edge["points"]) != edge["points"]
+def plot(edge: Attributes, source: Attributes, colour: str, view: View, theme: Theme, caption: str) -> Inset:
+    """A case marks the source's value, and the change view also draws the `hand_points`."""
+    is_changed = view.name == "change" and edge.get("hand_points", edge["points"]) != edge["points"]
     earlier = curve_points(edge, "hand_points") if is_changed else None
     if edge["shape"] == "bands":
-        width, marks = _bands(curve_points(edge), earlier, colour, theme, finite(at))
+        width, marks = _bands(curve_points(edge), earlier, colour, theme, _marked(source, view))
     else:
-        width, marks = _curves({colour: curve_points(edge)}, earlier, theme, finite(at))
+        width, marks = _curves({colour: curve_points(edge)}, earlier, source, view, theme)
     height = HEIGHT + 2 * _PAD + 10.0
     if caption:
         line = Line(caption, 8.5, theme.ink)
@@ -33,12 +34,26 @@ def plot(edge: Attributes, colour: str, theme: Theme, caption: str, at: float | 
     return Inset(width, height, tuple(marks))
 
 
-def overlaid(edges: Mapping[str, Attributes], theme: Theme, at: float | None) -> Inset:
+def overlaid(edges: Mapping[str, Attributes], source: Attributes, view: View, theme: Theme) -> Inset:
     """Several curves from one source, by their colours."""
     width, marks = _curves(
-        {colour: curve_points(edge) for colour, edge in edges.items()}, None, theme, finite(at)
+        {colour: curve_points(edge) for colour, edge in edges.items()}, None, source, view, theme
     )
     return Inset(width, HEIGHT + 2 * _PAD + 10.0, tuple(marks))
+
+
+def _marked(source: Attributes, view: View) -> float | None:
+    return finite(source.get("value")) if view.name == "case" else None
+
+
+def _end_ticks(span: list[float], source: Attributes, theme: Theme) -> tuple[Line, Line]:
+    """The ends of the x axis: words if both are levels of the source, else numbers."""
+    levels, (low, high) = source.get("levels") or (), span
+    words = dict(zip(source.get("codes") or range(len(levels)), levels, strict=True))
+    if low in words and high in words:
+        first, last = (Line(shortened(words[end], _LETTERS), _SMALL, theme.muted) for end in span)
+        return first, last
+    return _tick(low, theme, high), _tick(high, theme, low)
 
 
 def _tick(value: float, theme: Theme, other: float | None = None) -> Line:
@@ -54,13 +69,13 @@ def _heights(values: list[float], top: float, bottom: float) -> tuple[list[float
 
 
 def _curves(
-    curves: Mapping[str, Points], earlier: Points | None, theme: Theme, at: float | None
+    curves: Mapping[str, Points], earlier: Points | None, source: Attributes, view: View, theme: Theme
 ) -> tuple[float, list[Mark]]:
     both = [point for points in (*curves.values(), earlier or ()) for point in points]
     span = [min(x for x, _ in both), max(x for x, _ in both)]
     ends, ys = _heights([height for _, height in both], _PAD + 2, _PAD + HEIGHT - 1)
     ticks = {y: _tick(end, theme) for end, y in zip(ends, ys, strict=True)}
-    first, last = _tick(span[0], theme, span[1]), _tick(span[1], theme, span[0])
+    first, last = _end_ticks(span, source, theme)
     left = _PAD + 3 + max(tick.advance for tick in ticks.values())
     right, floor = left + max(WIDTH, first.advance + last.advance + 8), _PAD + HEIGHT + 1
 
@@ -76,7 +91,7 @@ def _curves(
     marks += [Trace(tuple(placed(*point) for point in points), hue, 1.4) for hue, points in curves.items()]
     marks += [Words(tick, left - 2.5 - tick.advance, y + 2.5) for y, tick in ticks.items()]
     marks += [Words(first, left, floor + 9), Words(last, right - last.advance, floor + 9)]
-    if at is not None:
+    if (at := _marked(source, view)) is not None:
         marks += [
             Dot(*placed(at, float(np.interp(at, *np.transpose(points)))), theme.ink)
             for points in curves.values()

@@ -79,11 +79,12 @@ def diagram(graph: nx.DiGraph, options: Options = Options()) -> Diagram:  # noqa
     map a pair of names to their `importance`.
 
     A node has `kind` ("input", "hidden" or "output") and, optionally, `label`, `note`, `cluster`, `group`,
-    `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`, `levels`,
-    `importance`, `deviation` (the standard deviation of what its edges see), and a scale as `center` and
-    `spread` or by its name as `scaling`. For one case it has `value`, `shown`, `signal` (what its edges
-    see), `mean` (of the signal), `contribution` and `extra_digits` (for the terms of a sum that nearly
-    cancel), and may be `held` at a value. On a loop it may have a `start`: a number, or the name of an input.
+    `activation`, `combine`, `bias` or `threshold`, `width`, `hand_bias`, `hand_threshold`, `levels` (words,
+    which stand for 0, 1, 2, ... or for its `codes`), `importance`, `deviation` (the standard deviation of
+    what its edges see), and a scale as `center` and `spread` or by its name as `scaling`. For one case it has
+    `value`, `shown`, `signal` (what its edges see), `mean` (of the signal), `contribution` and `extra_digits`
+    (for the terms of a sum that nearly cancel), and may be `held` at a value. On a loop it may have a
+    `start`: a number, or the name of an input.
 
     An edge may have `weight`, `fixed`, `min`, `max`, `tie`, `hand`, `importance` and `role` ("mask", or
     "formula" if its target's formula or rule implies it).

@@ -77,8 +77,8 @@ def _link(graph: nx.DiGraph, units: nx.DiGraph, link: Link, share: float, view: 
         if not isinstance(link[0], Fold) and all(
             edge.get("points") and edge["shape"] == "curve" for edge in edges
         ):
-            at = graph.nodes[link[0]].get("value") if view.name == "case" else None
-            inset = overlaid({colours[to]: graph.edges[link[0], to] for _, to in pairs}, theme, at)
+            curves = {colours[to]: graph.edges[link[0], to] for _, to in pairs}
+            inset = overlaid(curves, graph.nodes[link[0]], view, theme)
             traits.append("curve")
         else:
             inset = word_plot(graph, pairs, colours, view, theme)
@@ -177,7 +177,6 @@ def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Th
         traits += ("reshaped",)
     caption = " · ".join(filter(None, [trend.strip() if view.shade is None else "", said]))
     caption = f"gives {caption}" if view.name == "case" and caption else caption
-    at = graph.nodes[pair[0]].get("value") if view.name == "case" else None
     ink = theme.muted if colour == theme.line else colour
     listed = [f"{number(x, 6)}: {number(height, 6)}" for x, height in points]
     return replace(
@@ -186,7 +185,7 @@ def _curved(stroke: Stroke, graph: nx.DiGraph, pair: Pair, view: View, theme: Th
         pen=0.6 + 3.2 * stroke.strength if stroke.strength else stroke.pen,
         traits=traits,
         label=None,
-        plot=plot(edge, ink, theme, caption, at, view.name == "change"),
+        plot=plot(edge, graph.nodes[pair[0]], ink, view, theme, caption),
         tooltip=f"{stroke.tooltip}\n{listing(listed, 24)}",
     )
 

@@ -123,8 +123,6 @@ def _inputs(model: Model, encoding: Encoding) -> Iterator[tuple[int, Attributes]
             shared |= {"sequence": entry.sequence, "positions": entry.positions and list(entry.positions)}
         if entry.categories or entry.sequence:
             shared["one_hot"] = True
-        if field.numbers != tuple(range(len(field.numbers))):
-            shared["codes"] = list(field.numbers)
         for feature in field.features:
             yield (
                 feature,

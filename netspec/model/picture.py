@@ -117,6 +117,8 @@ def _node(model: Model, node: int, values: list[float], outputs: set[int]) -> di
             found["label"] = f"{settings.label}[{graph.label(node)}]"
     if isinstance(settings, Input):
         found |= {"kind": "input", "levels": settings.levels and list(settings.levels)}
+        if settings.levels and (codes := list(settings.levels.values())) != list(range(len(codes))):
+            found["codes"] = codes
     else:
         found |= {"kind": "output" if node in outputs else "hidden"}
         found["combine"] = getattr(graph.settings(total := int(graph.sum_of[node])), "combine", None) or "sum"

@@ -233,3 +233,19 @@ def test_bad_graphs_give_the_fix(nets):
 def test_importing_is_light():
     code = "import sys, renderer; sys.exit(bool({'matplotlib', 'pygraphviz', 'netspec'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("codes", "span", "ends"),
+    [
+        (None, (0, 2), ["low", "high"]),
+        ([9, 5, 1], (1, 9), ["high", "low"]),
+        (None, (0, 1.5), ["0", "1.5"]),
+    ],
+)
+def test_a_curve_from_levels_names_its_ends(codes, span, ends):
+    graph = nx.DiGraph()
+    graph.add_node("x", kind="input", levels=["low", "med", "high"], codes=codes)
+    graph.add_node("y", kind="output")
+    graph.add_edge("x", "y", shape="curve", points=list(zip(span, (10, 20), strict=True)))
+    assert Picture(graph).text(("x", "y")) == ["10", "20", *ends]
