@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import netspec
 from benchmarks.ours import write_table
@@ -10,10 +11,10 @@ from benchmarks.ours import write_table
 _FIXED_WORK = {"epochs": 20, "tolerance": 0, "restarts": 1}
 
 
-def _write(folder: Path, spec: dict, columns: dict[str, np.ndarray], *, train: bool = True) -> None:
+def _write(folder: Path, spec: dict, columns: dict, *, train: bool = True) -> None:
     """Also `rows.csv`, and `net.trained.toml` if it is to be trained."""
-    table = np.column_stack(list(columns.values()))
-    np.savetxt(folder / "rows.csv", table, "%.6g", ",", header=",".join(columns), comments="")
+    table = pl.DataFrame(columns).cast({pl.Boolean: pl.Int8}).fill_nan(None)
+    table.write_csv(folder / "rows.csv", float_precision=5)
     whole = {"outputs": ["y"], "data": {"file": "rows.csv"}, "train": _FIXED_WORK} | spec
     netspec.from_dict(whole, folder=folder).save(folder / "net.toml")
     if train:
@@ -47,6 +48,48 @@ def curves(
         "checks": [{"name": "rises", "increasing": {"input": "x0", "node": "y"}}],
     }
     _write(folder, spec, x | {"y": np.tanh(list(x.values())).sum(axis=0) + rng.normal(size=rows)})
+
+
+def counts(folder: Path, rng: np.random.Generator, rows: int = 1000, regions: int = 5) -> None:
+    """Claims for each year insured, split by customer and by day, with bands, empty cells and an own activation."""
+    x = _numbers(rng, 3, rows) | {
+        "years": rng.uniform(1, 3, rows),
+        "region": rng.integers(regions, size=rows),
+    }
+    x |= {
+        "day": np.arange(rows),
+        "customer": np.arange(rows) // 3,
+        "y": rng.poisson(x["years"] * np.exp(x["x0"] / 2)),
+    }
+    x["x2"][rng.random(rows) < 0.1] = np.nan
+    edges = {"x0": {"curve": True}, "x1": {"bands": [[-np.inf, 0], [-1, 0.1], [1, 0.2]]}, "x2": 0.1, "h": 0.1}
+    spec = {
+        "inputs": {"x0": {}, "x1": {}, "x2": {"missing": "own"}},
+        "activations": {"leaky": "max(z, 0.1 * z)"},
+        "nodes": {
+            "h": {"from": ["x0", "x1"], "activation": "leaky"},
+            "y": {"from": edges, "activation": "exp"},
+        },
+        "outputs": {"y": {"loss": "poisson", "exposure": "years"}},
+        "data": {"file": "rows.csv", "group": "customer", "time": "day"},
+    }
+    _write(folder, spec, x)
+
+
+def sequences(folder: Path, rng: np.random.Generator, positions: int) -> None:
+    """A soft rule for every ten letters, trained with dropout."""
+    texts = ["".join(letters) for letters in rng.choice(list("acgt"), (200, positions))]
+    nodes = {
+        f"site{at}": {"rule": f"match(dna, {at}, '{texts[0][at - 1 : at + 2]}')", "soft": True}
+        for at in range(1, positions - 2, 10)
+    }
+    nodes["y"] = {"from": list(nodes)}
+    inputs = {"dna": {"sequence": "acgt", "positions": [1, positions], "dropout": 0.1}}
+    _write(
+        folder,
+        {"inputs": inputs, "nodes": nodes},
+        {"dna": texts, "y": [int(text[0] == "a") for text in texts]},
+    )
 
 
 def rules(folder: Path, rng: np.random.Generator, rules: int) -> None:
@@ -144,6 +187,18 @@ def graph_files(folder: Path, rng: np.random.Generator, edges: int) -> None:
         graph.add_weighted_edges_from([(f"x{source}", f"h{target}", rng.normal()), (f"h{target}", "y", 0.1)])
     nx.write_gexf(graph, folder / "net.gexf")
     nx.write_gml(graph, folder / "net.gml")
+
+
+def edge_files(folder: Path, rng: np.random.Generator, edges: int) -> None:
+    """A spec that reads half of its edges from SIF, with their signs, and half from GAF."""
+    pairs = [(f"g{at // 5}", f"T:{(at + at // 5) % (edges // 20)}") for at in range(edges)]
+    relations = rng.choice(["activates", "inhibits"], edges)
+    sif = (f"{gene}\t{how}\t{term}\n" for (gene, term), how in zip(pairs[::2], relations, strict=False))
+    gaf = (f"DB\t{gene}\t{gene}\tinvolved_in\t{term}" + "\t-" * 12 + "\n" for gene, term in pairs[1::2])
+    (folder / "links.sif").write_text("".join(sif))
+    (folder / "genes.gaf").write_text("!gaf-version: 2.2\n" + "".join(gaf))
+    files = [{"file": "links.sif", "inputs": "sources", "roots": "y"}, {"file": "genes.gaf"}]
+    netspec.from_dict({"edges": files, "outputs": ["y"]}, folder=folder).save(folder / "net.toml")
 
 
 def table_files(folder: Path, rng: np.random.Generator, rows: int) -> None:

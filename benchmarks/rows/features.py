@@ -13,6 +13,7 @@ from benchmarks import workloads
 from benchmarks.bench import Bench
 from benchmarks.results import Cost, Growth
 from benchmarks.timing import python
+from netspec.analysis import plots
 from netspec.analysis.checking.summary import summarise
 
 _HAND, _TRAINED = "net.toml", "net.trained.toml"
@@ -48,6 +49,23 @@ JOBS: dict[str, tuple[str, Callable[[str], object]]] = {
     "draw": ("draw {spec} -o out.svg", _on_network(lambda net: net.draw("out.svg"))),
     "eval": ("eval {spec}", _on_network(lambda net: net.evaluate())),
     "weights": ("eval {spec} --weights", _on_network(lambda net: net.uncertainty())),
+    "subgroups": (
+        "eval {spec} --by region",
+        _on_network(lambda net: net.evaluate(by="region", intervals=True)),
+    ),
+    "costs": ("eval {spec} --costs 1,5", _on_network(lambda net: net.with_cutoff(1, 5).evaluate())),
+    "calibration": (
+        "plot {spec} calibration -o out.svg",
+        _on_network(lambda net: plots.save(plots.calibration(net), "out.svg")),
+    ),
+    "intervals": (
+        "run {spec} --data rows.csv --interval -o out.csv",
+        _on_network(lambda net: net.uncertainty().predict("rows.csv")),
+    ),
+    "flags": (
+        "run {spec} --data rows.csv --flag-range --keep-going -o out.csv",
+        _on_network(lambda net: net.predict("rows.csv", flag_range=True, keep_going=True)),
+    ),
     "reasons": (
         "run {spec} --data rows.csv --reasons 3 -o out.csv",
         _on_network(lambda net: netspec.reasons(net, "rows.csv")),
@@ -91,20 +109,24 @@ class Dimension(NamedTuple):
 
 
 DIMENSIONS = [
-    Dimension(workloads.first_model, "rows", 1000, "new train eval reasons report"),
+    Dimension(workloads.first_model, "rows", 1000, "new train costs calibration reasons report"),
     Dimension(workloads.first_model, "inputs", 5, "new explain reasons"),
     Dimension(workloads.curves, "curves", 10, "train weights to-html"),
     Dimension(workloads.curves, "points", 10, "train check"),
+    Dimension(workloads.counts, "rows", 5000, "train intervals flags"),
+    Dimension(workloads.counts, "regions", 10, "subgroups"),
+    Dimension(workloads.sequences, "positions", 60, "train diff"),
     Dimension(workloads.rules, "rules", 30, "train explain-case diff draw"),
     Dimension(workloads.formulas, "formulas", 30, "train explain to-py"),
     Dimension(workloads.loops, "nodes", 30, "train check explain"),
     Dimension(workloads.loops, "steps", 50, "train simulate explain-case"),
     Dimension(workloads.outputs, "outputs", 5, "explain"),
-    Dimension(workloads.words, "words", 300, "check explain"),
+    Dimension(workloads.words, "words", 2000, "check explain reasons"),
     Dimension(workloads.ontology, "terms", 40, "new-edges train rank"),
     Dimension(workloads.ontology, "samples", 200, "eval"),
     Dimension(workloads.checks, "checks", 20, "check"),
     Dimension(workloads.graph_files, "edges", 2000, "from-gexf from-gml"),
+    Dimension(workloads.edge_files, "edges", 10_000, "check"),
     Dimension(workloads.table_files, "rows", 20_000, "run-csv.gz run-arff"),
 ]
 

@@ -12,6 +12,7 @@ from netspec.errors import DataError, Place, Problem
 from netspec.model import rows
 from netspec.model.model import Model
 from netspec.model.splitting import split
+from netspec.sparse import Matrix
 from netspec.spec.columns import EMPTY_NUMBER
 
 _MANY_WORDS, _WORD_CELLS = 256, 10_000_000
@@ -78,7 +79,7 @@ def spread_evenly(model: Model, count: int) -> Floats:
     raw = low[:, None] + (high - low)[:, None] * rng.random((len(low), count))
     for field in sorted(model.encoding.fields):
         if field.words:
-            raw[list(field.features)] = field.encode()[:, rng.integers(len(field.words), size=count)]
+            raw[list(field.features)] = field.encode(rng.integers(len(field.words), size=count))
     return raw
 
 
@@ -112,10 +113,15 @@ def _known(model: Model, given: rows.Rows) -> Dataset | None:
     return data.take(data.weight > 0)
 
 
-def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
+def known_matrix(model: Model, given: rows.Rows = None) -> Matrix | None:
     """[input, row] of all the known rows, for those who ask only where they lie."""
     data = _known(model, given)
-    return model.fitted_encoding.filled(data.inputs) if data else None
+    return model.fitted_encoding.filled(data.matrix) if data else None
+
+
+def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
+    """Every cell of the `known_matrix`."""
+    return None if (known := known_matrix(model, given)) is None else np.asarray(known)
 
 
 def read_once(model: Model, given: rows.Rows) -> rows.Rows:

@@ -14,7 +14,7 @@ from netspec.analysis.explaining.importance import typical_inputs
 from netspec.analysis.explaining.residuals import Errors
 from netspec.analysis.lineage import Subject, network_of
 from netspec.analysis.responses import response as response
-from netspec.analysis.space import Axis, Space, numbers_among
+from netspec.analysis.space import Axis, Space
 from netspec.arrays import Bools, Floats
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
@@ -25,7 +25,6 @@ from netspec.model.metrics import chance_of_yes
 from netspec.model.rows import Rows
 from netspec.network import Network, StrPath
 from netspec.network.trajectories import Trajectory
-from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.fit import Fit
 from netspec.training.uncertainty import Uncertainty
 from renderer import plots
@@ -183,7 +182,8 @@ def residuals(
         space = Space.of(net)
         axis = space.axes[space.find_one(against)]
         x = Space(net, [axis]).locate_rows(data[split])[0, errors.rows]
-        errors, x = errors.where(x != EMPTY_NUMBER), numbers_among(x)
+        kept = (axis := axis.commonest(x)).is_plotted(x)
+        errors, x = errors.where(kept), axis.plotted(x[kept])
         if not len(x):
             raise DataError(Problem(f"input {quoted(against)} is empty in every row"))
     sample = errors.at_most(20_000)
@@ -198,7 +198,7 @@ def residuals(
         trend=(centres, means[0]),
         band=(np.r_[x.min(), centres, x.max()], np.pad(low, 1, "edge"), np.pad(high, 1, "edge")),
         band_label=f"95% of the means of {diagnostics.PERMUTATIONS} shuffles",
-        xlabel=axis.name,
+        xlabel=axis.title,
         xlevels=axis.places,
         ylabel=f"residual of {target.name} ({split} rows)",
         **look,
@@ -428,7 +428,7 @@ def _splits(net: Network, rows: Rows) -> dict[str, Dataset]:
 
 def _errors(net: Network, target: Target, data: dict[str, Dataset]) -> dict[str, Errors]:
     splits = {
-        split: diagnostics.errors_of(target, own, net.run_outputs(own.inputs)) for split, own in data.items()
+        split: diagnostics.errors_of(target, own, net.run_outputs(own.matrix)) for split, own in data.items()
     }
     if not (splits := {split: errors for split, errors in splits.items() if errors.actual.size}):
         raise DataError(Problem(f"no row has both a label and an answer for {quoted(target.name)}"))

@@ -10,7 +10,7 @@ from netspec.analysis import domain
 from netspec.analysis.explaining.importance import importance as importance_of
 from netspec.analysis.explaining.importance import typical_inputs
 from netspec.analysis.lineage import Subject, network_of
-from netspec.analysis.space import Axis, Case, Space, numbers_among, product, written
+from netspec.analysis.space import Axis, Case, Space, numbers_among, product, varied, written
 from netspec.arrays import Floats
 from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.model import picture
@@ -85,31 +85,34 @@ def response(
     for name, value in (at or {}).items():
         point[space.find_one(name)] = space.axes[space.find_one(name)].place(value)
     spans = {space.find_one(name): span for name, span in over.items()}
-    axes = [_spanned(space.axes[k], spans.get(k)) for k in moving]
+    axes = [
+        _spanned(space.axes[k], spans.get(k)).commonest(point[[k]] if known is None else known[k])
+        for k in moving
+    ]
     plan = net.graph.plan
     count = int(
         np.clip(3e7 / (plan.nodes + plan.edges), 100, 601 if len(axes) == 1 else 121**2) ** (1 / len(axes))
     )
     steps = [axis.steps(count) for axis in axes]
-    grid = product(steps)
-    raw = np.repeat(space.read(point[:, None]), grid.shape[1], axis=1)
-    for axis, x in zip(axes, grid, strict=True):
-        raw[axis.features] = axis.read(x)
+    raw = space.read_compact(varied(point, moving, product(steps)))
+    steps = [axis.plotted(x) for axis, x in zip(axes, steps, strict=True)]
     shown, left_out = _panels(net, nodes, [feature for axis in axes for feature in axis.features])
     values = dict(zip((net.graph.names[node] for node in shown), net.run(raw, np.array(shown)), strict=True))
     held = {name: value for name, value in space.case(point).items() if name not in [a.name for a in axes]}
     look.setdefault("title", _title(held, len(at or ()), left_out))
     numbers = [] if known is None else [numbers_among(known[k]) for k in moving]
     trained = [(x.min(), x.max()) for x in numbers] if all(map(len, numbers)) else []
-    names: dict[str, Any] = {"xlabel": axes[0].name, "xlevels": axes[0].places, **look}
+    names: dict[str, Any] = {"xlabel": axes[0].title, "xlevels": axes[0].places, **look}
     if len(axes) == 1:
-        points = _data_points(net, space, rows) if len(space.axes) == 1 else None
+        points = _data_points(net, axes[0], rows) if len(space.axes) == 1 else None
         return plots.response_curves(
             steps[0],
             values,
             trained=trained[0] if trained else None,
             points=points,
-            bands={name: (each.low, each.high) for name, each in bands.at(raw).items()} if bands else None,
+            bands={name: (each.low, each.high) for name, each in bands.at(np.asarray(raw)).items()}
+            if bands
+            else None,
             band_label=f"{100 * bands.level:g}% confidence band" if bands else "",
             joined=axes[0].ordered,
             **names,
@@ -117,7 +120,7 @@ def response(
     maps = {name: flat.reshape(len(steps[0]), -1).T for name, flat in values.items()}
     box = (trained[0], trained[1]) if trained and not (axes[0].words or axes[1].words) else None
     return plots.response_maps(
-        steps[0], steps[1], maps, trained=box, ylabel=axes[1].name, ylevels=axes[1].places, **names
+        steps[0], steps[1], maps, trained=box, ylabel=axes[1].title, ylevels=axes[1].places, **names
     )
 
 
@@ -191,13 +194,13 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
     return few[:MOST_PANELS], len(nodes) - len(few[:MOST_PANELS])
 
 
-def _data_points(net: Network, space: Space, rows: Rows) -> dict[str, tuple[Floats, Floats]]:
+def _data_points(net: Network, axis: Axis, rows: Rows) -> dict[str, tuple[Floats, Floats]]:
     data = next(iter(domain.labelled_splits(net, rows).values()), None)
     if data is None:
         return {}
-    x = space.locate_rows(data)[0]
-    known = x != EMPTY_NUMBER
+    x = Space(net, [axis]).locate_rows(data)[0]
+    known = axis.is_plotted(x)
     return {
-        net.graph.names[node]: (x[known], y[known])
+        net.graph.names[node]: (axis.plotted(x[known]), y[known])
         for node, y in zip(net.encoding.scored, data.targets, strict=True)
     }

@@ -11,13 +11,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from netspec.arrays import Bools, Floats
+from netspec.arrays import Bools, Floats, Ints
 from netspec.data.dataset import Dataset
 from netspec.data.encoding import Field
 from netspec.data.tables import fold
 from netspec.data.tables.notation import readings
 from netspec.errors import NetspecError, Problem, quoted, suggest
 from netspec.model.model import Model
+from netspec.sparse import Matrix, PartlySparse, from_entries, with_features
 from netspec.spec.columns import EMPTY_NUMBER
 
 Case = dict[str, float | str]
@@ -25,7 +26,7 @@ Case = dict[str, float | str]
 FAR = 1e29
 """Stands for no limit. It is finite so that an infinite bound always means an overflow, and short of an empty cell."""
 
-_CELLS = 1 << 21
+_MOST_PLOTTED = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,14 @@ class Axis:
 
     @property
     def places(self) -> dict[str, float]:
-        return {word: at for at, word in enumerate(self.words)}
+        """Where each word is `plotted`."""
+        words = self.words if self.ordered else [self.words[int(at)] for at in self.starts]
+        return {word: at for at, word in enumerate(words)}
+
+    @property
+    def title(self) -> str:
+        left_out = 0 if self.ordered else len(self.words) - len(self.starts)
+        return self.name + f" ({left_out:,} words left out)" * bool(left_out)
 
     def only(self, values: Any) -> "Axis":
         points = np.unique(np.asarray(values, float))
@@ -92,6 +100,20 @@ class Axis:
             self.starts if self.size < inf else np.unique(self.below(np.linspace(self.low, self.high, count)))
         )
 
+    def commonest(self, x: Floats) -> "Axis":
+        """With no more words than a plot can name: those that are commonest among these coordinates."""
+        if self.ordered or self.size <= _MOST_PLOTTED:
+            return self
+        counts = np.bincount(x.astype(int), minlength=len(self.words))[self.starts.astype(int)]
+        return self.only(self.starts[np.argsort(-counts, kind="stable")[:_MOST_PLOTTED]])
+
+    def is_plotted(self, x: Floats) -> Bools:
+        return np.asarray(x != EMPTY_NUMBER if self.ordered else np.isin(x, self.starts))
+
+    def plotted(self, x: Floats) -> Floats:
+        """Where a plot puts these coordinates: words without an order stand side by side."""
+        return x if self.ordered else self.starts.searchsorted(x).astype(float)
+
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         if self.size < inf:
             return rng.choice(self.starts, count)
@@ -104,7 +126,11 @@ class Axis:
         """[feature, point]: the unscaled inputs at these coordinates."""
         return x[None] if self.codes is None else self.codes[:, x.astype(int)]
 
-    def locate(self, raw: Floats) -> Floats:
+    def write(self, x: Floats, raw: Floats, at: Ints) -> None:
+        """Put what is `read` in these rows of `raw`."""
+        raw[at] = self.read(x)
+
+    def locate(self, raw: Matrix) -> Floats:
         """[point]: the coordinates of unscaled, filled inputs, [input, point]."""
         if self.codes is None:
             return np.asarray(raw[self.features[0]])
@@ -137,8 +163,11 @@ class Category(Axis):
     def read(self, x: Floats) -> Floats:
         return np.asarray(x == np.arange(len(self.words))[:, None], float)
 
-    def locate(self, raw: Floats) -> Floats:
-        return np.asarray(raw[self.features].argmax(axis=0), float)
+    def locate(self, raw: Matrix) -> Floats:
+        own = with_features(raw, np.array(self.features))
+        if isinstance(own, PartlySparse) and own.is_sparse.all():
+            return np.asarray(np.nan_to_num(np.arange(len(own), dtype=float) @ own.sparse))
+        return np.asarray(np.argmax(own, axis=0), float)
 
 
 class Space:
@@ -146,7 +175,7 @@ class Space:
         self.model, self.axes = model, list(axes)
 
     @classmethod
-    def of(cls, model: Model, seen: Floats | None = None) -> "Space":
+    def of(cls, model: Model, seen: Matrix | None = None) -> "Space":
         """A number lies in its `range`, else within what was `seen`, [input, row], else anywhere."""
         readers: dict[str, list[tuple[Field, int]]] = {}
         for field in sorted(model.encoding.fields, key=lambda field: field.features):
@@ -220,26 +249,47 @@ class Space:
 
     def read(self, points: Floats) -> Floats:
         """[input, point], unscaled."""
-        raw = np.empty((self.model.graph.plan.inputs, points.shape[1]))
+        return self._read_but(points, np.zeros(self.model.graph.plan.inputs, bool))
+
+    def read_compact(self, points: Floats) -> Matrix:
+        """As `read`, with one entry in each point for a category of many words."""
+        count, features = points.shape[1], np.concatenate([[], *(axis.features for axis in self.axes)])
+        is_sparse, entries = self.model.encoding.sparse_features(count), []
+        for axis, x in zip(self.axes, points, strict=True) if is_sparse.any() else ():
+            if not isinstance(axis, Category) or (features == axis.features[0]).sum() > 1:
+                is_sparse[axis.features] = False
+            elif is_sparse[axis.features[0]]:
+                entries.append((np.take(axis.features, x.astype(int)), np.arange(count), np.ones(count)))
+        dense = self._read_but(points, is_sparse)
+        return (
+            from_entries(is_sparse, dense, *map(np.concatenate, zip(*entries, strict=True)))
+            if entries
+            else dense
+        )
+
+    def _read_but(self, points: Floats, left_out: Bools) -> Floats:
+        raw, place = np.empty((np.count_nonzero(~left_out), points.shape[1])), np.cumsum(~left_out) - 1
         for axis, x in zip(self.axes, points, strict=True):
-            raw[axis.features] = axis.read(x)
+            if not left_out[axis.features[0]]:
+                axis.write(x, raw, place[axis.features])
         return raw
 
-    def locate(self, raw: Floats) -> Floats:
+    def locate(self, raw: Matrix) -> Floats:
         """The points for unscaled, filled inputs."""
         return np.reshape([axis.locate(raw) for axis in self.axes], (len(self.axes), raw.shape[1]))
 
     def locate_rows(self, data: Dataset) -> Floats:
-        """The points of a dataset's rows. Only some rows are spelled out at a time, as a category may be wide."""
-        filled, pieces = (
-            self.model.fitted_encoding.filled,
-            len(data) * self.model.graph.plan.inputs // _CELLS + 1,
-        )
-        parts = np.array_split(np.arange(len(data)), pieces)
-        return np.hstack([self.locate(filled(data.take(part).inputs)) for part in parts])
+        return self.locate(self.model.fitted_encoding.filled(data.matrix))
 
     def case(self, point: Floats) -> Case:
         return {self.axes[at].name: self.axes[at].value(point[at]) for at in self.declared_order}
+
+
+def varied(point: Floats, axes: Sequence[int], values: Floats) -> Floats:
+    """Copies of one point, with these `values`, [axis, copy], on some axes."""
+    points = np.repeat(point.reshape(-1, 1), values.shape[1], axis=1)
+    points[list(axes)] = values
+    return points
 
 
 def product(choices: Sequence[Floats]) -> Floats:
@@ -273,7 +323,7 @@ def _places_among(words: Sequence[str], wanted: Sequence[Any]) -> list[int]:
     return [places.get(word, places.get(fold(word), -1)) for word in wanted]
 
 
-def _axis(model: Model, readers: list[tuple[Field, int]], seen: Floats | None, masks: set[int]) -> Axis:
+def _axis(model: Model, readers: list[tuple[Field, int]], seen: Matrix | None, masks: set[int]) -> Axis:
     """Inputs that read the same column move together."""
     if any(field.words for field, _ in readers):
         return _word_axis(readers)

@@ -12,18 +12,22 @@ from math import inf
 import numpy as np
 
 from netspec.analysis.checking.conditions import Condition
-from netspec.analysis.space import FAR, Axis, Case, Space, numbers_among
-from netspec.arrays import Floats
+from netspec.analysis.space import FAR, Axis, Case, Category, Space, numbers_among
+from netspec.arrays import Floats, Ints
 from netspec.data.encoding import Encoding, Field
 from netspec.data.tables import read_table
 from netspec.errors import DataError, NetspecError, Problem, quoted
 from netspec.model.model import Model
+from netspec.sparse import Matrix
 from netspec.spec.columns import EMPTY_NUMBER
 
 
 @dataclass(frozen=True, eq=False)
 class SpecialCells(Axis):
     """A second axis for a column. At 0 the first axis holds; elsewhere, `codes` replace its values."""
+
+    def write(self, x: Floats, raw: Floats, at: Ints) -> None:
+        raw[at] = np.where(x > 0, self.read(x), raw[at])
 
 
 class Cases(Space):
@@ -37,15 +41,6 @@ class Cases(Space):
     def changed(self, axes: dict[int, Axis]) -> "Cases":
         return Cases(self.model, super().changed(axes).axes)
 
-    def read(self, points: Floats) -> Floats:
-        raw = np.empty((self.model.graph.plan.inputs, points.shape[1]))
-        for axis, x in zip(self.axes, points, strict=True):
-            is_special = isinstance(axis, SpecialCells)
-            raw[axis.features] = (
-                np.where(x > 0, axis.read(x), raw[axis.features]) if is_special else axis.read(x)
-            )
-        return raw
-
     def case(self, point: Floats) -> Case:
         pairs = zip(self.axes, point, strict=True)
         special = {axis.name: axis.value(x) for axis, x in pairs if isinstance(axis, SpecialCells) and x > 0}
@@ -55,7 +50,7 @@ class Cases(Space):
 class Domain:
     """Every case, before any `when`. `encoding` has the fills, and `seen` the training rows, [input, row]."""
 
-    def __init__(self, model: Model, encoding: Encoding, seen: Floats | None = None) -> None:
+    def __init__(self, model: Model, encoding: Encoding, seen: Matrix | None = None) -> None:
         self.model, self.encoding = model, encoding
         self.field_of = {feature: field for field in encoding.fields for feature in field.features}
         space = Space.of(model, seen)
@@ -63,7 +58,7 @@ class Domain:
         self.cells = [self._special_cells(axis) for axis in space.axes]
         """For each axis: the text of a cell, to the values of the axis's features."""
 
-    def _widened(self, axis: Axis, seen: Floats | None) -> Axis:
+    def _widened(self, axis: Axis, seen: Matrix | None) -> Axis:
         """A column takes every value that any of its inputs does."""
         if axis.words or len(axis.features) == 1:
             return axis
@@ -132,7 +127,10 @@ class Domain:
 
 
 def _has(axis: Axis | None, values: Floats) -> bool:
-    return bool(axis and axis.words and (axis.read(axis.starts) == values[:, None]).all(axis=0).any())
+    if not axis or not axis.words:
+        return False
+    places = np.intersect1d(axis.starts, values.argmax()) if isinstance(axis, Category) else axis.starts
+    return bool((axis.read(places) == values[:, None]).all(axis=0).any())
 
 
 def _narrowed(axis: Axis, conditions: Sequence[Condition]) -> Axis | None:

@@ -57,7 +57,10 @@ class Claim:
         return [lower, higher]
 
     def values(self, trials: Floats) -> list[Floats]:
-        return [self.space.model.run(self.space.read(p), np.array(self.nodes)) for p in self.points(trials)]
+        return [
+            self.space.model.run(self.space.read_compact(p), np.array(self.nodes))
+            for p in self.points(trials)
+        ]
 
     def margins(self, trials: Floats) -> Floats:
         """[node, trial]: negative where the claim fails, and -inf where the node has no finite value."""

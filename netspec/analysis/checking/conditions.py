@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from netspec.analysis.space import Axis
+from netspec.analysis.space import Axis, Category
 from netspec.arrays import Bools, Floats
 from netspec.data.encoding import Field
 from netspec.data.tables.notation import readings
 from netspec.errors import Key, NetspecError, Problem, quoted
 from netspec.spec.columns import EMPTY_NUMBER
 from netspec.spec.schema import WordSpan
+
+_CELLS = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +39,11 @@ class Condition:
         return np.asarray(np.any([(own == value[:, None]).all(axis=0) for value in self.values.T], axis=0))
 
     def allows_on(self, axis: Axis, points: Floats) -> Bools:
-        raw = np.broadcast_to(axis.read(points), (len(axis.features), len(points)))
-        is_listed = [axis.value(x) not in self.other_words for x in points]
-        return np.asarray(self.allows(raw, axis) & np.array(is_listed, bool))
+        is_listed = np.array([axis.value(x) not in self.other_words for x in points], bool)
+        parts = np.array_split(points[is_listed], len(points) * len(axis.features) // _CELLS + 1)
+        shaped = (np.broadcast_to(axis.read(x), (len(axis.features), len(x))) for x in parts if len(x))
+        is_listed[is_listed.copy()] = np.concatenate([[], *(self.allows(raw, axis) for raw in shaped)])
+        return is_listed
 
     def allows_cell(self, cell: str, values: Floats, axis: Axis) -> bool:
         """By what the cell is read as; or by its text, where `when` lists a code such as -200."""
@@ -57,7 +61,8 @@ def read_condition(
     )
     if is_words:
         features = list(field.features)
-        own = Axis(name, features, np.zeros(1), np.zeros(1), field.words, field.encode())
+        kind, codes = (Category, None) if field.is_category else (Axis, field.encode())
+        own = kind(name, features, np.zeros(1), np.zeros(1), field.words, codes)
     if not isinstance(allowed, WordSpan):
         places = np.array([own.place(value) for value in allowed])
         others = frozenset(own.words).difference(map(own.value, places))

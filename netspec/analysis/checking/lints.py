@@ -15,6 +15,7 @@ from netspec.errors import Key, Problem, listed, quoted
 from netspec.graph.wiring import has_text
 from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
+from netspec.sparse import Matrix
 from netspec.spec.names import dotted
 from netspec.spec.overlay import stated_values
 
@@ -52,12 +53,12 @@ def lint_overlays(model: Model) -> list[Problem]:
     return model.source.locate_all(found)
 
 
-def lint(model: Model, inputs: Floats | None = None) -> list[Problem]:
+def lint(model: Model, inputs: Matrix | None = None) -> list[Problem]:
     """All lints. `inputs` are the training rows, if there are any."""
     return [*lint_wiring(model), *model.source.locate_all(list(_saturation(model, inputs)))]
 
 
-def lint_rows(model: Model, inputs: Floats, targets: Floats) -> list[Problem]:
+def lint_rows(model: Model, inputs: Matrix, targets: Floats) -> list[Problem]:
     """Numbers that may be codes for an empty cell. The arrays are those of a dataset."""
     found: list[tuple[Codes | None, Key, str]] = []
     for field in model.encoding.fields:
@@ -154,11 +155,11 @@ def _rows_to_run(model: Model) -> int:
     return min(max(_CELLS // ((plan.nodes + plan.edges) * usual_steps(plan)), 32), 1000)
 
 
-def typical_cases(model: Model, inputs: Floats | None) -> Floats:
+def typical_cases(model: Model, inputs: Matrix | None) -> Floats:
     """[input, row]: some of the training rows, or else cases spread over the inputs' values."""
     count = _rows_to_run(model)
     if inputs is not None and inputs.shape[1]:
-        return inputs[:, :: -(-inputs.shape[1] // count)]
+        return np.asarray(inputs[:, :: -(-inputs.shape[1] // count)])
     space = Space.of(model)
     return space.near(space.centre()).cover(count)
 
@@ -189,7 +190,7 @@ def lint_settling(model: Model, cases: Floats) -> list[Problem]:
     return [model.source.located(problem)]
 
 
-def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
+def _saturation(model: Model, inputs: Matrix | None) -> Iterator[Problem]:
     graph, plan = model.graph, model.graph.plan
     by_hand = np.zeros(plan.nodes, bool)
     by_hand[plan.owner[~np.isnan(graph.declarations.stated)]] = True
@@ -198,12 +199,10 @@ def _saturation(model: Model, inputs: Floats | None) -> Iterator[Problem]:
         return
     if plan.loops and np.isnan(model.values).any():  # nothing settles
         return
-    count = _rows_to_run(model)
     if inputs is None or not inputs.shape[1]:
-        inputs = domain.spread_evenly(model, count)
-        encoding = model.encoding
+        inputs, encoding = domain.spread_evenly(model, _rows_to_run(model)), model.encoding
     else:
-        inputs, encoding = inputs[:, :: -(-inputs.shape[1] // count)], model.fitted_encoding
+        inputs, encoding = typical_cases(model, inputs), model.fitted_encoding
     # What is unset or has no range is NaN, and so is everything after it.
     executor = Executor(plan, Scored(), "numpy", float)
     executor.weights[:] = model.values

@@ -13,6 +13,7 @@ from netspec.graph import wiring
 from netspec.model import costs, rows
 from netspec.model.model import Model
 from netspec.model.splitting import split
+from netspec.sparse import side_by_side
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,15 @@ def summarise(model: Model) -> Summary:
         counts["dropped"] = sum(map(len, splits)) - sum(counts.values())
         train, problems = kept["train"], list(splits.problems)
         with model.source.locating():
-            fitted = encoding.fitted(train.inputs, train.targets, train.weight)
+            fitted = encoding.fitted(train.matrix, train.targets, train.weight)
             costs.examples(graph, fitted, train)
             encoding = encoding.with_labels(train.table)
         if splits.test.table is not train.table:
             problems += rows.no_positives(encoding, splits.test)
         targets = np.hstack([part.targets for part in splits])
         unlabelled = {target.name: target.unlabelled(targets) for target in encoding.targets}
-        problems += lint_rows(model, np.hstack([part.inputs for part in splits]), targets)
-        model, inputs = model.revalued(model.given, fitted), fitted.filled(train.inputs)
+        problems += lint_rows(model, side_by_side([part.matrix for part in splits]), targets)
+        model, inputs = model.revalued(model.given, fitted), fitted.filled(train.matrix)
     unset = int(np.isnan(model.values).sum())
     problems += lint(model, inputs)
     loops = None

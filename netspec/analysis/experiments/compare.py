@@ -212,8 +212,8 @@ def _constant(trial: Trial) -> TrialResult:
     targets = [target._replace(cutoff=None) for target in trial.model.encoding.targets]
     for target in targets:
         if target.exposure is not None:  # the mean rate
-            usual = weighted_mean(train.inputs[[target.exposure]], train.weight)
-            answer[target.rows[0]] *= np.nan_to_num(held.inputs[target.exposure] / usual, nan=1)
+            usual = weighted_mean(train.matrix[[target.exposure]], train.weight)
+            answer[target.rows[0]] *= np.nan_to_num(held.matrix[target.exposure] / usual, nan=1)
     return TrialResult("solved", {t.name: score(t, answer, held.targets, held.weight) for t in targets})
 
 

@@ -106,7 +106,7 @@ class Folds:
     def trials(self, nets: Sequence[Network]) -> list[list[Trial]]:
         """For each network, a trial for each fold. A row that one of them drops is scored for none."""
         datasets, base = [self.dataset(net) for net in nets], self.dataset(self.base)
-        usable = [net.encoding.usable(data.inputs) for net, data in zip(nets, datasets, strict=True)]
+        usable = [net.encoding.usable(data.matrix) for net, data in zip(nets, datasets, strict=True)]
         scored = np.logical_and.reduce(usable)[: self.size]
         held = [Part.of(base, np.flatnonzero(scored & chosen)) for _, chosen in self.folds]
         shared: dict[tuple[int, float], list[tuple[Part, Part]]] = {}

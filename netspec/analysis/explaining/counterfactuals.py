@@ -8,7 +8,7 @@ from math import inf, prod
 import numpy as np
 
 from netspec.analysis.outcomes import Outcome
-from netspec.analysis.space import Case, Space, product
+from netspec.analysis.space import Case, Space, product, varied
 from netspec.arrays import Bools, Floats
 from netspec.engine import usual_steps
 from netspec.spec.columns import EMPTY_NUMBER
@@ -67,7 +67,7 @@ class Search:
         return Counterfactual(changes, decision, float(values.max()), self.is_exhaustive)
 
     def _values(self, points: Floats) -> Floats:
-        return self.space.model.run(self.space.read(points), np.array(self.outcome.nodes))
+        return self.space.model.run(self.space.read_compact(points), np.array(self.outcome.nodes))
 
     def _decides_otherwise(self, points: Floats) -> Bools:
         decided = self.outcome.decide(self._values(points))
@@ -91,9 +91,7 @@ class Search:
                 if is_cut := budget < 0 or tried > _MOST_SETS:
                     self.is_exhaustive = False
                     break
-                values = product([others[at] for at in chosen])
-                batches.append(np.repeat(self.point, values.shape[1], axis=1))
-                batches[-1][list(chosen)] = values
+                batches.append(varied(self.point, chosen, product([others[at] for at in chosen])))
             points = np.concatenate(batches, axis=1)
             if (differs := self._decides_otherwise(points)).any():
                 return np.asarray(points[:, differs])

@@ -19,6 +19,7 @@ from netspec.errors import NetspecError, Problem, quoted
 from netspec.model.model import Model
 from netspec.model.rows import Rows
 from netspec.network.predictor import Batch, Columns, batches, columns_of, joined
+from netspec.sparse import Matrix
 
 _WORK, _MOST_STEPS, _LEAST_ORDERS = 1_300_000, 2600, 48  # for one row; work is in edges
 _MOST_INPUTS, _MOST_CELLS = 300, 30_000_000
@@ -84,7 +85,7 @@ class Reasons:
         if self.orders:
             yield f"They are estimated from {self.orders:,} orders of the inputs; their sum is exact."
 
-    def effects(self, raw: Floats, which: Ints) -> Floats:
+    def effects(self, raw: Matrix, which: Ints) -> Floats:
         """[row, player], for each row's place among the `nodes`."""
         parts, (taken, rest, weights) = self.parts, self._mixtures
         self._rows += len(which)
@@ -119,7 +120,7 @@ class Reasons:
             columns[f"reason_{at + 1}_effect"] = effects[:, at]
         return columns | {"other_effects": np.where(is_blank, np.nan, effects[:, self.top :].sum(axis=1))}
 
-    def _shown(self, raw: Floats, player: Ints) -> NDArray[Any]:
+    def _shown(self, raw: Matrix, player: Ints) -> NDArray[Any]:
         """[row]: the value of each row's player, as text. A mask has no one value."""
         found = np.full(len(player), None, object)
         for at, inputs in enumerate(self.players.values()):
@@ -128,7 +129,8 @@ class Reasons:
                 cells = raw[:, rows]
                 points, kind = np.unique(axis.locate(cells), return_inverse=True)
                 texts = np.array([written(axis.value(x)) for x in points.tolist()], object)
-                found[rows] = np.where(np.isnan(cells[inputs[0]]), "(empty)", texts[kind])
+                is_empty = np.isnan(cells[self.model.encoding.first_features[inputs[0]]])
+                found[rows] = np.where(is_empty, "(empty)", texts[kind])
         return found
 
 
@@ -206,5 +208,5 @@ def reasons(
     found = Reasons(net, top, output, baseline)
     return joined(
         columns_of(net, batch, keep=keep, flag_range=flag_range, notes=found.columns(batch))
-        for batch in batches(net, rows, keep_going=keep_going)
+        for batch in batches(net, rows, keep_going=keep_going, compact=True)
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import stdtr
 
 from netspec.analysis.domain import thinned
@@ -91,7 +92,7 @@ def diagnose_residuals(model: Model, splits: dict[str, Dataset]) -> dict[str, Re
     """By output."""
     if not splits:
         return {}
-    predicted = {split: model.run_outputs(data.inputs) for split, data in splits.items()}
+    predicted = {split: model.run_outputs(data.matrix) for split, data in splits.items()}
     linear = _linear(model, splits) if model.graph.plan.inputs <= _MOST_LINEAR else {}
     first, space, found = next(iter(splits)), Space.of(model), {}
     points = space.locate_rows(splits[first])
@@ -129,7 +130,7 @@ def _linear(model: Model, splits: dict[str, Dataset]) -> dict[str, Floats]:
         sample = replace(own.take(labelled[kept]), weight=weight)
         trained = uninterrupted(fit(linear, Splits.only(sample), {"restarts": 1})).network
         for split, data in splits.items():
-            found[split][rows] = trained.run_outputs(data.inputs)
+            found[split][rows] = trained.run_outputs(data.matrix)
     return found
 
 
@@ -151,9 +152,13 @@ def bins_of(axis: Axis, x: Floats) -> Ints:
 
 def bin_means(bins: Ints, values: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Each bin's mean and its weight. The last axis goes from rows to bins."""
-    members = 1.0 * (bins[:, None] == np.arange(bins.max() + 1))
-    totals = weight @ members
-    return (values * weight) @ members / totals, totals
+    members = csr_array((np.ones(len(bins)), (bins, np.arange(len(bins)))))
+
+    def sums(cells: Floats) -> Floats:
+        return np.asarray(members @ cells.reshape(-1, len(bins)).T).T.reshape(*cells.shape[:-1], -1)
+
+    totals = sums(weight)
+    return sums(values * weight) / totals, totals
 
 
 def _pattern(axis: Axis, bins: Ints, shuffles: Floats, weights: Floats) -> Pattern:
@@ -165,20 +170,26 @@ def _pattern(axis: Axis, bins: Ints, shuffles: Floats, weights: Floats) -> Patte
         p = float((between >= between[0] * (1 - 1e-9)).mean())
         return Pattern(axis.name, p, "permutation", explained)
     # Each category against the rest. With two there is one comparison; with more, the least p is corrected.
-    count = int(bins.max()) + 1
-    least = min(_welch(residuals[0], weight, bins == k) for k in range(count))
-    return Pattern(axis.name, min(least * (count if count > 2 else 1), 1.0), "t-test", explained)
+    each = _welch(residuals[0] - mean[0], weight, bins)
+    return Pattern(
+        axis.name, min(float(each.min()) * (len(each) if len(each) > 2 else 1), 1.0), "t-test", explained
+    )
 
 
-def _welch(x: Floats, weight: Floats, chosen: Bools) -> float:
-    """The p of the chosen rows' mean against that of the rest. A heavy row is still one observation."""
-    sizes, group = np.bincount(chosen, minlength=2), chosen.astype(int)
-    if sizes.min() < 2:
-        return 1.0
-    share = weight / np.bincount(group, weight)[group]
-    means = np.bincount(group, share * x)
-    variances = np.bincount(group, np.square(share * (x - means[group]))) * sizes / (sizes - 1)
-    if not variances.any():
-        return float(means[0] == means[1])
-    freedom = 1 / (np.square(variances / variances.sum()) / (sizes - 1)).sum()
-    return float(2 * stdtr(freedom, -abs(means[0] - means[1]) / np.sqrt(variances.sum())))
+def _welch(x: Floats, weight: Floats, bins: Ints) -> Floats:
+    """[bin]: the p of its mean against that of the rest. A heavy row is still one observation."""
+
+    def sums(values: Floats) -> Floats:
+        """[2, bin]: within it, and without."""
+        within = np.bincount(bins, values)
+        return np.array([within, within.sum() - within])
+
+    sizes, totals, squared = sums(np.ones(len(x))), sums(weight), np.square(weight)
+    with np.errstate(all="ignore"):
+        means = sums(weight * x) / totals
+        scatter = sums(squared * x * x) - 2 * means * sums(squared * x) + np.square(means) * sums(squared)
+        variances = scatter.clip(0) / np.square(totals) * sizes / (sizes - 1)
+        variance, gap = variances.sum(axis=0), abs(means[0] - means[1])
+        freedom = 1 / (np.square(variances / variance) / (sizes - 1)).sum(axis=0)
+        p = np.where(variance > 0, 2 * stdtr(freedom, -gap / np.sqrt(variance)), gap == 0)
+    return np.where(sizes.min(axis=0) < 2, 1.0, p)

@@ -12,6 +12,7 @@ from netspec.engine import Executor, Scored, choose_engine, pass_work
 from netspec.graph.plan import Plan
 from netspec.model.model import Model
 from netspec.ops.activations import ACTIVATIONS
+from netspec.sparse import Matrix, PartlySparse
 
 _NONE, _SEVERAL = -1, -2
 _FORWARD = 0.4  # of a forward and backward pass
@@ -36,10 +37,16 @@ class Parts:
         """Of one mixture of two rows, in edges."""
         return pass_work(self.plan) + self.width * self.players
 
-    def terms(self, raw: Floats) -> Floats:
+    def terms(self, raw: Matrix) -> Floats:
         """[width, player, row], from unscaled inputs."""
-        values = self.model.executor(raw.shape[1]).run(self.model.fitted_encoding.prepare(raw), self._outer)
-        return np.asarray(self._sum @ values).reshape(self.width, self.players, -1)
+        inputs, executor = self.model.fitted_encoding.prepare(raw), self.model.executor(raw.shape[1])
+        if isinstance(inputs, PartlySparse) and not self.model.held:
+            is_word = np.isin(self._outer, np.flatnonzero(inputs.is_sparse))
+            sums = (self._sum[:, is_word] @ inputs.sparse[inputs.place[self._outer[is_word]]]).toarray()
+            sums += self._sum[:, ~is_word] @ executor.run(inputs, self._outer[~is_word])
+        else:
+            sums = self._sum @ executor.run(inputs, self._outer)
+        return np.asarray(sums).reshape(self.width, self.players, -1)
 
     def executor(self, mixtures: int) -> Executor:
         return self.model.executor(mixtures)

@@ -11,6 +11,7 @@ from netspec.analysis.explaining.overview import Overview
 from netspec.analysis.outcomes import is_mostly_direct
 from netspec.analysis.reporting.findings import MOST_OUTPUTS, Findings
 from netspec.analysis.reporting.page import Markup, aside, cell, side_by_side, table, tag
+from netspec.analysis.space import varied
 from netspec.data.targets import Target
 from netspec.errors import NetspecError
 from netspec.training.uncertainty import Uncertainty
@@ -130,12 +131,11 @@ def _in_percent(band: Band) -> Band:
 
 def _response(found: Findings, target: Target, name: str, uncertainty: Uncertainty | None) -> dict[str, Band]:
     net, space = found.net, found.space
-    axis = space.axes[space.find_one(name)]
+    axis = space.axes[at := space.find_one(name)]
     x = axis.steps(_STEPS)
-    raw = np.repeat(space.read(found.typical[:, None]), len(x), axis=1)
-    raw[axis.features] = axis.read(x)
-    answers, ends, bands = net.run_outputs(raw), uncertainty.at(raw) if uncertainty else {}, {}
-    along = [axis.words[int(at)] for at in x] if axis.words else x.tolist()
+    raw = space.read_compact(varied(found.typical, [at], x[None]))
+    answers, ends, bands = net.run_outputs(raw), uncertainty.at(np.asarray(raw)) if uncertainty else {}, {}
+    along = [axis.words[int(place)] for place in x] if axis.words else x.tolist()
     for row, label in zip(target.rows, target.classes or [target.name], strict=True):
         y, band = answers[row], ends.get(net.graph.names[net.encoding.scored[row]])
         low, high = (band.low, band.high) if band else (y, y)

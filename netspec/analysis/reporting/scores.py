@@ -78,7 +78,7 @@ def scorecards(found: Findings) -> list[Scorecard]:
     if not found.scored or not found.seen:
         return []
     data, cards = found.splits[found.split], []
-    predicted, is_held_out = found.net.run_outputs(data.inputs), found.split in ("test", "all")
+    predicted, is_held_out = found.net.run_outputs(data.matrix), found.split in ("test", "all")
 
     def answered(target: Target, y: Floats) -> tuple[Answers, Scores]:
         kept = is_scored(target, data.targets, data.weight)
@@ -189,8 +189,8 @@ def _constant(found: Findings, target: Target) -> Scores:
     if "accuracy" in own:
         return dict(own["baseline"])
     kept = is_scored(target, data.targets, data.weight)
-    exposure = target.exposures(found.net.fitted_encoding.filled(data.inputs))
-    exposure = np.ones(len(data)) if exposure is None else exposure
+    filled = found.net.fitted_encoding.filled(data.matrix)
+    exposure = np.ones(len(data)) if target.exposure is None else filled[target.exposure]
     rate = data.targets[target.rows[0], kept] @ data.weight[kept] / (exposure[kept] @ data.weight[kept])
     guesses = np.broadcast_to(rate * exposure, data.targets.shape)
     constant = Answers(target, guesses, data.targets, kept).scores(data.weight[kept])

@@ -89,7 +89,8 @@ def _inputs(found: Findings, names: list[str]) -> Iterator[Markup]:
         if axis.words:
             places = range(len(axis.words)) if known is None else np.unique(known[at]).astype(int)
             values = wording.series([axis.words[place] for place in places], "or", 8)
-        empty = float(np.isnan(first.inputs[axis.features[0]]).mean()) if first else 0
+        marked = found.net.encoding.first_features[axis.features[0]]
+        empty = float(np.isnan(first.matrix[marked]).mean()) if first else 0
         body.append(
             [
                 found.label(name) + (f" ({entry.unit})" if entry and entry.unit else ""),
