@@ -67,7 +67,7 @@ def counts(folder: Path, rng: np.random.Generator, rows: int = 1000, regions: in
         "inputs": {"x0": {}, "x1": {}, "x2": {"missing": "own"}},
         "activations": {"leaky": "max(z, 0.1 * z)"},
         "nodes": {
-            "h": {"from": ["x0", "x1"], "activation": "leaky"},
+            "h": {"from": {"x1": {"value": 1, "fixed": True}}, "bias": False, "activation": "leaky"},
             "y": {"from": edges, "activation": "exp"},
         },
         "outputs": {"y": {"loss": "poisson", "exposure": "years"}},
@@ -83,8 +83,8 @@ def sequences(folder: Path, rng: np.random.Generator, positions: int) -> None:
         f"site{at}": {"rule": f"match(dna, {at}, '{texts[0][at - 1 : at + 2]}')", "soft": True}
         for at in range(1, positions - 2, 10)
     }
-    nodes["y"] = {"from": list(nodes)}
-    inputs = {"dna": {"sequence": "acgt", "positions": [1, positions], "dropout": 0.1}}
+    nodes |= {"h": {"size": 4, "from": list(nodes), "dropout": 0.1}, "y": {"from": ["h"]}}
+    inputs = {"dna": {"sequence": "acgt", "positions": [1, positions]}}
     _write(
         folder,
         {"inputs": inputs, "nodes": nodes},
