@@ -83,13 +83,18 @@ def spread_evenly(model: Model, count: int) -> Floats:
     return raw
 
 
-def sample_of(model: Model, data: Dataset, most: int | None = None) -> Sample:
-    """At most so many rows. Categories of very many words are spelled out for only some of the rows."""
+def some_rows(model: Model, data: Dataset, most: int | None = None) -> Dataset:
+    """At most so many. With categories of very many words, few enough to hold a cell for each word."""
     words = sum(len(field.features) for field in model.encoding.fields if field.words)
     most = min(most or len(data), max(_WORD_CELLS // words, 200) if words > _MANY_WORDS else len(data))
-    if len(data) > most:
-        kept, weight = thinned(data.weight, most)
-        data = replace(data.take(kept), weight=weight)
+    if len(data) <= most:
+        return data
+    kept, weight = thinned(data.weight, most)
+    return replace(data.take(kept), weight=weight)
+
+
+def sample_of(model: Model, data: Dataset, most: int | None = None) -> Sample:
+    data = some_rows(model, data, most)
     return Sample(model.fitted_encoding.filled(data.inputs), data.weight)
 
 

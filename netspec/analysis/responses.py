@@ -185,7 +185,11 @@ def _panels(net: Network, names: Sequence[str] | None, moving: list[int]) -> tup
     if names:
         nodes = [node for name in names for node in graph.nodes(name).tolist()]
     else:
-        plan, reached = graph.plan, graph.downstream(np.array(moving, int)).sum(axis=1)
+        plan = graph.plan
+        fed = np.union1d(
+            plan.target[np.isin(plan.source, moving)], np.flatnonzero(np.isin(plan.mask, moving))
+        )
+        reached = graph.downstream(min(fed, np.array(moving, int), key=len)).sum(axis=1)
         nodes = [
             n for n in graph.declared_order.tolist() if n in outputs or (reached[n] and n >= plan.inputs)
         ]

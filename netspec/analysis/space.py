@@ -26,7 +26,7 @@ Case = dict[str, float | str]
 FAR = 1e29
 """Stands for no limit. It is finite so that an infinite bound always means an overflow, and short of an empty cell."""
 
-_MOST_PLOTTED = 60
+_MOST_PLOTTED = 20
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,7 @@ class Domain:
         return axis
 
     def _special_cells(self, axis: Axis) -> dict[str, Floats]:
-        fields = list(dict.fromkeys(self.field_of[feature] for feature in axis.features))
+        fields = list({(field := self.field_of[at]).name: field for at in axis.features}.values())
         empty = [
             "",
             *self.model.spec.data.missing,

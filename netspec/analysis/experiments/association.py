@@ -10,6 +10,7 @@ from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.model.grouping import grouping
 from netspec.model.model import Model
+from netspec.sparse import PartlySparse, sparse_features
 
 _CELLS, _LEAST_ROWS = 10_000_000, 500
 _ROUNDING = 1e-12
@@ -21,18 +22,30 @@ def explained(model: Model, data: Dataset) -> Floats:
     A group's members are standardised, and added up in proportion to their own correlations: this is the first
     component of partial least squares. Groups are in the order of `grouping`.
     """
-    groups, nodes = grouping(model), model.graph.plan.nodes
-    kept, weight = thinned(data.weight, max(_CELLS // nodes, _LEAST_ROWS))
-    members = np.concatenate(groups.members)
-    values, of = Model.run(model, data.take(kept).inputs, members), groups.of[members]
+    groups, is_word = grouping(model), sparse_features(data.matrix)
+    words, members = np.flatnonzero(is_word), np.concatenate(groups.members)
+    kept, weight = thinned(data.weight, max(_CELLS // (model.graph.plan.nodes - len(words)), _LEAST_ROWS))
+    members, inputs = members[~np.isin(members, words)], model.fitted_encoding.filled(data.matrix[:, kept])
+    values, (run, of) = Model.run(model, inputs, members), np.unique(groups.of[members], return_inverse=True)
     shares = []
     for target in data.targets[:, kept]:
         if (known := ~np.isnan(target) & (weight > 0)).any():
             w = weight[known] / weight[known].sum()
             x, (y,) = _standard(values[:, known], w), _standard(target[None, known], w)
-            combined = csr_array((x @ (w * y), (of, np.arange(len(of)))), (len(groups.names), len(of))) @ x
-            shares.append(np.square(_standard(combined, w) @ (w * y)))
+            combined = csr_array((x @ (w * y), (of, np.arange(len(of))))) @ x
+            share = np.zeros(len(groups.names))
+            share[run] = np.square(_standard(combined, w) @ (w * y))
+            if isinstance(inputs, PartlySparse):
+                share[groups.of[words]] = _explained_by_words(inputs.sparse[:, known], y, w)
+            shares.append(share)
     return np.mean(shares, axis=0) if shares else np.zeros(len(groups.names))
+
+
+def _explained_by_words(words: Any, y: Floats, weight: Floats) -> Floats:
+    """[word], from a sparse matrix of 0 and 1, [word, row], and a standardised target."""
+    mean = words @ weight
+    variance = mean * (1 - mean)
+    return np.asarray(np.square(words @ (weight * y)) / np.where(variance > _ROUNDING, variance, np.inf))
 
 
 def group_graph(model: Model) -> Any:

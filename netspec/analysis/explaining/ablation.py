@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.analysis.domain import Sample, thinned
+from netspec.analysis.domain import Sample, sample_of, some_rows
 from netspec.analysis.explaining.attribution import Probe
 from netspec.analysis.outcomes import outcome_of
 from netspec.data.dataset import Dataset
@@ -38,8 +38,8 @@ def ablations(net: Model, names: list[str], cases: Sample, labelled: Dataset | N
     probe, encoding = Probe(net), net.fitted_encoding
     most, scored = min(max(_CELLS // (probe.cost * _LEAST_ABLATED), 32), _MOST_ROWS), list(encoding.scored)
     if labelled and labelled.weight.any():
-        kept, weight = thinned(labelled.weight, most)
-        cases, labels = Sample(labelled.take(kept).inputs, weight), labelled.targets[:, kept]
+        labelled = some_rows(net, labelled, most)
+        cases, labels = sample_of(net, labelled), labelled.targets
     else:
         cases = cases.at_most(most)
         labels = np.full((len(scored), len(cases.weight)), np.nan)
