@@ -164,3 +164,13 @@ def test_a_small_problem_stays_dense(car_path):
         "import netspec, sys; netspec.load(sys.argv[1]).evaluate(); sys.exit('scipy.sparse' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code, car_path], check=False).returncode == 0
+
+
+def test_a_small_batch_that_two_threads_share_gives_what_numpy_gives(monkeypatch):
+    monkeypatch.setattr("netspec.engine.executor._LARGE", 0)
+    monkeypatch.setattr("netspec.engine.executor._SPIN_WORK", 1)
+    plain, compiled = (
+        network(HIDDEN).train(sales(), engine=engine, optimizer="adam", batch=16, epochs=1).network.values
+        for engine in ("numpy", "compiled")
+    )
+    np.testing.assert_allclose(compiled, plain, atol=1e-7)

@@ -31,7 +31,8 @@ REGISTER = 64 if HAS_AVX512 else 32  # bytes
 TILE_BYTES = 4 * REGISTER  # of one node's values in compiled code
 PARTIALS = 384  # in a tile: enough for every parameter of a network whose tiles are unrolled
 _LEAST_FAN, _LEAST_NODES = TILE_BYTES // 4, 16  # of a block that compiled code takes as a matrix
-_LEAST_BUNDLED_FAN = 10
+_LEAST_BUNDLED_FAN, _MANY_BUNDLED = 10, 20_000  # edges
+_LARGEST_BUNDLE = 6 if HAS_AVX512 else 3  # a larger one does not fit in the registers
 _LONGEST_RUN = 16
 
 
@@ -77,7 +78,9 @@ class FlatPlan(NamedTuple):
     softmax: Ints  # [blocks]
     keeps_sum: Ints  # [blocks]: whether z is read again, and so must not be overwritten by y
     mask: Ints  # [nodes]
-    has_twin: Ints  # [nodes]: whether the next node of its block reads the same sources
+    alike: Ints  # [nodes]: how many nodes of its block, from this one on, read the same sources
+    bundle: Lanes  # empty; compiled code takes as many such nodes at once as this is wide
+    single: Lanes  # likewise, for the nodes that are left over
     start: Ints  # [nodes + 1], into `source`
     source: Ints  # [edges]
     out_start: Ints  # [nodes + 1], into the next two: the edges of SPARSE blocks, by source
@@ -92,7 +95,7 @@ class FlatPlan(NamedTuple):
     held_value: Floats
     has_lookups: bool
     lookup_parameter: int  # where their segment starts
-    lookup_run: int  # so many lookups at a time go to neighbouring nodes
+    lookup_run: Lanes  # empty; as many lookups at a time go to neighbouring nodes as this is wide
     lookup_start: Ints  # [sparse inputs + 1], into the next
     lookup_target: Ints  # the first of each run, counted from the end of the inputs
     has_dropout: bool  # if not, the last three are empty
@@ -109,18 +112,16 @@ def flatten(
     compiled = engine != "numpy"
     combiner = np.array([0, *(COMBINERS.codes[block.combiner] for block in plan.blocks)])
     form = np.where(combiner == COMBINERS.codes["sum"], SPARSE, FOLD)
-    has_twin = _twins(plan) if engine == "compiled" else np.zeros(0, bool)
-    if has_twin.any():
-        edges = np.diff(plan.start[plan.bounds])
-        shared = _by_block(np.diff(plan.start) * has_twin, plan.bounds)
-        is_bundled = (3 * shared > edges) & (edges > _LEAST_BUNDLED_FAN * np.diff(plan.bounds))
-        form[is_bundled & (form == SPARSE)] = BUNDLED
+    alike = _alike(plan) if engine == "compiled" else np.ones(plan.nodes, int)
+    edges, fan = np.diff(plan.start[plan.bounds]), np.diff(plan.start)
+    is_shared = 3 * _by_block(fan * (alike > 1), plan.bounds) > edges
+    form[is_shared & (edges > _LEAST_BUNDLED_FAN * np.diff(plan.bounds)) & (form == SPARSE)] = BUNDLED
     if engine != "unrolled":  # which takes every edge by itself
         form[is_dense(plan, large=compiled)] = DENSE
     softmax = [False, *(block.is_softmax for block in plan.blocks)]
     output_start = np.searchsorted(scored.nodes, plan.bounds)
     reads_sum = [False, *(ACTIVATIONS[block.activation].derivative_reads_sum for block in plan.blocks)]
-    sparse = np.flatnonzero(np.repeat(form == SPARSE, np.diff(plan.start[plan.bounds])))
+    sparse = np.flatnonzero(np.repeat(form == SPARSE, edges))
     by_source = sparse[np.argsort(plan.source[sparse], kind="stable")]
     loops = plan.loops or Loops(np.zeros(0, int), 1, 0.0)
     lookups = plan.lookups or Lookups(np.zeros(0, int), np.zeros(0, int))
@@ -138,7 +139,7 @@ def flatten(
         "softmax": softmax,
         "keeps_sum": (np.diff(output_start) > 0) | reads_sum | (not compiled),
         "mask": plan.mask,
-        "has_twin": has_twin,
+        "alike": alike,
         "start": plan.start,
         "source": plan.source,
         "out_start": plan.source[by_source].searchsorted(np.arange(plan.nodes + 1)),
@@ -169,7 +170,11 @@ def flatten(
         held_value=np.zeros(0),
         has_lookups=bool(plan.lookups),
         lookup_parameter=plan.size - len(lookups.target),
-        lookup_run=run,
+        single=np.zeros((0, 1), dtype),
+        lookup_run=np.zeros((0, run), dtype),
+        bundle=np.zeros(
+            (0, _bundle_size(alike, fan * np.repeat(form == BUNDLED, np.diff(plan.bounds)))), dtype
+        ),
         has_dropout=False,
         keep=np.zeros((0, 1)),
         node_key=np.zeros((0, 1), np.int64),
@@ -218,13 +223,24 @@ def _run_length(lookups: Lookups) -> int:
     return next(run for run in range(_LONGEST_RUN, 0, -1) if common % run == 0)
 
 
-def _twins(plan: Plan) -> NDArray[np.bool_]:
-    fan = np.diff(plan.start)
-    alike: NDArray[np.bool_] = np.append(fan[:-1] == fan[1:], False) & (fan > 0)
-    alike[plan.bounds[1:] - 1] = False
-    edges = np.flatnonzero(alike[plan.target])
-    alike[plan.target[edges[plan.source[edges] != plan.source[edges + fan[plan.target[edges]]]]]] = False
-    return alike
+def _alike(plan: Plan) -> Ints:
+    fan, nodes = np.diff(plan.start), np.arange(plan.nodes)
+    as_next = np.append(fan[:-1] == fan[1:], False)
+    as_next[plan.bounds[1:] - 1] = False
+    edges = np.flatnonzero(as_next[plan.target])
+    as_next[plan.target[edges[plan.source[edges] != plan.source[edges + fan[plan.target[edges]]]]]] = False
+    ends = np.flatnonzero(~as_next)
+    return ends[ends.searchsorted(nodes)] - nodes + 1
+
+
+def _bundle_size(alike: Ints, fan: Ints) -> int:
+    """That which fetches the fewest values. Each is compiled by itself, which only a large network repays."""
+    if fan.sum() < _MANY_BUNDLED:
+        return 2
+    heads = np.flatnonzero(np.append(True, alike[:-1] == 1))
+    return min(
+        range(2, _LARGEST_BUNDLE + 1), key=lambda size: fan[heads] @ sum(np.divmod(alike[heads], size))
+    )
 
 
 def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
@@ -286,11 +302,10 @@ class Tile(NamedTuple):
     )
     partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
-    pairs: Lanes  # compiled: as `partial`, for two nodes of a bundled block
+    of_bundle: Lanes  # compiled: as `partial`, for the edges of one bundle
     by_row: (
         Lanes  # compiled, with lookups: the sums or the deltas of a register's worth of rows, as [row, node]
     )
-    run: Lanes  # empty, and as wide as a run of lookups
     kept: Lanes  # with dropout: what each node's value is multiplied by
     moving: Lanes  # [1]: above 0 for the rows that have not settled
     slope: Lanes  # with loops: each activation's derivative at the settled state
@@ -305,7 +320,6 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
     inputs = int(net.first[1])
     outputs = (columns - inputs) // 2
     lanes, gathers = min(rows, register_lanes(dtype)), backward and net.fused
-    folded = np.repeat(net.form == FOLD, np.diff(net.first))
     history = net.steps * net.states * (backward and net.tolerance == 0)
     spare = lanes * net.has_lookups * net.fused  # nodes, since whole squares are transposed
     row_stride = ((net.nodes - inputs) // lanes + 1 | 1) * spare  # odd, so that rows do not share cache sets
@@ -322,20 +336,22 @@ def tile(net: FlatPlan, rows: int, columns: int, dtype: DTypeLike, *, backward: 
         z=aligned(net.nodes, rows, dtype),
         d=values[2 * outputs :] if net.in_place else aligned((net.nodes + spare) * backward, rows, dtype),
         direct=aligned(outputs, rows, dtype),
-        running=aligned(
-            max(int(np.diff(net.start)[folded].max(initial=0)) + 1, rows * net.fused), rows, dtype
-        ),
+        running=aligned(max(_widest(net, FOLD) + 1, rows * net.fused), rows, dtype),
         partial=aligned(PARTIALS * gathers, lanes, dtype),
         summed=aligned((len(net.out_edge) + PARTIALS) // lanes * gathers, lanes, dtype),
-        pairs=aligned(2 * lanes * gathers, lanes, dtype),
+        of_bundle=aligned((net.bundle.shape[1] * _widest(net, BUNDLED) + lanes) * gathers, lanes, dtype),
         by_row=aligned(row_stride, lanes, dtype),
-        run=aligned(0, net.lookup_run, dtype),
         kept=kept,
         moving=aligned(min(net.states, 1), rows, dtype),
         slope=aligned(net.nodes * backward * (net.states > 0), rows, dtype),
         adjoint=aligned(net.states * backward, rows, dtype),
         history=aligned(history, rows, dtype),
     )
+
+
+def _widest(net: FlatPlan, form: int) -> int:
+    """The most edges into one node of that form."""
+    return int(np.diff(net.start)[np.repeat(net.form == form, np.diff(net.first))].max(initial=0))
 
 
 class Rows(NamedTuple):

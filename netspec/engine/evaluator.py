@@ -28,6 +28,7 @@ class MeanLoss:
 class Evaluator:
     """J = mean loss + ½ Σ `strength` · (`weights` - `toward`)². `measure` gives it, and leaves ∇J in `gradient`.
 
+    `penalty` is those two arrays. Only with loops may the strength later be raised from 0 everywhere.
     `mostly_gradient` says which kind of pass over all the rows is worth unrolling; `spinning` is as for `Shards`.
     """
 
@@ -37,6 +38,7 @@ class Evaluator:
         parameters: Parameters,
         table: Matrix,
         weight: float,
+        penalty: tuple[Floats, Floats],
         *,
         mostly_gradient: bool,
         spinning: bool,
@@ -51,12 +53,18 @@ class Evaluator:
             for name in ("strength", "toward", "lower", "upper")
         }
         self.strength, self.toward, self._lower, self._upper = (each.flat[:, 0] for each in vectors.values())
+        with np.errstate(over="ignore"):
+            self.strength[:], self.toward[:] = penalty
+        is_loose = np.isinf(parameters.lower) & np.isinf(parameters.upper) & parameters.moves()
         self.state = ObjectiveState(
             w=executor.w,
             g=executor.g,
             rows=self.rows,
             weight=float(weight),
             per_weight=float(self.rows / weight),
+            has_penalty=int(self.strength.any() or bool(self.plan.loops)),
+            has_centers=int(self.toward.any()),
+            has_bounds=int(not (is_loose | (self.plan.owner < self.plan.inputs)).all()),
             **{name: vector.lanes for name, vector in vectors.items()},
             ties=len(parameters.follower),
             follower=parameters.follower.astype(np.int64),
@@ -82,7 +90,7 @@ class Evaluator:
 
     def measure(self) -> float:
         loss = self.whole.score(0, self.rows, True, True)
-        return float(self.executor.kernels.add_penalty(self.packed, loss, self.rows))
+        return float(self.executor.kernels.add_penalty(self.packed, loss))
 
     @property
     def nbytes(self) -> int:

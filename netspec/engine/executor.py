@@ -61,7 +61,7 @@ _PLAIN = SimpleNamespace(
     score_rows=_quietly(passes.score_rows),
     run_rows=_quietly(passes.run_rows),
     add_penalty=_quietly(steps.add_penalty),
-    run_steps=_quietly(partial(steps.run_steps, score_rows=passes.score_rows)),
+    run_steps=_quietly(partial(steps.run_steps, score_rows=passes.score_rows, move_all=steps.move_all)),
 )
 
 
@@ -103,12 +103,15 @@ class Executor:
         self.shared = {"net": packed_net, "w": self.kernels.Packed(self.w)}
         self.weights, self.gradient = self.w.flat[:, 0], self.g.flat[:, 0]
 
-    def tile_rows(self, rows: int) -> int:
+    def tile_rows(self, rows: int, spinning: bool = False) -> int:
         if self.is_compiled:
             full = buffers.TILE_BYTES // self.dtype.itemsize
-            # Each width is compiled by itself, which only a large network repays. With loops, a tile is as slow as
-            # its slowest row.
-            is_halved = self.net.has_loops or (2 * rows <= full and self.plan.edges > _LARGE)
+            # Each width is compiled by itself, which only a large network repays.
+            is_large = self.plan.edges > _LARGE
+            if self.net.has_lookups and spinning and is_large and rows <= full:
+                return full // (2 if 2 * rows > full else 4)  # a tile for each of two threads
+            # With loops, a tile is as slow as its slowest row.
+            is_halved = self.net.has_loops or (is_large and 2 * rows <= full)
             return 1 if rows <= _FEW_ROWS and not self.net.has_lookups else full // 2 if is_halved else full
         sparse = np.diff(self.net.start[self.net.first])[self.net.form != buffers.DENSE]
         tallest = max(
@@ -192,7 +195,7 @@ class Shards:
     ) -> None:
         """If `spinning`, the threads are already awake, so smaller shards pay."""
         self.executor = executor
-        self.tile_rows = executor.tile_rows(rows)
+        self.tile_rows = executor.tile_rows(rows, spinning)
         plan = executor.plan
         work = rows * pass_work(plan) * executor.dtype.itemsize // 8
         # Two shards pay soonest; more pay only on machines that have the cores, so they must cost little.

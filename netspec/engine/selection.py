@@ -9,6 +9,7 @@ from netspec.engine import buffers
 from netspec.engine.buffers import Scored
 from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
+from netspec.ops.composite import Composite
 from netspec.ops.losses import LOSSES
 
 EngineName = Literal["numpy", "compiled", "unrolled"]
@@ -24,8 +25,8 @@ _COSTS: WeakKeyDictionary[Plan, tuple[float, float, float]] = WeakKeyDictionary(
 
 
 def is_compilable(plan: Plan, scored: Scored) -> bool:
-    """Whether every op is built in."""
-    activations = {block.activation for block in plan.blocks}
+    """Whether every op is built in, or made of those by the spec."""
+    activations = {block.activation for block in plan.blocks if not isinstance(block.activation, Composite)}
     return not (
         activations & {op.name for op in ACTIVATIONS.added()}
         or set(scored.losses) & {op.name for op in LOSSES.added()}
@@ -70,22 +71,25 @@ def _costs(plan: Plan) -> tuple[float, float, float]:
     return steps * calls, steps * 1e-9 * by_numpy, steps * 1e-9 * by_compiled
 
 
-def quickest_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:
-    """The quickest engine for `passes` forward and backward passes over `rows` rows, from sizes alone."""
-    plain, compiled = (passes * pass_seconds(plan, scored, engine, rows) for engine in ("numpy", "compiled"))
-    if plain <= _MARGIN * (_LOAD_SECONDS + compiled) or not is_compilable(plan, scored):
+def _quickest(plan: Plan, scored: Scored, rows: int, passes: float, others: float) -> EngineName:
+    plain, compiled = (pass_seconds(plan, scored, engine, rows) for engine in ("numpy", "compiled"))
+    saved = (passes + others) * (plain - _MARGIN * compiled)
+    if saved <= _MARGIN * _LOAD_SECONDS or not is_compilable(plan, scored):
         return "numpy"
     # Unrolling saves over half of an update by one row, and less of a tile.
     most, gain = (MOST_UNROLLED, 0.6) if rows == 1 else (MOST_IN_TILES, 0.25)
     work = pass_work(plan)
     unrolling = 0.001 * work * (1 + work / 250 if rows == 1 else 1)  # seconds, for a batch of fits
-    pays = work <= most and gain * compiled > unrolling
+    pays = work <= most and gain * passes * compiled > unrolling
     return "unrolled" if pays and scored.nodes and can_unroll(plan) else "compiled"
 
 
-def choose_engine(plan: Plan, scored: Scored, rows: int, passes: float) -> EngineName:
-    """The quickest engine that works on this machine."""
-    if (engine := quickest_engine(plan, scored, rows, passes)) == "numpy":
+def choose_engine(plan: Plan, scored: Scored, rows: int, passes: float, others: float = 0) -> EngineName:
+    """The quickest that works on this machine, for `passes` forward and backward passes over `rows` rows.
+
+    So many `others` follow on networks of this size, which share the cost of loading but not that of unrolling.
+    """
+    if (engine := _quickest(plan, scored, rows, passes, others)) == "numpy":
         return engine
     from netspec.engine.probe import working
 

@@ -23,6 +23,7 @@ _BUSY_SHARE = (
     0.85  # of the time that spinning threads ask for; with less, they wait for each other to be scheduled
 )
 _LEAST_TIMED, _MOST_ALONE = 0.02, 32  # seconds; calls
+_SHARED_UPDATE = 8_000  # parameters; fewer are updated before a second thread has its part
 _LOG_CELLS, _ORDER_CELLS = 1 << 22, 1 << 18  # of a chunk
 
 
@@ -125,9 +126,16 @@ def _runner(
 
 def _on_spin_pool(evaluator: Evaluator, part: Shards, job: Descent) -> Callable[[int, int], None]:
     kernels = evaluator.executor.kernels
-    pools = {shards: kernels.spin_pool.spin_pool_of(shards.packed) for shards in (evaluator.whole, part)}
-    whole = pools[evaluator.whole]
-    packed = kernels.Packed(job._replace(objective_state=evaluator.packed, whole=whole, part=pools[part]))
+    # Ties and the stop rule read the whole gradient before the update does.
+    is_read = evaluator.state.ties or (job.log.log_gradient and part is evaluator.whole)
+    shares_update = not is_read and evaluator.plan.size >= _SHARED_UPDATE
+    own = kernels.spin_pool.spin_pool_of(part.packed, adds_late=shares_update)
+    whole = (
+        own
+        if part is evaluator.whole
+        else kernels.spin_pool.spin_pool_of(evaluator.whole.packed, adds_late=False)
+    )
+    packed = kernels.Packed(job._replace(objective_state=evaluator.packed, whole=whole, part=own))
     kernels.coordinate_steps(packed, 0, 0)  # so that no worker spins while it compiles
 
     alone, backoff = 0, 1

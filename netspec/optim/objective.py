@@ -43,16 +43,17 @@ class Objective(Evaluator):
         threads: int | None = None,
     ) -> None:
         self.examples = examples.cast(settings.dtype)
+        strength, self.centers = parameters.penalty(settings.decay, settings.decay_biases)
+        self._strength = strength / examples.weight
         super().__init__(
             Executor(plan, examples.scored, settings.engine, settings.dtype, threads),
             parameters,
             self.examples.table,
             examples.weight,
+            (self._strength, self.centers),
             mostly_gradient=settings.batch >= examples.rows or settings.tolerance > 0,
             spinning=settings.is_spinning,
         )
-        strength, self.centers = parameters.penalty(settings.decay, settings.decay_biases)
-        self._strength = strength / examples.weight
         self.limit_gain(None)
 
     def limit_gain(self, limit: GainLimit | None) -> None:

@@ -47,7 +47,7 @@ def test_lookups_give_the_same_values_and_gradient(size, mixed, rows, engine):
 
     def measured(plan, parameters, output, table, weights):
         executor = Executor(plan, Scored((int(output),), ("squared",)), engine, float)
-        evaluator = Evaluator(executor, parameters, table, rows, mostly_gradient=True, spinning=False)
+        evaluator = Evaluator(executor, parameters, table, rows, (0, 0), mostly_gradient=True, spinning=False)
         return evaluator.begin(weights).measure(), evaluator.gradient
 
     own = with_lookups(plan, sparse.is_sparse[2:])

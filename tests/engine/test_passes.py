@@ -219,6 +219,39 @@ def test_derivatives_that_take_the_place_of_values_give_the_same_gradient():
         assert oracle.worst_gradient_error(net, data, engine="compiled") < 1e-7
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"optimizer": "adam", "batch": 100},
+        {"optimizer": "sgd", "momentum": 0.5, "tolerance": 0, "decay": 0},
+        {"optimizer": "rprop+"},
+    ],
+)
+@pytest.mark.parametrize("edge", [0.1, {"value": 0.01, "min": 0.0}, {"value": 0.1, "tie": "both"}])
+def test_an_update_that_threads_share_is_that_of_numpy(settings, edge):
+    rng, inputs = np.random.default_rng(0), [f"x{at:03}" for at in range(100)]
+    nodes = {
+        "h": {"size": 90, "from": "inputs"},
+        "k": {"from": {"x000": edge, "x001": edge}},
+        "y": {"from": ["h", "k"]},
+    }
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"})
+    data = dict(zip([*inputs, "y"], rng.random((101, 230)), strict=True))
+    plain, one, two = (
+        net.train(data, engine=engine, threads=threads, epochs=5, weights="last", **settings).network.values
+        for engine, threads in (("numpy", 1), ("compiled", 1), ("compiled", 2))
+    )
+    assert one.tolist() == two.tolist()
+    np.testing.assert_allclose(two, plain, atol=1e-9)
+
+
+def test_a_spec_s_own_activation_compiles_though_a_registered_one_has_its_name():
+    netspec.register_activation("cubed", lambda z: z**3, lambda z, y: 3 * z**2)
+    nodes = {"x": {"from": {"x": 0.5, "u": 1}, "activation": "cubed"}}
+    net = netspec.from_dict({"inputs": ["u"], "activations": {"cubed": "z / 2"}, "loops": {}, "nodes": nodes})
+    assert net.trace({"u": [3.0]}, engine="compiled")["x"] == pytest.approx([2])
+
+
 def test_a_batch_with_more_shards_than_all_the_rows_have_is_shared_safely():
     rng, inputs = np.random.default_rng(0), [f"x{at:03}" for at in range(100)]
     nodes = {"h": {"size": 200, "from": "inputs"}, "y": {"from": "h"}}
@@ -229,11 +262,19 @@ def test_a_batch_with_more_shards_than_all_the_rows_have_is_shared_safely():
 
 
 @pytest.mark.parametrize(
-    ("rows", "dtype"), [(3, "float64"), (14, "float64"), (70, "float64"), (70, "float32")]
+    ("rows", "dtype", "is_large"),
+    [
+        (3, "float64", False),
+        (14, "float64", False),
+        (70, "float64", False),
+        (70, "float64", True),
+        (70, "float32", False),
+    ],
 )
-def test_groups_that_share_their_sources_agree_with_numpy(rows, dtype, monkeypatch):
+def test_groups_that_share_their_sources_agree_with_numpy(rows, dtype, is_large, monkeypatch):
     """Groups of odd and even sizes, and a lone node, read scattered inputs and each other."""
     monkeypatch.setattr("netspec.engine.executor._LARGE", 0)
+    monkeypatch.setattr("netspec.engine.buffers._MANY_BUNDLED", 0 if is_large else 10_000)
     rng, inputs = np.random.default_rng(rows), [f"x{at:02}" for at in range(60)]
     nodes = {
         f"t{size}": {"size": size, "from": rng.choice(inputs, 9 * size, replace=False).tolist()}
@@ -243,7 +284,9 @@ def test_groups_that_share_their_sources_agree_with_numpy(rows, dtype, monkeypat
     nodes["y"] = {"from": ["top", "t3"]}
     data = {name: rng.normal(size=rows) for name in inputs} | {"y": rng.random(rows)}
     net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"}).train(data, epochs=0).network
-    assert list(Executor(net.graph.plan, Scored(), "compiled", dtype).net.form).count(BUNDLED) == 2
+    flat = Executor(net.graph.plan, Scored(), "compiled", dtype).net
+    assert list(flat.form).count(BUNDLED) == 2
+    assert (flat.bundle.shape[1] > 2) == is_large
     plain, compiled = (net.gradient(data, engine=name, dtype=dtype) for name in ("numpy", "compiled"))
     within = 1e-12 if dtype == "float64" else 1e-5
     assert compiled[0] == pytest.approx(plain[0], abs=within)

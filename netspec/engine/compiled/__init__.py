@@ -91,12 +91,14 @@ for _function in (
     ),
     *(fixed_point.rows_in_motion, fixed_point.rewind, dropout.draw_masks),
     *(buffers.cut, softmax.normalise, softmax.normalise_back, _score_alone, _score_together),
-    *(steps.add_penalty, steps.steepest, steps.move, steps.open_epoch, steps.run_steps),
+    *(steps.tie_gradients, steps.tie_weights, steps.from_center, steps.objective, steps.gradient),
+    *(steps.steepest, steps.move_all, steps.open_epoch, steps.run_steps),
     *(*primitives.INLINED, *spin_pool.INLINED, *dense.INLINED, *bundles.INLINED),
     *(*lookups.INLINED, *vectorized.INLINED),
 ):
     _register(_function)
-_register(dense.add_product, inline=False)
+for _function in (dense.add_product, steps.move):
+    _register(_function, inline=False)
 for _function in (passes.replay, fixed_point.advance, fixed_point.carry_back):
     _register(_function, inline=False, needs="has_loops")
 _register(plain.filled, lambda number, like: filled(number, like))
@@ -143,17 +145,17 @@ add_penalty = _kernel(steps.add_penalty)
 
 @_kernel
 def run_steps(job: Any, first: int, last: int) -> None:
-    steps.run_steps(job, first, last, _score_alone)
+    steps.run_steps(job, first, last, _score_alone, steps.move_all)
 
 
 @_kernel
 def coordinate_steps(job: Any, first: int, last: int) -> None:
-    steps.run_steps(job, first, last, _score_together)
+    steps.run_steps(job, first, last, _score_together, spin_pool.move_together)
 
 
 @_kernel
 def work(job: Any, thread: int) -> None:
-    spin_pool.work(job.whole, job.part, thread, _score_alone)
+    spin_pool.work(job, thread, _score_alone)
 
 
 @_kernel

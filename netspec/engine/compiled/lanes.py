@@ -189,6 +189,17 @@ def filled(typing: Any, number: Any, like: LanesArray) -> Any:
 
 
 @intrinsic
+def registers(typing: Any, like: LanesArray, count: LanesArray) -> Any:
+    """A local array, as long as `count` is wide. If its indices are constants, LLVM keeps it in registers."""
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Value:
+        array = cgutils.alloca_once(builder, context.get_value_type(like.item), size=count.item.width)
+        return builder.bitcast(array, values[0].type)
+
+    return like(like, count), emit
+
+
+@intrinsic
 def width_of(typing: Any, array: LanesArray) -> Any:
     """The number of lanes, as a constant of the compiled code."""
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, array.item.width)

@@ -23,7 +23,7 @@ def _row_of(job: Any, lane: int, start: int, stop: int) -> Any:
 
 
 def look_up(net: Any, job: Any, tile: Any, start: int, stop: int) -> None:
-    data, run = job.data, tile.run
+    data, run = job.data, net.lookup_run
     width, lanes, stride = width_of(tile.y), width_of(tile.by_row), tile.row_stride
     weights, cells = shifted(job.w.flat, net.lookup_parameter), scalars(tile.by_row)
     for first in range(0, tile.rows, lanes):
@@ -42,7 +42,7 @@ def look_up(net: Any, job: Any, tile: Any, start: int, stop: int) -> None:
 
 
 def look_up_gradient(net: Any, job: Any, tile: Any, start: int, stop: int) -> None:
-    data, run = job.data, tile.run
+    data, run = job.data, net.lookup_run
     width, lanes, stride = width_of(tile.y), width_of(tile.by_row), tile.row_stride
     gradient, cells = shifted(job.g.flat, net.lookup_parameter), scalars(tile.by_row)
     for first in range(0, tile.rows, lanes):

@@ -3,6 +3,8 @@
 Waking a thread from Python takes as long as a whole update of a few thousand edges. So, for the length of one call
 of the step loop, workers poll a queue for shards to claim. The coordinator claims shards too, and so never waits for a
 worker that has not begun. A shard has its own gradient, which makes the result the same whoever runs it.
+
+A long vector of parameters is shared out too. Whoever updates a part of it first adds up the shards' gradients there.
 """
 
 from typing import Any, NamedTuple
@@ -16,9 +18,11 @@ from numba.extending import intrinsic
 from netspec.arrays import Floats, Ints
 from netspec.engine.buffers import cut
 from netspec.engine.compiled.packing import Packed, struct_at
+from netspec.engine.steps import move, move_all
 
 # Indices into the queue. The three counters only ever grow.
-OFFERED, CLAIMED, DONE, START, STOP, WANT_LOSS, WANT_GRADIENT, CLOSED = range(8)
+OFFERED, CLAIMED, DONE, START, STOP, WANT_LOSS, WANT_GRADIENT, CLOSED, TO_MOVE = range(9)
+_CHUNK = 64  # vectors that are added up and then updated, while they are in the nearest cache
 
 
 class SpinPool(NamedTuple):
@@ -28,13 +32,16 @@ class SpinPool(NamedTuple):
     passes: Ints  # [thread, shard]: addresses
     queue: Ints
     losses: Floats  # [shard]
+    rate: Floats  # [1]
+    adds_late: int  # whether the gradients are left apart until `move_together`
 
 
-def spin_pool_of(passes: list[list[Packed]]) -> SpinPool:
+def spin_pool_of(passes: list[list[Packed]], *, adds_late: bool) -> SpinPool:
     """From each thread's pass for each shard, which the caller keeps alive."""
     addresses = np.array([job.address for jobs in passes for job in jobs], np.int64)
     threads, shards = len(passes), len(passes[0])
-    return SpinPool(passes[0][0], threads, shards, addresses, np.zeros(8, np.int64), np.zeros(shards))
+    buffers = np.zeros(16, np.int64), np.zeros(shards), np.zeros(1)
+    return SpinPool(passes[0][0], threads, shards, addresses, *buffers, int(adds_late))
 
 
 @intrinsic
@@ -77,46 +84,98 @@ def _pause(typing: Any) -> Any:
     return types.none(), emit
 
 
-def claim_shards(pool: Any, thread: int, score_rows: Any) -> None:
-    queue = pool.queue
+def _claim(pool: Any, thread: int) -> int:
+    """A shard that is now this thread's to do, or -1."""
     while thread < pool.threads:  # a batch of a few rows can have more shards than all the rows have
-        ticket = _read(queue, CLAIMED)
-        if ticket >= _read(queue, OFFERED):
-            return
-        if _advance(queue, CLAIMED, ticket, ticket + 1):
-            shard = ticket % pool.shards
-            job = struct_at(pool.passes[thread * pool.shards + shard], pool.first)
-            start = cut(queue[START], queue[STOP], job.tile.rows, shard, pool.shards)
-            stop = cut(queue[START], queue[STOP], job.tile.rows, shard + 1, pool.shards)
-            pool.losses[shard] = score_rows(
-                job, start, stop, queue[WANT_LOSS] != 0, queue[WANT_GRADIENT] != 0
-            )
-            _add(queue, DONE, 1)
+        ticket = _read(pool.queue, CLAIMED)
+        if ticket >= _read(pool.queue, OFFERED):
+            break
+        if _advance(pool.queue, CLAIMED, ticket, ticket + 1):
+            return int(ticket % pool.shards)
+    return -1
+
+
+def _score_shard(pool: Any, thread: int, shard: int, score_rows: Any) -> None:
+    queue, job = pool.queue, struct_at(pool.passes[thread * pool.shards + shard], pool.first)
+    start = cut(queue[START], queue[STOP], job.tile.rows, shard, pool.shards)
+    stop = cut(queue[START], queue[STOP], job.tile.rows, shard + 1, pool.shards)
+    pool.losses[shard] = score_rows(job, start, stop, queue[WANT_LOSS] != 0, queue[WANT_GRADIENT] != 0)
+    _add(queue, DONE, 1)
+
+
+def _add_up(pool: Any, first: int, last: int) -> None:
+    total = pool.first.g.lanes
+    for shard in range(1, pool.shards):
+        own = struct_at(pool.passes[shard], pool.first).g.lanes
+        for i in range(first, last):
+            total[i] += own[i]
+
+
+def _move_shard(job: Any, pool: Any, shard: int) -> None:
+    vectors = pool.first.g.vectors
+    end = cut(0, vectors, _CHUNK, shard + 1, pool.shards)
+    for first in range(cut(0, vectors, _CHUNK, shard, pool.shards), end, _CHUNK):
+        last = min(first + _CHUNK, end)
+        _add_up(pool, first, last)
+        move(job, pool.queue[TO_MOVE], pool.rate[0], first, last)
+    _add(pool.queue, DONE, 1)
+
+
+def _wait(pool: Any) -> None:
+    while _read(pool.queue, DONE) < pool.queue[OFFERED]:
+        _pause()
 
 
 def coordinate(
     pool: Any, start: int, stop: int, want_loss: bool, want_gradient: bool, score_rows: Any
 ) -> float:
     """As `passes.score_rows`."""
-    queue, total, loss = pool.queue, pool.first.g, 0.0
+    queue, loss = pool.queue, 0.0
     queue[START], queue[STOP], queue[WANT_LOSS], queue[WANT_GRADIENT] = start, stop, want_loss, want_gradient
+    queue[TO_MOVE] = 0
     _add(queue, OFFERED, pool.shards)
-    claim_shards(pool, 0, score_rows)
-    while _read(queue, DONE) < queue[OFFERED]:
-        _pause()
+    shard = _claim(pool, 0)
+    while shard >= 0:
+        _score_shard(pool, 0, shard, score_rows)
+        shard = _claim(pool, 0)
+    _wait(pool)
     for shard in range(pool.shards):
         loss += pool.losses[shard]
-        own = struct_at(pool.passes[shard], pool.first).g
-        for i in range(total.vectors if shard and want_gradient else 0):
-            total.lanes[i] += own.lanes[i]
+    if want_gradient and not pool.adds_late:
+        _add_up(pool, 0, pool.first.g.vectors)
     return loss
 
 
-def work(whole: Any, part: Any, thread: int, score_rows: Any) -> None:
-    while not _read(whole.queue, CLOSED):
-        claim_shards(whole, thread, score_rows)
-        claim_shards(part, thread, score_rows)
+def move_together(job: Any, rows: int, rate: float) -> None:
+    """As `steps.move_all`, after a pass of `job.part`."""
+    pool = job.part
+    if not pool.adds_late:
+        move_all(job, rows, rate)
+        return
+    pool.queue[TO_MOVE], pool.rate[0] = rows, rate
+    _add(pool.queue, OFFERED, pool.shards)
+    shard = _claim(pool, 0)
+    while shard >= 0:
+        _move_shard(job, pool, shard)
+        shard = _claim(pool, 0)
+    _wait(pool)
+
+
+def _serve(job: Any, pool: Any, thread: int, score_rows: Any) -> None:
+    shard = _claim(pool, thread)
+    while shard >= 0:
+        if pool.queue[TO_MOVE]:
+            _move_shard(job, pool, shard)
+        else:
+            _score_shard(pool, thread, shard, score_rows)
+        shard = _claim(pool, thread)
+
+
+def work(job: Any, thread: int, score_rows: Any) -> None:
+    while not _read(job.whole.queue, CLOSED):
+        _serve(job, job.whole, thread, score_rows)
+        _serve(job, job.part, thread, score_rows)
         _pause()
 
 
-INLINED = (claim_shards, coordinate, work)
+INLINED = (_claim, _score_shard, _add_up, _move_shard, _wait, coordinate, move_together, _serve, work)

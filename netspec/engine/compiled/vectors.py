@@ -179,19 +179,37 @@ class Vectors:
         even, odd = (self.dealt(self._picked(x, x, range(at, x.type.count, 2)), hands // 2) for at in (0, 1))
         return list(chain.from_iterable(zip(even, odd, strict=True)))
 
+    def _unzipped(self, parts: Sequence[Value], level: int) -> list[list[Value]]:
+        """The even and the odd lanes of each pair of vectors, as one level of a transposition.
+
+        Shuffles within 128 bits are the quickest. So the first levels stay there, and later ones move whole pieces.
+        """
+        count = parts[0].type.count
+        piece = min(128 // self.format.bits, count)
+        unit, span = (1, piece) if 2**level < piece else (piece, count)
+        even = [
+            start + second + at + lane
+            for start in range(0, count, span)
+            for second in (0, count)
+            for at in range(0, span, 2 * unit)
+            for lane in range(unit)
+        ]
+        return [
+            [self._picked(a, b, [lane + side for lane in even]) for side in (0, unit)]
+            for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
+
     def transposed(self, rows: Sequence[Value]) -> Sequence[Value]:
         """Of a square, whose side is a power of two."""
-        for _ in range(len(rows).bit_length() - 1):
-            pairs = [self.dealt(self.joined(rows[at : at + 2]), 2) for at in range(0, len(rows), 2)]
+        for level in range(len(rows).bit_length() - 1):
+            pairs = self._unzipped(rows, level)
             rows = [pair[side] for side in (0, 1) for pair in pairs]
         return rows
 
     def totals(self, parts: Sequence[Value]) -> Value:
         """Each lane is the sum across one of the parts, which are as many as the lanes."""
-        while len(parts) > 1:
-            parts = [
-                self.add(*self.dealt(self.joined(parts[at : at + 2]), 2)) for at in range(0, len(parts), 2)
-            ]
+        for level in range(len(parts).bit_length() - 1):
+            parts = [self.add(*pair) for pair in self._unzipped(parts, level)]
         return parts[0]
 
     def add_products(self, a: Value, b: Value, count: int, *before: Value) -> Value:

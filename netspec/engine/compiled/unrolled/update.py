@@ -87,14 +87,16 @@ def _make(kind: Kind, fits: int) -> Code:
         **{name: state[len(_VECTORS) * size + at] for at, name in enumerate(_SCALARS)},
         sign=state.starting(len(_VECTORS) * size + len(_SCALARS)),
         ties=len(kind.follower),
+        **dict.fromkeys(("has_penalty", "has_centers", "has_bounds"), True),
     )
     job.objective_state = job
     job.w, job.g = (traced.numbers(net, flat, size) for flat in (job.w, code.registers()))
 
     traced.passes.score_tile(net, job.w, job.g, traced.tile(code, net, columns.__getitem__), False, True)
     with code.deferring():
-        traced.steps.add_penalty(job.objective_state, 0.0, 1)
-        traced.steps.move(job, job.rate * rate_scale)
+        traced.steps.tie_gradients(job)
+        traced.steps.move_all(job, 1, job.rate * rate_scale)
+        traced.steps.tie_weights(job)
         # Memory that nothing depends on, such as the velocity without momentum, need not be kept.
         used = code.operands()
         kept = [
