@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import netspec
 from netspec.cli import app
+from netspec.training import repeated_fits
 
 ROOT = Path(__file__).parents[1]
 
@@ -21,6 +22,13 @@ class Ran:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_fits():
+    """Each test gets the engines that a new process would."""
+    repeated_fits.FITS_BY_WIRING.clear()
+    repeated_fits.ENGINES.clear()
 
 
 @pytest.fixture

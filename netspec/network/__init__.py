@@ -485,7 +485,14 @@ class Network(Predictor):
         path = None if checkpoint is None else Path(checkpoint)
         splits = net.split(rows)
         done = fit(
-            net, splits, settings, progress=progress, interrupt=interrupt, checkpoint=path, threads=threads
+            net,
+            splits,
+            settings,
+            progress=progress,
+            interrupt=interrupt,
+            checkpoint=path,
+            threads=threads,
+            may_repeat=True,
         )
         if intervals and "test" in done.metrics and done.stop != "diverged":
             test = renumbered(splits.test, net, done.network)

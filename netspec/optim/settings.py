@@ -76,6 +76,7 @@ class Settings:
     weights: str
     chooses_decay: bool = False
     """Whether the rows choose the penalties that they can. `decay` is then for the other weights."""
+    chooses_engine: bool = False
 
     def uses(self, key: str) -> bool:
         return self.optimizer in ONLY_FOR.get(key, (self.optimizer,))
@@ -100,6 +101,7 @@ class Settings:
     def record(self) -> dict[str, Any]:
         """The settings that had an effect, as keys of [train]."""
         values = asdict(self)
+        del values["chooses_engine"]
         values["decay"] = "auto" if values.pop("chooses_decay") else self.decay
         return {key: value for key, value in values.items() if value is not None and self.uses(key)}
 
@@ -193,9 +195,16 @@ def resolve(
         values["engine"] = "compiled"
     settings = Settings(**values)
     if values["engine"] == "auto":
-        passes = settings.passes(rows)
-        if examples.is_sparse.any():  # a lookup is taken to cost as much as any other edge
-            whole, plan = plan, with_lookups(plan, examples.is_sparse).plan
-            passes *= examples.row_work(whole) / pass_work(plan)
-        return replace(settings, engine=choose_engine(plan, examples.scored, batch, passes))
+        return replace(settings, engine=auto_engine(plan, examples, settings), chooses_engine=True)
     return settings
+
+
+def auto_engine(
+    plan: Plan, examples: Examples, settings: Settings, *, alike: int = 1, fits: int = 1
+) -> EngineName:
+    """The quickest for so many `fits` of this size, of which so many are `alike` in wiring."""
+    passes = settings.passes(examples.rows)
+    if examples.is_sparse.any():  # a lookup is taken to cost as much as any other edge
+        whole, plan = plan, with_lookups(plan, examples.is_sparse).plan
+        passes *= examples.row_work(whole) / pass_work(plan)
+    return choose_engine(plan, examples.scored, settings.batch, alike * passes, (fits - alike) * passes)

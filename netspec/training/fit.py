@@ -31,6 +31,7 @@ from netspec.spec.columns import EMPTY_NUMBER
 from netspec.training.diagnosis import Evidence, diagnose
 from netspec.training.ensemble import average, refuse_set_steps
 from netspec.training.preparing import prepared
+from netspec.training.repeated_fits import with_shared_compiling
 from netspec.training.staging import stages_of, stated_settings
 from netspec.training.standard_errors import Estimate, estimates, warnings_of
 from netspec.version import __version__
@@ -132,8 +133,12 @@ def fit(
     interrupt: Event | None = None,
     checkpoint: Path | None = None,
     threads: int | None = None,
+    may_repeat: bool = False,
 ) -> Fit[M]:
-    """`settings` are keys of [train], and overlay the spec's. Test rows are only scored."""
+    """`settings` are keys of [train], and overlay the spec's. Test rows are only scored.
+
+    If the caller `may_repeat` such fits, an engine that is left open goes by how many it has made.
+    """
     began = time.perf_counter()
     split_by = rows.split_by(model.source, splits.train.table) or model.encoding.input_columns
     if settings:
@@ -146,6 +151,8 @@ def fit(
     model, encoding, stages, problems = _staged(model, usable)
     if any(stage.settings.keep > 1 for stage in stages):
         refuse_set_steps(model)
+    if may_repeat and not checkpoint:  # another process must be able to resume it
+        stages = with_shared_compiling(stages, partial(_fingerprint, model, stages))
 
     trainer = Trainer(
         parameters=model.graph.parameters,
