@@ -13,6 +13,7 @@ from benchmarks.bench import run_row
 from benchmarks.results import Comparison, Growth, line
 from benchmarks.rows import (
     categories,
+    choices,
     commands,
     first_model,
     fits,
@@ -26,7 +27,7 @@ from benchmarks.rows import (
 from benchmarks.timing import CORES
 
 PEERS = steps.ROWS | fits.ROWS | formulas.ROWS | loops.ROWS | prediction.ROWS | reasons.ROWS | commands.ROWS
-PEERS |= categories.ROWS | first_model.ROWS
+PEERS |= categories.ROWS | first_model.ROWS | choices.ROWS
 ROWS = PEERS | scaling.ROWS
 GROUPS = {"peers": list(PEERS), "sparse": steps.SPARSE, "scaling": list(scaling.ROWS)}
 PACKAGES = "netspec-nn numpy numba jax torch ffnet onnxruntime neat-python pandas scikit-learn shap"

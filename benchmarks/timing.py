@@ -65,7 +65,10 @@ class Clock:
         return list(map(min, zip(*rounds, strict=True)))
 
     def call(self, call: Callable[[], object]) -> float:
-        return self._rounds(partial(seconds, call))[0]
+        return self.calls(call)[0]
+
+    def calls(self, *calls: Callable[[], object]) -> list[float]:
+        return self._rounds(*(partial(seconds, call) for call in calls))
 
     def process(self, *arguments: object) -> Process:
         runs: list[Process] = []

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -52,17 +53,59 @@ def _dense(task: Task, steps: int) -> float:
     return loss().item()
 
 
-def _sparse(task: Task, steps: int) -> float:
+class _Lookups:
+    """The edges from the inputs, for rows that are mostly 0. The weights into a group are one row of a table."""
+
+    def __init__(self, task: Task, rows: int) -> None:
+        dag, self.rows = task.dag, rows
+        self.size = int(np.gcd.reduce(np.diff(dag.bounds[1:])))
+        taken, targets, pointers = compressed(dag.source, dag.target, 0, dag.inputs)
+        self.w = _floats(dag.weight[taken]).view(-1, self.size)
+        self.group = torch.tensor((targets[:: self.size] - dag.inputs) // self.size).long()
+        self.start = torch.tensor(pointers // self.size).long()
+        self.by_group = torch.zeros((dag.nodes - dag.inputs) // self.size, rows, self.size)
+        self.w.grad = torch.zeros_like(self.w)
+
+    def sums(self, x: torch.Tensor, out: torch.Tensor) -> None:
+        feature, row = x.indices()
+        counts = self.start[feature + 1] - self.start[feature]
+        cell = torch.repeat_interleave(counts)
+        shift = self.start[feature + 1] - counts.cumsum(0)
+        self.taken = shift.index_select(0, cell) + torch.arange(len(cell))
+        self.place = self.group.index_select(0, self.taken) * self.rows + row.index_select(0, cell)
+        self.values = x.values().index_select(0, cell)[:, None]
+        self._add(self.by_group.view(-1, self.size), self.place, self.w.index_select(0, self.taken))
+        out.view(-1, self.size, self.rows).copy_(self.by_group.transpose(1, 2))
+
+    def gradient(self, deltas: torch.Tensor) -> None:
+        self.by_group.copy_(deltas.view(-1, self.size, self.rows).transpose(1, 2))
+        self._add(self.w.grad, self.taken, self.by_group.view(-1, self.size).index_select(0, self.place))
+
+    def _add(self, table: torch.Tensor, at: torch.Tensor, amounts: torch.Tensor) -> None:
+        cells = (at * self.size)[:, None] + torch.arange(self.size)
+        table.view(-1).zero_().scatter_add_(0, cells.view(-1), amounts.mul_(self.values).view(-1))
+
+
+def _sparse(task: Task, steps: int, *, skips_zeros: bool = False) -> float:
     """CSR products on sigmoids, in place. The backward pass is written out, since autograd copies at each level."""
-    dag, w, b = task.dag, _floats(task.dag.weight), _floats(task.dag.bias[:, None])
-    rows = task.batch or len(task.x)
+    dag, rows = task.dag, task.batch or len(task.x)
+    lookups = _Lookups(task, rows) if skips_zeros else None
+    if lookups:
+        inner = dag.source >= dag.inputs
+        dag = replace(dag, source=dag.source[inner], target=dag.target[inner], weight=dag.weight[inner])
+    w, b = _floats(dag.weight), _floats(dag.bias[:, None])
     batches = [
         (_floats(task.x[at : at + rows].T), _floats(task.t[at : at + rows].T))
         for at in range(0, len(task.x), rows)
     ]
     values, deltas = torch.zeros(2, dag.nodes, rows)
     values[: dag.inputs] = batches[0][0]
-    adam = torch.optim.Adam([w, b], task.rate, fused=True) if task.optimizer == "adam" else None
+    batches = [(x.to_sparse(), t) for x, t in batches] if lookups else batches
+    adam = (
+        torch.optim.Adam([w, b, lookups.w] if lookups else [w, b], task.rate, fused=True)
+        if task.optimizer == "adam"
+        else None
+    )
 
     def matrix(
         row: np.ndarray, column: np.ndarray, first: int, stop: int
@@ -76,11 +119,13 @@ def _sparse(task: Task, steps: int) -> float:
     pattern, _ = matrix(dag.target, dag.source, 0, dag.nodes)
 
     def forward(x: torch.Tensor) -> torch.Tensor:
-        if task.batch:
+        if lookups:
+            lookups.sums(x, values[dag.inputs :])
+        elif task.batch:
             values[: dag.inputs] = x
         for block, taken, y, bias in ahead:
             torch.index_select(w, 0, taken, out=block.values())
-            torch.sigmoid(torch.addmm(bias, block, values), out=y)
+            torch.sigmoid(torch.addmm(bias + y if lookups else bias, block, values), out=y)
         return y
 
     sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
@@ -92,6 +137,8 @@ def _sparse(task: Task, steps: int) -> float:
             sigmoid_backward(block @ deltas, y, grad_input=delta)
         by_w = torch.sparse.sampled_addmm(pattern, deltas, values.T, beta=0).values()
         by_b = deltas.sum(1, keepdim=True)
+        if lookups:
+            lookups.gradient(deltas[dag.inputs :])
         if adam:
             w.grad, b.grad = by_w, by_b
             adam.step()
@@ -112,4 +159,6 @@ def forms(task: Task) -> dict[str, Train | str]:
         found[name.format("dense")] = too_sparse(task.dag) or partial(on, threads, _dense)
         if task.dag.hidden == "sigmoid":
             found[name.format("CSR")] = partial(on, threads, _sparse)
+        if task.dag.hidden == "sigmoid" and task.optimizer == "adam" and np.mean(task.x == 0) > 0.5:
+            found[name.format("CSR and lookups")] = partial(on, threads, partial(_sparse, skips_zeros=True))
     return found
