@@ -12,7 +12,7 @@ from netspec.errors import DataError, Place, Problem
 from netspec.model import rows
 from netspec.model.model import Model
 from netspec.model.splitting import split
-from netspec.sparse import Matrix
+from netspec.sparse import Matrix, sparse_features
 from netspec.spec.columns import EMPTY_NUMBER
 
 _MANY_WORDS, _WORD_CELLS = 256, 10_000_000
@@ -57,12 +57,13 @@ def has_rows(model: Model) -> bool:
     return rows.has_data(model.source) and all(file.exists() for file in files)
 
 
-def ranges(model: Model, seen: Floats | None = None) -> tuple[Floats, Floats]:
+def ranges(model: Model, seen: Matrix | None = None) -> tuple[Floats, Floats]:
     """[input]: the least and greatest value, by the input's words or `range`, else among `seen`, else NaN."""
     low, high = np.full((2, model.graph.plan.inputs), np.nan)
     if seen is not None and seen.shape[1]:
-        numbers = np.where(seen == EMPTY_NUMBER, np.nan, seen)
-        low, high = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
+        cells = seen[dense := np.flatnonzero(~sparse_features(seen))]
+        numbers = np.where(cells == EMPTY_NUMBER, np.nan, cells)
+        low[dense], high[dense] = np.fmin.reduce(numbers, axis=1), np.fmax.reduce(numbers, axis=1)
     for field in model.encoding.fields:
         entry, features = model.spec.inputs.get(field.name), list(field.features)
         if field.words:

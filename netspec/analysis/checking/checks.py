@@ -10,10 +10,10 @@ from netspec.analysis.checking.cases import Domain
 from netspec.analysis.checking.claims import Claim, read_claim
 from netspec.analysis.checking.proofs import decide_quickly, search
 from netspec.analysis.checking.verdict import Verdict
-from netspec.arrays import Floats
 from netspec.data.encoding import Encoding
 from netspec.model import rows
 from netspec.model.model import Model
+from netspec.sparse import Matrix
 
 
 def validate_checks(net: Model) -> list[Claim]:
@@ -28,7 +28,7 @@ def _claims(net: Model, encoding: Encoding) -> list[Claim]:
     return [read_claim(everything, at) for at in range(len(net.spec.checks))]
 
 
-def run_checks(net: Model, *, seen: Floats | None = None, effort: float = 1.0) -> list[Verdict]:
+def run_checks(net: Model, *, seen: Matrix | None = None, effort: float = 1.0) -> list[Verdict]:
     """Prove or refute each of a spec's `[[checks]]`.
 
     Parameters
