@@ -17,7 +17,6 @@ _WORDS = {
     "region": ["north", "south", "east", "west", "centre", "coast", "hills", "islands"],
     "plan": ["basic", "family", "trade"],
 }
-_PATIENCE = 6  # the peer gives up at this many times netspec's time
 _LIMIT = 900
 
 
@@ -64,14 +63,13 @@ def _compared(bench: Bench, task: str, metric: str) -> Comparison:
     def measure(peer: ModuleType) -> Iterator[Time]:
         np.save(held, netspec.load(spec).split().test.rows)
         for form in peer.FORMS:
-            words = (data, held, form, score, _PATIENCE * (new.seconds + train.seconds))
-            done = python("-m", peer.__name__, *words, limit=_LIMIT)
-            found = json.loads(done.output)
-            outcome = "" if found["has_reached"] else "gave up, short of netspec's score, at "
-            note = f"{outcome}{metric} {found['score']:.4f} after {found['epochs']} epochs"
-            yield _time(
-                f"scikit-learn {form}", done._replace(seconds=done.seconds - found["scoring"]), note=note
-            )
+            done = python("-m", peer.__name__, data, held, form, score, limit=_LIMIT)
+            name, found = f"scikit-learn {form}", json.loads(done.output)
+            note = f"{metric} {found['score']:.4f} after {found['epochs']} epochs"
+            if found["has_reached"]:
+                yield _time(name, done._replace(seconds=done.seconds - found["scoring"]), note=note)
+            else:
+                yield Time(name, None, note=f"short of netspec's score, at {note}")
 
     return Comparison(f"first model, {rows:,} × 30, {task}", [ours], bench.peer("sklearn_table", measure), 2)
 
