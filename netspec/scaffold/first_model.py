@@ -39,8 +39,6 @@ class Interactions:
     """For an input that the hidden nodes see by its rank: the node that gives that, and its edge."""
     size: int
     settings: Document
-    first_settings: Document = field(default_factory=dict)
-    """Of the stage before theirs."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ class FirstModel:
             return []
         key, later = ("train", "stages"), {"only": [own.hidden, *own.sums.values()], **own.settings}
         return [
-            Section(key, {"only": list(self.outputs), **own.first_settings}, "First the separate effects."),
+            Section(key, {"only": list(self.outputs)}, "First the separate effects."),
             Section(key, later, "Then the interactions."),
         ]
 

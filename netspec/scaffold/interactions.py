@@ -29,7 +29,6 @@ _LEAST_GAIN = 0.01  # of the loss without them
 _LARGE = 100_000  # training rows; the rest of these apply from there on
 _LARGE_RANKS = _RANKS | {0.9999: 4.0}  # the last hundredth has rows enough to learn from
 _LARGE_EPOCHS = 8  # at least, however soon a sample overfits
-_NEWTON_STEPS = 2  # from the curves of a sample to those of all the rows
 _ONE_FOLD_GAIN = 0.03  # so clear that no second fold is run
 
 
@@ -143,8 +142,6 @@ def tried(
     chosen = {"epochs": max(ceil(epochs * share), 1), "rate": float(f"{_RATE * share:.2g}")}
     if total >= _LARGE:
         chosen |= {"epochs": max(chosen["epochs"], _LARGE_EPOCHS), "batch": 2 * _BATCH}
-        if len(plain.encoding.scored) == 1 and first.segments and "epochs" in own.settings:
-            own = replace(own, first_settings={"epochs": _NEWTON_STEPS})
     own = replace(own, settings={key: chosen.get(key, value) for key, value in own.settings.items()})
     note = f"Hidden nodes for interactions lower the cross-validated loss by {gains.mean():.0%}."
     return replace(first, interactions=own), note

@@ -125,7 +125,7 @@ def test_on_a_large_table_a_clear_gain_needs_one_fold_and_ranks_reach_the_tail(s
     side, long = np.resize(["train", "train", "train", "test"], 400), np.exp(A)
     columns = {"a": long, "b": B, "side": side, "y": A * B + 0.2 * NOISE}
     spec, _, net = start(columns, set={"data.split": "side"})
-    assert len(fits) == 1 and spec["train"]["stages"][0]["epochs"] == 2
+    assert len(fits) == 1 and spec["train"]["stages"][1]["batch"] == 256
     last_knot = spec["nodes"]["a rank"]["from"]["a"]["curve"][-1][0]
     assert last_knot == pytest.approx(long[side == "train"].max(), rel=0.01)
     assert r2(net) > 0.8

@@ -11,6 +11,7 @@ import netspec
 from netspec.analysis.experiments.folds import from_hand_values
 from netspec.optim import stages
 from netspec.optim.smoothing import LOGISTIC, SOFTMAX, SQUARED, Prior, Regression, estimate
+from netspec.training import auto_decay
 
 
 def ridge(loss, x, targets):
@@ -141,3 +142,14 @@ def test_folding_the_fixed_part_changes_no_result(monkeypatch):
     monkeypatch.setattr(stages, "fold", lambda *given: None)
     assert made[0].plan.nodes == 8
     assert folded == pytest.approx(net.train(rows).network.values, abs=1e-9)
+
+
+def test_from_the_penalties_of_a_sample_a_few_steps_fit_all_the_rows(monkeypatch):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 6000))
+    rows = {"a": a, "b": b, "y": np.sin(2 * a) + b * b + noise}
+    whole = additive("ab").train(rows, decay="auto")
+    monkeypatch.setattr(auto_decay, "_MOST_ROWS", 3000)
+    monkeypatch.setattr(auto_decay, "_SAMPLE_ROWS", 1000)
+    sampled = additive("ab").train(rows, decay="auto")
+    assert (whole.stop, sampled.stop) == ("solved", "converged") and sampled.epochs < 10
+    assert sampled.metrics["train"]["y"]["mse"] == pytest.approx(whole.metrics["train"]["y"]["mse"], rel=2e-3)
