@@ -9,6 +9,7 @@ from typing import Any
 from netspec.engine.compiled.lanes import filled, lanes_at, scalars, width_of
 from netspec.engine.compiled.lookups import offset
 from netspec.engine.compiled.packing import shifted
+from netspec.engine.compiled.reductions import transpose
 
 _RUN = 64  # sources at a time: few enough to stay in the nearest cache
 
@@ -46,15 +47,17 @@ def weighted_sum(net: Any, block: int, w: Any, y: Any, z: Any) -> None:
 
 def scatter_deltas(net: Any, block: int, w: Any, g: Any, tile: Any, learn: bool) -> None:
     (first, nodes, source, fan, edge), y, width = _shape(net, block), tile.y, width_of(tile.y)
-    d, cells, transposed = scalars(tile.d), scalars(y), scalars(tile.running)
+    d, cells, transposed, lanes = scalars(tile.d), scalars(y), scalars(tile.running), width_of(tile.partial)
     # For the gradient, lanes are sources. The last run is moved back to end with them, and repeats only zeros.
     for k in range(0, fan if learn else 0, width):
         begin = min(k, fan - width)
-        for j in range(tile.rows):
-            for row in range(tile.rows):
-                transposed[row * width + j] = (
-                    cells[(source + begin + j) * width + row] if begin + j >= k else 0
-                )
+        for j in range(0, tile.rows, lanes):
+            for row in range(0, tile.rows, lanes):
+                square = shifted(cells, (source + begin + j) * width + row)
+                transpose(square, width, shifted(transposed, row * width + j), width, tile.partial)
+        for row in range(tile.rows if begin < k else 0):
+            for j in range(k - begin):
+                transposed[row * width + j] = 0
         out, derivatives = shifted(g.edge, edge + begin), shifted(d, first * width)
         add_product(out, fan, nodes, derivatives, width, 1, tile.running, width)
     if source + fan > net.first[1]:

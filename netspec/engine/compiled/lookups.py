@@ -16,8 +16,8 @@ def offset(net: Any, w: Any, y: Any, n: int) -> Any:
     return y[n] + w.bias[n] if net.has_lookups else filled(w.bias[n], y)
 
 
-def _row_of(job: Any, lane: int, start: int, stop: int) -> Any:
-    """As in `load`."""
+def row_of(job: Any, lane: int, start: int, stop: int) -> Any:
+    """Of the table. The rows fill the last lanes, and spare ones repeat the first."""
     at = max(stop - job.tile.rows + lane, start)
     return job.data.order[at] if job.data.ordered else at
 
@@ -28,7 +28,7 @@ def look_up(net: Any, job: Any, tile: Any, start: int, stop: int) -> None:
     weights, cells = shifted(job.w.flat, net.lookup_parameter), scalars(tile.by_row)
     for first in range(0, tile.rows, lanes):
         for lane in range(lanes):
-            sums, row = shifted(cells, lane * stride), _row_of(job, first + lane, start, stop)
+            sums, row = shifted(cells, lane * stride), row_of(job, first + lane, start, stop)
             for n in range(0, stride, lanes):
                 lanes_at(sums, n, tile.by_row)[0] = 0.0
             for cell in range(data.start[row], data.start[row + 1]):
@@ -50,7 +50,7 @@ def look_up_gradient(net: Any, job: Any, tile: Any, start: int, stop: int) -> No
             deltas = shifted(scalars(tile.d), (net.first[1] + n) * width + first)
             transpose(deltas, width, shifted(cells, n), stride, tile.by_row)
         for lane in range(max(width - (stop - start) - first, 0), lanes):
-            deltas, row = shifted(cells, lane * stride), _row_of(job, first + lane, start, stop)
+            deltas, row = shifted(cells, lane * stride), row_of(job, first + lane, start, stop)
             for cell in range(data.start[row], data.start[row + 1]):
                 value, feature = data.value[cell], data.feature[cell]
                 for k in range(net.lookup_start[feature], net.lookup_start[feature + 1]):
@@ -58,5 +58,5 @@ def look_up_gradient(net: Any, job: Any, tile: Any, start: int, stop: int) -> No
                     lanes_at(gradient, k * width_of(run), run)[0] += delta * value
 
 
-INLINED = (offset, _row_of)
+INLINED = (offset, row_of)
 FORMS = (look_up, look_up_gradient)

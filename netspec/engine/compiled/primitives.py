@@ -4,10 +4,10 @@ from typing import Any
 
 from netspec.engine.buffers import BUNDLED, DENSE, NOISE, TILE_GRADIENT, TILE_LOSS
 from netspec.engine.compiled import bundles, dense
-from netspec.engine.compiled.lanes import filled, lanes_at, scalars, width_of
-from netspec.engine.compiled.lookups import offset
+from netspec.engine.compiled.lanes import filled, lanes_at, registers, scalars, width_of
+from netspec.engine.compiled.lookups import offset, row_of
 from netspec.engine.compiled.packing import call, shifted, struct_at
-from netspec.engine.compiled.reductions import products, totals
+from netspec.engine.compiled.reductions import products, totals, transpose
 from netspec.engine.primitives import across
 from netspec.ops.activations import ACTIVATIONS
 
@@ -60,16 +60,32 @@ def load(job: Any, outputs: Any, start: Any, stop: Any) -> Any:
     if stop - earliest >= width and data.row_stride == 1 and not data.ordered:
         for column in range(data.columns):
             tile.loaded[column] = lanes_at(data.table, column * data.column_stride + stop - width, tile.y)[0]
+    elif width > 1 and data.column_stride == 1 and data.columns >= width_of(tile.by_row):
+        load_squares(job, start, stop)
     else:
         for lane in range(1 if width == 1 else tile.rows):  # LLVM would unroll a constant, and take seconds
-            at = max(stop - width + lane, start)
-            row = (data.order[at] if data.ordered else at) * data.row_stride
+            row = row_of(job, lane, start, stop) * data.row_stride
             for column in range(data.columns):
                 cells[column * width + lane] = data.table[row + column * data.column_stride]
     for lane in range(width - (stop - start)):
         for k in range(outputs):
             costs[k * width + lane] = 0
     return tile
+
+
+def load_squares(job: Any, start: Any, stop: Any) -> None:
+    """Transpose a table that lies row by row. The last square is moved back to end with the columns."""
+    data, tile, like = job.data, job.tile, job.tile.by_row
+    square, lanes, width = registers(like, like), width_of(like), width_of(tile.y)
+    for first in range(0, tile.rows, lanes):
+        for k in range(0, data.columns, lanes):
+            column = min(k, data.columns - lanes)
+            for lane in range(lanes):
+                row = row_of(job, first + lane, start, stop) * data.row_stride
+                square[lane] = lanes_at(data.table, row + column, like)[0]
+            transpose(
+                scalars(square), lanes, shifted(scalars(tile.loaded), column * width + first), width, like
+            )
 
 
 def store(output: Any, tile: Any, start: Any, stop: Any) -> None:
@@ -167,7 +183,7 @@ def finish_gradient(job: Any) -> None:
             job.g.edge[net.out_edge[k]], summed[k] = summed[k], 0
 
 
-INLINED = (add_gradient, each_back, window, sum_run)
+INLINED = (add_gradient, each_back, window, sum_run, load_squares)
 FORMS: tuple[Any, ...] = (
     *(each, each_back, segment, window, over_nodes, noise_at, add_to, copy_to, load, store, call_unrolled),
     *(activate_composite, weighted_sum, gather_gradient, gather_deltas, scatter_deltas, finish_gradient),
