@@ -119,15 +119,10 @@ def _known(model: Model, given: rows.Rows) -> Dataset | None:
     return data.take(data.weight > 0)
 
 
-def known_matrix(model: Model, given: rows.Rows = None) -> Matrix | None:
+def known_inputs(model: Model, given: rows.Rows = None) -> Matrix | None:
     """[input, row] of all the known rows, for those who ask only where they lie."""
     data = _known(model, given)
     return model.fitted_encoding.filled(data.matrix) if data else None
-
-
-def known_inputs(model: Model, given: rows.Rows = None) -> Floats | None:
-    """Every cell of the `known_matrix`."""
-    return None if (known := known_matrix(model, given)) is None else np.asarray(known)
 
 
 def read_once(model: Model, given: rows.Rows) -> rows.Rows:

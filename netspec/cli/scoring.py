@@ -14,7 +14,7 @@ from netspec.cli.results import Result
 from netspec.data.tables import write_table
 from netspec.errors import Problem, quoted
 from netspec.files import refuse_input
-from netspec.model.ranges import known_ranges, outside
+from netspec.model.ranges import known_ranges, outside_ranges
 from netspec.network import Network
 from netspec.network.predictor import Batch, Columns, batches, columns_of, joined
 from netspec.training.uncertainty import Uncertainty
@@ -57,7 +57,7 @@ class Scoring:
 
             reasons = Reasons(net, self.reasons, self.output)
             self._lines += reasons.sentences()
-        for batch in batches(net, data, keep_going=self.keep_going):
+        for batch in batches(net, data, keep_going=self.keep_going, compact=not self.uncertainty):
             self._count(batch)
             notes = reasons.columns(batch) if reasons else None
             if notes:
@@ -76,12 +76,12 @@ class Scoring:
         }
 
     def _count(self, batch: Batch) -> None:
-        beyond, causes = outside(self.net, batch.raw), batch.causes or {}
+        (inputs, beyond), causes = outside_ranges(self.net, batch.raw), batch.causes or {}
         self._rows.update(
             rows=len(batch.table), outside_range=int(beyond.any(axis=0).sum()), blank=len(causes)
         )
         if beyond.any():
-            self._outside += Counter(dict(enumerate(beyond.sum(axis=1).tolist())))
+            self._outside += Counter(dict(zip(inputs.tolist(), beyond.sum(axis=1).tolist(), strict=True)))
         if causes and self._first_bad is None:
             self._first_bad = batch.table.problem(min(causes), None, causes[min(causes)])
 

@@ -17,7 +17,6 @@ from netspec.analysis import domain
 from netspec.analysis.checking.checks import validate_checks
 from netspec.analysis.checking.lints import lint_wiring
 from netspec.analysis.checking.summary import summarise
-from netspec.arrays import Floats
 from netspec.data.dataset import Dataset
 from netspec.designer.documents import part, refusal, sketch
 from netspec.designer.workspace import Workspace, stamp, variants
@@ -26,6 +25,7 @@ from netspec.formats.controls import Control, controls
 from netspec.model import picture, rows
 from netspec.network import Network
 from netspec.network.loading import build
+from netspec.sparse import Matrix
 from netspec.spec.names import looks_like_member
 from netspec.spec.source import Source
 from netspec.spec.text import Document
@@ -36,7 +36,7 @@ class Survey(NamedTuple):
 
     problems: list[Problem]
     splits: dict[str, Dataset]
-    seen: Floats | None
+    seen: Matrix | None
     controls: list[Control]
     runnable: Network | None
     """With its scales fitted, so that running it reads no file."""

@@ -9,6 +9,7 @@ from netspec.analysis import domain
 from netspec.arrays import Floats
 from netspec.model.model import Model
 from netspec.model.ranges import trained_on_whole_numbers, trained_ranges
+from netspec.sparse import Matrix, sparse_features
 
 
 class Control(NamedTuple):
@@ -37,7 +38,7 @@ def typical(model: Model) -> tuple[Floats, Floats]:
     return center, np.where(spread > 0, spread, np.where(center, np.abs(center), 1.0))
 
 
-def controls(model: Model, seen: Floats | None) -> list[Control]:
+def controls(model: Model, seen: Matrix | None) -> list[Control]:
     """They span an input's `range`, else the rows `seen`, else its trained range.
 
     Failing those, they span its mean ± 2 deviations, or 0 to 1.
@@ -46,15 +47,18 @@ def controls(model: Model, seen: Floats | None) -> list[Control]:
     (low, high), (mean, deviation) = domain.ranges(model, seen), model.statistics
     for ends in (trained_ranges(model), np.array([mean - 2 * deviation, mean + 2 * deviation])):
         low, high = np.where(np.isnan(low), ends, [low, high])
-    middle = mean if seen is None else np.quantile(seen, 0.5, axis=1, method="lower")
-    whole = trained_on_whole_numbers(model) if seen is None else (seen == seen.round()).all(axis=1)
+    middle, whole = mean.copy(), trained_on_whole_numbers(model)
+    if seen is not None:
+        cells = seen[dense := np.flatnonzero(~sparse_features(seen))]
+        middle[dense] = np.quantile(cells, 0.5, axis=1, method="lower")
+        whole[dense] = (cells == cells.round()).all(axis=1)
     is_switch = (trained_ranges(model).T == [0, 1]).all(axis=1)
     found = []
     for field in model.encoding.fields:
         if field.words:
             words, usual = field.words, (len(field.words) - 1) // 2
             if seen is not None and not field.numbers:
-                usual = int(seen[list(field.features)].sum(axis=1).argmax())
+                usual = int(field.totals(seen, np.ones(seen.shape[1])).argmax())
             found.append(Control(field.name, words[usual], words, bool(field.numbers)))
             continue
         for at in field.features:

@@ -58,7 +58,7 @@ def _scores(model: Model, data: Dataset, *, intervals: bool) -> dict[str, Scores
 def add_intervals(scores: Mapping[str, Scores], model: Model, data: Dataset) -> None:
     """To each output's `scores` on these rows, under "intervals"."""
     data = spec_rows.usable(model.encoding, data)
-    predicted = model.run_outputs(data.inputs)
+    predicted = model.run_outputs(data.matrix)
     for target in model.encoding.targets:
         rows = is_scored(target, data.targets, data.weight)
         answers = Answers(target, predicted, data.targets, rows)
@@ -115,7 +115,7 @@ def cheapest_cutoff(
         message = f"output {quoted(target.name)} does not answer yes or no, so it has no cutoff"
         raise NetspecError(Problem(message, "leave the costs out"))
     train = spec_rows.usable(model.encoding, train)
-    predicted = model.run_outputs(train.inputs)[target.rows[0]]
+    predicted = model.run_outputs(train.matrix)[target.rows[0]]
     rows = is_scored(target, train.targets, train.weight) & np.isfinite(predicted)
     is_yes, weight = train.targets[target.rows[0], rows] == 1, train.weight[rows]
     if is_yes.all() or not is_yes.any():

@@ -65,10 +65,10 @@ def _ranges(rows: Dataset) -> dict[str, Any]:
     """The ends of each number column, unless the columns are too many to read."""
     fields = [field for field in rows.encoding.fields if not field.words]
     features = {column: at for f in fields for column, at in zip(f.columns, f.features, strict=True)}
-    counted = rows.encoding.usable(rows.inputs) & (rows.weight > 0)
+    counted = rows.encoding.usable(rows.matrix) & (rows.weight > 0)
     ranges, whole = {}, []
     for column, at in features.items() if len(features) <= _MOST_RANGES else ():
-        if len(values := rows.inputs[at][counted & np.isfinite(rows.inputs[at])]):
+        if len(values := rows.matrix[at][counted & np.isfinite(rows.matrix[at])]):
             ranges[column] = [float(values.min()), float(values.max())]
             whole += [column] if (values == values.round()).all() else []
     return {key: found for key, found in (("ranges", ranges), ("whole_numbers", whole)) if found}

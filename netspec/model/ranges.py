@@ -42,13 +42,6 @@ def known_ranges(model: Model) -> Floats:
     return np.array([low, high])
 
 
-def outside(model: Model, raw: Floats) -> Bools:
-    """[input, row]: whether a value lies beyond the `known_ranges`. An empty cell does not."""
-    beyond = np.zeros(raw.shape, bool)
-    inputs, beyond[inputs] = outside_ranges(model, raw)
-    return beyond
-
-
 def outside_ranges(model: Model, raw: Matrix) -> tuple[Ints, Bools]:
     """The inputs with `known_ranges`, and [those, row]: whether a value lies beyond. An empty cell does not."""
     ends = known_ranges(model)

@@ -24,6 +24,7 @@ M = TypeVar("M", bound=Model)
 
 _USUAL_RANGE = 3.0  # of a hidden node whose values are not known yet
 _TAIL = 0.003  # the share of rows at each end that may be outliers
+_FULL_TAIL = 300  # rows; so many outliers are enough to learn from
 
 
 def prepared(model: M, train: Dataset) -> M:
@@ -125,9 +126,12 @@ def has_three_values(values: Floats) -> bool:
 
 
 def _default_knots(values: Floats, most: int) -> list[float]:
-    """No more than there are values, and none at a far outlier."""
-    ordered = _without_outliers(np.sort(values), most)
-    return _quantiles(ordered, min(most, len(np.unique(ordered))))
+    """No more than there are values, and none at a far outlier. A tail of many rows has a segment of its own."""
+    ordered = np.sort(values)
+    kept = _without_outliers(ordered, most)
+    tails = ordered[: ordered.searchsorted(kept[0])], ordered[ordered.searchsorted(kept[-1], "right") :][::-1]
+    far = [float(tail[_FULL_TAIL // 10]) for tail in tails if len(tail) > _FULL_TAIL and most > 5]
+    return sorted([*_quantiles(kept, min(most - len(far), len(np.unique(kept)))), *far])
 
 
 def _quantiles(values: Floats, count: int) -> list[float]:

@@ -61,7 +61,7 @@ def run_checks(net: Model, *, seen: Matrix | None = None, effort: float = 1.0) -
 
     @cache
     def known() -> Domain:
-        return Domain(net, net.fitted_encoding, domain.known_matrix(net) if seen is None else seen)
+        return Domain(net, net.fitted_encoding, domain.known_inputs(net) if seen is None else seen)
 
     verdicts = []
     for at, claim in enumerate(claims):
