@@ -14,6 +14,7 @@ from netspec.errors import NetspecError, Problem
 MOST_DENSE_CELLS = 250_000_000
 
 _MOST_SHARE, _FEWEST_FEATURES, _FEWEST_CELLS = 0.1, 256, 1 << 20
+_FEWER = "each word of a category is an input; use fewer rows, or merge the rare words"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +104,12 @@ class PartlySparse(NDArrayOperatorsMixin):
 Matrix = Floats | PartlySparse
 
 
-def refuse_dense(features: int, rows: int) -> None:
+def refuse_dense(features: int, rows: int, hint: str = _FEWER) -> None:
     if features * rows > MOST_DENSE_CELLS:
         message = (
             f"this needs every cell of {features:,} inputs by {rows:,} rows,"
             f" and at most {MOST_DENSE_CELLS:,} are held at once"
         )
-        hint = "each word of a category is an input; use fewer rows, or merge the rare words"
         raise NetspecError(Problem(message, hint))
 
 
@@ -171,6 +171,19 @@ def compacted(matrix: Matrix, chosen: Bools | None = None) -> Matrix:
     return from_entries(chosen | already, dense[~chosen[features]], feature, row, values)
 
 
+def expanded(matrix: Matrix, chosen: Bools) -> Matrix:
+    """With the `chosen` features dense."""
+    if not isinstance(matrix, PartlySparse) or not (chosen & matrix.is_sparse).any():
+        return matrix
+    is_sparse = matrix.is_sparse & ~chosen
+    dense: Floats = matrix[np.flatnonzero(~is_sparse)]
+    return (
+        PartlySparse(is_sparse, dense, matrix.sparse[is_sparse[matrix.is_sparse]])
+        if is_sparse.any()
+        else dense
+    )
+
+
 def stacked(head: Floats, matrix: Matrix) -> Matrix:
     """With more features in front."""
     if not isinstance(matrix, PartlySparse):
@@ -180,7 +193,7 @@ def stacked(head: Floats, matrix: Matrix) -> Matrix:
     return PartlySparse(is_sparse, np.concatenate([head, matrix.dense]), matrix.sparse)
 
 
-def side_by_side(matrices: Sequence[Any]) -> Any:
+def concatenated(matrices: Sequence[Any]) -> Any:
     """The rows of each in turn. Plain arrays may have any number of axes."""
     if not any(isinstance(matrix, PartlySparse) for matrix in matrices):
         return np.concatenate(matrices, axis=-1)
@@ -193,14 +206,14 @@ def side_by_side(matrices: Sequence[Any]) -> Any:
 
 
 def rescaled(matrix: Matrix, center: Floats, spread: Floats, *, overwrite: bool = False) -> Matrix:
-    """(matrix - center) / spread, by feature. To centre a sparse feature is to make the matrix dense."""
-    if isinstance(matrix, PartlySparse) and not center[matrix.is_sparse].any():
+    """(matrix - center) / spread, by feature. To centre a sparse feature is to make it dense."""
+    matrix = expanded(matrix, center != 0)
+    if isinstance(matrix, PartlySparse):
         own = matrix.is_sparse
         dense = rescaled(matrix.dense, center[~own], spread[~own], overwrite=overwrite)
         entries = matrix.sparse.data / spread[own][matrix.sparse.indices]
         return PartlySparse(own, np.asarray(dense), matrix.with_entries(entries))
-    cells = np.asarray(matrix)
-    scaled: Floats = np.subtract(cells, center[:, None], out=cells if overwrite else None)
+    scaled: Floats = np.subtract(matrix, center[:, None], out=matrix if overwrite else None)
     scaled /= spread[:, None]
     return scaled
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 import pytest
+from onnxruntime import InferenceSession
 from sklearn.linear_model import Ridge
 
 import netspec
@@ -14,7 +15,7 @@ from netspec import sparse
 from netspec.data.scaling import moments
 from netspec.errors import DataError, NetspecError
 from netspec.model import costs
-from netspec.sparse import PartlySparse, compacted, side_by_side
+from netspec.sparse import PartlySparse, compacted, concatenated
 
 WORDS, ROWS = [f"w{at}" for at in range(300)], 5000
 SHOPS = [f"s{at}" for at in range(15)]
@@ -67,7 +68,7 @@ def test_the_matrix_is_indexed_as_an_array_is():
     keys = [0, 3, [5, 0, 1], slice(2, 6), (every, 4), (every, [8, 1, 1]), (every, whole[0] > 0), (3, 2)]
     for key in [*keys, ([1, 0, 1], [2, 3, 4]), (np.array([[5], [2]]), [0, 7]), (slice(1, 3), slice(2, 8, 2))]:
         np.testing.assert_array_equal(np.asarray(matrix[key]), whole[key], strict=True)
-    np.testing.assert_array_equal(side_by_side([whole, matrix]).toarray(), np.hstack([whole, whole]))
+    np.testing.assert_array_equal(concatenated([whole, matrix]).toarray(), np.hstack([whole, whole]))
     weight = rng.integers(3, size=9) * 1.0
     np.testing.assert_allclose(moments(matrix, weight), moments(whole, weight), atol=1e-15)
 
@@ -157,6 +158,37 @@ def test_what_needs_every_cell_is_refused_past_the_limit(monkeypatch, item, sett
     monkeypatch.setattr(sparse, "MOST_DENSE_CELLS", 1_000_000)
     with pytest.raises(NetspecError, match="inputs by 5,000 rows"):
         network(**item).train(sales(), **settings)
+
+
+def test_the_usual_commands_never_hold_every_cell(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sparse, "MOST_DENSE_CELLS", 80_000)  # less than words by words
+    pl.DataFrame(rows := sales()).write_csv("sales.csv")
+    net = network(data={"file": str(tmp_path / "sales.csv"), "test": 0.2}).train(intervals=True).network
+    net.save("net.toml")
+    assert cli("eval", "net.toml").status == 0
+    assert cli("run", "net.toml", "--data", "sales.csv", "--flag-range", "-o", "out.csv").status == 0
+    assert cli("convert", "net.toml", "net.onnx").status == 0
+    expected = net.predict(rows)["y"]
+    np.testing.assert_allclose(pl.read_csv("out.csv")["y"], expected)
+    columns = {name: np.array(rows[name][:50]) for name in ("item", "shop", "x")}
+    np.testing.assert_allclose(InferenceSession("net.onnx").run(["y"], columns)[0], expected[:50])
+
+
+def test_one_row_of_a_pruned_network_with_a_large_category():
+    inputs = {"item": {"categories": [f"w{at}" for at in range(16_000)]}}
+    nodes = {"y": {"from": {"item[w7]": 2}, "bias": 1, "activation": "linear"}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": nodes, "outputs": "y"})
+    assert [net.predict({"item": word})["y"][0] for word in ("w7", "w8")] == [3, 1]
+
+
+def test_sgd_takes_the_dense_steps_on_numbers_that_are_mostly_zero():
+    inputs, rows = genes()
+    rows["item"] = sales()["item"][:4000]
+    inputs = {name: {} for name in inputs} | {"item": {"categories": WORDS}}
+    net = netspec.from_dict({"inputs": inputs, "nodes": LINEAR, "outputs": "y"})
+    found = net.train(rows, optimizer="sgd", epochs=8).history["objective"]
+    with all_dense():
+        np.testing.assert_allclose(found, net.train(rows, optimizer="sgd", epochs=8).history["objective"])
 
 
 def test_a_small_problem_stays_dense(car_path):

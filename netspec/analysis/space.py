@@ -254,7 +254,7 @@ class Space:
     def read_compact(self, points: Floats) -> Matrix:
         """As `read`, with one entry in each point for a category of many words."""
         count, features = points.shape[1], np.concatenate([[], *(axis.features for axis in self.axes)])
-        is_sparse, entries = self.model.encoding.sparse_features(count), []
+        is_sparse, entries = self.model.encoding.held_sparsely(count), []
         for axis, x in zip(self.axes, points, strict=True) if is_sparse.any() else ():
             if not isinstance(axis, Category) or (features == axis.features[0]).sum() > 1:
                 is_sparse[axis.features] = False

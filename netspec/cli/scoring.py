@@ -57,7 +57,7 @@ class Scoring:
 
             reasons = Reasons(net, self.reasons, self.output)
             self._lines += reasons.sentences()
-        for batch in batches(net, data, keep_going=self.keep_going, compact=not self.uncertainty):
+        for batch in batches(net, data, keep_going=self.keep_going):
             self._count(batch)
             notes = reasons.columns(batch) if reasons else None
             if notes:

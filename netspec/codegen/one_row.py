@@ -39,7 +39,7 @@ def one_row(model: Model) -> OneRow:
     not settle), which is left to the usual path with its rules and its messages.
     """
     plan, encoding = model.graph.plan, model.fitted_encoding
-    if plan.edges > _MOST_EDGES or not is_compilable(plan, Scored()):
+    if max(plan.edges, plan.inputs) > _MOST_EDGES or not is_compilable(plan, Scored()):
         return lambda row: None
     names: dict[str, Any] = {**_NAMES, "NUMBERS": (float, int)}
     lines, numbers, places = [], count(), dict[Term, str]()

@@ -9,7 +9,7 @@ from netspec.arrays import Ints
 from netspec.data.encoding import Encoding, Field
 from netspec.data.tables import Table
 from netspec.errors import DataError
-from netspec.sparse import Matrix, side_by_side, sparse_features
+from netspec.sparse import Matrix, concatenated, sparse_features
 
 _MOST_BAD_VALUES = 1000  # different ones in one column; beyond that the column is wrong, not its rows
 
@@ -29,7 +29,7 @@ def read_good_rows(encoding: Encoding, table: Table) -> tuple[Matrix, dict[int, 
     raw = encoding.read_compact(table.take(good))
     is_marked = ~sparse_features(raw) | (encoding.first_features == np.arange(len(raw)))
     empty = np.where(is_marked, np.nan, 0)[:, None]
-    return side_by_side([raw, empty]).take(np.where(good, good.cumsum() - 1, good.sum()), axis=1), causes
+    return concatenated([raw, empty]).take(np.where(good, good.cumsum() - 1, good.sum()), axis=1), causes
 
 
 def _readers(encoding: Encoding) -> dict[str, list[Field]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from netspec.data.encoding import Encoding
 from netspec.data.tables import Table, fold
 from netspec.data.tables.notation import readings
 from netspec.errors import DataError, Problem
-from netspec.sparse import MOST_DENSE_CELLS, Matrix, PartlySparse, side_by_side
+from netspec.sparse import Matrix, PartlySparse, concatenated
 
 _HASHED_CELLS = 1 << 13  # at a time, so that many short columns take few calls
 
@@ -39,14 +39,10 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @cached_property
+    @property
     def inputs(self) -> Floats:
-        """Every cell of the `matrix`, NaN where empty.
-
-        With too many to hold, it is the matrix itself. That can be indexed and run, and refuses any other use.
-        """
-        is_held = len(self.matrix) * len(self) <= MOST_DENSE_CELLS
-        return self.encoding.dense(self.matrix) if is_held else cast(Floats, self.matrix)
+        """Every cell of the `matrix`, NaN where empty. With a large category that takes much memory, or is refused."""
+        return self.encoding.dense(self.matrix)
 
     @property
     def has_times(self) -> bool:
@@ -62,7 +58,7 @@ class Dataset:
     def joined(self, other: "Dataset") -> "Dataset":
         """With more rows of the same table."""
         pairs = zip(self._arrays(), other._arrays(), strict=True)
-        return Dataset(self.table, self.encoding, *map(side_by_side, pairs)) if len(other) else self
+        return Dataset(self.table, self.encoding, *map(concatenated, pairs)) if len(other) else self
 
     @cached_property
     def content(self) -> Hashes:

@@ -133,7 +133,7 @@ class Encoding:
                 first[list(field.features)] = field.features[0]
         return first
 
-    def sparse_features(self, rows: int) -> Bools:
+    def held_sparsely(self, rows: int) -> Bools:
         """[feature]: those that `read_compact` holds sparsely, in so many rows. A scale would fill their zeros."""
         first = self.first_features
         is_scaled = np.bincount(first, self.inputs.center != 0, len(first))[first] > 0
@@ -159,9 +159,11 @@ class Encoding:
 
     def read_compact(self, table: Table) -> Matrix:
         """As `read`, with one entry in each row for a category of many words."""
-        table, is_sparse = self._by_position(table), self.sparse_features(len(table))
-        widths = [len(f.words) for f in self.fields if f.is_category and not is_sparse[f.features[0]]]
-        refuse_dense(max(widths, default=0), len(table))
+        table, is_sparse = self._by_position(table), self.held_sparsely(len(table))
+        for field in self.fields:
+            if field.is_category and self.inputs.center[list(field.features)].any():
+                hint = f'a scale fills the zeros of a category; give {quoted(field.input)} scale = "none"'
+                refuse_dense(len(field.words), len(table), hint)
         raw: Floats = np.empty((np.count_nonzero(~is_sparse), len(table)))
         place, problems = np.cumsum(~is_sparse) - 1, list[Problem]()
         step = _CELLS // (len(table) + 1) + 1

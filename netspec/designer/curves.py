@@ -115,7 +115,7 @@ def _seen(design: Design, name: str) -> Floats:
     data = design.survey.splits.get("train")
     if data is None:
         return np.zeros(0)
-    return np.asarray(_zeroed(design).run(data.inputs, np.array([design.network.graph.index[name]]))[0])
+    return np.asarray(_zeroed(design).run(data.matrix, np.array([design.network.graph.index[name]]))[0])
 
 
 def _partial_residuals(design: Design, curve: Curve, x: Floats) -> list[list[float]]:

@@ -303,9 +303,7 @@ class Tile(NamedTuple):
     partial: Lanes  # compiled: gradients that are still a register wide; if unrolled, one for each parameter
     summed: Lanes  # compiled: the gradients so far, by `out_edge`
     of_bundle: Lanes  # compiled: as `partial`, for the edges of one bundle
-    by_row: (
-        Lanes  # compiled, with lookups: the sums or the deltas of a register's worth of rows, as [row, node]
-    )
+    by_row: Lanes  # compiled, with lookups: sums or deltas of a register's worth of rows, as [row, node]
     kept: Lanes  # with dropout: what each node's value is multiplied by
     moving: Lanes  # [1]: above 0 for the rows that have not settled
     slope: Lanes  # with loops: each activation's derivative at the settled state

@@ -4,15 +4,16 @@ The edges from a sparse input to sums become *lookups*, as in an embedding: thei
 adds only those of the inputs that it sets. So a category costs the same however many words it has.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from netspec.arrays import Bools, Ints
 from netspec.graph.plan import Dropout, Lookups, Plan
-from netspec.sparse import Matrix, PartlySparse
+from netspec.sparse import Matrix, PartlySparse, expanded
 
+_MOST_KEPT = 8  # for one plan
 _REWRITTEN = WeakKeyDictionary[Plan, dict[bytes, "WithLookups"]]()
 
 
@@ -28,23 +29,22 @@ class WithLookups:
     def table(self, rows: PartlySparse) -> Matrix:
         """The rows as `plan` reads them. The inputs are their last features."""
         sparse = np.pad(self.is_looked_up, (len(rows.is_sparse) - len(self.is_looked_up), 0))
-        if (sparse == rows.is_sparse).all():
-            return PartlySparse(np.sort(sparse), rows.dense, rows.sparse)
-        stays = sparse[rows.is_sparse]
-        dense = PartlySparse(rows.is_sparse[~sparse], rows.dense, rows.sparse[~stays]).toarray()
-        return PartlySparse(np.sort(sparse), dense, rows.sparse[stays]) if stays.any() else dense
+        own = expanded(rows, ~sparse)
+        return replace(own, is_sparse=np.sort(sparse)) if isinstance(own, PartlySparse) else own
 
 
 def with_lookups(plan: Plan, is_sparse: Bools) -> WithLookups:
     """Of the inputs that are sparse, those are looked up that only sums read, and that have no dropout."""
     known = _REWRITTEN.setdefault(plan, {})
-    if (key := is_sparse.tobytes()) not in known:
+    if (own := known.get(key := is_sparse.tobytes())) is None:
+        if len(known) >= _MOST_KEPT:
+            known.clear()
         looked_up = np.pad(is_sparse & (plan.loops is None), (0, plan.nodes - plan.inputs))
         looked_up[plan.source[~plan.is_sum()[plan.target]]] = looked_up[plan.mask[plan.mask >= 0]] = False
         if plan.dropout:
             looked_up &= plan.dropout.rate == 0
-        known[key] = _rewritten(plan, looked_up)
-    return known[key]
+        own = known[key] = _rewritten(plan, looked_up)
+    return own
 
 
 def _rewritten(plan: Plan, looked_up: Bools) -> WithLookups:

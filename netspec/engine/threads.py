@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from threading import Event, Lock
 from typing import Any, TypeVar
 
@@ -66,12 +67,15 @@ def in_order(tasks: Iterable[Callable[[], T]], workers: int) -> Iterator[T]:
 
 
 @contextmanager
-def one_blas_thread() -> Iterator[None]:
+def one_blas_thread(*, for_scipy: bool = False) -> Iterator[None]:
     """The number of threads changes the rounding of long sums, and more than one only slows short ones.
 
-    The limit is the whole process's, so the last caller to leave is the one to lift it.
+    The limit is the whole process's, so the last caller to leave is the one to lift it. SciPy's own BLAS is held
+    only if it is loaded, which `for_scipy` sees to.
     """
     global _holders
+    if for_scipy:
+        import_module("scipy.linalg")
     with _LIMITING:
         if (with_scipy := "scipy.linalg" in sys.modules) not in _limits:
             _limits[with_scipy] = _libraries(with_scipy).limit(limits=1)

@@ -221,8 +221,14 @@ class _Builder(Walk[str]):
             "default_int64": len(field.words) + 1,
         }
         code = self.op("LabelEncoder", field.columns[0], domain="ai.onnx.ml", **labels)
-        table = np.column_stack([field.encode(), fill, np.full(len(fill), np.nan)])
-        return [self.op("Gather", self.tensor(table), code, axis=1)]
+        known = np.zeros(len(fill)) if field.is_category else field.encode()
+        table = self.tensor(np.column_stack([known, fill, np.full(len(fill), np.nan)]))
+        if not field.is_category:
+            return [self.op("Gather", table, code, axis=1)]
+        last = self.tensor([len(fill) - 1])
+        no_word = self.op("Gather", table, self.op("Sub", self.op("Max", code, last), last), axis=1)
+        is_set = self.op("Equal", self.tensor(np.arange(len(fill))[:, None]), code)
+        return [self.op("Where", is_set, self.tensor(1.0), no_word)]
 
     def _filled(self, x: str, fill: float, codes: list[float]) -> str:
         for code in codes:

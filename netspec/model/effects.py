@@ -14,6 +14,7 @@ from netspec.data.dataset import Dataset
 from netspec.data.encoding import Field
 from netspec.data.scaling import moments
 from netspec.model.model import Model
+from netspec.sparse import Matrix
 from netspec.spec.columns import EMPTY_NUMBER
 
 _POINTS = 60
@@ -42,7 +43,7 @@ class Term:
 def terms(model: Model, data: Dataset) -> Iterator[Term]:
     """For each input, or member of a group of numbers, and each output whose sum has trained edges from it."""
     encoding, edges = model.fitted_encoding, _Edges(model)
-    raw = encoding.filled(data.inputs)
+    raw = encoding.filled(data.matrix)
     for target in encoding.targets:
         nodes = [encoding.scored[row] for row in target.rows]
         if model.graph.plan.is_sum()[model.graph.sum_of[nodes]].all():
@@ -78,7 +79,7 @@ class _Edges:
         return found
 
     def terms(
-        self, field: Field, features: list[int], nodes: list[int], raw: Floats, weight: Floats
+        self, field: Field, features: list[int], nodes: list[int], raw: Matrix, weight: Floats
     ) -> Iterator[Term]:
         """Into one output, or into each member of a softmax."""
         names, values, seen = self.graph.names, self.model.values, raw[features]

@@ -18,6 +18,7 @@ from netspec.model.metrics import cutoff
 from netspec.model.model import Model
 from netspec.model.ranges import names_outside
 from netspec.model.rows import Rows
+from netspec.sparse import Matrix
 from netspec.spec.names import unused
 
 Columns = dict[str, NDArray[Any]]
@@ -25,6 +26,7 @@ Held = Mapping[str, float] | None
 
 _LIKELY_CALLS = 20
 _PART_CELLS = 1 << 20  # few enough to stay in the cache from reading to running
+_MANY_ROWS = 1_000_000
 _CELLS = (str, float, int)
 _DROPPED = 'an input with missing = "drop" is empty'
 
@@ -41,8 +43,8 @@ class Batch(NamedTuple):
     """Some rows, and their predictions."""
 
     table: Table
-    raw: Any
-    """[input, row], unscaled: an array, or a `Matrix` if the batches were to be compact."""
+    raw: Matrix
+    """[input, row], unscaled."""
     values: Floats
     """[output row, row]; NaN where a row has no answer."""
     causes: dict[int, str] | None
@@ -252,7 +254,7 @@ class Predictor(Model):
         1728
         """
         rng = _generator(sample)
-        for batch in batches(self, rows, engine=engine, keep_going=keep_going, compact=True):
+        for batch in batches(self, rows, engine=engine, keep_going=keep_going):
             yield columns_of(self, batch, keep=keep, rng=rng, flag_range=flag_range)
 
     def trace(self, rows: Rows, *, engine: str | None = None) -> dict[str, Floats]:
@@ -285,15 +287,15 @@ class Predictor(Model):
 
 
 def batches(
-    model: Model, rows: Rows, *, engine: str | None = None, keep_going: bool = False, compact: bool = False
+    model: Model, rows: Rows, *, engine: str | None = None, keep_going: bool = False
 ) -> Iterator[Batch]:
-    """Read and run the rows, a piece at a time. In `compact` batches, the words of large categories stay sparse."""
+    """Read and run the rows, a piece at a time."""
     model.require_outputs()
     model.require_weights()
     encoding, seen = model.encoding, 0
     # Rows in memory are seldom a program's only ones, so they sooner repay loading the compiled engine.
     repeats = 1 if isinstance(rows, str | PathLike) else _LIKELY_CALLS
-    dense = int(np.count_nonzero(~(encoding.sparse_features(_PART_CELLS) & compact)))
+    dense = int(np.count_nonzero(~encoding.held_sparsely(rows=_MANY_ROWS)))
     for piece in spec_rows.stream(model.source, encoding, rows):
         seen += len(piece)
         executor = model.executor(seen * repeats, engine)
@@ -301,9 +303,7 @@ def batches(
             raw, causes = (
                 read_good_rows(encoding, table) if keep_going else (encoding.read_compact(table), None)
             )
-            batch = Batch(
-                table, raw if compact else encoding.dense(raw), model.run_outputs(raw, executor), causes
-            )
+            batch = Batch(table, raw, model.run_outputs(raw, executor), causes)
             if causes or encoding.drops or not np.isfinite(batch.values).all():
                 _blank_unanswered(model, batch)
             yield batch

@@ -22,14 +22,14 @@ class Residuals:
     """For the squared loss, √cost · (y - t). For cross-entropy and the Poisson loss, JᵀJ is the Fisher information."""
 
     def __init__(self, plan: Plan, parameters: Parameters, examples: Examples, engine: EngineName) -> None:
-        free, outputs = parameters.free, len(examples.scored.nodes)
+        free = parameters.free
         leader, sign = parameters.leaders()
         followers = parameters.follower[parameters.moves()[parameters.follower]]
         self._column, self._sign = free.searchsorted(leader[followers]), sign[followers, None]
         self.jacobian = Jacobian(plan, examples.scored, examples.rows, np.append(free, followers), engine)
         self.parameters, self.losses, self.weights = parameters, examples.scored.losses, self.jacobian.weights
-        self.targets, self.inputs = examples.table[:outputs], examples.inputs
-        self.weigh(examples.table[outputs : 2 * outputs])
+        self.targets, self.inputs = examples.targets, examples.inputs
+        self.weigh(examples.costs)
         self._tiles = list(self.jacobian.tiles())
         self._latest: Floats | None = None
         self.is_whole = len(self._tiles) == 1 and len(free) < MOST_FOR_QR

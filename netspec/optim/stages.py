@@ -255,10 +255,6 @@ def _reduced(
 
 
 def _holding_blas(settings: Settings) -> AbstractContextManager[Any]:
-    if settings.optimizer == "lm":
-        return one_blas_thread()
-    if settings.optimizer in _SOLVERS:
-        import scipy.linalg  # noqa: F401 (so that its BLAS is held too)
-    elif settings.engine != "numpy":
+    if settings.optimizer not in _SOLVERS and settings.engine != "numpy":
         return nullcontext()
-    return one_blas_thread()
+    return one_blas_thread(for_scipy=settings.optimizer in ("lbfgs", "least_squares"))

@@ -16,7 +16,7 @@ from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
-from netspec.sparse import with_features
+from netspec.sparse import nonzero_shares, with_features
 
 CENTERED, SCALED, ISOTROPIC, RAW = range(4)
 """How an edge sees an input: standardised; over its root mean square; standardised by a spread that all the sources
@@ -66,8 +66,14 @@ def _or_one(size: Floats) -> Floats:
 
 
 def _uncentered(plan: Plan, examples: Examples, settings: Settings) -> Bools:
-    """[input]: the sparse ones keep their zeros, unless a center is part of the objective."""
-    matters = np.full(plan.nodes, settings.decay_biases)
+    """[input]: the sparse ones keep their zeros, unless a center is part of the objective.
+
+    Without centers, the steepest curvature is up to the number of them that a row sets, and SGD's steps could not
+    bear that.
+    """
+    own = examples.is_sparse & examples.standardized_inputs
+    is_steep = settings.optimizer == "sgd" and own.any() and nonzero_shares(examples.inputs)[own].sum() > 1
+    matters = np.full(plan.nodes, settings.decay_biases or is_steep)
     matters[plan.source[plan.combines("distance")[plan.target]]] = True
     if plan.dropout:
         matters |= plan.dropout.rate > 0

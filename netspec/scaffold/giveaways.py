@@ -29,9 +29,9 @@ def giveaways(plain: Model, train: Dataset) -> list[str]:
     else:
         targets, counts = labels[rows], np.unique(labels[rows], return_counts=True)[1]
         by_chance = len(rows) - np.square(counts).sum() / len(rows)
-    notes = []
+    notes, sample = [], train.matrix[:, rows]
     for field in fields if by_chance > _FEWEST_ROWS / 4 else ():
-        cells = train.inputs[np.array(field.features)[:, None], rows]
+        cells = sample[list(field.features)]
         steps = np.diff(
             targets[np.argsort(cells[0] if len(cells) == 1 else cells.argmax(axis=0), kind="stable")]
         )

@@ -31,10 +31,7 @@ WORDS, FLAGS, LINES, RANKS, WAVES, STEPS = range(6)
 MOST_COLUMNS = 1200  # past this, all the weights share one variance
 _WIDE_ROWS, _WIDE_CELLS = 1000, 2e7
 _MOST_WORK = 2e10  # rows · columns² · outputs; past this, an evenly spaced sample of the rows stands for all
-_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = (
-    20_000,
-    30,
-)  # enough for the penalties; all the rows refine the weights
+_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN = 20_000, 30  # for the penalties; all rows refine the weights
 _FEWEST_ROWS, _MOST_ROWS = 2000, 100_000
 _WAVES = 3
 _STRONGER = (1, 4, 16, 100, 1000, 10_000, 100_000)
@@ -78,7 +75,7 @@ def choose_penalties(
     given = graph.parameters
     pull, toward, start = given.pull.copy(), given.toward.copy(), np.full(graph.plan.size, np.nan)
     is_exact = True
-    with one_blas_thread(), np.errstate(all="ignore"):
+    with one_blas_thread(for_scipy=True), np.errstate(all="ignore"):
         for design in designs(model, train, moving, toward_hand=settings.decay_toward == "hand"):
             problem, found = design.problem, estimate(design.problem, design.prior)
             if data.has_times or _repeats(data) > _FEW_REPEATS * len(data):

@@ -169,7 +169,7 @@ class Laplace:
 
     def _unlike_poisson(self, target: Target, used: float) -> str:
         train, row, name = self.train, target.rows[0], quoted(target.name)
-        mean, counts = self.model.run_outputs(train.inputs)[row], train.targets[row]
+        mean, counts = self.model.run_outputs(train.matrix)[row], train.targets[row]
         if (counts % 1 > 0).any():
             return f"The values of {name} are not counts"
         weight = np.where(np.isnan(counts), 0, train.weight)

@@ -15,6 +15,7 @@ from netspec.model.effects import Term, terms
 from netspec.model.model import Model
 from netspec.model.rows import Rows
 from netspec.optim.residuals import expected
+from netspec.sparse import Matrix
 from netspec.training.laplace import MOST_FREE, Laplace
 
 
@@ -205,7 +206,7 @@ class Uncertainty:
             model.encoding.read(spec_rows.read(model.source, model.encoding, rows)), observed=observed
         )
 
-    def at(self, raw: Floats, *, observed: bool = False) -> dict[str, Interval]:
+    def at(self, raw: Matrix, *, observed: bool = False) -> dict[str, Interval]:
         """As `predict`, from encoded inputs, [input, row]."""
         model, laplace, encoding = self.model, self._whole, self.model.fitted_encoding
         if observed and set(laplace.scored.losses) != {"squared"}:
@@ -217,7 +218,7 @@ class Uncertainty:
         sums, errors = np.empty((2, len(encoding.scored), raw.shape[1]))
         with np.errstate(all="ignore"):
             for tile in jacobian.tiles():
-                sums[:, tile] = jacobian.forward(inputs[:, tile])
+                sums[:, tile] = jacobian.forward(np.asarray(inputs[:, tile]))
                 for output in range(len(sums)):
                     errors[output, tile] = laplace.errors(jacobian.derivatives(output).T).errors
             errors = np.hypot(errors, laplace.deviations[:, None]) if observed else errors

@@ -152,3 +152,11 @@ def test_an_exposure_brings_the_poisson_loss_with_it(start):
 def test_a_single_input_gets_no_interactions(start):
     spec, notes, _ = start({"a": A, "y": np.sin(9 * A) + NOISE / 9})
     assert list(spec["nodes"]) == ["y"] and "interactions" not in notes
+
+
+def test_a_curve_follows_a_tail_of_many_rows():
+    x = np.random.default_rng(0).lognormal(size=150_000)
+    nodes = {"y": {"from": {"x": {"curve": True}}, "activation": "linear"}}
+    net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": "y"}).train({"x": x, "y": x}).network
+    far = np.sort(x)[-100]
+    assert net.predict({"x": far})["y"][0] == pytest.approx(far, rel=0.02)

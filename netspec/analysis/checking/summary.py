@@ -13,7 +13,7 @@ from netspec.graph import wiring
 from netspec.model import costs, rows
 from netspec.model.model import Model
 from netspec.model.splitting import split
-from netspec.sparse import side_by_side
+from netspec.sparse import concatenated
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def summarise(model: Model) -> Summary:
             problems += rows.no_positives(encoding, splits.test)
         targets = np.hstack([part.targets for part in splits])
         unlabelled = {target.name: target.unlabelled(targets) for target in encoding.targets}
-        problems += lint_rows(model, side_by_side([part.matrix for part in splits]), targets)
+        problems += lint_rows(model, concatenated([part.matrix for part in splits]), targets)
         model, inputs = model.revalued(model.given, fitted), fitted.filled(train.matrix)
     unset = int(np.isnan(model.values).sum())
     problems += lint(model, inputs)

@@ -208,5 +208,5 @@ def reasons(
     found = Reasons(net, top, output, baseline)
     return joined(
         columns_of(net, batch, keep=keep, flag_range=flag_range, notes=found.columns(batch))
-        for batch in batches(net, rows, keep_going=keep_going, compact=True)
+        for batch in batches(net, rows, keep_going=keep_going)
     )
