@@ -68,7 +68,9 @@ def _ranges(rows: Dataset) -> dict[str, Any]:
     counted = rows.encoding.usable(rows.matrix) & (rows.weight > 0)
     ranges, whole = {}, []
     for column, at in features.items() if len(features) <= _MOST_RANGES else ():
-        if len(values := rows.matrix[at][counted & np.isfinite(rows.matrix[at])]):
+        cells = rows.matrix[at]
+        is_known = counted & np.isfinite(cells)
+        if len(values := cells if is_known.all() else cells[is_known]):
             ranges[column] = [float(values.min()), float(values.max())]
-            whole += [column] if (values == values.round()).all() else []
+            whole += [column] if values[0] % 1 == 0 and (values == values.round()).all() else []
     return {key: found for key, found in (("ranges", ranges), ("whole_numbers", whole)) if found}

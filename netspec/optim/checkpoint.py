@@ -9,9 +9,10 @@ import logging
 import os
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
@@ -26,14 +27,22 @@ _FINISHED: ContextVar[list["Checkpoint"] | None] = ContextVar("finished", defaul
 
 
 class Checkpoint:
-    """Records by key. `fingerprint` stands for all that decides them: a file that has another one is not used."""
+    """Records by key. A `fingerprint` stands for all that decides them: a file that has another one is not used.
 
-    def __init__(self, path: Path, kind: Literal["fit", "experiment"], fingerprint: str = "") -> None:
-        self.path, self._kind = path, kind
-        self._header = f"netspec {kind} checkpoint {fingerprint}".rstrip()
+    It takes time on a large table, so it is asked for only if there is a file to read or write.
+    """
+
+    def __init__(
+        self, path: Path, kind: Literal["fit", "experiment"], fingerprint: Callable[[], str] = str
+    ) -> None:
+        self.path, self._kind, self._fingerprint = path, kind, fingerprint
         self.records = self._read() if os.path.exists(path) else {}  # noqa: PTH110 (Path.exists raises on odd names)
         self.resumed = bool(self.records)
         self._written, self._lock, self._has_warned = time.monotonic(), Lock(), False
+
+    @cached_property
+    def _header(self) -> str:
+        return f"netspec {self._kind} checkpoint {self._fingerprint()}".rstrip()
 
     def append(self, key: str, record: dict[str, Any]) -> None:
         """Add a record that will not change, and write it at once."""

@@ -80,10 +80,7 @@ class Examples:
 
     def cast(self, dtype: str) -> "Examples":
         with np.errstate(over="ignore"):
-            table = self.table
-            table = (
-                table.astype(dtype) if isinstance(table, PartlySparse) else np.ascontiguousarray(table, dtype)
-            )
+            table = self.table if self.table.dtype == dtype else self.table.astype(dtype)
         return self if table is self.table else replace(self, table=table)
 
 

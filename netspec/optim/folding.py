@@ -67,7 +67,7 @@ class Folded(Reduced):
         executor = Executor(self.whole, Scored(), "numpy" if engine == "numpy" else "compiled", float)
         executor.weights[:] = weights
         head, nodes = 2 * len(rows.scored.nodes), np.concatenate([self.reads, sources])
-        table = np.empty((head + self.plan.inputs, rows.rows), rows.table.dtype)
+        table = np.empty((head + self.plan.inputs, rows.rows), rows.table.dtype, order="F")  # for minibatches
         table[:head], step = rows.table[:head], max(_CELLS // len(nodes), 256)
         for start in range(0, rows.rows, step):
             part = slice(start, start + step)

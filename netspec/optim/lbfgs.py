@@ -24,12 +24,15 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
     n = objective.examples.weight
     most = int(_CHUNK_WORK // (objective.examples.rows * pass_work(plan)))
     pending: list[tuple[float, float, Floats]] = []
-    latest = worst = 0.0
+    latest, worst, is_at_start = 0.0, 0.0, not run.state
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
-        nonlocal latest, worst
-        objective.place(theta)
-        latest = objective.measure()
+        nonlocal latest, worst, is_at_start
+        if is_at_start:  # the first call is for the point that was just measured
+            is_at_start = False
+        else:
+            objective.place(theta)
+            latest = objective.measure()
         gradient = objective.gradient[free].astype(float) * n
         if isfinite(latest) and np.isfinite(gradient).all():
             worst = max(worst, abs(latest))

@@ -16,7 +16,7 @@ from netspec.graph.plan import Plan
 from netspec.ops.activations import ACTIVATIONS
 from netspec.optim.examples import Examples
 from netspec.optim.settings import Settings
-from netspec.sparse import nonzero_shares, with_features
+from netspec.sparse import nonzero_shares
 
 CENTERED, SCALED, ISOTROPIC, RAW = range(4)
 """How an edge sees an input: standardised; over its root mean square; standardised by a spread that all the sources
@@ -94,8 +94,7 @@ def _input_moments(examples: Examples, settings: Settings) -> tuple[Floats, Floa
         rescaled |= ~standardized & examples.is_sparse & (size > _NOISE)
     mean, deviation = np.zeros(len(rescaled)), np.ones(len(rescaled))
     if (chosen := standardized | rescaled).any():
-        values = examples.inputs if chosen.all() else with_features(examples.inputs, np.flatnonzero(chosen))
-        mean[chosen], deviation[chosen] = moments(values, examples.row_weight)
+        mean[chosen], deviation[chosen] = np.array(moments(examples.inputs, examples.row_weight))[:, chosen]
     spread = np.where(standardized, deviation, 1.0)
     if settings.decay_biases:
         deviation[rescaled], mean[rescaled] = np.hypot(mean, deviation)[rescaled], 0

@@ -151,8 +151,9 @@ def fit(
     model, encoding, stages, problems = _staged(model, usable)
     if any(stage.settings.keep > 1 for stage in stages):
         refuse_set_steps(model)
+    fingerprint = partial(_fingerprint, model, stages)
     if may_repeat and not checkpoint:  # another process must be able to resume it
-        stages = with_shared_compiling(stages, partial(_fingerprint, model, stages))
+        stages = with_shared_compiling(stages, fingerprint)
 
     trainer = Trainer(
         parameters=model.graph.parameters,
@@ -160,7 +161,7 @@ def fit(
         default=model.graph.complete(np.full(model.graph.plan.size, np.nan)),
         group=_hidden_groups(model),
         progress=progress,
-        checkpoint=Checkpoint(checkpoint, "fit", _fingerprint(model, stages)) if checkpoint else None,
+        checkpoint=Checkpoint(checkpoint, "fit", fingerprint) if checkpoint else None,
         threads=threads,
         interrupt=interrupt or Event(),
     )

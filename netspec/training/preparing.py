@@ -131,7 +131,7 @@ def _default_knots(values: Floats, most: int) -> list[float]:
     kept = _without_outliers(ordered, most)
     tails = ordered[: ordered.searchsorted(kept[0])], ordered[ordered.searchsorted(kept[-1], "right") :][::-1]
     far = [float(tail[_FULL_TAIL // 10]) for tail in tails if len(tail) > _FULL_TAIL and most > 5]
-    return sorted([*_quantiles(kept, min(most - len(far), len(np.unique(kept)))), *far])
+    return sorted([*_quantiles(kept, min(most - len(far), int(np.count_nonzero(np.diff(kept))) + 1)), *far])
 
 
 def _quantiles(values: Floats, count: int) -> list[float]:
