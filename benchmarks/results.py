@@ -30,7 +30,7 @@ class Comparison(NamedTuple):
         ours = {time.dtype: time.seconds for time in self.ours}
         ratios = [(peer.seconds / ours[peer.dtype], peer.name) for peer in self.peers if peer.seconds]
         times = ["<br>".join(map(str, side)) for side in (self.ours, self.peers)]
-        must = f"{self.must:g}x" if self.must else ""
+        must = f"{self.must:.2g}x" if self.must else ""
         if not ratios:
             return [self.work, *times, "", "", must, "not known" if must else ""]
         ratio, best = min(ratios)

@@ -1,6 +1,5 @@
 """Set up the buffers of `steps.run_steps`, and run it on one thread, on a spin pool, or in a batch of fits."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -12,17 +11,12 @@ from netspec.engine.evaluator import Evaluator
 from netspec.engine.executor import Shards
 from netspec.engine.selection import pass_seconds
 from netspec.engine.steps import Descent, EpochLog
+from netspec.engine.threads import CONTENTION
 from netspec.ops.updates import UPDATES
 from netspec.sparse import Matrix
 
 _CALL_SECONDS = 0.1  # at most, so that Ctrl-C and the time limit are soon noticed
-_NUMPY_CALL_SECONDS = (
-    0.015  # a call costs numpy nothing extra, and a short chunk wastes less when a run stops
-)
-_BUSY_SHARE = (
-    0.85  # of the time that spinning threads ask for; with less, they wait for each other to be scheduled
-)
-_LEAST_TIMED, _MOST_ALONE = 0.02, 32  # seconds; calls
+_NUMPY_CALL_SECONDS = 0.015  # a call costs numpy nothing extra, and a short one wastes less at a stop
 _SHARED_UPDATE = 8_000  # parameters; fewer are updated before a second thread has its part
 _LOG_CELLS, _ORDER_CELLS = 1 << 22, 1 << 18  # of a chunk
 
@@ -138,25 +132,16 @@ def _on_spin_pool(evaluator: Evaluator, part: Shards, job: Descent) -> Callable[
     packed = kernels.Packed(job._replace(objective_state=evaluator.packed, whole=whole, part=own))
     kernels.coordinate_steps(packed, 0, 0)  # so that no worker spins while it compiles
 
-    alone, backoff = 0, 1
-
     def run_steps(first: int, last: int) -> None:
         """The shards are the same whoever runs them, so on a busy machine this thread does them all for a while."""
-        nonlocal alone, backoff
-        if alone:
-            alone -= 1
+        if part.threads == 1 or CONTENTION.is_busy():
             kernels.coordinate_steps(packed, first, last)
             return
         whole.queue[kernels.spin_pool.CLOSED] = 0
-        began, used = time.perf_counter(), time.process_time()
-        with part.beside(partial(kernels.work, packed)):
+        with CONTENTION.measuring(part.threads), part.beside(partial(kernels.work, packed)):
             try:
                 kernels.coordinate_steps(packed, first, last)
             finally:
                 whole.queue[kernels.spin_pool.CLOSED] = 1
-        seconds = time.perf_counter() - began
-        if seconds > _LEAST_TIMED:
-            is_busy = time.process_time() - used < _BUSY_SHARE * part.threads * seconds
-            alone, backoff = (backoff, min(2 * backoff, _MOST_ALONE)) if is_busy else (0, 1)
 
     return run_steps

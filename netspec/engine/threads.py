@@ -2,12 +2,15 @@
 
 import os
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from math import inf
 from threading import Event, Lock
 from typing import Any, TypeVar
 
@@ -15,6 +18,8 @@ T = TypeVar("T")
 
 MOST_THREADS = 8  # for one pass
 
+_BUSY_SHARE = 0.85  # of the time that spinning threads ask for
+_LEAST_TIMED, _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5, 8.0  # seconds
 _LIMITING = Lock()
 _limits: dict[bool, Any] = {}
 _holders = 0
@@ -26,6 +31,33 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@dataclass
+class Contention:
+    """Whether other programs keep the cores busy. Spinning threads would then wait for each other to be scheduled."""
+
+    pause: float = 0.0
+    until: float = -inf
+
+    def is_busy(self) -> bool:
+        return time.monotonic() < self.until
+
+    @contextmanager
+    def measuring(self, threads: int) -> Iterator[None]:
+        """Around a block in which so many threads spin. If they lack time twice running, the machine is busy."""
+        began, used = time.monotonic(), time.process_time()
+        yield
+        if (seconds := time.monotonic() - began) < _LEAST_TIMED:
+            return
+        if time.process_time() - used < _BUSY_SHARE * threads * seconds:
+            self.until = began + seconds + self.pause
+            self.pause = min(max(2 * self.pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+        else:
+            self.pause = 0.0
+
+
+CONTENTION = Contention()
 
 
 def pool() -> ThreadPoolExecutor:

@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import netspec
-from netspec.engine.threads import cores, one_blas_thread
+from netspec.engine.threads import Contention, cores, one_blas_thread
 
 
 def blas_threads():
@@ -52,3 +53,19 @@ def test_numpy_trains_to_the_same_bits_however_many_threads_blas_has():
         with threadpool_limits(threads, "blas"):
             found.append(net.train(data, engine="numpy", optimizer="adam", batch="all", epochs=3))
     assert found[0].network.values.tolist() == found[1].network.values.tolist()
+
+
+def test_threads_that_lack_time_twice_running_stand_down_for_ever_longer(monkeypatch):
+    clock, contention = SimpleNamespace(wall=0.0, cpu=0.0), Contention()
+    clock.monotonic, clock.process_time = lambda: clock.wall, lambda: clock.cpu
+    monkeypatch.setattr("netspec.engine.threads.time", clock)
+
+    def pause_after(cores_got):
+        with contention.measuring(2):
+            clock.wall, clock.cpu = clock.wall + 0.125, clock.cpu + 0.125 * cores_got
+        began = clock.wall
+        while contention.is_busy():
+            clock.wall += 0.125
+        return clock.wall - began
+
+    assert [pause_after(got) for got in (2, 1.3, 2, 1.3, 1.3, 1, 1, 2, 1)] == [0, 0, 0, 0, 0.5, 1, 2, 0, 0]
