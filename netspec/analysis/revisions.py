@@ -132,5 +132,5 @@ def _shape(curve: Curve, values: Floats) -> str:
     if heights.min() == heights.max():
         return f"flat, at {legible(heights[0])}"
     ends = sorted([int(heights.argmin()), int(heights.argmax())])
-    first, last = (f"{legible(heights[at])} at {legible(curve.knots[at])}" for at in ends)
-    return f"from {first} to {last}"
+    first, last = (f"{legible(heights[at])} at {curve.source} = {legible(curve.knots[at])}" for at in ends)
+    return f"{'rising' if heights[ends[0]] < heights[ends[1]] else 'falling'} from {first} to {last}"

@@ -10,11 +10,6 @@ from netspec.model.model import Model
 from netspec.model.provenance import is_trained
 from renderer.text import number
 
-HOW_TO_READ = (
-    "Read it from left to right: the inputs come first, and the answer last. Each box works out one number from those "
-    "that lead into it. Along a blue line, more of one gives more of the next; "
-    "along an orange line, less. A thicker line counts for more."
-)
 _GLOSSARY = {
     "weight": "the number on a line, which multiplies what passes along it",
     "spread": "how much a number usually varies",
@@ -31,6 +26,19 @@ _GLOSSARY = {
     "read as": "how an input is rescaled before it is used",
     "bounded": "kept within the limits shown",
 }
+
+
+def how_to_read(drawing: str) -> str:
+    """For a diagram's SVG. Where it lists classes by their colours, those are not signs."""
+    colours = (
+        "In the small graphs, each colour is one of the answers: the higher it runs, the likelier that answer."
+        if ">● " in drawing
+        else "Along a blue line, more of one gives more of the next; along an orange line, less."
+    )
+    return (
+        "Read it from left to right: the inputs come first, and the answer last. Each box works out one number from "
+        f"those that lead into it. {colours} A thicker line counts for more."
+    )
 
 
 def terms_in(drawing: str) -> dict[str, str]:

@@ -75,7 +75,7 @@ def to_page(model: Model) -> str:
 <div id="inputs"></div><button type="reset">Start again</button></form>
 </main>
 <details open><summary>How the answer is worked out</summary>
-<figure><figcaption><p>{wording.HOW_TO_READ} Each box's dark tag shows its number now. {_escaped(leanings)}</p>
+<figure><figcaption><p>{wording.how_to_read(drawing)} Each box's dark tag shows its number now. {_escaped(leanings)}</p>
 <p>{_glossary(drawing)}</p>
 <p id="wide" class="on-screen">Scroll sideways to see all of it.</p></figcaption>
 <div id="diagram" tabindex="0">{drawing}</div></figure>

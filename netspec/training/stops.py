@@ -3,7 +3,7 @@
 _STOPS = {
     "converged": "Converged after {}",
     "diverged": "Diverged after {}",
-    "epochs": "Stopped at the limit of {}",
+    "epochs": "Ran the {} that the settings allow",
     "interrupted": "Interrupted after {}",
     "nothing to train": "Nothing is free to train",
     "patience": "Stopped improving, and ended after {}",

@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 import netspec
 from netspec.analysis.explaining.explain import explain
 from netspec.analysis.reporting.report import report
+from netspec.analysis.wording import how_to_read
 
 # ruff: noqa: F811 (fixtures are imported by name)
 
@@ -213,3 +214,12 @@ def test_a_count_with_an_exposure_is_judged_by_its_rate_and_no_edge_speaks_of_a_
     assert f"Guessing the average rate misses by {miss:.4g}" in text and "% change in claims" in text
     for drawn in (text, explain(made.network, {"age": 30, "years": 2}).diagram().render("svg").decode()):
         assert "formula or rule" not in drawn and "not set" not in drawn
+
+
+def test_colours_that_mean_classes_are_not_explained_as_signs(car_path, car):
+    started = netspec.new(
+        car_path.with_name("mine.toml"), data=car_path.with_name("car.csv"), target="class", additive=True
+    )
+    by_class = netspec.load(started.path).train().network
+    assert "each colour is one of the answers" in how_to_read(by_class.diagram().render("svg").decode())
+    assert "blue line" in how_to_read(car.diagram().render("svg").decode())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from netspec.analysis.legible import legible
-from netspec.analysis.wording import terms_in
+from netspec.analysis.wording import how_to_read, terms_in
 from renderer import Diagram
 from renderer.plots import Plot
 from renderer.text import printable
@@ -161,14 +161,21 @@ def side_by_side(figures: Iterable[Markup]) -> Markup:
     return tag("div", *figures, class_="plots")
 
 
-def diagram_figure(diagram: Diagram, key: str, title: str, caption: str) -> Markup:
-    """It is never shrunk on a screen. One that is too wide for a phone is shown there on request."""
+def diagram_figure(diagram: Diagram, key: str, title: str, caption: str = "") -> Markup:
+    """It is never shrunk on a screen. One that is too wide for a phone is shown there on request.
+
+    Without a `caption`, the reader is told how to read it.
+    """
     drawing, width = diagram.render("svg").decode(), diagram.least_width(11)
     return tag(
         "figure",
         Markup(f'<input type="checkbox" id="show-{key}">'),
         tag("label", f"Show the wide diagram: {title}", for_=f"show-{key}"),
-        tag("figcaption", tag("p", tag("b", title), " ", caption), terms(terms_in(drawing))),
+        tag(
+            "figcaption",
+            tag("p", tag("b", title), " ", caption or how_to_read(drawing)),
+            terms(terms_in(drawing)),
+        ),
         tag("p", "If it is wider than the screen, scroll it sideways.", class_="aside hint"),
         tag("div", Markup(drawing), class_="scroll", style=f"--legible: {width}px", tabindex="0"),
         class_="diagram" + " wide" * (width > _PHONE) + " wider" * (width > _LAPTOP),

@@ -76,9 +76,7 @@ def network(found: Findings) -> Iterator[Markup]:
     loops = " Some lines lead back, in a loop, so the sums are repeated." * bool(net.graph.plan.loops)
     yield tag("p", f"The model is a network of {sizes.format(**wiring.sizes(net.graph))}.{loops}")
     yield tag("div", bullets(_outline(net)), class_="outline")
-    yield diagram_figure(
-        net.diagram(theme=found.theme), "network", "How the answer is worked out.", wording.HOW_TO_READ
-    )
+    yield diagram_figure(net.diagram(theme=found.theme), "network", "How the answer is worked out.")
     if seen and seen.nodes:
         yield tag("h3", "Hidden nodes")
         yield tag("p", "A hidden node is a step between the inputs and the answer.")
