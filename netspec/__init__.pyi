@@ -16,6 +16,7 @@ from . import network as network
 from . import ops as ops
 from . import optim as optim
 from . import scaffold as scaffold
+from . import sparse as sparse
 from . import spec as spec
 from . import training as training
 from . import version as version
