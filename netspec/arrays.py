@@ -1,4 +1,4 @@
-"""Names for the kinds of array."""
+"""Names for the kinds of array, and operations on hashes."""
 
 from typing import Any
 
@@ -16,3 +16,10 @@ def mix(x: Hashes) -> Hashes:
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> np.uint64(31))
+
+
+def is_among(hashes: Hashes, others: Hashes) -> Bools:
+    """As `np.isin`, which takes five times as long on a million hashes."""
+    if not len(ordered := np.sort(others)):
+        return np.zeros(len(hashes), bool)
+    return np.asarray(ordered.take(ordered.searchsorted(hashes), mode="clip") == hashes)

@@ -51,11 +51,12 @@ def additive(
 def curves(bench: Bench) -> Iterator[Comparison]:
     count, rows = bench.size((30, 100_000), (3, 2000))
     net, columns = additive(bench.rng, rows, count)
-    fit = net.train(columns)
+    fit = net.train(columns, decay=0)
     ours, mse = (
         Time("float64", bench.clock.call(partial(net.train, columns))),
         fit.metrics["train"]["y"]["mse"],
     )
+    plain = Time("float64", bench.clock.call(partial(net.train, columns, decay=0)))
 
     def in_jax(peer: ModuleType) -> Iterator[Time]:
         x = np.column_stack([columns[f"x{at}"] for at in range(count)])
@@ -66,7 +67,8 @@ def curves(bench: Bench) -> Iterator[Comparison]:
 
     *trained, solved = bench.peer("jax_curves", in_jax) or [Time("jax_curves", None, note="not run")]
     yield Comparison(f"fit {count} curves to {rows:,} rows", [ours], trained, 2)
-    yield Comparison("the same, beside a direct solve", [ours], [solved])
+    yield Comparison("the same with no penalty to choose, as the peers have none", [plain], trained, 2)
+    yield Comparison("that beside a direct solve", [plain], [solved])
 
 
 ROWS = {"nist": regressions, "curves": curves}

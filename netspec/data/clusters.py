@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from netspec.arrays import Floats, Hashes, Ints
+from netspec.arrays import Floats, Hashes, Ints, is_among
 
 ALONE = np.uint64(0)
 """The cluster of a row that is tied to no other."""
@@ -22,7 +22,7 @@ def copies(identity: Hashes, columns: Sequence[Floats], whole_rows: Callable[[],
         return np.full(len(identity), ALONE)
     if _repeat_by_chance(np.unique(ordered, return_counts=True)[1], columns, whole_rows):
         return np.full(len(identity), ALONE)
-    return np.where(np.isin(identity, repeated), identity, ALONE)
+    return np.where(is_among(identity, repeated), identity, ALONE)
 
 
 def _repeat_by_chance(counts: Ints, columns: Sequence[Floats], whole_rows: Callable[[], Hashes]) -> bool:

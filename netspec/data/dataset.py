@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from netspec.arrays import Floats, Hashes, Ints, mix
+from netspec.arrays import Floats, Hashes, Ints, is_among, mix
 from netspec.data import clusters
 from netspec.data.encoding import Encoding
 from netspec.data.tables import Table, fold
@@ -184,7 +184,7 @@ def find_clusters(
         cluster = np.where(np.isnan(cells), clusters.ALONE, subjects)
     for columns in keys:
         cluster = clusters.merged(cluster, clusters.copies(*read(columns), whole_rows))
-    if len(parts) > 1 and np.isin(parts[1].content, parts[0].content).any():
+    if len(parts) > 1 and is_among(parts[1].content, parts[0].content).any():
         cluster = clusters.merged(cluster, clusters.shared_rows(whole_rows(), len(parts[0])))
     pieces = np.split(cluster, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
     return [replace(part, cluster=piece) for part, piece in zip(parts, pieces, strict=True)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.arrays import Bools, Floats, Hashes, Ints, mix
+from netspec.arrays import Bools, Floats, Hashes, Ints, is_among, mix
 from netspec.data.clusters import ALONE
 from netspec.data.dataset import Dataset
 from netspec.data.targets import Target
@@ -180,5 +180,5 @@ def bootstrap(data: Dataset, seed: int, sample: int) -> tuple[Ints, Bools]:
 
 def leaks(held: Dataset, rest: Dataset) -> Bools:
     """[held row]: whether it shares a cluster with one of the `rest`, or is no later than all of them."""
-    shared = (held.cluster != ALONE) & np.isin(held.cluster, rest.cluster[rest.cluster != ALONE])
+    shared = (held.cluster != ALONE) & is_among(held.cluster, rest.cluster[rest.cluster != ALONE])
     return np.asarray(shared | (held.time <= rest.time.max())) if rest.has_times else shared

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.arrays import Bools
+from netspec.arrays import Bools, is_among
 from netspec.data.clusters import ALONE
 from netspec.data.dataset import Dataset
 from netspec.data.split import Splits
@@ -55,7 +55,7 @@ def record_of(earlier: Record, splits: Splits) -> dict[str, Any]:
     elif not splits.is_unseen:
         return record
     # A row that is alike by chance to a training row cannot be told from it.
-    distinct = test.identity[(test.cluster != ALONE) | ~np.isin(test.identity, seen.identity)]
+    distinct = test.identity[(test.cluster != ALONE) | ~is_among(test.identity, seen.identity)]
     if len(distinct) and len(distinct) == len(test):
         record["held_out"] = packed(np.unique(distinct)[:_MOST_ROWS], _BYTES)
     return record

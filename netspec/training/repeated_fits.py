@@ -8,7 +8,7 @@ from netspec.engine import EngineName
 from netspec.optim.settings import auto_engine
 from netspec.optim.stages import Stage
 
-_EXPECTED = 4  # further fits, for each that has been made
+_EXPECTED = 10  # further fits, for each that has been made
 _MOST_CELLS = 1 << 20  # of a table; a larger fit repays compiling by itself
 
 FITS_BY_WIRING: Counter[Hashable] = Counter()
