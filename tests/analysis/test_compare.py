@@ -141,6 +141,23 @@ def test_a_baseline_scales_its_targets_as_the_spec_does():
     assert dense.train(rows).metrics["train"]["#0"]["r2"] > 0.9
 
 
+@pytest.mark.parametrize(
+    ("keys", "cell"),
+    [
+        ({"missing_codes": [-999]}, lambda x: -999 if x % 5 == 0 else 2 * x + 1),
+        ({"unit": "kg"}, lambda x: f"{2 * x + 1} kg"),
+    ],
+    ids=["missing_codes", "unit"],
+)
+def test_a_baseline_reads_its_targets_as_the_spec_does(keys, cell):
+    nodes = {"h": {"from": "x"}, "y": {"from": "h", "activation": "linear"}}
+    net = netspec.from_dict({"inputs": ["x"], "nodes": nodes, "outputs": {"y": keys}, "train": {"epochs": 5}})
+    rows = {"x": list(range(60)), "y": [cell(x) for x in range(60)]}
+    entries = netspec.compare(net, rows=rows, rewirings=0, folds=2, workers=1).entries
+    (line,) = (entry for entry in entries if entry.kind == "linear")
+    assert line.record.mean("rmse") < 0.5  # the labelled rows lie on a line
+
+
 def test_every_rewiring_of_a_small_graph_is_found():
     net = planted.network({"p": ["a"], "q": ["b"], "r": ["c"], "y": ["p", "q", "r"]})
     assert len(list(baselines.rewirings(net.graph, 19, 0))) == 5

@@ -49,15 +49,16 @@ def layered(net: Model, targets: Sequence[Target], data: Dataset, *, hidden: boo
         name = f"{mark}{number}"
         nodes[name] = {"from": [mark if hidden else ALL_INPUTS], **_output_node(net, target, data)}
         outputs[name] = {"column": target.column, "positive": target.positive or None}
+        outputs[name] |= {"negative": target.negative or None}
+        outputs[name] |= {"missing_codes": target.missing_codes, "unit": target.unit}
         outputs[name] |= {"importance": target.importance, "class_weights": target.class_weights}
         if target.loss == "poisson":
             outputs[name] |= {"loss": "poisson", "exposure": net.spec.outputs[str(target.key[-1])].exposure}
         if nodes[name]["activation"] == target.activation:
             outputs[name]["cutoff"] = target.cutoff
         scale = as_entries(stated.get("outputs", {})).get(target.key[-1], {}).get("scale")
-        if nodes[name]["activation"] == "linear" and isinstance(
-            scale, str
-        ):  # or decay would weigh differently
+        # Without the same scale, decay would have another strength.
+        if nodes[name]["activation"] == "linear" and isinstance(scale, str):
             outputs[name]["scale"] = scale
     if hidden:
         width = sum(len(target.rows) for target in targets)
@@ -275,7 +276,7 @@ def _shuffled(links: _Links, level: Ints, rng: np.random.Generator, *, loops: bo
         pairs = drawn[: 2 * half].reshape(half, 2).T
         old, new, target = source[pairs], source[pairs[::-1]], links.target[pairs]
         fits = ((old != target) & (new != target) if loops else level[new] < level[target]).all(axis=0)
-        # Some pairs sit a round out, or two edges could only ever swap an even number of times.
+        # Some pairs are skipped at random, or two edges could only ever swap an even number of times.
         pairs = pairs[:, fits & (kind[pairs[0]] == kind[pairs[1]]) & (rng.random(half) < 0.9)]
         wanted = rows[pairs] + source[pairs[::-1]]
         taken = np.sort(np.append(rows + source, wanted))
