@@ -308,7 +308,7 @@ def _sample(net: Network, rows: Rows) -> Sample | None:
 
 
 def _stated(net: Network) -> Floats:
-    """A default that training would replace is nobody's belief."""
+    """The numbers of the spec, with NaN for a default that training would replace."""
     return np.where(net.graph.parameters.moves(), net.given, net.values)
 
 

@@ -120,7 +120,7 @@ def _known(model: Model, given: rows.Rows) -> Dataset | None:
 
 
 def known_inputs(model: Model, given: rows.Rows = None) -> Matrix | None:
-    """[input, row] of all the known rows, for those who ask only where they lie."""
+    """[input, row] of all the known rows, for callers that need only their range."""
     data = _known(model, given)
     return model.fitted_encoding.filled(data.matrix) if data else None
 

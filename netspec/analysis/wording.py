@@ -1,4 +1,4 @@
-"""What the report and the page to send both say to a reader who has no statistics."""
+"""The sentences that the report and the exported page share, for a reader who knows no statistics."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The rows that no split may part: those of one subject, and the copies of one row."""
+"""The rows that must stay in one split: those of one subject, and the copies of one row."""
 
 from collections.abc import Callable, Sequence
 
@@ -41,7 +41,7 @@ def _repeat_by_chance(counts: Ints, columns: Sequence[Floats], whole_rows: Calla
 
 
 def shared_rows(whole_rows: Hashes, first: int) -> Hashes:
-    """The rows that two tables have in common, unless the one of the `first` so many rows has repeats as a rule."""
+    """The rows that two tables have in common, unless repeats are usual in the earlier one, of `first` rows."""
     own, other = whole_rows[:first], whole_rows[first:]
     distinct = len(np.unique(own))
     is_telling = distinct > 0.9 * first or np.array_equal(np.sort(own), np.sort(other))

@@ -1,4 +1,4 @@
-"""Whether a label is a slip for another."""
+"""Whether a label is a misspelling of another."""
 
 from netspec.data.tables import fold
 

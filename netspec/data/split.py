@@ -1,4 +1,4 @@
-"""Which side a row is on. It follows from a seeded hash of the row or from its time, never from its place in the file.
+"""Which split a row is in. It follows from a seeded hash of the row or from its time, never from its place in the file.
 
 The rows of a cluster stay together, and where rows have times, none that is held out is older than one that is not.
 """
@@ -98,7 +98,7 @@ def held_out(
     clusters = _clusters(data, targets, seed, salt)
     if data.has_times:
         return _latest(data.time, clusters, rows)
-    # Each class gives up the same share. A cluster that is larger than the whole share comes last.
+    # The split is stratified by class. A cluster that is larger than the whole share comes last.
     is_large = clusters.size > rows
     order = np.lexsort((is_large, clusters.label))
     size, label = clusters.size[order], clusters.label[order]
@@ -139,7 +139,7 @@ def hold_out(
 def folds(data: Dataset, targets: Sequence[Target], count: int, seed: int) -> list[tuple[Ints, Bools]]:
     """For each fold, how often each row is trained on, and the rows that are scored.
 
-    Every class is dealt out evenly. With times, each fold scores one period, and trains on those before it.
+    The folds are stratified by class. With times, each fold scores one period, and trains on those before it.
     """
     if not data.has_times:
         clusters = _clusters(data, targets, seed, FOLDS)

@@ -119,9 +119,9 @@ def covariance(
             freedom = min(freedom, spare)
     if classes:
         # A row's weight counts cases. Class weights and importance add no cases.
-        emphasis = np.nan_to_num(cost / examples.row_weight[::every]) * (sample.rows / examples.rows)
-        if not np.allclose(emphasis[classes][cost[classes] > 0], 1):
-            residuals.weigh(cost * emphasis)
+        class_weight = np.nan_to_num(cost / examples.row_weight[::every]) * (sample.rows / examples.rows)
+        if not np.allclose(class_weight[classes][cost[classes] > 0], 1):
+            residuals.weigh(cost * class_weight)
             parts[-1] = residuals.factor(classes)[:, :-1] @ whitening
         noises.append(1.0)
     parts.append(penalty @ whitening)

@@ -29,7 +29,7 @@ def descend(objective: Objective, monitor: StopMonitor, rng: np.random.Generator
 
     while not run.stop:
         done, epochs = run.epochs + 1, monitor.chunk(1 if objective.gain_limit else loop.most_epochs)
-        lacking = objective.linearize()
+        correction = objective.linearize()
         if loop.per_epoch > 1 and settings.shuffle:
             loop.order[:epochs] = np.arange(objective.rows)
             rng.permuted(loop.order[:epochs], axis=1, out=loop.order[:epochs])
@@ -41,7 +41,7 @@ def descend(objective: Objective, monitor: StopMonitor, rng: np.random.Generator
             if halted := monitor.halted():
                 break
         values, steepest, weights = loop.logged(epochs)
-        monitor.see(values + lacking, steepest, weights)
+        monitor.see(values + correction, steepest, weights)
         if last == updates and monitor.remember:
             monitor.pause(weights=objective.weights, memory=loop.memory, rng=rng.bit_generator.state)
         if halted and not run.stop:

@@ -85,8 +85,7 @@ def looking_up(plan: Plan, rows: Examples) -> tuple[Reduced, Examples]:
 
 
 def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
-    """None if little would be saved, if the fixed part has dropout, or if the plan has more than weights and
-    biases on a one-way graph."""
+    """None if it saves little, the fixed part has dropout, or there are loops, masks, ties or op parameters."""
     if plan.loops or plan.op_parameters or (plan.mask >= 0).any() or len(parameters.follower):
         return None
     moves = parameters.moves()

@@ -37,15 +37,15 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
         if isfinite(latest) and np.isfinite(gradient).all():
             worst = max(worst, abs(latest))
             return latest * n, gradient
-        # The line search gives up at a NaN, but backs away from a wall.
+        # The line search gives up at a NaN, but backtracks from a large finite value.
         latest = inf
         return 10 * (worst + 1) * n, np.zeros(len(free))
 
-    def note() -> None:
+    def record() -> None:
         """The last point that the line search tried is the one that it took."""
         gradient = objective.gradient[free]
-        pushes = projected(objective.weights[free], gradient, lower, upper) if bounded else np.abs(gradient)
-        pending.append((latest, float(pushes.max()) * n, objective.weights.copy()))
+        sizes = projected(objective.weights[free], gradient, lower, upper) if bounded else np.abs(gradient)
+        pending.append((latest, float(sizes.max()) * n, objective.weights.copy()))
 
     def flush() -> None:
         if pending:
@@ -54,7 +54,7 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
             pending.clear()
 
     def after_iteration(intermediate_result: Any) -> None:
-        note()
+        record()
         halted = monitor.halted()
         if halted or len(pending) >= monitor.chunk(most) or pending[-1][1] <= monitor.settings.tolerance:
             flush()
@@ -66,7 +66,7 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
     if not run.state:
         latest = objective.measure()
         worst = abs(latest) if isfinite(latest) else 0.0
-        note()
+        record()
         flush()
     if not run.stop:
         floor = 10 * float(np.finfo(objective.weights.dtype).eps)

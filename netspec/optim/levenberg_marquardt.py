@@ -80,8 +80,8 @@ def _iterates(
     scale, radius, is_solved = np.zeros(len(free)), inf, False
     while True:
         gradient = vector @ matrix
-        pushes = projected(theta, gradient, lower, upper) if is_bounded else np.abs(gradient)
-        yield squares, float(pushes.max()), residuals.weights.copy()
+        sizes = projected(theta, gradient, lower, upper) if is_bounded else np.abs(gradient)
+        yield squares, float(sizes.max()), residuals.weights.copy()
         if is_solved:
             return
         scale = np.maximum(scale, np.sqrt(np.einsum("rp,rp->p", matrix, matrix)))
@@ -97,8 +97,8 @@ def _iterates(
             if is_bounded:
                 trial = np.where(step <= region.lower, low, np.where(step >= region.upper, high, trial))
             change, length = matrix @ (trial - theta), _length(step)
-            promised = -float(change @ (2 * vector + change))
-            if not length > _ROUNDING * size or (is_full and abs(promised) <= _LEAST_GAIN * squares):
+            predicted = -float(change @ (2 * vector + change))
+            if not length > _ROUNDING * size or (is_full and abs(predicted) <= _LEAST_GAIN * squares):
                 return
             if is_linear:
                 residuals.place(trial)
@@ -112,13 +112,13 @@ def _iterates(
                 low, high = (theta + _SHORT_OF_BOUND * (bound - theta) for bound in (lower, upper))
                 region = _TrustRegion(region.matrix, vector, (low - theta) * units, (high - theta) * units)
                 continue
-            if squares - reached < 0.75 * promised and residuals.is_whole and not is_linear:
-                # A second-order correction: what the line missed shows how the valley bends.
+            if squares - reached < 0.75 * predicted and residuals.is_whole and not is_linear:
+                # A second-order correction: the error of the linearisation shows the curvature along the step.
                 missed = np.append(residuals.vector(), pulls @ np.append(trial, 1)) - vector - change
                 if _length(correction := region.correction(missed)) < 0.5 * length:
                     trial = np.clip(trial + correction / units, low, high)
                     reached = squares_at(trial)
-            ratio = (squares - reached) / promised if promised > 0 and isfinite(reached) else -1.0
+            ratio = (squares - reached) / predicted if predicted > 0 and isfinite(reached) else -1.0
             if ratio > 1e-4:
                 there = (matrix, vector + change) if is_linear else linearised(trial)
                 ratio = ratio if np.isfinite(there[0]).all() else -1.0
@@ -130,7 +130,7 @@ def _iterates(
                 theta, squares, (matrix, vector) = trial, reached, there
                 is_solved = is_linear and is_full and not is_bounded
                 break
-            if 0 <= promised <= _LEAST_GAIN * squares:
+            if 0 <= predicted <= _LEAST_GAIN * squares:
                 return
 
 

@@ -38,9 +38,7 @@ class Run:
     validation: list[Floats] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)  # what the optimiser needs to go on
     nbytes: int = 0
-    penalty_fall: float = (
-        0.0  # of decay's part of J, over the last tenth of the epochs that the settings allow
-    )
+    penalty_fall: float = 0.0  # of decay's part of J, over the last tenth of the allowed epochs
     penalties: int = 0  # how often the limit on the gain of loops was lowered to keep them stable
     gain_limit: float = 0.0
     stiffness: float = 0.0  # of the penalty on a gain above it
@@ -72,14 +70,10 @@ class StopMonitor:
         return max(1, min(most, settings.epochs - done))
 
     def halted(self) -> str:
-        """A reason to stop that has nothing to do with the numbers."""
-        return (
-            "interrupted"
-            if self.interrupt.is_set()
-            else "seconds"
-            if time.monotonic() > self.deadline
-            else ""
-        )
+        """The reason to stop for Ctrl-C or the time limit; else empty."""
+        if self.interrupt.is_set():
+            return "interrupted"
+        return "seconds" if time.monotonic() > self.deadline else ""
 
     def see(self, objective: Floats, steepest: Floats, weights: Floats) -> None:
         """Take in the next epochs: `weights` is [epoch, parameter]."""
@@ -126,6 +120,6 @@ class StopMonitor:
         self.see(np.array([objective]), np.array([inf]), weights[None])
 
     def pause(self, **state: Any) -> None:
-        """Note a point from which the run could go on."""
+        """Checkpoint the run, with the `state` that the optimiser needs to resume it."""
         if self.remember and not self.run.stop:
             self.remember(self.run.copy(**{name: part.copy() for name, part in state.items()}))

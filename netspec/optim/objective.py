@@ -57,8 +57,8 @@ class Objective(Evaluator):
         self.limit_gain(None)
 
     def limit_gain(self, limit: GainLimit | None) -> None:
-        self.gain_limit, self.failures = limit, 0
-        """`failures` counts how often J has since been found not to be finite."""
+        self.gain_limit = limit
+        self.failures = 0  # evaluations under this limit at which J was not finite
         with np.errstate(over="ignore"):
             self.strength[:], self.toward[:] = self._strength, self.centers
 
@@ -68,9 +68,9 @@ class Objective(Evaluator):
             return _quadratic(self._strength, weights - self.centers)
 
     def linearize(self) -> float:
-        """Add to the engine's quadratic penalty one that has the gradient of the `gain_limit`'s, at these weights.
+        """Approximate the `gain_limit`'s penalty by a quadratic one with the same gradient, and add it to the engine's.
 
-        Gives what the engine's J then lacks.
+        Returns the true J less the engine's.
         """
         if (limit := self.gain_limit) is None:
             return 0.0

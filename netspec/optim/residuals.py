@@ -15,7 +15,7 @@ from netspec.optim.examples import Examples
 
 MOST_FOR_QR = 64  # columns; past this, the normal equations are far quicker, though half as precise
 _MOST_THREADS = 4  # one thread makes the tiles, and cannot keep more busy
-_EDGE = 1e-7
+_EPSILON = 1e-7
 
 
 class Residuals:
@@ -77,9 +77,9 @@ class Residuals:
             present, place = np.unique(block[rows], return_inverse=True)
             for output, (loss, z) in enumerate(zip(self.losses, self._forward(rows), strict=True)):
                 by_z, by_y = LOSSES[loss].derivatives(z, expected(loss, z), self.targets[output, rows])
-                slope = np.square(self._root[output, rows]) * (by_z + by_y)
-                counts = np.flatnonzero(self._root[output, rows] * slope)
-                sums = csr_array((slope[counts], (place[counts], counts)), shape=(len(present), len(z)))
+                derivative = np.square(self._root[output, rows]) * (by_z + by_y)
+                counts = np.flatnonzero(self._root[output, rows] * derivative)
+                sums = csr_array((derivative[counts], (place[counts], counts)), shape=(len(present), len(z)))
                 found[present] += sums @ self._derivatives(output).T
         return found
 
@@ -104,23 +104,23 @@ class Residuals:
 
 
 def expected(loss: str, output: Floats) -> Floats:
-    """A node's value, from its output as `Jacobian` has that."""
+    """The inverse link: a node's value, from the output that `Jacobian` gives for it."""
     if loss == "cross_entropy after sigmoid":
         return np.asarray(sigmoid(output))
     return np.exp(output) if " after " in loss else output
 
 
 def _information(loss: str, output: Floats) -> Floats | float:
-    """What one row tells of its output, as `Jacobian` has that."""
+    """The Fisher information of one row, about the output that `Jacobian` gives."""
     if loss in ("cross_entropy after softmax", "poisson after exp"):
         return np.exp(output)
     if loss == "cross_entropy after sigmoid":
         return np.asarray(0.25 / np.square(np.cosh(output / 2)))
     if loss == "cross_entropy":
-        p = np.clip(output, _EDGE, 1 - _EDGE)
+        p = np.clip(output, _EPSILON, 1 - _EPSILON)
         return np.asarray(1 / (p * (1 - p)))
     if loss == "poisson":
-        return np.asarray(1 / np.maximum(output, _EDGE**2))
+        return np.asarray(1 / np.maximum(output, _EPSILON**2))
     return 1.0
 
 

@@ -34,7 +34,7 @@ _LM_PASSES = 5  # for a linear problem, with its metrics and diagnosis
 
 
 class Unknowns(NamedTuple):
-    """What the choice of an optimiser goes by, of the parameters that a stage trains."""
+    """The facts about a stage's free parameters that decide its default optimiser."""
 
     free: int
     are_named: bool  # whether some are [parameters]
@@ -153,17 +153,14 @@ def resolve(
     batch = given.get("batch", 128 if optimizer == "adam" and rows > 1000 else "all")
     batch = min(batch, rows) if batch != "all" and optimizer in _DESCENTS else rows
     is_rprop, keep = optimizer.startswith("rprop"), given.get("keep", 1)
+    epochs = 1000 if batch == rows else max(20, min(1000, 50_000 * batch // rows))
     values: dict[str, Any] = {
         "rate": 0.1 if optimizer == "sgd" else 0.02 if batch == rows else 0.003,
         "momentum": 0.0,
         "shuffle": True,
         "max_step": 0.1,
         "standardize": False,
-        "epochs": 10_000
-        if is_rprop
-        else 1000
-        if batch == rows
-        else max(20, min(1000, 50_000 * batch // rows)),
+        "epochs": 10_000 if is_rprop else epochs,
         "tolerance": 0.01 if is_rprop else 0.0 if batch < rows else float(f"{1e-5 * weight:.3g}"),
         "target_rmse": None,
         "patience": None,
@@ -183,8 +180,11 @@ def resolve(
     if chooses_decay:
         values |= {"chooses_decay": True} | ({"restarts": keep} if is_additive else {})
     if optimizer == "lm":
-        is_settled = unknowns and (unknowns.are_linear or unknowns.are_given)
-        values |= {"tolerance": 0.0, "restarts": max(keep, 1 if is_settled or work >= _RESTART_WORK else 4)}
+        needs_one_start = unknowns and (unknowns.are_linear or unknowns.are_given)
+        values |= {
+            "tolerance": 0.0,
+            "restarts": max(keep, 1 if needs_one_start or work >= _RESTART_WORK else 4),
+        }
         values["engine"] = "auto" if unknowns and unknowns.are_linear else "numpy"
         given = {key: value for key, value in given.items() if (key, value) != ("engine", "auto")}
     values |= {key: value for key, value in given.items() if optimizer in ONLY_FOR.get(key, (optimizer,))}
@@ -202,7 +202,7 @@ def resolve(
 def auto_engine(
     plan: Plan, examples: Examples, settings: Settings, *, alike: int = 1, fits: int = 1
 ) -> EngineName:
-    """The quickest for so many `fits` of this size, of which so many are `alike` in wiring."""
+    """The fastest engine for a number of `fits` of this size, of which `alike` have this wiring."""
     passes = settings.passes(examples.rows)
     if examples.is_sparse.any():  # a lookup is taken to cost as much as any other edge
         whole, plan = plan, with_lookups(plan, examples.is_sparse).plan

@@ -2,7 +2,7 @@
 
 The weights are `basis @ u`, and the entries of u are independent Gaussians. Those of one *group*, such as the steps of
 one curve, share a variance. Newton's method finds u, and MacKay's rule updates the variances from the same Hessian.
-Each variance is drawn toward the mean of its *family*, so that a group with little evidence does as its kin do.
+Each variance is drawn toward the mean of its *family*, so that a group with little evidence borrows from the rest.
 """
 
 from dataclasses import dataclass, replace
@@ -22,13 +22,11 @@ SQUARED, LOGISTIC, SOFTMAX, POISSON = CANONICAL = (
 )
 """The losses whose Hessian in the output's sum is the variance of the target."""
 
-_KINSHIP = 8.0  # the degrees of freedom that a family's mean variance counts for in each of its groups
+_PRIOR_FREEDOM = 8.0  # the degrees of freedom that a family's mean variance has in each of its groups
 _ROUNDS, _STEPS = 25, 30
-_SETTLED = 0.02  # degrees of freedom, in any one group
+_TOLERANCE = 0.02  # degrees of freedom, in any one group
 _LEAST_NOISE = 1e-9  # as a share of the targets' variance
-_MOST_VARIANCE = (
-    25.0  # of a log-odds or a logarithm; classes that can be told apart exactly would have no limit
-)
+_MOST_VARIANCE = 25.0  # of a log-odds or a logarithm; with separable classes it would grow without limit
 
 
 class Prior(NamedTuple):
@@ -111,14 +109,14 @@ def estimate(problem: Regression, prior: Prior) -> Solution:
         freedom = np.bincount(prior.group, by_direction, groups).astype(float)
         size = np.bincount(prior.group, np.square(found.u).sum(axis=0), groups)
         pooled = np.bincount(prior.family, size) / np.maximum(np.bincount(prior.family, freedom), 1e-12)
-        variances = (size + _KINSHIP * pooled[prior.family]) / (freedom + _KINSHIP)
+        variances = (size + _PRIOR_FREEDOM * pooled[prior.family]) / (freedom + _PRIOR_FREEDOM)
         noise = found.noise
         if is_noisy:
             mean = problem.mean(found.sums(problem))[0]
             pearson = problem.cost @ (np.square(problem.targets[0] - mean) / problem.variance(mean))
             noise = max(pearson / max(rows - freedom.sum() - 1, min(1, rows)), least)
         found = replace(found, variances=variances.clip(1e-5 * usual, most), noise=noise)
-        if at > 2 and np.abs(freedom - before).max(initial=0) < _SETTLED:
+        if at > 2 and np.abs(freedom - before).max(initial=0) < _TOLERANCE:
             break
         before = freedom
     return newton.solve(found)
@@ -148,7 +146,7 @@ def _first_guess(problem: Regression, prior: Prior) -> Solution:
 
 
 class _Newton:
-    """The members of a softmax take turns. A Hessian is costly, so it is kept until `forget`."""
+    """The members of a softmax are updated in turn. A Hessian is costly, so it is kept until `forget`."""
 
     def __init__(self, problem: Regression, prior: Prior) -> None:
         self.problem, self.basis = problem, prior.basis
@@ -163,13 +161,13 @@ class _Newton:
         if output not in self._hessians:
             weight = self.problem.cost * self.problem.variance(mean)
             center = self.problem.design @ weight / weight.sum()
-            rooted = self.problem.design - center[:, None]
-            rooted *= np.sqrt(weight)
+            weighted = self.problem.design - center[:, None]
+            weighted *= np.sqrt(weight)
             if self.basis.shape[1] < len(self.basis):
-                rooted = self.basis.T @ rooted
-                hessian = rooted @ rooted.T
+                weighted = self.basis.T @ weighted
+                hessian = weighted @ weighted.T
             else:
-                hessian = self.basis.T @ (rooted @ rooted.T) @ self.basis
+                hessian = self.basis.T @ (weighted @ weighted.T) @ self.basis
             self._hessians[output] = hessian, center @ self.basis, float(weight.sum())
         return self._hessians[output]
 
@@ -189,11 +187,13 @@ class _Newton:
             mean = problem.mean(sums)[output]
             hessian, center, curvature = self._hessian(output, mean)
             residual = problem.cost * (problem.targets[output] - mean)
-            push = problem.design @ residual @ self.basis - center * residual.sum() - penalties * u[output]
+            downhill = (
+                problem.design @ residual @ self.basis - center * residual.sum() - penalties * u[output]
+            )
             matrix = hessian * scale * scale[:, None]
             matrix.flat[:: len(matrix) + 1] += 1 + 1e-13 * matrix.diagonal().max(initial=0)
             factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-            change = scale * cho_solve((factor, True), scale * push, check_finite=False)
+            change = scale * cho_solve((factor, True), scale * downhill, check_finite=False)
             shift = residual.sum() / curvature - center @ change
             moved = (self.basis @ change) @ problem.design + shift
             if with_freedom and len(factor):

@@ -39,8 +39,10 @@ def contracted(plan: Plan, values: Floats, drawn: Bools) -> Floats:
 
 
 def stabilized(solve: Solver, objective: Objective, monitor: StopMonitor, rng: np.random.Generator) -> None:
-    """A penalty method. Whenever the edge of stability stops the solver, it goes on under a lower limit on the loops'
-    gain. Until then the gain is free, so that saturated loops and switches can be learned."""
+    """A penalty method. Whenever instability stops the solver, it resumes under a lower limit on the loops' gain.
+
+    Until then the gain is free, so that saturated loops and switches can be learned.
+    """
     run, parameters, plan = monitor.run, objective.parameters, objective.plan
     if not plan.loops or not plan.loops.tolerance:
         solve(objective, monitor, rng)
@@ -78,8 +80,8 @@ def _is_blocked(objective: Objective, monitor: StopMonitor) -> bool:
         return False
     objective.weights[:] = run.weights
     value = objective.measure()
-    pushes = projected(objective.weights, objective.gradient, parameters.lower, parameters.upper)
-    return run.stop == "diverged" or bool(pushes[parameters.free].max() > 1e-3 * value + 1e-6)
+    sizes = projected(objective.weights, objective.gradient, parameters.lower, parameters.upper)
+    return run.stop == "diverged" or bool(sizes[parameters.free].max() > 1e-3 * value + 1e-6)
 
 
 def _shrink(objective: Objective, weights: Ints, is_enough: Callable[[], bool]) -> None:

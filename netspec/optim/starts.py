@@ -27,7 +27,7 @@ class Starts:
         is_open = (np.bincount(plan.owner, is_drawn, plan.nodes) > 0)[plan.owner]
         is_open |= parameters.is_bias & (settings.init == "normal")
         self.given = np.where(np.isnan(given) & ~(is_open & parameters.moves()), default, given)
-        """A node whose weights are all given starts as it predicts, also in its bias and width."""
+        """A node whose weights are all given starts with the default bias and width, as in prediction."""
 
         # An input that is not standardised may be large; small weights keep its nodes from starting saturated.
         size = np.pad(examples.input_sizes, (0, plan.nodes - plan.inputs), constant_values=1)[standard.source]
@@ -73,13 +73,13 @@ class Starts:
         return self._within_bounds(np.where(unset, drawn, stated + jitter))
 
     def _within_bounds(self, values: Floats) -> Floats:
-        """Bouncing off a bound keeps starts apart, where stopping at it would put half of them on one value."""
+        """Reflecting at a bound keeps starts apart, where clipping would put half of them on one value."""
         parameters = self.standard.parameters
         lower, upper = parameters.lower, parameters.upper
-        bounced = np.where(
+        reflected = np.where(
             values < lower, 2 * lower - values, np.where(values > upper, 2 * upper - values, values)
         )
-        return parameters.place(bounced[parameters.free], values)
+        return parameters.place(reflected[parameters.free], values)
 
     def symmetric(self, group: Ints) -> Bools:
         """[parameter]: the weights into members of a `group`, [node], that no gradient could ever tell apart.

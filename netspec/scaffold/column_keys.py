@@ -26,14 +26,14 @@ def input_keys(kind: Kind, gaps: str) -> dict[str, Any]:
     return keys | with_own_category(list(kind.words))
 
 
-def output_keys(goal: Kind) -> tuple[dict[str, Any], dict[str, Any], str]:
+def output_keys(kind: Kind) -> tuple[dict[str, Any], dict[str, Any], str]:
     """The keys of the last node, the keys of its entry in [outputs], and what its value means."""
-    if goal.name == "binary":
+    if kind.name == "binary":
         return {"activation": "sigmoid"}, {}, "The probability of 1."
-    if not goal.words:
+    if not kind.words:
         return {"activation": "linear"}, {}, "The prediction, in the units of the data."
-    if len(goal.words) > 2:
-        return {"activation": "softmax", "members": list(goal.words)}, {}, "The probability of each class."
+    if len(kind.words) > 2:
+        return {"activation": "softmax", "members": list(kind.words)}, {}, "The probability of each class."
     # The class of interest is the one that says yes, or else the rarer one.
-    positive = min(zip(goal.words, goal.counts, strict=True), key=lambda c: (fold(c[0]) not in _YES, c[1]))[0]
+    positive = min(zip(kind.words, kind.counts, strict=True), key=lambda c: (fold(c[0]) not in _YES, c[1]))[0]
     return {"activation": "sigmoid"}, {"positive": [positive]}, f"The probability of {quoted(positive)}."

@@ -35,7 +35,7 @@ class Columns:
     table: Table
     target: str
     stated: Document
-    goal: Kind = field(init=False)
+    target_kind: Kind = field(init=False)
     inputs: dict[str, Kind] = field(default_factory=dict)
     roles: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For a key of [data], the column that was guessed and what follows from it."""
@@ -46,7 +46,7 @@ class Columns:
         table = self.table
         usable = {name for name, count in Counter(table.names).items() if count == 1}
         refuse_stray_rows(table, [name for name in table.names if name in usable])
-        self.goal = self._goal(classes)
+        self.target_kind = self.read_target(classes)
         data = entries(self.stated.get("data"))
         taken = {table.find(str(data[key])) for key in _ROLES if data.get(key, False) is not False}
         if exposure := self._entry(self.target).get("exposure"):
@@ -120,35 +120,42 @@ class Columns:
                 return True
         return False
 
-    def _goal(self, classes: bool) -> Kind:
+    def read_target(self, classes: bool) -> Kind:
         """What the target holds, with a note if it may be something else: classes are often coded as 0, 1, 2."""
         target = self.target
-        goal = kind_of(self._view(target), target, MOST_CLASSES)
-        if goal.reason:
+        target_kind = kind_of(self._view(target), target, MOST_CLASSES)
+        if target_kind.reason:
             raise refusal(
-                self.table, f"column {quoted(target)} cannot be the target: {goal.reason}", "choose another"
+                self.table,
+                f"column {quoted(target)} cannot be the target: {target_kind.reason}",
+                "choose another",
             )
-        if goal.words or goal.name == "binary":
-            return self._with_na(target, goal) if goal.words and goal.empty else goal
-        column = self._view(target, goal).numbers([target])[0]
+        if target_kind.words or target_kind.name == "binary":
+            return (
+                self._with_na(target, target_kind) if target_kind.words and target_kind.empty else target_kind
+            )
+        column = self._view(target, target_kind).numbers([target])[0]
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         if classes and (len(values) > MOST_CLASSES or counts.max() == 1):
             message = f"column {quoted(target)} has {len(values):,} different numbers, too many for classes"
             raise refusal(self.table, message, "leave out --classes")
-        if classes and goal.unit:
+        if classes and target_kind.unit:
             return replace(
-                kind_of(self._view(target, goal), target, MOST_CLASSES, as_words=True), blanks=goal.blanks
+                kind_of(self._view(target, target_kind), target, MOST_CLASSES, as_words=True),
+                blanks=target_kind.blanks,
             )
-        if not classes and (len(values) > _FEW_CODES or counts.max() == 1 or (values % 1).any() or goal.unit):
-            return goal
+        if not classes and (
+            len(values) > _FEW_CODES or counts.max() == 1 or (values % 1).any() or target_kind.unit
+        ):
+            return target_kind
         words = tuple(np.format_float_positional(value, trim="-") for value in values)
         if classes:
-            return replace(goal, name="categories", words=words, counts=tuple(counts.tolist()))
+            return replace(target_kind, name="categories", words=words, counts=tuple(counts.tolist()))
         held = f"The target {quoted(target)} holds only {', '.join(words)}"
         self.notes.append(
             f"{held}, and is predicted as a number. If these are classes, add --classes --force."
         )
-        return goal
+        return target_kind
 
     def _guess_roles(self, kinds: dict[str, Kind], data: Document) -> None:
         def is_spare(name: str) -> bool:
@@ -184,7 +191,7 @@ class Columns:
             raise refusal(self.table, message, " ".join(self.omitted[:8]))
 
     def _look_for_codes(self) -> None:
-        for name, kind in {self.target: self.goal, **self.inputs}.items():
+        for name, kind in {self.target: self.target_kind, **self.inputs}.items():
             if kind.codes:
                 key = dotted(
                     ("outputs" if name == self.target else "inputs", self.names[name], "missing_codes")

@@ -64,7 +64,7 @@ def ontology_spec(
     names = [*dict.fromkeys(name for file in files for name in file.candidates())]
     matrix, keys, variables = find_measurements(data, names, target, reading)
     for file in files:
-        file.settle(
+        file.resolve(
             [other for other in files if other is not file], set(map(fold, variables)) - {fold(target or "")}
         )
     labels = next((path for path in data if path != matrix), None)
@@ -76,10 +76,10 @@ def ontology_spec(
     table = rows.own_columns(source_of(data=keys), [*sources, *targets], targets)
     target = _target(table, target, variables)
     columns = Columns(table, target, stated)
-    goal = columns._goal(classes)
+    target_kind = columns.read_target(classes)
     name = columns.names[target]
-    node, output, meaning = output_keys(goal)
-    output |= notation_keys(goal) | ({} if name == target else {"column": target})
+    node, output, meaning = output_keys(target_kind)
+    output |= notation_keys(target_kind) | ({} if name == target else {"column": target})
 
     listing = [{"file": written(file.path), **file.keys} for file in files]
     listing[0] |= {"inputs": "measured"} | (
@@ -144,7 +144,7 @@ def ontology_spec(
         *columns.notes,
         *([f"Column {quoted(group)} is `group` in [data]: {remarks['group']}."] if group else []),
         *(["Empty cells of the inputs get the mean."] if has_gaps else []),
-        *_unlabelled(table, target, goal),
+        *_unlabelled(table, target, target_kind),
     ]
     return Starter("\n".join(text) + "\n", tuple(notes))
 
@@ -254,7 +254,7 @@ def _mismatches(files: list[EdgeFile], kept: EdgeList) -> Iterator[str]:
         yield f"No term is above or below {count(len(alone), 'term')}: {listed(shown, 3)}."
 
 
-def _unlabelled(table: Table, target: str, goal: Kind) -> Iterator[str]:
-    if goal.empty:
+def _unlabelled(table: Table, target: str, kind: Kind) -> Iterator[str]:
+    if kind.empty:
         names = table.texts(table.names[0])[table.words(target)[0] < 0].tolist()
-        yield f"{goal.empty:,} of {len(table):,} rows have no {quoted(target)}, and teach nothing: {listed(names, 5)}."
+        yield f"{kind.empty:,} of {len(table):,} rows have no {quoted(target)}, and teach nothing: {listed(names, 5)}."

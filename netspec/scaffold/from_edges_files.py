@@ -22,7 +22,7 @@ _GAF_IDENTIFIER = 2
 
 
 class EdgeFile:
-    """A file, the keys that read it, and its edges. Until `settle`, a guess may have them the wrong way round."""
+    """A file, the keys that read it, and its edges. Until `resolve`, a guess may have them the wrong way round."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path, self.encoding = path, encoding
@@ -54,7 +54,7 @@ class EdgeFile:
         is_gaf = format_of(self.path) == "gaf"
         return self.edges.names + (self.read(source=_GAF_IDENTIFIER).names if is_gaf else [])
 
-    def settle(self, others: Sequence["EdgeFile"], columns: set[str]) -> None:
+    def resolve(self, others: Sequence["EdgeFile"], columns: set[str]) -> None:
         """Choose what the file leaves open, by the other files and the folded names of the measured `columns`."""
         known = columns.union(*({*map(fold, other.edges.names)} for other in others))
 
@@ -67,8 +67,8 @@ class EdgeFile:
             if shared(edges := self.read(**alternative)) > shared(self.edges):
                 self.keys, self.edges = alternative, edges
         elif self.first_row:
-            self._settle_header(known)
-            self._settle_direction(columns, known)
+            self._infer_header(known)
+            self._infer_direction(columns, known)
         elif self.ends and self._has_only_targets_among(columns):
             self.keys = {"source": self.ends[1], "target": self.ends[0]}
             self.edges = self.read()
@@ -78,24 +78,24 @@ class EdgeFile:
         is_measured = np.array([fold(name) in columns for name in self.edges.names])
         return bool(is_measured.any() and not is_measured[self.edges.source].any())
 
-    def _settle_header(self, known: set[str]) -> None:
+    def _infer_header(self, known: set[str]) -> None:
         """The first row is an edge if one of its names comes again, here or elsewhere."""
         below = {*map(fold, self.edges.take(slice(1, None)).names)}
         if (below | known).isdisjoint(map(fold, self.first_row)):
             self.keys = dict(zip(ENDS[0], self.first_row, strict=True))
             self.edges = self.read()
 
-    def _settle_direction(self, columns: set[str], known: set[str]) -> None:
+    def _infer_direction(self, columns: set[str], known: set[str]) -> None:
         """Signal starts from what is measured or named elsewhere, and gathers from many names into few."""
 
-        def merit(edges: EdgeList) -> tuple[int, int, int]:
+        def score(edges: EdgeList) -> tuple[int, int, int]:
             sources = {fold(edges.names[at]) for at in edges.sources().tolist()}
             return len(sources & columns), len(sources & known), len(sources)
 
-        turned = replace(self.edges, source=self.edges.target, target=self.edges.source)
-        if merit(turned) > merit(self.edges):
+        flipped = replace(self.edges, source=self.edges.target, target=self.edges.source)
+        if score(flipped) > score(self.edges):
             self.keys |= {"source": self.keys["target"], "target": self.keys["source"]}
-            self.edges = turned
+            self.edges = flipped
 
 
 def find_measurements(

@@ -9,7 +9,7 @@ from netspec.data.tables import Table, read_table
 from netspec.data.tables.decoding import STATE_ENCODING
 from netspec.data.tables.joining import joined
 from netspec.data.tables.notation import readings
-from netspec.errors import listed, quoted, suggest
+from netspec.errors import count, listed, quoted, suggest
 from netspec.scaffold.column_keys import input_keys, notation_keys, output_keys
 from netspec.scaffold.columns import Columns, refusal, words_in
 from netspec.scaffold.first_model import FirstModel, Section, has_scales
@@ -108,10 +108,10 @@ def starter_spec(
         table = joined(table, other, by, targets=expect)
     target = target_column(table, target)
     guessed = Columns(table, target, stated or {}).guess(classes)
-    goal, inputs, omitted = guessed.goal, guessed.inputs, guessed.omitted
+    target_kind, inputs, omitted = guessed.target_kind, guessed.inputs, guessed.omitted
     names = guessed.names
     gaps = "own" if len(inputs) <= MOST_FEATURES and not has_scales(stated or {}) else "mean"
-    node, output, meaning = output_keys(goal)
+    node, output, meaning = output_keys(target_kind)
     asked = entries(entries((stated or {}).get("outputs")).get(names[target]))
     if node["activation"] == "linear" and (asked.get("exposure") or asked.get("loss") == "poisson"):
         node, output, meaning = {"activation": "exp"}, {"loss": "poisson"}, _MULTIPLIED
@@ -141,9 +141,8 @@ def starter_spec(
         "[data]",
         *(toml_line(key, value) for key, value in source.items() if value),
         *(f"{toml_line(key, column)}  {toml_comment(why)}" for key, (column, why) in guessed.roles.items()),
-        *(
-            toml_line(key, "") for key in ("group", "time") if own.get(key) is False
-        ),  # for the overlay to remove
+        # The overlay can only remove a key that is there.
+        *(toml_line(key, "") for key in ("group", "time") if own.get(key) is False),
         "test = 0.25  # the share of rows held back for scoring",
     ]
     roles = [
@@ -152,7 +151,7 @@ def starter_spec(
     ]
     unjoined = (f"{each.place}: {each.message}." for each in table.warnings if each.kind == "not joined")
     notes = (*unjoined, *guessed.notes, *roles, *omitted, *_remarks(guessed, gaps))
-    output = bound(target, output | notation_keys(goal))
+    output = bound(target, output | notation_keys(target_kind))
     return Outline(table, head, input_lines, names[target], node, meaning, output, data_lines, notes)
 
 
@@ -180,15 +179,15 @@ def _lacks_header(table: Table) -> bool:
 
 def _filling(kind: Kind, gaps: str) -> str:
     if kind.empty and kind.name == "categories":
-        return f"  # a category of its own for {_cells(kind.empty)}"
+        return f"  # a category of its own for {count(kind.empty, 'empty cell')}"
     if kind.empty and gaps == "own" and not kind.words:
-        return f"  # an effect of their own for {_cells(kind.empty)}"
-    return f"  # the mean fills {_cells(kind.empty)}" if kind.empty else ""
+        return f"  # an effect of their own for {count(kind.empty, 'empty cell')}"
+    return f"  # the mean fills {count(kind.empty, 'empty cell')}" if kind.empty else ""
 
 
 def _remarks(guessed: Columns, filling: str) -> list[str]:
-    table, target, goal = guessed.table, guessed.target, guessed.goal
-    kinds = {**guessed.inputs, target: goal}
+    table, target, target_kind = guessed.table, guessed.target, guessed.target_kind
+    kinds = {**guessed.inputs, target: target_kind}
     blanks = sorted({word for kind in kinds.values() for word in kind.blanks})
     with_units = [f"{name} ({kind.unit})" for name, kind in kinds.items() if kind.unit]
     gaps = [name for name, kind in guessed.inputs.items() if kind.empty and kind.name != "categories"]
@@ -209,13 +208,12 @@ def _remarks(guessed: Columns, filling: str) -> list[str]:
             f"Empty cells get {'the mean' if filling == 'mean' else 'an effect of their own'} in {listed(gaps)}.",
         ),
         (own, f'Empty cells, and words for them such as "NA", are a category of their own in {listed(own)}.'),
-        (goal.empty, f"The target {quoted(target)} has {_cells(goal.empty)}; such rows teach nothing."),
+        (
+            target_kind.empty,
+            f"The target {quoted(target)} has {count(target_kind.empty, 'empty cell')}; such rows teach nothing.",
+        ),
     ]
     return [remark for applies, remark in remarks if applies]
-
-
-def _cells(count: int) -> str:
-    return f"{count:,} empty cell{'s' * (count != 1)}"
 
 
 def _section(section: Section, header: str = "[{}]") -> list[str]:

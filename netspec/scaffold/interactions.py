@@ -21,7 +21,7 @@ from netspec.training.preparing import prepared
 
 _RATE, _BATCH, _DECAY = 0.01, 128, 3.0
 _UPDATES, _FEWEST_EPOCHS, _MOST_EPOCHS = 3000, 60, 500
-_MOST_WORDS = 20  # of one input; rarer words are learned by heart
+_MOST_WORDS = 20  # of one input; with more, hidden nodes overfit the rare words
 _LONG_TAIL, _MOST_RANKS = 2.0, 12
 _RANKS = {0.0: -2.0, 0.1: -1.3, 0.3: -0.5, 0.5: 0.0, 0.7: 0.5, 0.9: 1.3, 0.99: 2.0}  # by quantile
 _LEAST_GAIN = 0.01  # of the loss without them
@@ -56,9 +56,11 @@ def propose(
     ranked = _ranked(plain, train, _LARGE_RANKS if total >= _LARGE else _RANKS)
     ranks = {name: (free(f"{name} rank"), edge) for name, edge in ranked.items()}
     fields = sources_in(plain)
-    wordy = [field.name for field in fields if len(field.features) > _MOST_WORDS]
+    high_cardinality = [field.name for field in fields if len(field.features) > _MOST_WORDS]
     sources: Document = {"inputs": {"curve": False} if first.segments else {}}
-    sources |= dict.fromkeys([*ranks, *(wordy if len(wordy) < len(fields) else ())], False)
+    sources |= dict.fromkeys(
+        [*ranks, *(high_cardinality if len(high_cardinality) < len(fields) else ())], False
+    )
     sources |= {name: {} for name, _ in ranks.values()}
     epochs = int(np.clip(_UPDATES * _BATCH // len(train), _FEWEST_EPOCHS, _MOST_EPOCHS))
     settings = {"optimizer": "adam", "rate": _RATE, "batch": _BATCH, "epochs": epochs}
@@ -102,7 +104,7 @@ def _rank_points(values: Floats, ranks: dict[float, float]) -> list[list[float]]
     return [[x, round(height, 1) + 0.0] for x, height in zip(knots.tolist(), heights.tolist(), strict=True)]
 
 
-def tried(
+def cross_validated(
     first: FirstModel,
     plain: Model,
     train: Dataset,
@@ -137,7 +139,7 @@ def tried(
     is_clear = is_clear or gains.mean() > max(_LEAST_GAIN, 2 * gains.std(ddof=1) / sqrt(len(gains)))
     if not (is_clear or is_wanted):
         return replace(first, interactions=None), "Cross-validation found no gain from interactions."
-    # More rows make more updates in an epoch. They also bear a longer fit, and repay smaller steps.
+    # More rows make more updates in an epoch. They also overfit later, and gain from smaller steps.
     share = sqrt(len(train) / total)
     chosen = {"epochs": max(ceil(epochs * share), 1), "rate": float(f"{_RATE * share:.2g}")}
     if total >= _LARGE:

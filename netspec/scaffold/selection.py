@@ -15,7 +15,7 @@ from netspec.model.model import Model
 from netspec.optim.smoothing import POISSON, SQUARED, Regression, estimate
 from netspec.scaffold.first_model import HIDDEN, FirstModel, has_scales
 from netspec.scaffold.giveaways import giveaways
-from netspec.scaffold.interactions import propose, skewness, sources_in, tried
+from netspec.scaffold.interactions import cross_validated, propose, skewness, sources_in
 from netspec.spec.text import Document
 from netspec.training.auto_decay import Design, designs, held_out
 from netspec.training.fit import renumbered
@@ -81,7 +81,7 @@ def select(
         noise = _noise(design) if design and hidden is not False else 1.0
     if hidden is not False:
         first = replace(first, interactions=propose(plain, train, first, noise, stated, total=total))
-        first, note = tried(first, plain, train, parts, total=total, is_wanted=bool(hidden))
+        first, note = cross_validated(first, plain, train, parts, total=total, is_wanted=bool(hidden))
         notes.append(note)
     if total > len(train):
         notes.append(f"These choices were made on {len(train):,} of the {total:,} training rows.")

@@ -24,14 +24,8 @@ from netspec.spec.source import Changes, Source, from_text
 from netspec.spec.text import Document, Text
 
 _PACKED = re.compile(r"(?<=\w)\.(gz|bz2|xz|zip)$")
-_SPLIT_KEYS = {
-    "test",
-    "validation",
-    "seed",
-    "split",
-    "group",
-    "time",
-}  # of [data]; they do not change what is read
+# The keys of [data] that do not change what is read.
+_SPLIT_KEYS = {"test", "validation", "seed", "split", "group", "time"}
 
 
 @dataclass(frozen=True)

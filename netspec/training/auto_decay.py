@@ -83,20 +83,22 @@ def choose_penalties(
                     problem, found, folds(data.take(design.rows), model.encoding.targets, 3, 0)
                 )
             strength = found.noise / _variances(design, _loosened(problem, found) if for_intervals else found)
-            push = (problem.cost * (problem.targets - problem.mean(found.sums(problem)))) @ problem.design.T
+            downhill = (
+                problem.cost * (problem.targets - problem.mean(found.sums(problem)))
+            ) @ problem.design.T
             weights = design.hand + found.weights
-            if not (np.isfinite(push).all() and np.isfinite(strength).all()):
+            if not (np.isfinite(downhill).all() and np.isfinite(strength).all()):
                 continue
             start[design.params], start[graph.plan.index("bias", design.nodes)] = weights, found.bias
-            toward[design.params] = weights - push / strength
+            toward[design.params] = weights - downhill / strength
             pull[design.params] = strength / _loss_unit(train, design)
             is_exact &= not design.is_sample
     is_own = ~np.isnan(given.pull)
     parameters = replace(
         given, pull=np.where(is_own, given.pull, pull), toward=np.where(is_own, given.toward, toward)
     )
-    is_settled = ~is_own & ~given.tied() & (start >= given.lower) & (start <= given.upper)
-    return Chosen(parameters, start.clip(given.lower, given.upper), is_exact and all(is_settled[moving]))
+    is_final = ~is_own & ~given.tied() & (start >= given.lower) & (start <= given.upper)
+    return Chosen(parameters, start.clip(given.lower, given.upper), is_exact and all(is_final[moving]))
 
 
 def _repeats(data: Dataset) -> int:
@@ -153,7 +155,7 @@ def _loss_unit(train: Examples, design: Design) -> float:
 
 
 def designs(model: Model, train: Examples, moving: Bools, *, toward_hand: bool = True) -> Iterator[Design]:
-    """One for each output that suits. Sources that training has yet to shape are left out."""
+    """One for each suitable output. Sources that depend on free or unset parameters are left out."""
     graph, plan, outputs = model.graph, model.graph.plan, len(train.scored.nodes)
     values = np.nan_to_num(model.values)
     is_open = _depends_on(graph, moving | np.isnan(model.values))
@@ -190,7 +192,7 @@ def designs(model: Model, train: Examples, moving: Bools, *, toward_hand: bool =
 def suitable_outputs(graph: Graph, scored: Scored, moving: Bools) -> list[list[int]]:
     """The final sums that have a free bias and their activation's own loss, by position. A softmax's go together."""
     plan, parameters = graph.plan, graph.parameters
-    is_loose = moving & np.isinf(parameters.lower) & np.isinf(parameters.upper)
+    is_unbounded = moving & np.isinf(parameters.lower) & np.isinf(parameters.upper)
     together: dict[int, list[int]] = {}
     for row, (node, loss) in enumerate(zip(*scored, strict=True)):
         together.setdefault(plan.block_of(node).first if loss == SOFTMAX else node, []).append(row)
@@ -202,7 +204,7 @@ def suitable_outputs(graph: Graph, scored: Scored, moving: Bools) -> list[list[i
             loss in CANONICAL
             and block.combiner == "sum"
             and (loss != SQUARED or block.activation == "linear")
-            and is_loose[plan.index("bias", node)]
+            and is_unbounded[plan.index("bias", node)]
             and plan.mask[node] < 0
             and node not in plan.source
         )

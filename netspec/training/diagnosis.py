@@ -172,8 +172,8 @@ def _shortfall(scores: Scores, target: Target) -> str:
 
 def _gap(train: Scores, held_out: Scores) -> str:
     if "accuracy" in train and "accuracy" in held_out:
-        chance = 2 * np.sqrt(held_out["accuracy"] * (1 - held_out["accuracy"]) / held_out["rows"])
-        if train["accuracy"] - held_out["accuracy"] > max(0.1, chance):
+        margin = 2 * np.sqrt(held_out["accuracy"] * (1 - held_out["accuracy"]) / held_out["rows"])
+        if train["accuracy"] - held_out["accuracy"] > max(0.1, margin):
             return f"{train['accuracy']:.1%} right on the training rows, {held_out['accuracy']:.1%} on held-out ones"
         # Accuracy hides what happens to a rare class.
         areas = train["auc"], held_out["auc"]
@@ -209,7 +209,7 @@ def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
     is_member = np.array([name.endswith("]") for name in evidence.names])
     # With short steps, it is decay that switches off the members that the fit does not need.
     is_pruned = settings.decay > 0 and settings.optimizer == "adam" and settings.rate <= _SAFE_RATE
-    cure = (
+    hint = (
         _slower(settings) if settings.uses("rate") else "raise restarts, or start from smaller hand weights"
     )
     for kind, nodes, state in (
@@ -221,7 +221,7 @@ def _stuck_nodes(evidence: Evidence) -> Iterator[Problem]:
         if nodes.sum() > 0.05 * hidden.sum():
             names = [evidence.names[node] for node in np.flatnonzero(nodes).tolist()]
             message = f"{listed(names)} {'is' if len(names) == 1 else 'are each'} {kind}: {state} on every training row"
-            yield Problem.warning(kind, message, cure, ("nodes", (*possible_groups(names[0]), names[0])[0]))
+            yield Problem.warning(kind, message, hint, ("nodes", (*possible_groups(names[0]), names[0])[0]))
 
 
 def _limit(evidence: Evidence) -> Iterator[Problem]:
@@ -229,7 +229,7 @@ def _limit(evidence: Evidence) -> Iterator[Problem]:
     if run.stop not in ("epochs", "seconds") or not run.epochs:
         return
     if all(scores.get("accuracy") == 1 for scores in evidence.train.values()) and not run.validation:
-        return  # the loss can then fall for ever, as the same answers grow surer
+        return  # the loss can then fall for ever, as the same answers grow more confident
     curve = np.minimum.accumulate(np.concatenate(run.validation or run.objective))
     fall = curve[-1 - last_tenth(len(curve) - 1)] - curve[-1]
     if run.stop == "epochs" and not run.validation:

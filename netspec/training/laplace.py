@@ -51,7 +51,7 @@ class Laplace:
         graph, encoding = model.graph, model.fitted_encoding
         self.model, self.train = model, spec_rows.for_training(encoding, train)
         trained = graph.parameters.moves() & graph.upstream(encoding.scored)[graph.plan.owner]
-        _refuse_obstacles(model, trained)
+        _refuse_unsupported(model, trained)
         self._robust, self._free = robust, len(graph.parameters.only(trained).free)
         self.is_hidden = _of_hidden_nodes(model, trained)
         """[parameter]: those of the learned nodes between the inputs and the outputs."""
@@ -68,7 +68,7 @@ class Laplace:
             raise NetspecError(Problem(message, "use fewer inputs, words or segments"))
         kinds = [self.hidden, "short" * (not is_minimum), "time" * self.train.has_times]
         kinds.append("exact" * bool(np.isnan(self.covariance.noises).any()))
-        self.notes = [*self._on_noise, *(_NOTES[kind] for kind in kinds if kind)]
+        self.notes = [*self._noise_notes, *(_NOTES[kind] for kind in kinds if kind)]
 
     @property
     def has_whole(self) -> bool:
@@ -87,7 +87,7 @@ class Laplace:
         return both
 
     def _candidates(self) -> Iterator[tuple[str | None, Floats, dict[str, Any]]]:
-        """Problems whose minimum the fit may be: the part of the hidden nodes, the values, and one stage's keys."""
+        """Objectives that the fit may minimise: how hidden nodes are treated, the values, and one stage's keys."""
         model, stages = self.model, self.model.source.spec.train.stages
         last, outputs = _penalty_keys(model.source.trained.get("settings", {})), list(model.spec.outputs)
         if not self.is_hidden.any():
@@ -139,8 +139,8 @@ class Laplace:
         residuals.weights[:] = weights
         block = blocks(self.train, int(_MOST_SCORES // len(free)))
         scores = residuals.scores(block)
-        self._on_noise = self._doubts_of_noise(found, block) if self._robust is not False else []
-        self.is_robust = bool(self._robust or self._on_noise)
+        self._noise_notes = self._reasons_for_sandwich(found, block) if self._robust is not False else []
+        self.is_robust = bool(self._robust or self._noise_notes)
         rows = int(np.count_nonzero(self.train.weight))
         self.covariance = replace(found.sandwich(scores, rows) if self.is_robust else found, pull=pull)
         self.deviations = np.sqrt(found.variances) * standard.units.scale[list(self.scored.nodes)]
@@ -151,8 +151,8 @@ class Laplace:
         usual = max(found.effective_parameters, 1) * max(found.noises[-1], 1e-12)
         return not step > _SHORT_OF_MINIMUM * usual
 
-    def _doubts_of_noise(self, found: Covariance, block: Ints) -> list[str]:
-        """Why the loss cannot be trusted to say how noisy the rows are."""
+    def _reasons_for_sandwich(self, found: Covariance, block: Ints) -> list[str]:
+        """Why the noise that the loss implies cannot be trusted, if it cannot."""
         model, train, notes = self.model, self.train, []
         if (group := model.spec.data.group) and train.table.find(group):
             notes.append(f"The rows of one {quoted(group)} count as one draw.")
@@ -186,7 +186,7 @@ def _penalty_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: settings[key] for key in ("decay", "decay_biases", "decay_toward") if key in settings}
 
 
-def _refuse_obstacles(model: Model, moving: Bools) -> None:
+def _refuse_unsupported(model: Model, moving: Bools) -> None:
     fault, hint = "", ""
     if unknown := [t.loss for t in model.encoding.targets if t.loss and not has_information(t.loss)]:
         fault, hint = f"the {unknown[0]} loss", 'they need "squared", "cross_entropy" or "poisson"'

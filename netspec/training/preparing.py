@@ -120,7 +120,7 @@ def _step(values: Floats, cut: float, side: int) -> dict[str, float]:
 
 
 def has_three_values(values: Floats) -> bool:
-    """Leaving NaN aside. A weight says all that there is to say of two."""
+    """At least three, not counting NaN. For two values, a plain weight is as flexible as a curve."""
     low, high = (end.reduce(values, initial=np.nan) for end in (np.fmin, np.fmax))
     return bool(((values > low) & (values < high)).any())
 

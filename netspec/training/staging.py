@@ -122,9 +122,9 @@ def stages_of(
             validation and standard.examples(validation),
         )
         moved |= moving
-        matters = _matter(model, train.scored, moved)[graph.plan.owner]
-        is_solved &= not np.isnan(model.values[matters & ~moving]).any()
-        yield Stage(parameters, matters, train.scored, standard, *standardized, settings, start, is_solved)
+        needed = _needed_nodes(model, train.scored, moved)[graph.plan.owner]
+        is_solved &= not np.isnan(model.values[needed & ~moving]).any()
+        yield Stage(parameters, needed, train.scored, standard, *standardized, settings, start, is_solved)
 
 
 def _asks_for_auto(table: spec.Train, at: int) -> bool:
@@ -132,7 +132,7 @@ def _asks_for_auto(table: spec.Train, at: int) -> bool:
     return own == "auto" or (own is None and not at and table.decay == "auto")
 
 
-def _matter(model: Model, scored: Scored, moved: Bools) -> Bools:
+def _needed_nodes(model: Model, scored: Scored, moved: Bools) -> Bools:
     """[node]: what the outputs depend on, but for what reaches them only by weights that are still 0."""
     plan = model.graph.plan
     is_cut = ((model.values == 0) & ~moved)[: plan.edges] & plan.is_sum()[plan.target]

@@ -53,7 +53,7 @@ class Uncertainty:
     Attributes
     ----------
     model : Network
-        The one that they are of.
+        The trained network.
     level : float
         Of every interval, such as 0.95.
     weights : dict of Interval
@@ -93,7 +93,7 @@ class Uncertainty:
         self.model, self._laplace, self.level = model, Laplace(model, train, robust), level
         self.hidden, self.is_robust = self._laplace.hidden, self._laplace.is_robust
         self.notes = self._laplace.notes
-        self._reach = float(stdtrit(min(self._laplace.covariance.freedom, 1e9), (1 + level) / 2))
+        self._critical_value = float(stdtrit(min(self._laplace.covariance.freedom, 1e9), (1 + level) / 2))
         self._moves = np.isin(np.arange(model.graph.plan.size), self._laplace.params)
 
     def __repr__(self) -> str:
@@ -102,7 +102,9 @@ class Uncertainty:
     def _linear(self, rows: Floats, params: Ints, note: str = "") -> Interval:
         """Of weighted sums of parameters. `rows` are [sum, parameter]."""
         value, stderr = rows @ self.model.values[params], self._laplace.errors(rows, params).errors
-        return Interval(value, value - self._reach * stderr, value + self._reach * stderr, stderr, note)
+        return Interval(
+            value, value - self._critical_value * stderr, value + self._critical_value * stderr, stderr, note
+        )
 
     def _numbers(self, params: Ints) -> Iterator[Interval]:
         """As they stand in the spec, and within their bounds."""
@@ -235,9 +237,10 @@ class Uncertainty:
             rest = np.maximum(-np.expm1(sums), 1e-12)
             sums, errors, loss = sums - np.log(rest), errors / rest, "cross_entropy after sigmoid"
         value, *ends = (
-            expected(loss, sums + side * self._reach * errors if side else sums) for side in (0, -1, 1)
+            expected(loss, sums + side * self._critical_value * errors if side else sums)
+            for side in (0, -1, 1)
         )
-        slope = {"cross_entropy after sigmoid": value * (1 - value), "poisson after exp": value}.get(
+        derivative = {"cross_entropy after sigmoid": value * (1 - value), "poisson after exp": value}.get(
             loss, 1.0
         )
         if loss in ("cross_entropy", "poisson"):
@@ -248,7 +251,7 @@ class Uncertainty:
             value * spread + center,
             low,
             high,
-            np.where(np.isnan(value), np.nan, errors * slope * abs(spread)),
+            np.where(np.isnan(value), np.nan, errors * derivative * abs(spread)),
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _by_ends(records: Sequence[R], best: dict[str, str]) -> dict[tuple[str, str]
 
 
 def _prepared_alike(model: M, start: Model, best: dict[str, str]) -> M:
-    """With the start's knots, fills and widths, where the training rows would else decide them."""
+    """With the start's knots, fills and widths, where the training rows would otherwise decide them."""
     own, theirs, nodes = model.graph.lowered, start.graph.lowered, dict[str, Document]()
 
     curves = _by_ends(theirs.curves, best)
@@ -177,7 +177,7 @@ def _fold_lost_inputs(model: Model, start: Model, values: Floats) -> None:
 
 
 def _joint_record(model: Model, start: Model) -> dict[str, Any]:
-    """Of the rows that the numbers of either have seen."""
+    """The [trained] record of the rows that either network was trained on."""
     records = [net.source.trained for net in (model, start) if provenance.is_trained(net.source.trained)]
     rows = [{key: record[key] for key in provenance.ROW_KEYS if key in record} for record in records]
     return {"version": __version__, **(rows[0] if rows[0] == rows[-1] else {})} if records else {}

@@ -122,8 +122,8 @@ class Bounds(Walk[Enclosure]):
             else:
                 size, count = size + add_up(abs(parts)), fan
                 is_exact &= (add_up(1.0 - _is_short(parts)) == 0) & (size < 2**30)
-            doubt = np.where(is_exact, 0, (count + 2) * ROUNDING * size)
-            return np.asarray(add_up(terms) + bias + direction * doubt)
+            error = np.where(is_exact, 0, (count + 2) * ROUNDING * size)
+            return np.asarray(add_up(terms) + bias + direction * error)
 
         def span(w: Floats, x: Interval, bias: Real, parts: Floats | None = None) -> Interval:
             low, high = np.where(w > 0, x.low, x.high), np.where(w > 0, x.high, x.low)
@@ -197,16 +197,16 @@ class Bounds(Walk[Enclosure]):
         mask = self.plan.mask[nodes]
         switch = self.ranges.at(mask).unless(mask[:, None] < 0, 1.0)
         surely, maybe = switch.low > 0, ~(switch.high <= 0)
-        doubt = ROUNDING * (np.where(maybe, intervals.absolute(z).high, 0).max(axis=0) + 4) * len(mask)
-        low, high = np.where(surely, z.low - doubt, -np.inf), np.where(maybe, z.high + doubt, -np.inf)
+        error = ROUNDING * (np.where(maybe, intervals.absolute(z).high, 0).max(axis=0) + 4) * len(mask)
+        low, high = np.where(surely, z.low - error, -np.inf), np.where(maybe, z.high + error, -np.inf)
         y = Interval(
             np.where(surely, 1 / (1 + np.exp(_log_sum_others(high) - low)), 0.0),
             np.where(maybe, 1 / (1 + np.exp(_log_sum_others(low) - high)) + UNDERFLOW, 0.0),
         )
         # The engines subtract the logarithm of the total, whose rounding grows with the size of the sums.
-        y = intervals.multiply(y, intervals.exp(Interval(-doubt.clip(max=700), doubt.clip(max=700))))
+        y = intervals.multiply(y, intervals.exp(Interval(-error.clip(max=700), error.clip(max=700))))
         y = Interval(np.clip(y.low - UNDERFLOW, 0, 1), np.clip(y.high, 0, 1))
-        y = y.unless(~surely.any(axis=0) | ~np.isfinite(doubt))
+        y = y.unless(~surely.any(axis=0) | ~np.isfinite(error))
         if not self.has_derivatives:
             return y, dz
         lead = exactly(0.0)

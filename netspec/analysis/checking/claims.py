@@ -92,13 +92,10 @@ class Claim:
         bounds = Bounds(model, inputs, rising, signs_only=signs_only, least=least)
         values, derivatives = bounds.ranges.at(self.nodes), bounds.derivatives.at(self.nodes)
         with np.errstate(all="ignore"):
-            room = (
-                self._room(values)
-                if rising is None
-                else derivatives.low
-                if self.direction > 0
-                else -derivatives.high
-            )
+            if rising is None:
+                room = self._room(values)
+            else:
+                room = derivatives.low if self.direction > 0 else -derivatives.high
         return np.asarray(((room >= 0) & values.is_finite).all(axis=0))
 
     def _room(self, values: Interval) -> Floats:

@@ -30,12 +30,12 @@ class CurveBounds(NamedTuple):
             found = np.where(x.high == EMPTY_NUMBER, empty, np.vstack([found, found[0]]))
             found[-1] = np.where(x.low == EMPTY_NUMBER, empty, found[-1])
         # A ramp loses the digits that its knots have in common.
-        doubt = (
+        error = (
             0.0
             if curve.kind == "bands"
             else ROUNDING * abs(self._slopes()) @ (abs(knots[1:]) + abs(knots[:-1]))
         )
-        return Interval(found.min(axis=0) - doubt, found.max(axis=0) + doubt).unless(~x.is_finite)
+        return Interval(found.min(axis=0) - error, found.max(axis=0) + error).unless(~x.is_finite)
 
     def slope(self, x: Interval) -> Interval:
         """[box]. That of bands is infinite at a cut point."""

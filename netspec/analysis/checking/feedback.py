@@ -71,15 +71,9 @@ def feedback(model: Model, inputs: Floats) -> Feedback:
 def _kind(signs: list[float]) -> Kind:
     """A sign is 1 or -1, 0 if it changes, and NaN if it is not known."""
     product = np.prod(signs)
-    return (
-        "unknown"
-        if np.isnan(product)
-        else "reinforcing"
-        if product > 0
-        else "balancing"
-        if product
-        else "mixed"
-    )
+    if np.isnan(product):
+        return "unknown"
+    return "reinforcing" if product > 0 else "balancing" if product else "mixed"
 
 
 def _cycles(source: Ints, target: Ints, nodes: int) -> tuple[list[list[int]], bool, Bools]:

@@ -1,4 +1,4 @@
-"""Interval arithmetic, as a language for `ops.tracing`.
+"""Interval arithmetic, as a table of primitives for `ops.tracing`.
 
 An interval holds every value that the engines can compute, so each result is widened by more than their rounding.
 NaN ends mean that nothing is known, not even that the value is a number.
@@ -97,16 +97,16 @@ def power(a: Interval, b: Interval) -> Interval:
 
 def _wave(function: Callable[[Real], Real], peak: float) -> Callable[[Interval], Interval]:
     def wave(a: Interval) -> Interval:
-        doubt = ROUNDING * (1 + absolute(a).high)
+        error = ROUNDING * (1 + absolute(a).high)
 
         def passes(phase: float) -> Real:
-            first, last = (a.low - phase - doubt) / (2 * np.pi), (a.high - phase + doubt) / (2 * np.pi)
+            first, last = (a.low - phase - error) / (2 * np.pi), (a.high - phase + error) / (2 * np.pi)
             return np.floor(last) >= np.ceil(first)
 
         low, high = hull(function(a.low), function(a.high))
         low, high = (
-            np.where(passes(peak + np.pi), -1.0, low - doubt),
-            np.where(passes(peak), 1.0, high + doubt),
+            np.where(passes(peak + np.pi), -1.0, low - error),
+            np.where(passes(peak), 1.0, high + error),
         )
         return Interval(np.maximum(low, -1.0), np.minimum(high, 1.0)).unless(~a.is_finite)
 

@@ -56,7 +56,7 @@ def _prove_at_once(claim: Claim) -> Verdict | None:
 
 
 def search(claim: Claim, effort: float) -> Verdict:
-    """Samples, then climbs from the closest calls, then branch and bound."""
+    """Random sampling, then hill climbing from the smallest margins, then branch and bound."""
     rng, space = np.random.default_rng(0), claim.trials
     count = int(np.clip(_SAMPLED_CELLS // _cost(claim), 64, _MOST_SAMPLES))
 
@@ -121,9 +121,9 @@ def _branch(claim: Claim, budget: float) -> Verdict | None:
 def _failure(claim: Claim, trials: Floats, margins: Floats) -> Verdict | None:
     """The clearest failing trial that also fails when run alone, with its numbers cut as short as will do."""
     failing, axes = np.flatnonzero(margins < 0), claim.trials.axes
-    # On an axis without limits the worst case is just the wildest, so a tame one says more.
-    wildness = abs(trials[[axis.is_open for axis in axes]][:, failing]).max(axis=0, initial=0)
-    order = np.lexsort((margins[failing], np.ceil(np.log10(1 + wildness)), np.isinf(margins[failing])))
+    # On an axis without limits the worst case is just the most extreme, so a moderate one says more.
+    magnitude = abs(trials[[axis.is_open for axis in axes]][:, failing]).max(axis=0, initial=0)
+    order = np.lexsort((margins[failing], np.ceil(np.log10(1 + magnitude)), np.isinf(margins[failing])))
     for trial in trials.T[failing[order[:4]]]:
         for digits in (2, 3, 5, 8, 17):
             short = [

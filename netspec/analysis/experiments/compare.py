@@ -89,7 +89,7 @@ class Comparison:
         }
 
 
-class _Runner(NamedTuple):
+class _Candidate(NamedTuple):
     name: str
     kind: Kind
     net: Network
@@ -124,7 +124,7 @@ def compare(
     bootstrap
         Use this many bootstrap samples instead of folds.
     metric
-        "rmse", "mse", "r2", "accuracy" or "auc". Default: by the kind of outputs.
+        Any that `sweep` takes. Default: by the kind of outputs.
     **running
         `workers` (cores to use), `scheduler` (a Dask address), `checkpoint` (a file to resume from) and
         `progress(done, total)`.
@@ -147,35 +147,37 @@ def compare(
     net, parts = specs[0], Folds(specs[0], rows, folds, bootstrap)
     data = parts.dataset(net)
     scorer, names = Scorer(specs, data, metric), _names(specs)
-    runners, notes = _with_rewirings(specs, names, rewirings)
+    candidates, notes = _with_rewirings(specs, names, rewirings)
     if baselines.is_twin(net, dense := baselines.layered(net, scorer.targets, data, hidden=True)):
         notes.append(f"{names[0]} is itself the dense net of its size.")
     else:
-        runners.append(_Runner("dense net", "dense", dense))
-    runners.append(
-        _Runner("linear model", "linear", baselines.layered(net, scorer.targets, data, hidden=False))
+        candidates.append(_Candidate("dense net", "dense", dense))
+    candidates.append(
+        _Candidate("linear model", "linear", baselines.layered(net, scorer.targets, data, hidden=False))
     )
 
-    trials = parts.trials([runner.net for runner in runners])
+    trials = parts.trials([candidate.net for candidate in candidates])
     batch = run_trials(list(chain.from_iterable(trials)), **running)
     batch.finish()
     outcomes = batch.by(len(parts))
-    for runner, its in zip(runners, outcomes, strict=True):
-        if runner.kind == "spec" and (cause := max(outcome.refusal for outcome in its)):
-            raise NetspecError(Problem(f"{runner.name} could not be trained", cause))
-    records = [scorer.record(runner.net, its) for runner, its in zip(runners, outcomes, strict=True)]
+    for candidate, its in zip(candidates, outcomes, strict=True):
+        if candidate.kind == "spec" and (cause := max(outcome.refusal for outcome in its)):
+            raise NetspecError(Problem(f"{candidate.name} could not be trained", cause))
+    records = [scorer.record(candidate.net, its) for candidate, its in zip(candidates, outcomes, strict=True)]
 
     listed: list[tuple[str, Kind, Record]] = []
     tests = []
     for at, name in enumerate(names):
         mine = [
-            (runner, record) for runner, record in zip(runners, records, strict=True) if runner.spec == at
+            (candidate, record)
+            for candidate, record in zip(candidates, records, strict=True)
+            if candidate.spec == at
         ]
         listed += [(r.name, r.kind, record) for r, record in mine if r.kind != "rewired"]
-        if shuffled := [record for runner, record in mine if runner.kind == "rewired"]:
+        if shuffled := [record for candidate, record in mine if candidate.kind == "rewired"]:
             tests.append(_among(name, listed[-1][2], shuffled, scorer.metric))
             listed.append((f"{name}, rewired", "rewired", _pooled(shuffled)))
-    listed += [(r.name, r.kind, record) for r, record in zip(runners, records, strict=True) if r.spec < 0]
+    listed += [(r.name, r.kind, record) for r, record in zip(candidates, records, strict=True) if r.spec < 0]
     constant = replace(scorer.record(net, [_constant(trial) for trial in trials[0]]), parameters=0)
     listed.append(("majority" if "accuracy" in scorer.metrics else "mean", "constant", constant))
     overlap = np.mean([held.sum() / np.count_nonzero(counts) for counts, held in parts.folds])
@@ -190,19 +192,19 @@ def _names(specs: Sequence[Network]) -> list[str]:
 
 def _with_rewirings(
     specs: Sequence[Network], names: list[str], count: int
-) -> tuple[list[_Runner], list[str]]:
+) -> tuple[list[_Candidate], list[str]]:
     """Each spec, followed by its bare wiring and its rewirings; and a note for each that has none."""
-    runners, notes = [], []
+    candidates, notes = [], []
     for at, (name, spec) in enumerate(zip(names, specs, strict=True)):
-        runners.append(_Runner(name, "spec", spec, at))
+        candidates.append(_Candidate(name, "spec", spec, at))
         drawn = list(baselines.rewirings(spec.graph, count, specs[0].spec.data.seed))
         if drawn and baselines.has_beliefs(spec):
             bare = baselines.wired(spec, spec.graph.plan.source)
-            runners.append(_Runner(f"{name}, wiring alone", "wiring alone", bare, at))
-        runners += [_Runner(f"{name}, rewired", "rewired", baselines.wired(spec, s), at) for s in drawn]
+            candidates.append(_Candidate(f"{name}, wiring alone", "wiring alone", bare, at))
+        candidates += [_Candidate(f"{name}, rewired", "rewired", baselines.wired(spec, s), at) for s in drawn]
         if count and not drawn:
             notes.append(f"{name} has no rewiring: no two of its free edges can swap their sources.")
-    return runners, notes
+    return candidates, notes
 
 
 def _constant(trial: Trial) -> TrialResult:

@@ -229,8 +229,11 @@ def _absorbs(graph: Graph) -> Bools:
 
 
 def _sample_settings(net: Network, before: Fit[Network]) -> dict[str, Any]:
-    """Under decay, spare edges make up for shrunken weights in every sample alike, and so look needed. The less
-    noise there is, the more that shows; so a decay that the user did not choose shrinks with the noise."""
+    """A decay that the user did not choose shrinks with the noise.
+
+    Under decay, spare edges make up for shrunken weights in every sample alike, and so look needed. The less noise
+    there is, the more that shows.
+    """
     if before.settings["decay"] == "auto":
         return single_start(net)
     explained = [scores.get("r2") or 0.0 for scores in before.metrics["train"].values()]

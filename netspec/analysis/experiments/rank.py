@@ -221,11 +221,11 @@ def _labelled(net: Network, rows: Rows) -> tuple[Dataset, Dataset]:
 def _trials(
     net: Network, train: Dataset, validation: Dataset, repeats: int, controls: int
 ) -> Iterator[Trial]:
-    """The repeats, then the controls. Labels stay on their side, since the sides were balanced by them."""
-    data, sides = train.joined(validation), (train, validation)
+    """The repeats, then the controls. Labels stay in their split, since the splits are stratified by them."""
+    data, splits = train.joined(validation), (train, validation)
     places = np.split(np.arange(len(data)), [len(train), len(data)])
     first, second, third = (Part.of(data, at) for at in places)
-    shufflers = [permutation.Shuffler(side, has_subjects=bool(net.spec.data.group)) for side in sides]
+    shufflers = [permutation.Shuffler(split, has_subjects=bool(net.spec.data.group)) for split in splits]
     for is_control, count in enumerate((repeats, controls)):
         for number in range(count):
             rng = np.random.default_rng([net.spec.train.seed or 0, is_control, number])
@@ -240,7 +240,7 @@ def _settings(net: Network) -> dict[str, Any]:
     """Keys of [train] for every fit.
 
     A fit that converges under decay keeps a few short paths and switches off the rest, whatever they could tell.
-    Adam moves all weights at about one pace, however far from the output, so a short run lets every node learn.
+    Adam moves all weights at about the same rate, however far from the output, so a short run lets every node learn.
     """
     train, single = net.spec.train, {"restarts": 1, "keep": 1}
     if train.stages:

@@ -56,8 +56,8 @@ class Scorer:
         """`data` is as the first network reads it."""
         for net in nets:
             net.require_outputs()
-        common = set.intersection(*(set(map(_question, net.encoding.targets)) for net in nets))
-        self.targets = [target for target in nets[0].encoding.targets if _question(target) in common]
+        common = set.intersection(*(set(map(_target_key, net.encoding.targets)) for net in nets))
+        self.targets = [target for target in nets[0].encoding.targets if _target_key(target) in common]
         if not self.targets:
             hint = "give them an output with the same column, and the same positive words or classes"
             raise NetspecError(Problem("these networks predict different things, so none can be best", hint))
@@ -72,8 +72,8 @@ class Scorer:
             raise NetspecError(Problem(message, suggest(self.metric, self.metrics)))
 
     def record(self, net: Network, outcomes: Sequence[TrialResult]) -> Record:
-        names = {_question(target): target.name for target in reversed(net.encoding.targets)}
-        own = [names[_question(target)] for target in self.targets]
+        names = {_target_key(target): target.name for target in reversed(net.encoding.targets)}
+        own = [names[_target_key(target)] for target in self.targets]
 
         def value(outcome: TrialResult, metric: str) -> float:
             values = [outcome.scores.get(name, {}).get(metric) for name in own]
@@ -99,5 +99,5 @@ class Scorer:
         return float(f"{first:.12g}"), float(second), record.parameters
 
 
-def _question(target: Target) -> tuple[str, frozenset[str], frozenset[str]]:
+def _target_key(target: Target) -> tuple[str, frozenset[str], frozenset[str]]:
     return target.column, frozenset(target.positive), frozenset(target.classes)

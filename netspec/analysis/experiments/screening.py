@@ -13,7 +13,7 @@ from netspec.spec.columns import EMPTY_NUMBER
 
 _CELLS = 1 << 23  # node values held at once
 _PAIRS = 2e7  # of sources and targets screened; past this, only the targets with the steepest derivatives
-_SECOND_LOOK = 2000
+_SHORTLIST = 2000
 _MOST_PROJECTED = 600  # free numbers
 
 
@@ -41,8 +41,8 @@ def screen(net: Network, data: Dataset, most: int) -> tuple[Ints, Ints, Floats, 
         allowed = _allowed(net.graph, block)
         candidates += int(allowed.sum())
         source, column = np.nonzero(allowed & (z > 0))
-        found.append(_best(np.array([source, block[column], z[source, column]]), _SECOND_LOOK))
-    best = _best(np.concatenate(found, axis=1), _SECOND_LOOK)
+        found.append(_best(np.array([source, block[column], z[source, column]]), _SHORTLIST))
+    best = _best(np.concatenate(found, axis=1), _SHORTLIST)
     moves = np.flatnonzero(
         parameters.moves() & (parameters.is_weight | parameters.is_bias) & is_sum[plan.owner]
     )

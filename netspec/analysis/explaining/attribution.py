@@ -108,8 +108,10 @@ class Probe:
         return nodes, edges
 
     def _discount_returns(self, nodes: Floats, edges: Floats, node: int | Ints, change: Floats) -> None:
-        """What goes round a loop was counted each time. Scale each set of loops so that none of its nodes passes
-        more than leaves the set. That is exact for a single loop that reinforces, and an estimate otherwise."""
+        """What goes round a loop was counted each time. So scale each strongly connected component.
+
+        No node then passes more than leaves its component: exact for a single reinforcing loop, else an estimate.
+        """
         plan, owner = self.plan, self.model.graph.owner
         source, target = (plan.component[owner[end]] for end in (plan.source, plan.target))
         leaves, most = np.zeros((2, plan.component.max() + 1, len(change)))

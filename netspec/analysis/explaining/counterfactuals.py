@@ -51,8 +51,8 @@ class Search:
 
     def nearest(self) -> Counterfactual | None:
         """If there is none, `is_exhaustive` says whether there can be none."""
-        found = self._by_few()
-        found = self._from_afar() if found is None else found
+        found = self._by_fewest_inputs()
+        found = self._from_other_cases() if found is None else found
         if not found.shape[1]:
             return None
         found = found[:, np.argsort(self._distance(found), kind="stable")]
@@ -79,7 +79,7 @@ class Search:
         moves = np.minimum(abs(points - self.point) / spans, 1)
         return np.asarray((moves > 0).sum(axis=0) + moves.sum(axis=0) / (len(moves) + 1))
 
-    def _by_few(self) -> Floats | None:
+    def _by_fewest_inputs(self) -> Floats | None:
         """Change one input, then two, and so on. None if the budget ends first."""
         budget, axes, tried = max(self.budget, 2 * len(self.free)), self.space.axes, 0
         for size in range(1, len(self.free) + 1):
@@ -99,7 +99,7 @@ class Search:
                 return None
         return self.point[:, :0]
 
-    def _from_afar(self) -> Floats:
+    def _from_other_cases(self) -> Floats:
         """Take cases with another decision, and undo their differences while it stays so."""
         count = max(self.budget // 20, 16)
         points = np.c_[

@@ -46,10 +46,10 @@ class Errors(NamedTuple):
         return self.where(kept)._replace(weight=weight)
 
     def shuffled(self) -> tuple[Floats, Floats]:
-        """Residuals and weights, [1 + permutation, class, row]: as they are, and then dealt to other rows."""
+        """Residuals and weights, [1 + permutation, class, row]: as they are, and then permuted."""
         rng, rows = np.random.default_rng(0), len(self.weight)
-        deals = np.array([np.arange(rows), *(rng.permutation(rows) for _ in range(PERMUTATIONS))])
-        return self.residuals[:, deals].swapaxes(0, 1), self.weight[deals][:, None]
+        orders = np.array([np.arange(rows), *(rng.permutation(rows) for _ in range(PERMUTATIONS))])
+        return self.residuals[:, orders].swapaxes(0, 1), self.weight[orders][:, None]
 
 
 class Pattern(NamedTuple):

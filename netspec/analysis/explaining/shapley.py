@@ -107,14 +107,14 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
     plan = design(probe.model, [node], baseline, [players[at] for at in active], differs[active], budget)
     starts, steps, weight = plan.baseline, plan.steps, plan.weight
 
-    seat = np.full(len(case), count)
+    player_of = np.full(len(case), count)
     for at, player in enumerate(active):
-        seat[players[player]] = at
+        player_of[players[player]] = at
     moves, nodes, edges = np.zeros(len(steps.row)), np.zeros(probe.plan.nodes), np.zeros(probe.plan.edges)
     for chunk in probe.chunks(len(moves)):
-        taken = np.pad(steps.taken(chunk), ((0, 1), (0, 0)), constant_values=True)[seat]
+        taken = np.pad(steps.taken(chunk), ((0, 1), (0, 0)), constant_values=True)[player_of]
         before = np.where(taken, case[:, None], starts.raw[:, steps.row[chunk]])
-        after = np.where(seat[:, None] == steps.player[chunk], case[:, None], before)
+        after = np.where(player_of[:, None] == steps.player[chunk], case[:, None], before)
         states = probe.run(before), probe.run(after)
         with np.errstate(invalid="ignore"):
             moves[chunk] = (states[1].y[node] - states[0].y[node]) * probe.units[node]
@@ -130,7 +130,7 @@ def shares(probe: Probe, node: int, case: Floats, baseline: Sample, players: lis
     found = np.zeros(len(players))
     found[active] = np.bincount(steps.player, moves * weight, count)
     if probe.plan.loops:
-        # Going back through every step is dear, so it is done from a few rows straight to the case.
+        # Going back through every step is costly, so it is done from a few rows straight to the case.
         few = baseline.at_most(min(max(_CELLS // 100 // probe.cost, 16), 500))
         ends = probe.run(few.raw), probe.run(np.repeat(case[:, None], len(few.weight), axis=1))
         passing, edges[:] = map(few.mean, probe.flows(*ends, node))

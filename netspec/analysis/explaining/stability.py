@@ -35,14 +35,13 @@ class Stability:
 
 
 def named_nodes(model: Model) -> list[str]:
-    """The hidden nodes that the author named. The members of a group made by `size` are only numbered,
-    as are the copies in an average of several starts."""
+    """The hidden nodes that the author named: not the members made by `size`, or the copies in an average."""
     graph, best = model.graph, lineage.best_copy(model)
     hidden = graph.upstream(model.encoding.scored) & (np.diff(graph.plan.start) > 0)
     hidden[list(model.encoding.scored)] = False
     trained = graph.plan.owner[graph.parameters.moves()]
     for node in np.flatnonzero(has_text(graph)).tolist():
-        hidden[node] &= graph.upstream([node])[trained].any()  # else it cannot but mean what it says
+        hidden[node] &= graph.upstream([node])[trained].any()  # or else training cannot change it
     return [
         graph.names[node]
         for node in graph.declared_order.tolist()
@@ -65,12 +64,12 @@ def stabilities(model: Model, starts: Sequence[Model], cases: Sample) -> dict[st
 
     found, reference = {name: Stability([], []) for name in names}, directions(model)
     for start in starts if names else ():
-        matters = importance(start, cases, effort=0.1).nodes
-        for at, (name, likeness) in enumerate(zip(names, directions(start) @ reference.T, strict=True)):
-            nearest, own = int(abs(likeness).argmax()), float(likeness[at])
-            if matters[start.graph.index[name]] < _IDLE:
+        importances = importance(start, cases, effort=0.1).nodes
+        for at, (name, similarity) in enumerate(zip(names, directions(start) @ reference.T, strict=True)):
+            nearest, own = int(abs(similarity).argmax()), float(similarity[at])
+            if importances[start.graph.index[name]] < _IDLE:
                 fate = "died"
-            elif abs(likeness[nearest]) >= max(_ALIKE, abs(own) + _BETTER):
+            elif abs(similarity[nearest]) >= max(_ALIKE, abs(own) + _BETTER):
                 fate = f"swapped with {names[nearest]}"
             else:
                 fate = "kept" if own >= _ALIKE else "flipped" if own <= -_ALIKE else "changed"

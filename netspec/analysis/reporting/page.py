@@ -79,7 +79,7 @@ summary, label { cursor: pointer }
 }
 """
 _PHONE, _LAPTOP = 358, 1216  # pixels between the margins
-_MOST_ABREAST = 4  # columns of a table on a phone
+_MOST_COLUMNS = 4  # of a table on a phone
 _LONG_WORD = 11
 
 
@@ -132,7 +132,7 @@ def table(head: Sequence[str], rows: Sequence[Sequence[Any]], left: int = 1, mos
     parts = tag("thead", tag("tr", *map(heading, shown))), tag("tbody", *map(line, rows[:most]))
     more = [aside(f"And {len(rows) - most:,} more.")] if len(rows) > most else []
     return tag(
-        "div", tag("table", *parts, class_="stacked" * (len(shown) + has_long_names > _MOST_ABREAST)), *more
+        "div", tag("table", *parts, class_="stacked" * (len(shown) + has_long_names > _MOST_COLUMNS)), *more
     )
 
 

@@ -1,4 +1,4 @@
-"""How good each output is, beside simple rivals and in subgroups."""
+"""How good each output is, beside simple baselines and in subgroups."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,7 +44,7 @@ _RANGES = (
     " Fewer rows make it wider."
 )
 _PAIRED = "The two are compared on the same rows, so a gap can be clear although their intervals overlap."
-_FLATTERS = {
+_CAUTIONS = {
     "test": "",
     "all": "If it learned from these rows, the scores flatter it.",
     "unverified": "These are no test rows: it may have learned from them, so the scores may flatter it.",
@@ -70,11 +70,11 @@ class Scorecard(NamedTuple):
 
 
 def caution(split: str) -> str:
-    return _FLATTERS.get(split, "No test rows were kept aside, so the scores may flatter it.")
+    return _CAUTIONS.get(split, "No test rows were kept aside, so the scores may flatter it.")
 
 
 def scorecards(found: Findings) -> list[Scorecard]:
-    """Only the first few outputs get intervals and a rival."""
+    """Only the first few outputs get intervals and a linear baseline."""
     if not found.scored or not found.seen:
         return []
     data, cards = found.splits[found.split], []
@@ -88,8 +88,8 @@ def scorecards(found: Findings) -> list[Scorecard]:
 
     for target in found.scored[:MOST_OUTPUTS]:
         (ours, own), linear, verdict = answered(target, predicted), dict[str, object](), ""
-        if (rival := found.seen.residuals[target.name].linear_answers.get(found.split)) is not None:
-            theirs, linear = answered(target, rival)
+        if (baseline := found.seen.residuals[target.name].linear_answers.get(found.split)) is not None:
+            theirs, linear = answered(target, baseline)
             linear = {key: value for key, value in linear.items() if key != "deviance"}  # It may go below 0.
             metric = "rmse" if "accuracy" not in own else "accuracy" if target.classes else "auc"
             if found.split == "test":
@@ -114,13 +114,12 @@ def _verdict(metric: str, gap: tuple[float, float]) -> str:
     if np.isnan(gap).any():
         return ""
     low, high = sorted(METRICS[metric] * end for end in gap)
-    how = (
-        "clearly better than"
-        if high < 0
-        else "clearly worse than"
-        if low > 0
-        else "not clearly different from"
-    )
+    if high < 0:
+        how = "clearly better than"
+    elif low > 0:
+        how = "clearly worse than"
+    else:
+        how = "not clearly different from"
     what = {"auc": "At ranking the rows by their chances", "rmse": "With large misses counting for more"}
     return f"{what.get(metric, 'In accuracy')}, this model is {how} the linear model."
 
@@ -218,7 +217,7 @@ def subgroups(found: Findings, cards: list[Scorecard], by: str | None) -> Iterat
     meanings = dict[str, str]()
     for card in cards:
         first, second = ("accuracy", "auc") if "accuracy" in card.own else ("rmse", "mae")
-        rival = guess_of(card)[0] if first == "accuracy" else "RMSE of the average"
+        guess = guess_of(card)[0] if first == "accuracy" else "RMSE of the average"
         body = [
             [
                 tag("span", word, tag("small", count(s["rows"], "row"))),
@@ -226,10 +225,10 @@ def subgroups(found: Findings, cards: list[Scorecard], by: str | None) -> Iterat
             ]
             for word, s in card.own["by"].items()
         ]
-        head = [by, _MEASURES[first][0], rival, _MEASURES[second][0]]
+        head = [by, _MEASURES[first][0], guess, _MEASURES[second][0]]
         yield from (*found.heading(card.target), table(head, body, most=MOST_SUBGROUPS + 1))
         meanings |= dict(_MEASURES[metric] for metric in (first, second))
-        meanings[rival] = "the score of a rival that gives one answer to the whole group"
+        meanings[guess] = "the score of a rival that gives one answer to the whole group"
     if any("intervals" in s for card in cards for s in card.own["by"].values()):
         yield aside(_RANGES)
     yield terms(meanings)

@@ -34,7 +34,7 @@ def opening(
         yield tag("p", wording.purpose(net, named))
     facts: list[str] = []
     for card in cards[:MOST_OUTPUTS]:
-        facts += [_how_good(found, card), _rivals(card)]
+        facts += [_how_good(found, card), _baselines(card)]
     facts += [caution(found.split)] if cards else []
     if found.seen and (leaders := [name for name, part in found.seen.inputs.items() if part][:3]):
         facts.append(f"What matters most is {', then '.join(map(found.label, leaders))}.")
@@ -64,7 +64,7 @@ def _how_good(found: Findings, card: Scorecard) -> str:
     return f"On {rows}, it misses {name} by {shown(metric, own[metric])}{unit} on average{likely}."
 
 
-def _rivals(card: Scorecard) -> str:
+def _baselines(card: Scorecard) -> str:
     metric = card.measures[0]
     guess, verb = (
         ("Always giving the commonest answer", "gets")
@@ -73,6 +73,6 @@ def _rivals(card: Scorecard) -> str:
     )
     said = f"{guess} {verb} {shown(metric, card.constant[metric])}."
     if card.linear:
-        rival = "A linear model, a simple rival that only adds up its inputs,"
-        said += f" {rival} {verb} {shown(metric, card.linear[metric])}."
+        linear = "A linear model, a simple rival that only adds up its inputs,"
+        said += f" {linear} {verb} {shown(metric, card.linear[metric])}."
     return f"{said} {card.verdict}".strip()

@@ -53,7 +53,7 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
             if is_arff(text):
                 yield replace(read_arff(text, request), assumed_western=assumed)
                 return
-            separator, layout, line = _survey(text, request)
+            separator, layout, line = _sniff(text, request)
             text.seek(0)
             for _ in range(line - 1):
                 text.readline()
@@ -72,7 +72,7 @@ def read_text(file: BinaryIO, request: Request) -> Iterator[Piece]:
         raise request.refusal("is not a table, or not all in Unicode or Windows-1252", hint) from error
 
 
-def _survey(text: TextIO, request: Request) -> tuple[str, TableLayout, int]:
+def _sniff(text: TextIO, request: Request) -> tuple[str, TableLayout, int]:
     """The separator, the layout, and the line on which the data start."""
     head: list[str] = []
     size = 0
@@ -89,12 +89,12 @@ def _survey(text: TextIO, request: Request) -> tuple[str, TableLayout, int]:
                 trials.append((separator, find_layout(rows, request), rows))
     if not trials:
         raise request.refusal("is empty", "a table needs a header and rows")
-    separator, layout, rows = max(trials, key=lambda trial: _merit(request, *trial))
+    separator, layout, rows = max(trials, key=lambda trial: _score(request, *trial))
     layout.check_nothing_is_lost(rows, request)
     return separator, layout, rows[layout.first].line if layout.first < len(rows) else len(head) + 1
 
 
-def _merit(request: Request, separator: str, layout: TableLayout, rows: list[Row]) -> tuple[int, ...]:
+def _score(request: Request, separator: str, layout: TableLayout, rows: list[Row]) -> tuple[int, ...]:
     """Ranks a separator by whether most rows fit, then the expected names found, its kind, and the faults."""
     if separator == _LONE and (layout.matches or len(request.columns or ()) == 1):
         return True, layout.matches, 0

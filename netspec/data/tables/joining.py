@@ -30,16 +30,16 @@ def key_columns(table: Table, other: Table, by: str | None) -> tuple[str, str]:
     pairs += [(name, name) for name in theirs if name in table.names and not stated[0]]
     shared = {pair: len({*_keys(table, pair[0])} & {*_keys(other, pair[1])} - {""}) for pair in pairs}
     best, *rest = sorted(shared, key=lambda pair: -shared[pair])
-    for rival in rest:
-        names = [*filter(None, _keys(other, rival[1]))]
-        if 2 * shared[rival] > shared[best] and len(set(names)) == len(names):
-            first, second = (_partners(table, other, *pair) for pair in (best, rival))
+    for alternative in rest:
+        names = [*filter(None, _keys(other, alternative[1]))]
+        if 2 * shared[alternative] > shared[best] and len(set(names)) == len(names):
+            first, second = (_partners(table, other, *pair) for pair in (best, alternative))
             if differing := np.count_nonzero((first != second) & (first >= 0) & (second >= 0)):
                 message = (
-                    f"its columns {quoted(best[1])} and {quoted(rival[1])} could both name the rows of"
+                    f"its columns {quoted(best[1])} and {quoted(alternative[1])} could both name the rows of"
                     f" {table.origin}, and they match {differing:,} of them differently"
                 )
-                name = rival[1] if best[1] == ROW_NAMES else best[1]
+                name = alternative[1] if best[1] == ROW_NAMES else best[1]
                 raise other.request.refusal(message, f"say which, as in --set data.join_by={quoted(name)}")
     return best
 
