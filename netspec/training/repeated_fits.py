@@ -8,7 +8,8 @@ from netspec.engine import EngineName
 from netspec.optim.settings import auto_engine
 from netspec.optim.stages import Stage
 
-_EXPECTED = 10  # further fits, for each that has been made
+_FEW = 2  # fits, which one command may make, and so foretell no more
+_EXPECTED = 10  # further fits, for each that has been made past those
 _MOST_CELLS = 1 << 20  # of a table; a larger fit repays compiling by itself
 
 FITS_BY_WIRING: Counter[Hashable] = Counter()
@@ -26,7 +27,8 @@ def with_shared_compiling(stages: list[Stage], fingerprint: Callable[[], str]) -
         return stages
     if (key := fingerprint()) not in ENGINES:
         wiring = hash((plan.blocks, plan.source.tobytes(), plan.target.tobytes()))
-        alike, fits = (1 + _EXPECTED * count for count in (FITS_BY_WIRING[wiring], FITS_BY_WIRING.total()))
+        made = FITS_BY_WIRING[wiring], FITS_BY_WIRING.total()
+        alike, fits = (1 + _EXPECTED * max(count - _FEW, 0) for count in made)
         FITS_BY_WIRING[wiring] += 1
         ENGINES[key] = [
             auto_engine(stage.standard.plan, stage.train, stage.settings, alike=alike, fits=fits)
