@@ -80,7 +80,6 @@ class FlatPlan(NamedTuple):
     mask: Ints  # [nodes]
     alike: Ints  # [nodes]: how many nodes of its block, from this one on, read the same sources
     bundle: Lanes  # empty; compiled code takes as many such nodes at once as this is wide
-    single: Lanes  # likewise, for the nodes that are left over
     start: Ints  # [nodes + 1], into `source`
     source: Ints  # [edges]
     out_start: Ints  # [nodes + 1], into the next two: the edges of SPARSE blocks, by source
@@ -170,7 +169,6 @@ def flatten(
         held_value=np.zeros(0),
         has_lookups=bool(plan.lookups),
         lookup_parameter=plan.size - len(lookups.target),
-        single=np.zeros((0, 1), dtype),
         lookup_run=np.zeros((0, run), dtype),
         bundle=np.zeros(
             (0, _bundle_size(alike, fan * np.repeat(form == BUNDLED, np.diff(plan.bounds)))), dtype
@@ -234,13 +232,12 @@ def _alike(plan: Plan) -> Ints:
 
 
 def _bundle_size(alike: Ints, fan: Ints) -> int:
-    """That which fetches the fewest values. Each is compiled by itself, which only a large network repays."""
+    """The quickest, where a fetch costs as much as two members. Only a large network repays compiling its own."""
     if fan.sum() < _MANY_BUNDLED:
         return 2
     heads = np.flatnonzero(np.append(True, alike[:-1] == 1))
-    return min(
-        range(2, _LARGEST_BUNDLE + 1), key=lambda size: fan[heads] @ sum(np.divmod(alike[heads], size))
-    )
+    sizes = range(2, _LARGEST_BUNDLE + 1)
+    return min(sizes, key=lambda size: fan[heads] @ np.ceil(alike[heads] / size) * (size + 2))
 
 
 def is_dense(plan: Plan, *, large: bool) -> NDArray[np.bool_]:
