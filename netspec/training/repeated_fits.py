@@ -8,7 +8,7 @@ from netspec.engine import EngineName
 from netspec.optim.settings import auto_engine
 from netspec.optim.stages import Stage
 
-_FEW = 2  # fits, which one command may make, and so foretell no more
+_FEW = 2  # fits: one command may make so many, so they do not suggest that more will follow
 _EXPECTED = 10  # further fits, for each that has been made past those
 _MOST_CELLS = 1 << 20  # of a table; a larger fit repays compiling by itself
 
