@@ -60,6 +60,20 @@ def test_pure_noise_flags_about_one_input_in_twenty():
     assert 5 <= len(overview(net, {**rows, "y": rows["x0"] + NOISE}).residuals["y"].flagged) <= 30
 
 
+def test_a_category_of_rare_words_is_flagged_only_if_it_matters():
+    rng, words = np.random.default_rng(2), [f"w{at}" for at in range(150)]
+    net = linear({"y": {"from": {"a": 1}}}, {"a": {}, "word": {"categories": words}})
+
+    def is_flagged(effect):
+        codes = rng.integers(150, size=400)
+        y = A + effect * rng.normal(size=150)[codes] + rng.normal(size=400)
+        found = overview(net, {"a": A, "word": np.take(words, codes), "y": y}).residuals["y"]
+        return "word" in [pattern.input for pattern in found.flagged]
+
+    assert sum(is_flagged(0) for _ in range(20)) <= 4
+    assert is_flagged(1)
+
+
 def test_a_node_that_flips_swaps_dies_or_changes_is_told_apart():
     def net(p, q, out=1):
         return linear({"p": {"from": p}, "q": {"from": q}, "y": {"from": {"p": out, "q": 1}}})

@@ -166,7 +166,8 @@ def _pattern(axis: Axis, bins: Ints, shuffles: Floats, weights: Floats) -> Patte
     mean, (means, totals) = np.average(residuals, 1, weight)[:, None], bin_means(bins, shuffles, weights)
     between = (np.square(means - mean) * totals).sum(axis=(1, 2))
     explained = float(between[0] / (np.square(residuals - mean) * weight).sum())
-    if axis.ordered or len(residuals) > 1:
+    # Among many words some are rare, and a t-test of a few rows that happen to agree gives a tiny p.
+    if axis.ordered or len(residuals) > 1 or totals.shape[-1] > _BINS:
         p = float((between >= between[0] * (1 - 1e-9)).mean())
         return Pattern(axis.name, p, "permutation", explained)
     # Each category against the rest. With two there is one comparison; with more, the least p is corrected.
