@@ -200,6 +200,17 @@ class Plan:
         """[nodes]: whether any of a node's parameters is `marked`, which may cover only the weights."""
         return np.bincount(self.owner[: len(marked)][marked], minlength=self.nodes) > 0
 
+    def reached_from(self, marked: Bools) -> Bools:
+        """[nodes]: the `marked` nodes, and all whose values depend on them within one step."""
+        reached = marked.copy()
+        for block in self.blocks:
+            edges, members = self.edges_of(block), slice(block.first, block.last)
+            reached[self.target[edges][reached[self.source[edges]]]] = True
+            if block.is_softmax:
+                masks = self.mask[members]
+                reached[members] = reached[members].any() or reached[masks[masks >= 0]].any()
+        return reached
+
     def find_edges(self, source: Ints, target: Ints) -> Ints:
         """The number of each edge, or -1 where there is none."""
         wanted = np.asarray(target, np.int64) * self.nodes + source

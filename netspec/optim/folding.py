@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.arrays import Bools, Floats, Ints
+from netspec.arrays import Floats, Ints
 from netspec.engine import EngineName, Executor, Scored, pass_work, with_lookups
 from netspec.graph.parameters import Parameters
 from netspec.graph.plan import Dropout, Plan
@@ -89,7 +89,7 @@ def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
     if plan.loops or plan.op_parameters or (plan.mask >= 0).any() or len(parameters.follower):
         return None
     moves = parameters.moves()
-    kept = _changing(plan, moves, scored)
+    kept = plan.reached_from(plan.any_per_node(moves) | np.isin(np.arange(plan.nodes), scored.nodes))
     if plan.dropout and plan.dropout.rate[~kept].any():
         return None
     is_fixed = kept[plan.target] & ~kept[plan.source] & ~moves[: plan.edges] & plan.is_sum()[plan.target]
@@ -113,14 +113,3 @@ def fold(plan: Plan, parameters: Parameters, scored: Scored) -> Folded | None:
     weights = np.concatenate([edges, np.full(len(sums), -1)])[order]
     param = np.concatenate([weights, np.full(inputs, -1), plan.index("bias", nodes)])
     return Folded(plan, small, param, number, reads, fixed)
-
-
-def _changing(plan: Plan, moves: Bools, scored: Scored) -> Bools:
-    """[node]: the outputs, and whatever a moving parameter reaches."""
-    kept = plan.any_per_node(moves)
-    kept[list(scored.nodes)] = True
-    for block in plan.blocks:
-        edges, members = plan.edges_of(block), slice(block.first, block.last)
-        kept[plan.target[edges][kept[plan.source[edges]]]] = True
-        kept[members] |= block.is_softmax and kept[members].any()
-    return kept

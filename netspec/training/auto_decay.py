@@ -158,7 +158,8 @@ def designs(model: Model, train: Examples, moving: Bools, *, toward_hand: bool =
     """One for each suitable output. Sources that depend on free or unset parameters are left out."""
     graph, plan, outputs = model.graph, model.graph.plan, len(train.scored.nodes)
     values = np.nan_to_num(model.values)
-    is_open = _depends_on(graph, moving | np.isnan(model.values))
+    is_open = plan.any_per_node(moving | np.isnan(model.values))
+    is_open = plan.reached_from(is_open & (np.arange(plan.nodes) >= plan.inputs))
     for rows in suitable_outputs(graph, train.scored, moving):
         nodes = np.array(train.scored.nodes)[rows]
         edges = [np.arange(plan.start[node], plan.start[node + 1]) for node in nodes.tolist()]
@@ -210,17 +211,6 @@ def suitable_outputs(graph: Graph, scored: Scored, moving: Bools) -> list[list[i
         )
 
     return [rows for rows in together.values() if all(map(suits, rows)) and not plan.loops]
-
-
-def _depends_on(graph: Graph, chosen: Bools) -> Bools:
-    """[node]: whether any of the chosen parameters can change it."""
-    plan = graph.plan
-    reached = plan.any_per_node(chosen)
-    reached[: plan.inputs] = False
-    for block in plan.blocks:
-        edges = plan.edges_of(block)
-        reached[plan.target[edges][reached[plan.source[edges]]]] = True
-    return reached
 
 
 def _sample_size(rows: int, outputs: int, columns: int) -> int:

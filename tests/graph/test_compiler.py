@@ -194,3 +194,19 @@ def test_drugcell_loads_trains_and_reloads(outside, tmp_path):
         each.predict(rows).values() for each in (fit.network, netspec.load(tmp_path / "cell.toml"))
     )
     assert before.tolist() == after.tolist()
+
+
+def test_a_change_reaches_the_whole_of_a_softmax():
+    nodes = {
+        "on": {"members": ["p", "q"], "from": "gate"},
+        "soft": {"members": ["p", "q"], "activation": "softmax", "mask": "on", "from": "a"},
+        "y": {"from": "soft"},
+        "z": {"from": "a"},
+    }
+    graph = netspec.from_dict({"inputs": ["a", "gate"], "nodes": nodes, "outputs": ["y", "z"]}).graph
+    every = np.arange(graph.plan.nodes)
+    reached = np.array([graph.plan.reached_from(every == node) for node in every])
+    assert (reached == np.array([graph.upstream([node]) for node in every]).T).all()
+    assert (
+        reached[graph.index["gate"], graph.index["y"]] and not reached[graph.index["gate"], graph.index["z"]]
+    )
