@@ -23,7 +23,6 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
     bounded = bool(np.isfinite(lower).any() or np.isfinite(upper).any())
     n = objective.examples.weight
     most = int(_CHUNK_WORK // (objective.examples.rows * pass_work(plan)))
-    pending: list[tuple[float, float, Floats]] = []
     latest, worst, is_at_start = 0.0, 0.0, not run.state
 
     def evaluate(theta: Floats) -> tuple[float, Floats]:
@@ -41,24 +40,14 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
         latest = inf
         return 10 * (worst + 1) * n, np.zeros(len(free))
 
-    def record() -> None:
+    def point() -> tuple[float, float, Floats]:
         """The last point that the line search tried is the one that it took."""
         gradient = objective.gradient[free]
         sizes = projected(objective.weights[free], gradient, lower, upper) if bounded else np.abs(gradient)
-        pending.append((latest, float(sizes.max()) * n, objective.weights.copy()))
-
-    def flush() -> None:
-        if pending:
-            monitor.see(*map(np.array, zip(*pending, strict=True)))
-            monitor.pause(weights=pending[-1][2])
-            pending.clear()
+        return latest, float(sizes.max()) * n, objective.weights.copy()
 
     def after_iteration(intermediate_result: Any) -> None:
-        record()
-        halted = monitor.halted()
-        if halted or len(pending) >= monitor.chunk(most) or pending[-1][1] <= monitor.settings.tolerance:
-            flush()
-        run.stop = run.stop or halted
+        monitor.add(*point(), most)
         if run.stop:
             raise StopIteration
 
@@ -66,8 +55,7 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
     if not run.state:
         latest = objective.measure()
         worst = abs(latest) if isfinite(latest) else 0.0
-        record()
-        flush()
+        monitor.add(*point(), most=1)
     if not run.stop:
         floor = 10 * float(np.finfo(objective.weights.dtype).eps)
         function, limits = evaluate, (lower, upper)
@@ -88,6 +76,6 @@ def minimise(objective: Objective, monitor: StopMonitor, rng: np.random.Generato
             callback=after_iteration,
             options={"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "gtol": 0, "ftol": floor, "maxcor": _MEMORY},
         )
-        flush()
+        monitor.flush()
     # SciPy ends by itself when no step along its direction lowers J.
     run.stop = run.stop or "converged"

@@ -23,27 +23,15 @@ def minimise_squares(objective: Objective, monitor: StopMonitor, rng: np.random.
     residuals.weights[:] = run.state.get("weights", objective.weights)
     strength = objective.strength[free].astype(float) * examples.weight
     most = int(_CHUNK_WORK // (examples.rows * pass_work(objective.plan)))
-    pending: list[tuple[float, float, Floats]] = []
-
-    def flush() -> None:
-        if pending:
-            monitor.see(*map(np.array, zip(*pending, strict=True)))
-            monitor.pause(weights=pending[-1][2])
-            pending.clear()
-
     with np.errstate(all="ignore"):
         points = _iterates(residuals, strength, objective.toward[free], objective.executor.threads)
         if run.state:
             next(points)
         for squares, steepest, weights in points:
-            pending.append((squares / (2 * examples.weight), steepest, weights))
-            halted = monitor.halted()
-            if halted or len(pending) >= monitor.chunk(most) or steepest <= monitor.settings.tolerance:
-                flush()
-            run.stop = run.stop or halted
+            monitor.add(squares / (2 * examples.weight), steepest, weights, most)
             if run.stop:
                 return
-        flush()
+        monitor.flush()
     run.stop = run.stop or "converged"
 
 

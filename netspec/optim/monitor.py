@@ -59,6 +59,7 @@ class StopMonitor:
     remember: Callable[[Run], None] | None
     penalty: Callable[[Floats], float]
     is_watched: bool = False
+    _pending: list[tuple[float, float, Floats]] = field(default_factory=list, init=False)
 
     def chunk(self, most: int) -> int:
         """How many epochs to run next: few enough that little is wasted when a rule stops the run."""
@@ -118,6 +119,21 @@ class StopMonitor:
 
     def see_one(self, objective: float, weights: Floats) -> None:
         self.see(np.array([objective]), np.array([inf]), weights[None])
+
+    def add(self, objective: float, steepest: float, weights: Floats, most: int) -> None:
+        """Queue one epoch. The rules see the queue when it makes a `chunk`, or when the run may be over."""
+        self._pending.append((objective, steepest, weights))
+        halted = self.halted()
+        if halted or len(self._pending) >= self.chunk(most) or steepest <= self.settings.tolerance:
+            self.flush()
+        self.run.stop = self.run.stop or halted
+
+    def flush(self) -> None:
+        """Take in the queued epochs, and checkpoint at the last."""
+        if self._pending:
+            self.see(*map(np.array, zip(*self._pending, strict=True)))
+            self.pause(weights=self._pending[-1][2])
+            self._pending.clear()
 
     def pause(self, **state: Any) -> None:
         """Checkpoint the run, with the `state` that the optimiser needs to resume it."""
