@@ -131,12 +131,16 @@ def _default_knots(values: Floats, most: int) -> list[float]:
     kept = _without_outliers(ordered, most)
     tails = ordered[: ordered.searchsorted(kept[0])], ordered[ordered.searchsorted(kept[-1], "right") :][::-1]
     far = [float(tail[_FULL_TAIL // 10]) for tail in tails if len(tail) > _FULL_TAIL and most > 5]
-    return sorted([*_quantiles(kept, min(most - len(far), int(np.count_nonzero(np.diff(kept))) + 1)), *far])
+    count = min(most - len(far), int(np.count_nonzero(np.diff(kept))) + 1)
+    return sorted([*_quantiles_of_sorted(kept, count), *far])
 
 
 def _quantiles(values: Floats, count: int) -> list[float]:
+    return _quantiles_of_sorted(np.sort(values), count)
+
+
+def _quantiles_of_sorted(ordered: Floats, count: int) -> list[float]:
     """Where many rows share a value, the knots that are left over go to other values, and then between them."""
-    ordered = np.sort(values)
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) < 2:
         return list((np.arange(count) * max(np.abs(distinct).sum(), 1) + distinct.sum()).tolist())

@@ -79,6 +79,7 @@ def stages_of(
     graph, table = model.graph, model.source.spec.train
     shared, unused = _examples(model, encoding, splits), list(stated_settings(table))
     moved = np.zeros(graph.plan.size, bool)
+    earlier: tuple[Examples, Standardization] | None = None
     for at, stage in enumerate(table.stages or [spec.Stage()]):
         key: Key = ("train", "stages", at) if table.stages else ("train",)
         train, validation = shared
@@ -117,10 +118,12 @@ def stages_of(
         standard = Standardization(graph.plan, penalized, moving, model.beliefs, train, settings)
         if settings.optimizer == "lbfgs" and stage.tolerance is None and table.tolerance is None:
             settings = replace(settings, tolerance=float(f"{settings.tolerance * standard.sensitivity:.3g}"))
-        standardized = (
-            standard.examples(train, are_training=True),
-            validation and standard.examples(validation),
-        )
+        if not (earlier and earlier[0] is train and standard.reads_like(earlier[1], train.scored)):
+            standardized = (
+                standard.examples(train, are_training=True),
+                validation and standard.examples(validation),
+            )
+        earlier = train, standard
         moved |= moving
         needed = _needed_nodes(model, train.scored, moved)[graph.plan.owner]
         is_solved &= not np.isnan(model.values[needed & ~moving]).any()

@@ -188,6 +188,22 @@ def test_keep_averages_the_best_starts(activation, tmp_path):
     assert again.train(data, epochs=3).stop == "epochs"
 
 
+@pytest.mark.parametrize("scale", [{}, {"scale": "none"}], ids=["stages share rows", "only L-BFGS rescales"])
+def test_two_stages_equal_two_fits(scale):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(3, 2, 50), rng.normal(0, 1e4, 50)
+    data = {"a": a, "b": b, "y": a + b / 1e4 + rng.normal(size=50)}
+    nodes = {"y": {"from": ["a", "b"], "activation": "linear"}}
+    spec = {"inputs": {"a": scale, "b": scale}, "nodes": nodes, "outputs": "y", "train": {"decay": 0}}
+    net = netspec.from_dict(spec)
+    first, second = {"optimizer": "lbfgs", "epochs": 1}, {"optimizer": "rprop+", "epochs": 40}
+    staged, alone = net.train(data, stages=[first, second]), net.train(data, **first)
+    again = alone.network.train(data, **second)
+    assert staged.history["objective"][staged.history["stage"] == 2] == pytest.approx(
+        again.history["objective"]
+    )
+
+
 def test_stages_train_only_what_they_name():
     data = {**rows(), "hint": np.tanh(rows()["a"])}
     nodes = {"m": {"from": ["a"], "activation": "tanh"}, "y": {"from": ["m", "b"], "activation": "linear"}}
