@@ -211,31 +211,32 @@ class Standardization:
         numbers["free"].sort()
         return replace(own, **numbers, **per_param)
 
-    def _scales(self, scored: Scored, are_training: bool) -> tuple[Floats, Floats]:
+    def _scales(self, scored: Scored) -> tuple[Floats, Floats]:
         """The center and the scale of each column of the engine's table."""
         units, nodes = self.units, list(scored.nodes)
         center = np.concatenate([units.center[nodes], np.zeros(len(nodes)), units.view_center[self._views]])
         scale = np.concatenate([units.scale[nodes], np.ones(len(nodes)), units.view_scale[self._views]])
-        if are_training and (self._extra or center.any() or (scale != 1).any()):
-            # What is left of a constant is rounding noise.
-            view, source = np.divmod(self._views, max(self.original.inputs, 1))
-            scale[2 * len(nodes) :][(view == CENTERED) & (units.spread[source] == 0)] = np.inf
         return center, scale
+
+    def _centered_constants(self) -> Bools:
+        """[engine's input]"""
+        view, source = np.divmod(self._views, max(self.original.inputs, 1))
+        return np.asarray((view == CENTERED) & (self.units.spread[source] == 0))
 
     def reads_like(self, other: "Standardization", scored: Scored) -> bool:
         """Whether both give the same `examples` for the same rows."""
-        own, others = (
-            [each._views, *each._scales(scored, False), *each._scales(scored, True)] for each in (self, other)
-        )
+        own, others = ([s._views, s._centered_constants(), *s._scales(scored)] for s in (self, other))
         return all(map(np.array_equal, own, others))
 
     def examples(self, rows: Examples, *, are_training: bool = False) -> Examples:
         """The rows as the engine's plan reads them."""
         units, nodes = self.units, list(rows.scored.nodes)
-        center, scale = self._scales(rows.scored, are_training)
+        center, scale = self._scales(rows.scored)
         if not (self._extra or center.any() or (scale != 1).any()):
             return rows
         head, source = 2 * len(nodes), self._views % max(self.original.inputs, 1)
+        if are_training:  # what is left of a constant is rounding noise
+            scale[head:][self._centered_constants()] = np.inf
         table = rows.table
         if self._extra:
             table = with_features(table, np.concatenate([np.arange(head), head + source]))
