@@ -61,9 +61,9 @@ def prepared(model: M, train: Dataset) -> M:
         if node >= graph.plan.inputs:
             knots = _across(model, node, values, count)
         elif not curve.is_default:
-            knots = _quantiles(values, count)
+            knots = _quantiles(np.sort(values), count)
         elif has_three_values(values):
-            knots = _default_knots(values, count)
+            knots = _default_knots(np.sort(values), count)
         else:
             edge["curve"] = False
             continue
@@ -94,7 +94,7 @@ def without_placed_knots(model: M, train: Dataset) -> M:
     for curve in graph.lowered.curves:
         source, params = graph.index[curve.source], curve.numbers.params
         if curve.knots is not None and source < graph.plan.inputs and np.isnan(model.given[params]).all():
-            values = rows[source][np.isfinite(rows[source]) & (rows[source] != EMPTY_NUMBER)]
+            values = np.sort(rows[source][np.isfinite(rows[source]) & (rows[source] != EMPTY_NUMBER)])
             if curve.knots.tolist() in (place(values, len(params)) for place in (_quantiles, _default_knots)):
                 table_at(nodes, curve.target, "from", curve.source).update(curve=len(params) - 1)
     return with_nodes(model, nodes) if nodes else model
@@ -125,21 +125,16 @@ def has_three_values(values: Floats) -> bool:
     return bool(((values > low) & (values < high)).any())
 
 
-def _default_knots(values: Floats, most: int) -> list[float]:
+def _default_knots(ordered: Floats, most: int) -> list[float]:
     """No more than there are values, and none at a far outlier. A tail of many rows has a segment of its own."""
-    ordered = np.sort(values)
     kept = _without_outliers(ordered, most)
     tails = ordered[: ordered.searchsorted(kept[0])], ordered[ordered.searchsorted(kept[-1], "right") :][::-1]
     far = [float(tail[_FULL_TAIL // 10]) for tail in tails if len(tail) > _FULL_TAIL and most > 5]
     count = min(most - len(far), int(np.count_nonzero(np.diff(kept))) + 1)
-    return sorted([*_quantiles_of_sorted(kept, count), *far])
+    return sorted([*_quantiles(kept, count), *far])
 
 
-def _quantiles(values: Floats, count: int) -> list[float]:
-    return _quantiles_of_sorted(np.sort(values), count)
-
-
-def _quantiles_of_sorted(ordered: Floats, count: int) -> list[float]:
+def _quantiles(ordered: Floats, count: int) -> list[float]:
     """Where many rows share a value, the knots that are left over go to other values, and then between them."""
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) < 2:
